@@ -1,0 +1,1 @@
+"""Backends run a plan. They know nothing of graphs, fields or samples."""

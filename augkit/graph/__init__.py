@@ -1,0 +1,1 @@
+"""The graph: typed, immutable nodes, and the primitives that they apply."""

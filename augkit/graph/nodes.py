@@ -1,0 +1,141 @@
+"""Nodes, the table that makes each of them once, and the finished graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from augkit.graph.types import Type
+
+Key = str | int  # a value's name in a dict sample, or its position in any other
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Node:
+    """One primitive applied to other nodes. `attrs` are its arguments that never vary by sample.
+
+    Equal nodes of one table are the same object, and `id` counts up, so arguments have lower ids.
+    """
+
+    id: int
+    op: str
+    args: tuple[Node, ...]
+    attrs: Mapping[str, Any]
+    type: Type
+
+    def __repr__(self) -> str:
+        return f"%{self.id} = {self.op}({', '.join(f'%{arg.id}' for arg in self.args)}): {self.type}"
+
+
+@dataclass(frozen=True, slots=True)
+class Primitive:
+    """What the graph knows about an op.
+
+    `infer(*args, **attrs)` takes the argument nodes and gives the result's type, or raises a TraceError.
+    `fold(*numbers, **attrs)` is the meaning of an op that is a pure function of plain numbers.
+    """
+
+    infer: Callable[..., Type]
+    fold: Callable[..., Any] | None = None
+
+
+PRIMITIVES: dict[str, Primitive] = {}
+
+
+def primitive(
+    name: str, fold: Callable[..., Any] | None = None
+) -> Callable[[Callable[..., Type]], Callable[..., Type]]:
+    """Register the decorated function as the type rule of the op `name`."""
+
+    def register(infer: Callable[..., Type]) -> Callable[..., Type]:
+        PRIMITIVES[name] = Primitive(infer, fold)
+        return infer
+
+    return register
+
+
+class NodeTable:
+    """Makes nodes. Asked for the same op on the same arguments again, it gives the same node."""
+
+    def __init__(self) -> None:
+        self._nodes: dict[object, Node] = {}
+
+    def make(self, op: str, *args: Node, **attrs: Any) -> Node:
+        key = (op, args, tuple((name, _identity(attrs[name])) for name in sorted(attrs)))
+        if key not in self._nodes:
+            result = PRIMITIVES[op].infer(*args, **attrs)
+            self._nodes[key] = Node(len(self._nodes), op, args, attrs, result)
+        return self._nodes[key]
+
+    def constant(self, value: object) -> Node:
+        """A number, a string or an array. Arrays are copied, so that the graph cannot change later."""
+        if isinstance(value, np.bool_ | np.number):
+            value = value.item()
+        elif isinstance(value, np.ndarray):
+            value = np.array(value, order="C")
+            value.flags.writeable = False
+        return self.make("const", value=value)
+
+
+def _identity(value: object) -> object:
+    """1, 1.0 and True are equal in Python, but they are different constants."""
+    if isinstance(value, np.ndarray):
+        return value.dtype.str, value.shape, value.tobytes()
+    if isinstance(value, tuple):
+        return tuple(map(_identity, value))
+    return repr(value) if isinstance(value, bool | int | float) else value
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a node was first made: the top-level step, the augmentation within it, and the user's line."""
+
+    step: str
+    augmentation: str = ""
+    file: str = ""
+    line: int = 0
+
+    def __str__(self) -> str:
+        inner = f" ({self.augmentation})" if self.augmentation not in ("", self.step) else ""
+        return f"step {self.step!r}{inner}" + (f", {self.file}:{self.line}" if self.file else "")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """A traced pipeline. For each sample `check` runs first, then whatever `outputs` need.
+
+    A form is "dict", "list", "tuple" or "bare". `stages` holds the sample after each top-level step.
+    """
+
+    inputs: Mapping[Key, Node]
+    outputs: Mapping[Key, Node]
+    check: Node
+    input_form: str = "dict"
+    output_form: str = "dict"
+    origins: Mapping[Node, Origin] = field(default_factory=dict)
+    stages: Mapping[str, Mapping[Key, Node]] = field(default_factory=dict)
+
+    @property
+    def nodes(self) -> list[Node]:
+        """Every node that a sample can reach, arguments first."""
+        return reachable([*self.inputs.values(), self.check, *self.outputs.values()])
+
+    def __repr__(self) -> str:
+        from augkit.graph.printing import format_graph  # it reads this module's classes
+
+        return format_graph(self)
+
+
+def reachable(roots: Iterable[Node]) -> list[Node]:
+    """The roots and all that they depend on, arguments first."""
+    found = set(roots)
+    todo = list(found)
+    while todo:
+        for arg in todo.pop().args:
+            if arg not in found:
+                found.add(arg)
+                todo.append(arg)
+    return sorted(found, key=lambda node: node.id)

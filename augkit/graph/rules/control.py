@@ -1,0 +1,76 @@
+"""Inputs, constants, branches, checks and draws."""
+
+from functools import reduce
+
+import numpy as np
+
+from augkit.errors import TraceError
+from augkit.graph.nodes import Key, Node, primitive
+from augkit.graph.types import BOOL, FLOAT, INT, Type, unify
+
+DRAWS = ("coin_flip", "uniform", "normal", "integers", "beta", "permutation")
+
+
+def need_numbers(*args: Node) -> None:
+    for arg in args:
+        if not arg.type.is_number:
+            raise TraceError(f"expected one number, but got {arg.type}")
+
+
+@primitive("input")
+def _input(*, key: Key, type: Type) -> Type:
+    return type
+
+
+@primitive("const")
+def _const(*, value: object) -> Type:
+    if isinstance(value, np.ndarray):
+        return Type("object" if value.dtype.kind in "OSU" else value.dtype.name, value.shape)
+    if isinstance(value, bool | int | float):
+        return BOOL if isinstance(value, bool) else INT if isinstance(value, int) else FLOAT
+    if value is None or isinstance(value, str | bytes):
+        return Type("object")
+    raise TraceError(f"a {type(value).__name__} cannot be part of a graph; use numbers, strings or arrays")
+
+
+@primitive("epoch")
+def _epoch() -> Type:
+    return INT
+
+
+@primitive("select")
+def _select(on: Node, *arms: Node, keys: tuple[bool | int, ...]) -> Type:
+    """The arm whose key equals `on`. Only that arm runs for a sample."""
+    need_numbers(on)
+    if len(keys) != len(arms) or not arms:
+        raise TraceError("a branch needs one arm for each key")
+    return reduce(unify, (arm.type for arm in arms))
+
+
+@primitive("then")
+def _then(*checks: Node) -> Type:
+    """Run the checks in order. Any node serves as a check, and a constant is one that passes."""
+    return BOOL
+
+
+@primitive("fail")
+def _fail(*values: Node, message: str) -> Type:
+    """A DataError for each sample that gets here. With values, they fill the message's `{}`."""
+    need_numbers(*values)
+    return BOOL
+
+
+def _register_draw(name: str, dtype: str) -> None:
+    @primitive(name)
+    def rule(counter: Node, *parameters: Node, per: str) -> Type:
+        """The draw at `counter`, for this sample or (per="batch") for its batch."""
+        need_numbers(counter, *parameters)
+        return Type(dtype)
+
+
+_register_draw("coin_flip", "bool")  # p
+_register_draw("uniform", "float64")  # low, high
+_register_draw("normal", "float64")  # mean, std
+_register_draw("integers", "int64")  # low, high
+_register_draw("beta", "float64")  # a, b
+_register_draw("permutation", "int64")  # count, position: one element of the permutation

@@ -1,0 +1,1 @@
+"""What all compiled code shares: the decorators, the cache on disk, and access to raw memory."""

@@ -1,0 +1,65 @@
+"""Raw memory for compiled code.
+
+Kernels take addresses, not arrays. One signature then serves every shape, nothing is reference-counted,
+and indexing has no wrap-around for negative numbers, which would keep LLVM from vectorising.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+Address = int
+Pointer = Any  # a typed pointer: p[i] reads and writes
+Record = Any  # a row of a structured array, by reference
+
+
+@intrinsic
+def pointer(context: Any, address: Any, dtype: Any) -> Any:
+    """`pointer(address, np.float32)`."""
+    result = types.CPointer(dtype.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(result))
+
+    return result(types.int64, dtype), build
+
+
+def records(dtype: np.dtype) -> Any:
+    """Make `at(address, index)`, which gives one record of a table with this dtype, by reference."""
+    record = numba.from_dtype(dtype)
+
+    @intrinsic
+    def at(context: Any, address: Any, index: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            offset = builder.mul(args[1], ir.Constant(args[1].type, dtype.itemsize))
+            return builder.inttoptr(builder.add(args[0], offset), context.get_value_type(record))
+
+        return record(types.int64, types.int64), build
+
+    return at
+
+
+@intrinsic
+def copy_bytes(context: Any, target: Any, source: Any, count: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        to, origin = (builder.inttoptr(address, cgutils.voidptr_t) for address in args[:2])
+        cgutils.raw_memcpy(builder, to, origin, args[2], 1)
+
+    return types.void(types.int64, types.int64, types.int64), build
+
+
+@intrinsic
+def set_bytes(context: Any, target: Any, value: Any, count: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        cgutils.memset(builder, builder.inttoptr(args[0], cgutils.voidptr_t), args[2], args[1])
+
+    return types.void(types.int64, types.uint8, types.int64), build
+
+
+def address_of(array: np.ndarray) -> Address:
+    """The caller keeps the array alive for as long as the address is in use."""
+    return array.ctypes.data

@@ -1,0 +1,1 @@
+"""Tracing turns steps, written with plain Python control flow, into a graph."""
