@@ -173,27 +173,6 @@ class Value(Field):
     """Passed through as it is."""
 
 
-PIXEL_FIELDS = (Image, Mask, Masks, Raster)
-POINT_FIELDS = (Boxes, RotatedBoxes, Keypoints, Polygons)
-KINDS: dict[str, type[Field]] = {
-    kind.__name__: kind for kind in (*PIXEL_FIELDS, *POINT_FIELDS, PerObject, Count, Label, Value)
-}
-DEFAULT_FIELDS: dict[str, Field] = {
-    "image": Image(),
-    "mask": Mask(),
-    "masks": Masks(),
-    "depth": Raster(),
-    "boxes": Boxes(),
-    "rotated_boxes": RotatedBoxes(),
-    "keypoints": Keypoints(),
-    "polygons": Polygons(),
-    "labels": PerObject(),
-    "iscrowd": PerObject(),
-    "num_objects": Count(),
-    "label": Label(),
-}
-
-
 def _dtype_name(dtype: DTypeLike | None) -> str | None:
     if dtype is None:
         return None
@@ -233,3 +212,24 @@ def _pairs(flip_pairs: Iterable[Sequence[int]]) -> tuple[tuple[int, int], ...]:
     if len(set(used)) < len(used) or min(used, default=0) < 0:
         raise problem
     return pairs
+
+
+PIXEL_FIELDS = (Image, Mask, Masks, Raster)
+POINT_FIELDS = (Boxes, RotatedBoxes, Keypoints, Polygons)
+KINDS: dict[str, type[Field]] = {
+    kind.__name__: kind for kind in (*PIXEL_FIELDS, *POINT_FIELDS, PerObject, Count, Label, Value)
+}
+DEFAULT_FIELDS: dict[str, Field] = {
+    "image": Image(),
+    "mask": Mask(),
+    "masks": Masks(),
+    "depth": Raster(),
+    "boxes": Boxes(),
+    "rotated_boxes": RotatedBoxes(),
+    "keypoints": Keypoints(),
+    "polygons": Polygons(),
+    "labels": PerObject(),
+    "iscrowd": PerObject(),
+    "num_objects": Count(),
+    "label": Label(),
+}
