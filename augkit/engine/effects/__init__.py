@@ -1,5 +1,5 @@
 """Ops that keep the geometry, as backend work, a file per family. Importing this package registers them."""
 
-from augkit.engine.effects.base import EFFECTS, Effect, Term, peak_of
+from augkit.engine.effects.base import EFFECTS, Effect, Term, colors_of, peak_of
 
-__all__ = ["EFFECTS", "Effect", "Term", "peak_of"]
+__all__ = ["EFFECTS", "Effect", "Term", "colors_of", "peak_of"]

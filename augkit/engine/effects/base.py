@@ -7,14 +7,10 @@ from dataclasses import dataclass
 
 from augkit.backends.plan import PointOp, Sampler
 from augkit.graph.nodes import Node, NodeTable
+from augkit.graph.rules.color import PEAKS, colors_of, peak_of
 from augkit.graph.types import Type
 
-PEAKS = {"uint8": 255.0, "uint16": 65535.0}
-
-
-def peak_of(image: Type) -> float:
-    """The value of white."""
-    return PEAKS.get(image.dtype, 1.0)
+__all__ = ["EFFECTS", "PEAKS", "Effect", "Term", "colors_of", "effect", "peak_of"]
 
 
 @dataclass(frozen=True, slots=True)
