@@ -7,6 +7,7 @@ from augkit.errors import TraceError
 from augkit.fields import Field, Shape
 
 NUMBER_DTYPES = ("bool", "int64", "float64")  # each promotes to the later ones
+IMAGE_DTYPES = ("uint8", "uint16", "float32", "float16")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,12 +23,26 @@ class Type:
     standardized: bool = False  # an image after `normalize`: its values no longer run from 0 to 1
     channels_first: bool = False
     own_frame: bool = False  # normalized coordinates that a padded batch must not rescale
-    padded: bool = False  # per-object rows padded to a fixed count: they can no longer move or leave
+    final: str = ""  # the op that finished this value, after which its sample can no longer move
 
     @property
     def is_number(self) -> bool:
         """One plain number: a Python bool, int or float in eager mode."""
         return self.field is None and not self.shape and self.dtype in NUMBER_DTYPES
+
+    @property
+    def is_scalar(self) -> bool:
+        """A number, or something that serves as one in arithmetic, such as a label."""
+        return not self.shape and self.dtype != "object"
+
+    @property
+    def as_number(self) -> "Type":
+        return BOOL if self.dtype == "bool" else INT if "int" in self.dtype else FLOAT
+
+    @property
+    def is_stack(self) -> bool:
+        """Several views of one size, along a leading axis."""
+        return self.is_image and len(self.shape) == 4
 
     @property
     def is_image(self) -> bool:
@@ -54,7 +69,7 @@ class Type:
     @property
     def height_axis(self) -> int:
         """For pixels. The width's axis is the next one."""
-        return int(self.channels_first or isinstance(self.field, fields.Masks))
+        return self.is_stack + (self.channels_first or isinstance(self.field, fields.Masks))
 
     @property
     def size(self) -> Shape:
@@ -66,7 +81,7 @@ class Type:
         """For pixels: how many values each has."""
         if len(self.shape) == 2 or isinstance(self.field, fields.Masks):
             return 1
-        count = self.shape[0 if self.channels_first else 2]
+        count = self.shape[-3 if self.channels_first else -1]
         assert count is not None, "the number of channels is always known"
         return count
 

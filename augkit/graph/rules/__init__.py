@@ -1,5 +1,5 @@
 """The type rule of every primitive, a file per family. Importing this package registers them all."""
 
-from augkit.graph.rules import color, control, filters, numbers
+from augkit.graph.rules import arrays, control, custom, geometry, numbers, objects
 
-__all__ = ["color", "control", "filters", "numbers"]
+__all__ = ["arrays", "control", "custom", "geometry", "numbers", "objects"]

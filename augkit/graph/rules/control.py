@@ -13,8 +13,14 @@ DRAWS = ("coin_flip", "uniform", "normal", "integers", "beta", "permutation")
 
 def need_numbers(*args: Node) -> None:
     for arg in args:
-        if not arg.type.is_number:
+        if not arg.type.is_scalar:
             raise TraceError(f"expected one number, but got {arg.type}")
+
+
+def static_int(node: Node) -> int | None:
+    """The value of a whole number that is the same for every sample."""
+    value = node.attrs["value"] if node.op == "const" else None
+    return int(value) if isinstance(value, int | float) and float(value).is_integer() else None
 
 
 @primitive("input")
@@ -60,15 +66,38 @@ def _fail(*values: Node, message: str) -> Type:
     return BOOL
 
 
-def _register_draw(name: str, dtype: str) -> None:
+@primitive("require")
+def _require(condition: Node, *values: Node, message: str) -> Type:
+    """Like `fail`, for the samples whose condition is false."""
+    need_numbers(condition, *values)
+    return BOOL
+
+
+@primitive("partner")
+def _partner(value: Node, choice: Node, *, rank: int) -> Type:
+    """`value` as another sample of the batch has it. `choice` is from 0 to 1, and decides which."""
+    need_numbers(choice)
+    return value.type
+
+
+@primitive("random_array")
+def _random_array(counter: Node, *shape: Node, normal: bool, per: str) -> Type:
+    """Standard normal numbers, or uniform ones from 0 to 1."""
+    need_numbers(counter, *shape)
+    return Type("float64", tuple(map(static_int, shape)))
+
+
+def _register_draw(name: str, dtype: str, count: int = 2) -> None:
     @primitive(name)
     def rule(counter: Node, *parameters: Node, per: str) -> Type:
         """The draw at `counter`, for this sample or (per="batch") for its batch."""
         need_numbers(counter, *parameters)
+        if len(parameters) != count:
+            raise TraceError(f"{name} takes {count} parameters")
         return Type(dtype)
 
 
-_register_draw("coin_flip", "bool")  # p
+_register_draw("coin_flip", "bool", 1)  # p
 _register_draw("uniform", "float64")  # low, high
 _register_draw("normal", "float64")  # mean, std
 _register_draw("integers", "int64")  # low, high

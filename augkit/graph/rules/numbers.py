@@ -12,7 +12,7 @@ from augkit import fields
 from augkit.errors import TraceError
 from augkit.fields import Shape
 from augkit.graph.nodes import Node, primitive
-from augkit.graph.types import BOOL, FLOAT, INT, Type, unify
+from augkit.graph.types import BOOL, FLOAT, IMAGE_DTYPES, INT, Type, unify
 
 COUNTER_BITS = 52  # a draw counter must be exact in a float64
 
@@ -81,6 +81,10 @@ def broadcast(*shapes: Shape) -> Shape:
     return tuple(result)
 
 
+def operand_type(node: Node) -> Type:
+    return node.type.as_number if node.type.is_scalar else node.type
+
+
 def common_dtype(*types: Type) -> str:
     """As NumPy promotes, where plain numbers give way to arrays. Pixels never become float64."""
     if any(t.dtype == "object" for t in types):
@@ -97,8 +101,8 @@ def elementwise_type(dtype: str, *types: Type) -> Type:
     shape = broadcast(*(t.shape for t in types))
     for t in types:
         if (t.is_pixels or isinstance(t.field, fields.PerObject)) and len(t.shape) == len(shape):
-            if dtype == "bool" and isinstance(t.field, fields.Image | fields.Raster) and not t.channels_first:
-                return Type(dtype, shape, fields.Mask())
+            if isinstance(t.field, fields.Image | fields.Raster) and dtype not in IMAGE_DTYPES:
+                return Type(dtype, shape, None if t.height_axis else fields.Mask())
             return replace(t, dtype=dtype, shape=shape)
     return Type(dtype, shape)
 
@@ -117,10 +121,12 @@ def _array_dtype(kind: str, types: list[Type]) -> str:
     return "int64" if kind == "sum" and dtype == "bool" else dtype
 
 
-def _register(name: str, fold: Callable[..., Any], kind: str) -> None:
+def _register(name: str, fold: Callable[..., Any], arity: int, kind: str) -> None:
     @primitive(name, fold)
     def rule(*args: Node) -> Type:
-        types = [arg.type for arg in args]
+        if len(args) != arity:
+            raise TraceError(f"{name} takes {arity} arguments")
+        types = [operand_type(arg) for arg in args]
         if name not in ("equal", "not_equal", "truth") and any(t.dtype == "object" for t in types):
             raise TraceError(f"{name} needs numbers; do this to text or other objects in an ak.custom_op")
         if kind == "bits" and any(np.dtype(t.dtype).kind == "f" for t in types):
@@ -130,10 +136,19 @@ def _register(name: str, fold: Callable[..., Any], kind: str) -> None:
         return elementwise_type(_array_dtype(kind, types), *types)
 
 
-for _name, (_fold, _, _kind) in ELEMENTWISE.items():
-    _register(_name, _fold, _kind)
+for _name, (_fold, _function, _kind) in ELEMENTWISE.items():
+    _register(_name, _fold, getattr(_function, "nin", 1), _kind)
 
 
 @primitive("scramble", scramble)
 def _scramble(counter: Node) -> Type:
     return INT
+
+
+@primitive("where", lambda condition, if_true, if_false: if_true if condition else if_false)
+def _where(condition: Node, if_true: Node, if_false: Node) -> Type:
+    """On numbers, only the chosen one is computed."""
+    test, *arms = (operand_type(node) for node in (condition, if_true, if_false))
+    if all(t.is_number for t in (test, *arms)):
+        return unify(*arms)
+    return elementwise_type(common_dtype(*arms), *arms, replace(test, field=None))
