@@ -1,5 +1,6 @@
 """Inputs, constants, branches, checks and draws."""
 
+import re
 from functools import reduce
 
 import numpy as np
@@ -9,12 +10,25 @@ from augkit.graph.nodes import Key, Node, primitive
 from augkit.graph.types import BOOL, FLOAT, INT, Type, unify
 
 DRAWS = ("coin_flip", "uniform", "normal", "integers", "beta", "permutation")
+NEEDS_BATCH = "a step that mixes samples needs a batch: use pipeline.batch(samples) or an ak.Loader."
+
+
+def partner_row(row: int, size: int, choice: float, rank: int) -> int:
+    """For each rank this is a rotation of the batch, so every sample is a partner equally often."""
+    return (row + 1 + (int(choice * (size - 1)) + rank) % (size - 1)) % size if size > 1 else row
 
 
 def need_numbers(*args: Node) -> None:
     for arg in args:
         if not arg.type.is_scalar:
             raise TraceError(f"expected one number, but got {arg.type}")
+
+
+def format_message(message: str, values: list[float]) -> str:
+    """Fill each `{}` with a value. `str.format` would let a saved file's text reach into objects."""
+    shown = iter(f"{value:.10g}" for value in values)
+    escapes = {"{{": "{", "}}": "}"}
+    return re.sub(r"{{|}}|{}", lambda m: escapes.get(m[0]) or next(shown, m[0]), message) if values else message
 
 
 def static_int(node: Node) -> int | None:
@@ -29,7 +43,7 @@ def _input(*, key: Key, type: Type) -> Type:
 
 
 @primitive("const")
-def _const(*, value: object) -> Type:
+def constant_type(*, value: object) -> Type:
     if isinstance(value, np.ndarray):
         return Type("object" if value.dtype.kind in "OSU" else value.dtype.name, value.shape)
     if isinstance(value, bool | int | float):

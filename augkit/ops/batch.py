@@ -1,0 +1,38 @@
+"""What a step can know beyond its own sample: the epoch, and other samples of the batch."""
+
+import hashlib
+from typing import Any
+
+from augkit.errors import ConfigError
+from augkit.graph.rules.control import NEEDS_BATCH, partner_row
+from augkit.graph.values import form_of, in_form, items_of
+from augkit.ops.dispatch import apply
+from augkit.tracing import EagerContext, current
+
+
+def epoch() -> Any:
+    """The epoch, counted from 0. Outside a pipeline it is 0."""
+    context = current()
+    if context is None:
+        return 0
+    return context.run.draws.epoch if isinstance(context, EagerContext) else apply("epoch")
+
+
+def partners(n: int) -> list[Any]:
+    """`n` samples of the batch, as they stood when the current top-level step began.
+
+    They are other samples where the batch allows, and repeats otherwise. Within one step, every call
+    gives the same ones.
+    """
+    context = current()
+    if context is None or (isinstance(context, EagerContext) and context.run.batch is None):
+        raise ConfigError(NEEDS_BATCH)
+    counter = int.from_bytes(hashlib.sha256(f"partners of {context.step}".encode()).digest()[:6])
+    choice = apply("uniform", counter, 0.0, 1.0, per="batch")
+    form = form_of(context.step_input)
+    if isinstance(context, EagerContext):
+        batch = context.run.batch
+        rows = (partner_row(context.run.position, len(batch), choice, rank) for rank in range(n))
+        return [in_form(dict(batch[row]), form) for row in rows]
+    items = items_of(context.step_input).items()
+    return [in_form({key: apply("partner", x, choice, rank=k) for key, x in items}, form) for k in range(n)]

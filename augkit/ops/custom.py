@@ -1,0 +1,115 @@
+"""Users' own functions as ops."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial, update_wrapper
+from typing import Any
+
+from augkit import fields
+from augkit.errors import ConfigError, TraceError
+from augkit.fields import Field
+from augkit.graph.rules.custom import Operator
+from augkit.graph.rules.geometry import declared_type
+from augkit.graph.types import Type
+from augkit.ops.dispatch import apply, apply_now, as_value, type_of
+from augkit.random import integers
+from augkit.tracing import TraceContext, current
+
+Returns = Field | tuple[Field, ...] | None
+
+# What a result is taken to be where neither its declaration nor an argument of its kind says.
+_USUAL: dict[type[Field], Type] = {
+    fields.Image: Type("uint8", (None, None, 3)),
+    fields.Mask: Type("uint8", (None, None)),
+    fields.Masks: Type("uint8", (None, None, None)),
+    fields.Raster: Type("float32", (None, None)),
+    fields.Boxes: Type("float32", (None, 4)),
+    fields.RotatedBoxes: Type("float32", (None, 5)),
+    fields.Keypoints: Type("float32", (None, 2)),
+    fields.Polygons: Type("object", (None,)),
+    fields.PerObject: Type("int64", (None,)),
+    fields.Count: Type("int64"),
+    fields.Label: Type("int64"),
+}
+_CHANNELS = {"gray": 1, "rgba": 4}
+
+
+class CustomOp:
+    """A function on the NumPy values of one sample. Calling it in a step adds a node to the graph."""
+
+    def __init__(self, function: Callable[..., Any], returns: Returns) -> None:
+        declared = tuple(returns) if isinstance(returns, tuple | list) else (returns,)
+        if returns is not None and not (declared and all(isinstance(field, Field) for field in declared)):
+            raise ConfigError(f"returns must be a field such as ak.Mask(), or a tuple of them, not {returns!r}.")
+        self._operator = Operator(getattr(function, "__name__", type(function).__name__), function)
+        self._declared = declared
+        self._several = isinstance(returns, tuple | list)
+        self._parameters = _parameter_names(function)
+        update_wrapper(self, function, updated=())
+
+    def cuda(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Decorate a variant that takes and returns cupy arrays, for pipelines on CUDA."""
+        self._operator.cuda_function = function
+        return function
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        if any(isinstance(value, Mapping) for value in (*args, *keywords.values())):
+            raise TraceError(f"the custom operator {self._operator.name!r} takes values, not a whole sample")
+        seeded = "rng" in self._parameters and "rng" not in keywords
+        if seeded and (place := self._parameters.index("rng")) < len(args):
+            keywords = dict(zip(self._parameters[place + 1 :], args[place:], strict=False)) | keywords
+            args = args[:place]
+        values = tuple(map(as_value, (*args, *keywords.values())))
+        results = tuple(self._result_type(field, list(map(type_of, values))) for field in self._declared)
+        attrs = {"keywords": tuple(keywords), "seeded": seeded, "results": results, "several": self._several}
+        values = (integers(0, 2**52), *values) if seeded else values
+        if isinstance(current(), TraceContext):
+            call = apply("custom", *values, operator=self._operator, **attrs)
+            outputs = [apply("result", call, position=position) for position in range(len(results))]
+        else:
+            outputs = apply_now("custom", values, {"operator": self._operator, **attrs})
+        return tuple(outputs) if self._several else outputs[0]
+
+    def _result_type(self, field: Field | None, given: list[Type]) -> Type:
+        name = self._operator.name
+        if field is None:
+            if not given:
+                raise TraceError(f"the custom operator {name!r} has no argument to resemble; give it returns=")
+            return _at_any_size(given[0])
+        alike = [kind for kind in given if type(kind.field) is type(field)]
+        usual = _USUAL.get(type(field))
+        if isinstance(field, fields.Image) and field.color in _CHANNELS:
+            alike = [kind for kind in alike if kind.channels == _CHANNELS[field.color]]
+            usual = Type("uint8", (None, None, _CHANNELS[field.color]))
+        base = _at_any_size(alike[0]) if alike else usual or Type("float64")
+        if field.shape is not None:
+            base = replace(base, shape=field.shape, channels_first=False)
+        try:
+            return declared_type(replace(base, dtype=field.dtype or base.dtype), field)
+        except TraceError as error:
+            raise TraceError(f"the custom operator {name!r} cannot return that: {error}") from None
+
+
+def _at_any_size(kind: Type) -> Type:
+    if not kind.is_spatial:
+        return replace(kind, shape=(None,) * len(kind.shape))
+    kind = kind.with_size(None, None)
+    return replace(kind, shape=(None, *kind.shape[1:])) if kind.is_per_object or kind.is_points else kind
+
+
+def _parameter_names(function: Callable[..., Any]) -> list[str]:
+    try:
+        return list(inspect.signature(getattr(function, "py_func", function)).parameters)
+    except (TypeError, ValueError):  # written in C, as OpenCV's functions are
+        return []
+
+
+def custom_op(function: Callable[..., Any] | None = None, *, returns: Returns = None) -> Any:
+    """Make an op of a function on NumPy values: plain Python, numba, OpenCV or torch.
+
+    `returns` is a field or a tuple of fields. What a field leaves undeclared is taken from the first
+    argument of the same kind, at any size; by default the result is of the first argument's kind. The
+    function may write to its arguments. A parameter named `rng` gets a seeded `numpy.random.Generator`.
+    """
+    return partial(CustomOp, returns=returns) if function is None else CustomOp(function, returns)

@@ -1,0 +1,109 @@
+"""The one way that an op is applied: recorded while tracing, and run at once everywhere else."""
+
+from typing import Any
+
+import numpy as np
+
+from augkit.errors import TraceError
+from augkit.graph import rules  # noqa: F401  (registers the primitives)
+from augkit.graph.nodes import PRIMITIVES
+from augkit.graph.rules.control import constant_type
+from augkit.graph.types import Type
+from augkit.graph.values import Concrete
+from augkit.tracing import EagerContext, TraceContext, Traced, current
+from augkit.tracing.operators import Operators
+
+NUMBERS = (bool, int, float, np.bool_, np.number)
+
+
+class TypedArray(np.ndarray):
+    """A real array that remembers its field and its frame. What NumPy derives from it is plain again."""
+
+    concrete: Concrete | None = None
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return getattr(ufunc, method)(*_plain(inputs), **_plain(options))
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        return function(*_plain(args), **_plain(options))
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+    def __str__(self) -> str:
+        return str(np.asarray(self))
+
+
+class EagerArray(Operators, TypedArray):  # type: ignore[misc]
+    """What a step holds in eager mode. Its operators are our ops, so they mean what they do in a graph."""
+
+    def _apply(self, op: str, *args: Any, **attrs: Any) -> Any:
+        return apply(op, *args, **attrs)
+
+    def __iter__(self) -> Any:
+        return (self[row] for row in range(len(self)))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(_plain, value))
+    return np.asarray(value) if isinstance(value, TypedArray) else value
+
+
+def apply(op: str, *args: Any, **attrs: Any) -> Any:
+    """`args` may vary by sample, and `attrs` may not."""
+    context = current()
+    args = tuple(map(as_value, args))
+    if isinstance(context, TraceContext):
+        return context.record(op, *args, **attrs)
+    if (fold := PRIMITIVES[op].fold) and all(isinstance(arg, NUMBERS) for arg in args):
+        return fold(*(arg.item() if isinstance(arg, np.generic) else arg for arg in args), **attrs)
+    return apply_now(op, args, attrs)[0]
+
+
+def apply_now(op: str, args: tuple[Any, ...], attrs: dict[str, Any]) -> list[Any]:
+    """All results of an op on real values. Only a custom operator has several."""
+    from augkit.engine.immediate import run_now  # numba is slow to import
+
+    context = current()
+    draws = context.run.draws if isinstance(context, EagerContext) else None
+    return [to_handle(result) for result in run_now(op, [to_concrete(arg) for arg in args], attrs, draws)]
+
+
+def as_value(value: Any) -> Any:
+    """Nested lists become arrays, whether or not they hold traced values."""
+    if not isinstance(value, list | tuple):
+        return value
+    items = [as_value(item) for item in value]
+    if any(isinstance(item, Traced) for item in items):
+        return apply("stack", *items, axis=0)
+    return np.array(_plain(items))
+
+
+def type_of(value: Any) -> Type:
+    value = as_value(value)
+    return value.type if isinstance(value, Traced) else to_concrete(value).type
+
+
+def to_concrete(value: Any) -> Concrete:
+    if isinstance(value, Traced):
+        raise TraceError("a traced value was used after its trace had ended; do not keep one between calls")
+    if isinstance(value, TypedArray) and value.concrete:
+        return value.concrete
+    if isinstance(value, np.ndarray) and value.ndim:
+        return Concrete(np.asarray(value), constant_type(value=value))
+    value = value.item() if isinstance(value, np.ndarray | np.generic) else value
+    return Concrete(value, constant_type(value=value) if isinstance(value, NUMBERS) else Type("object"))
+
+
+def to_handle(result: Concrete) -> Any:
+    """A result as a step in eager mode gets it, or a caller outside any pipeline."""
+    if not isinstance(result.value, np.ndarray):
+        return result.value
+    if current() is None and (result.type.field is None or result.type.is_image):
+        return result.value
+    array = result.value.view(TypedArray if current() is None else EagerArray)
+    array.concrete = result
+    return array

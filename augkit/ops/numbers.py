@@ -1,0 +1,85 @@
+"""Arithmetic beyond Python's operators. Each op takes numbers or arrays, traced or not."""
+
+from typing import Any
+
+from augkit.errors import DataError
+from augkit.graph.rules.control import format_message
+from augkit.ops.dispatch import apply, type_of
+from augkit.tracing import TraceContext, Traced, add_check, current
+
+
+def minimum(a: Any, b: Any) -> Any:
+    """The smaller of two values, by element. Unlike `min`, it makes no branch."""
+    return apply("minimum", a, b)
+
+
+def maximum(a: Any, b: Any) -> Any:
+    """The larger of two values, by element. Unlike `max`, it makes no branch."""
+    return apply("maximum", a, b)
+
+
+def clip(x: Any, low: Any, high: Any) -> Any:
+    """`x`, limited to the range from `low` to `high`."""
+    return minimum(maximum(x, low), high)
+
+
+def where(condition: Any, if_true: Any, if_false: Any) -> Any:
+    """Choose by element. On numbers, a graph computes only the one that is chosen."""
+    if not isinstance(condition, Traced) and all(type_of(x).is_scalar for x in (condition, if_true, if_false)):
+        return if_true if condition else if_false
+    return apply("where", condition, if_true, if_false)
+
+
+def round(x: Any) -> Any:
+    """The nearest whole number, or the even one at a tie. A number becomes an int; an array keeps its dtype."""
+    return apply("round", x)
+
+
+def floor(x: Any) -> Any:
+    """Round down. A number becomes an int; an array keeps its dtype."""
+    return apply("floor", x)
+
+
+def ceil(x: Any) -> Any:
+    """Round up. A number becomes an int; an array keeps its dtype."""
+    return apply("ceil", x)
+
+
+def sqrt(x: Any) -> Any:
+    """The square root."""
+    return apply("sqrt", x)
+
+
+def exp(x: Any) -> Any:
+    """e to the power of `x`."""
+    return apply("exp", x)
+
+
+def log(x: Any) -> Any:
+    """The natural logarithm."""
+    return apply("log", x)
+
+
+def sin(x: Any) -> Any:
+    """The sine of an angle in radians."""
+    return apply("sin", x)
+
+
+def cos(x: Any) -> Any:
+    """The cosine of an angle in radians."""
+    return apply("cos", x)
+
+
+def atan2(y: Any, x: Any) -> Any:
+    """The angle of the point (x, y), in radians."""
+    return apply("atan2", y, x)
+
+
+def require(condition: Any, message: str, *values: Any) -> None:
+    """Fail each sample whose condition is false with a DataError. The numbers `values` fill each `{}`."""
+    if not isinstance(condition, Traced) and condition:
+        return
+    if isinstance(current(), TraceContext):
+        add_check(apply("require", condition, *values, message=message))
+    else:
+        raise DataError(format_message(message, [float(value) for value in values]))

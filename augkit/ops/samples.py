@@ -1,0 +1,172 @@
+"""Whole samples: giving their values fields, and applying an op to each value that it concerns."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from augkit import fields as kinds
+from augkit.errors import ConfigError, TraceError, suggestion
+from augkit.fields import DEFAULT_FIELDS, Field
+from augkit.graph.nodes import Key
+from augkit.graph.types import IMAGE_DTYPES
+from augkit.graph.values import form_of, in_form, items_of
+from augkit.ops.dispatch import EagerArray, TypedArray, apply, as_value, type_of
+from augkit.tracing import TraceContext, Traced, add_check, current
+
+Items = dict[Key, Any]
+
+
+def fields(sample: Any) -> dict[Key, Field]:
+    """The field of each value of a sample, by its name or position."""
+    items = typed_items(sample)
+    return {key: field_of(key, items) for key in items}
+
+
+def size(x: Any) -> tuple[Any, Any]:
+    """The height and width of a spatial value's frame. For a sample, those of its first image."""
+    value = frame_of(typed_items(x))
+    if value is None:
+        raise TraceError("this needs an image or another spatial value, and the sample has none")
+    if (kind := type_of(value)).is_pixels:
+        height, width = value.shape[kind.height_axis : kind.height_axis + 2]
+        return height, width
+    return apply("frame", value, axis=0), apply("frame", value, axis=1)
+
+
+def map_images(x: Any, function: Callable[[Any], Any], only: Iterable[Key] | None = None) -> Any:
+    """Replace each image of a sample, or the one image `x`, with `function(image)`.
+
+    `only` names the images to change. Masks and all other fields stay as they are.
+    """
+    items = typed_items(x)
+    images = [key for key, value in items.items() if type_of(value).is_image]
+    if form_of(x) == "bare" and type_of(items[0]).field is None:
+        raise TraceError(f"{type_of(x)} is raw numbers; if it is an image, use ak.ops.declare(x, ak.Image())")
+    if only is not None and form_of(x) != "bare":
+        chosen = [only] if isinstance(only, str | int) else list(only)
+        for key in chosen:
+            if key not in images:
+                raise ConfigError(f"only names {key!r}, which is no image. {suggestion(key, map(str, images))}")
+        images = chosen
+    return rebuilt(x, items | {key: each_view(items[key], function) for key in images})
+
+
+def each_view(value: Any, function: Callable[[Any], Any]) -> Any:
+    """Views that are stacked along a leading axis are treated one by one."""
+    if not type_of(value).is_stack:
+        return function(value)
+    return apply("stack", *map(function, views_of(value)), axis=0)
+
+
+def views_of(value: Any) -> list[Any]:
+    if not (kind := type_of(value)).is_stack:
+        return [value]
+    context = current()
+    if isinstance(context, TraceContext) and (node := context.node_of(value)).op == "stack":
+        return [context.handle(view) for view in node.args]  # so that the stack is never built
+    return [apply("index", value, row, pattern=("at",)) for row in range(kind.shape[0] or 0)]
+
+
+def frame_of(items: Items) -> Any:
+    """The value whose frame is the sample's: its first image, else other pixels, else points."""
+    spatial = [value for value in items.values() if type_of(value).is_spatial]
+    if not spatial:
+        return None
+    return views_of(min(spatial, key=lambda x: (not type_of(x).is_image, not type_of(x).is_pixels)))[0]
+
+
+def check_alignment(items: Items, *, moving: bool) -> None:
+    """Every annotation must lie on some image. A sample that moves as a whole must have one frame."""
+    types = {key: type_of(value) for key, value in items.items()}
+    spatial = {key: views_of(items[key])[0] for key, kind in types.items() if kind.is_spatial}
+    images = [key for key in spatial if types[key].is_image]
+    images = images or [key for key in spatial if types[key].is_pixels][:1]
+    images = images[:1] if moving else images
+    for key, value in spatial.items():
+        if images and key not in images:
+            add_check(apply("aligned", value, *(spatial[image] for image in images), names=(key, *images)))
+
+
+def field_of(key: Key, items: Items) -> Field:
+    """In eager mode a scalar is a plain Python value, so its field is known only by its name."""
+    return type_of(items[key]).field or _named_field(key, items) or kinds.Value()
+
+
+def _named_field(key: Key, items: Items) -> Field | None:
+    known = (context.fields if (context := current()) else None) or {}
+    if isinstance(key, int):
+        return known.get(key) if len(known) == len(items) else None
+    return known.get(key) or DEFAULT_FIELDS.get(key)
+
+
+def typed_items(x: Any) -> Items:
+    """The values of a sample, or one value under the key 0. Raw arrays take the field of their name."""
+    if form_of(x) == "bare":
+        is_plain = isinstance(x, np.ndarray) and not isinstance(x, EagerArray) and type_of(x).field is None
+        return {0: _plain_pixels(x) if is_plain and x.ndim > 1 else x}
+    return adopted(items_of(x))
+
+
+def _plain_pixels(array: np.ndarray) -> Any:
+    array = array.astype(np.float32) if array.dtype == np.float64 else array
+    return apply("declare", array, field=kinds.Image() if array.dtype.name in IMAGE_DTYPES else kinds.Mask())
+
+
+def adopted(items: Items) -> Items:
+    """Give a field to each value that has none. Annotations are taken to lie on the sample's image."""
+    in_graph = isinstance(current(), TraceContext)
+    items, raw = dict(items), {}
+    for key, value in items.items():
+        field = _named_field(key, items) or kinds.Value()
+        value = as_field_value(value, field)
+        if type_of(value).field is None and (in_graph or type_of(value).shape):
+            items[key], raw[key] = value, field
+    for key in sorted(raw, key=lambda key: not isinstance(raw[key], kinds.Image)):
+        try:
+            items[key] = _adopt(key, raw[key], items)
+        except TraceError as error:
+            remedy = "If it is something else now, say so with ak.ops.declare(value, ak.Value())"
+            raise TraceError(f"the new value of {key!r} does not fit its field: {error}. {remedy}") from None
+    return items
+
+
+def as_field_value(value: Any, field: Field) -> Any:
+    if isinstance(field, kinds.Polygons) and isinstance(value, list):
+        return np.fromiter(value, dtype=object, count=len(value))
+    value = as_value(value)
+    is_coordinates = isinstance(field, kinds.Boxes | kinds.RotatedBoxes)
+    if is_coordinates and type(value) is np.ndarray and value.shape == (0,):
+        return value.reshape(0, 4 if isinstance(field, kinds.Boxes) else 5)
+    return value
+
+
+def _adopt(key: Key, field: Field, items: Items) -> Any:
+    value, context = items[key], current()
+    kind = type_of(value)
+    if isinstance(field, kinds.PerObject) and not kind.shape:
+        field = kinds.Label()
+    before = items_of(context.step_input).get(key) if context and context.step_input is not None else None
+    keeps_dtype = isinstance(field, (*kinds.POINT_FIELDS, kinds.Count, kinds.Label))
+    if keeps_dtype and isinstance(before, Traced | TypedArray) and before.dtype != kind.dtype:
+        same_sort = np.dtype(kind.dtype).kind.replace("u", "i") == before.dtype.kind.replace("u", "i")
+        value = apply("cast", value, dtype=before.dtype.name) if same_sort else value
+    if isinstance(field, kinds.Image) and kind.dtype == "float64":
+        value = apply("cast", value, dtype="float32")
+    is_annotation = isinstance(field, (*kinds.POINT_FIELDS, kinds.Mask, kinds.Masks, kinds.Raster))
+    frame = frame_of(items) if is_annotation else None
+    return apply("declare", value, *([] if frame is None else [frame]), field=field)
+
+
+def rebuilt(x: Any, items: Items) -> Any:
+    """`items` in the form of `x`. Outside a pipeline, plain arrays come back plain."""
+    if current() is None:
+        given = items_of(x)
+        items = {key: _like(value, given.get(key)) for key, value in items.items()}
+    return in_form(items, form_of(x))
+
+
+def _like(value: Any, given: Any) -> Any:
+    if not isinstance(value, TypedArray) or isinstance(given, TypedArray):
+        return value
+    return value.tolist() if isinstance(type_of(value).field, kinds.Polygons) else np.asarray(value)
