@@ -1,0 +1,38 @@
+"""Image files to arrays. A header is read first, so that a plan can decide which pixels to decode."""
+
+import os
+
+from augkit.codecs.encoded import Encoded
+from augkit.codecs.files import RemoteFile, read_file
+from augkit.codecs.jpeg import JPEG_SIGNATURE, Jpeg
+from augkit.codecs.pillow import PillowFile, from_pil
+from augkit.errors import DataError
+from augkit.fields import Field
+
+__all__ = ["Encoded", "RemoteFile", "from_pil", "is_encoded", "open_encoded"]
+
+
+def is_encoded(value: object) -> bool:
+    """Whether `open_encoded` takes this value. A string is text, not a path."""
+    return isinstance(value, (bytes, Encoded, RemoteFile, bytearray, memoryview, os.PathLike))
+
+
+def open_encoded(value: object, field: Field) -> Encoded:
+    """Read an image file's bytes and its header, for decoding as an Image, a Mask or a Raster."""
+    name = None
+    if isinstance(value, bytes):
+        data = value
+    elif isinstance(value, Encoded):
+        if value.field == field:
+            return value
+        data, name = value.data, value.name
+    elif isinstance(value, bytearray | memoryview):
+        data = bytes(value)  # the owner could change it between the header and the pixels
+    elif isinstance(value, RemoteFile | os.PathLike):
+        name = value.url if isinstance(value, RemoteFile) else os.fsdecode(value)
+        data = read_file(name)
+    else:
+        raise DataError(f"a {type(value).__name__} is not an image file. Give bytes or a pathlib.Path.")
+    if data.startswith(JPEG_SIGNATURE):
+        return Jpeg(data, field, name)
+    return PillowFile(data, field, name)
