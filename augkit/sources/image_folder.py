@@ -1,0 +1,86 @@
+"""A folder of images, with or without a folder for each class."""
+
+from array import array
+from typing import Any
+
+from augkit import fields as F
+from augkit.codecs.files import Location, lazy_file
+from augkit.errors import ConfigError, suggestion
+from augkit.progress import Progress, track
+from augkit.sources.arguments import check_flags
+from augkit.sources.base import Source
+from augkit.sources.listing import IMAGE_SUFFIXES, entries, locate, no_images, walk
+from augkit.sources.packed import PackedStrings
+from augkit.sources.text import Classes, class_names, clean_name, labels_by_name
+
+_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+
+
+def image_folder(root: Location, *, classes: Classes | None = None, labels: bool = True) -> "ImageFolder":
+    """The images under `root`. If they lie in folders, each folder is a class and gives the `label`.
+
+    Labels follow the folders' sorted names, or `classes`. With `labels=False`, folders mean nothing.
+    """
+    check_flags(labels=labels)
+    root = locate(root, "root", "folder")
+    folders, files = entries(root)
+    loose = [name for name in files if name.lower().endswith(IMAGE_SUFFIXES)]
+    nested = next((name for name in folders if any(walk(f"{root}/{name}"))), None)
+    if not loose and nested is None:
+        raise no_images(root)
+    if classes is not None and not (labels and nested):
+        raise ConfigError(f"classes needs labels=True and a folder of images for each class in {root}.")
+    if not labels or nested is None:
+        return ImageFolder(root, PackedStrings(track(walk(root) if nested else loose, "Listing images")))
+    if loose:
+        raise ConfigError(
+            f"{root} has class folders such as {nested!r}, and images of no class such as {loose[0]!r}. "
+            "Move those into a class folder, or pass labels=False to read all images without labels."
+        )
+    if classes is None and "train" in (lowered := {name.lower() for name in folders}) and lowered <= _SPLITS:
+        raise ConfigError(
+            f"The folders in {root} are named like splits ({', '.join(folders)}), not classes. "
+            "Give one of them as root, or list them as classes=[...] if they are classes."
+        )
+    return _labelled(
+        root, folders, class_names(sorted(map(clean_name, folders)) if classes is None else classes)
+    )
+
+
+class ImageFolder(Source):
+    def __init__(
+        self,
+        root: str,
+        names: PackedStrings,
+        labels: "array[int] | None" = None,
+        classes: tuple[str, ...] | None = None,
+    ) -> None:
+        self._root, self._names, self._labels = root, names, labels
+        self.classes = classes
+        label = {} if labels is None else {"label": F.Label(dtype="int64", shape=())}
+        self.fields = {"image": F.Image(), **label}
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        image = lazy_file(self.describe(index))
+        return {"image": image} if self._labels is None else {"image": image, "label": self._labels[index]}
+
+    def describe(self, index: int) -> str:
+        return f"{self._root}/{self._names[index]}"
+
+
+def _labelled(root: str, folders: list[str], classes: tuple[str, ...]) -> ImageFolder:
+    label_of = labels_by_name(classes)
+    names, labels = PackedStrings(), array("i")
+    with Progress("Listing images") as progress:
+        for folder in folders:
+            label = label_of.get(clean_name(folder))
+            for name in walk(f"{root}/{folder}"):
+                if label is None:
+                    raise ConfigError(f"classes lacks {root}/{folder}. {suggestion(folder, classes)}")
+                names.append(f"{folder}/{name}")
+                labels.append(label)
+                progress.advance()
+    return ImageFolder(root, names, labels, classes)

@@ -1,0 +1,98 @@
+"""A folder of images and a folder of their semantic masks."""
+
+import os
+from typing import Any
+
+from augkit import fields as F
+from augkit.codecs.files import Location, is_remote
+from augkit.errors import ConfigError
+from augkit.progress import track
+from augkit.sources.alignment import Frame, check_orientation
+from augkit.sources.base import Source
+from augkit.sources.listing import join, locate, nearest_name, no_images, stem, walk
+from augkit.sources.packed import PackedStrings
+from augkit.sources.text import Classes, class_names
+
+
+def mask_folder(
+    root: Location,
+    *,
+    images: Location = "images",
+    masks: Location = "masks",
+    image_suffix: str = "",
+    mask_suffix: str = "",
+    fill: int = 0,
+    classes: Classes | None = None,
+    orientation: str | None = None,
+) -> "MaskFolder":
+    """Pairs of `image` and `mask`, from two folders under `root`.
+
+    Files are paired by their path in the folder, without the extension and the suffix. `fill` is the mask's
+    value where a step adds a border. `orientation` says whether the masks of images with an EXIF
+    orientation fit them "upright" or as "stored".
+    """
+    check_orientation(orientation)
+    root = locate(root, "root", "folder")
+    folders = _folder(root, images, "images"), _folder(root, masks, "masks")
+    image_suffix, mask_suffix = str(image_suffix), str(mask_suffix)
+    if folders[0] == folders[1] and image_suffix == mask_suffix:
+        raise ConfigError("images and masks are one folder. Tell them apart, as with mask_suffix='_mask'.")
+    image_names = _by_key(folders[0], image_suffix, folders[1], mask_suffix)
+    mask_names = _by_key(folders[1], mask_suffix, folders[0], image_suffix)
+    if missing := [key for key in image_names if key not in mask_names]:
+        near = nearest_name(missing[0], mask_names)
+        raise ConfigError(
+            f"{len(missing)} of {len(image_names)} images have no mask in {folders[1]}, such as "
+            f"{image_names[missing[0]]!r}{f' (the nearest is {mask_names[near]!r})' if near else ''}. Add the masks, or "
+            "give the endings in which their names differ as image_suffix and mask_suffix."
+        )
+    names = PackedStrings(image_names.values()), PackedStrings(mask_names[key] for key in image_names)
+    return MaskFolder(folders, names, fill, None if classes is None else class_names(classes), orientation)
+
+
+class MaskFolder(Source):
+    def __init__(
+        self,
+        folders: tuple[str, str],
+        names: tuple[PackedStrings, PackedStrings],
+        fill: int,
+        classes: tuple[str, ...] | None,
+        orientation: str | None,
+    ) -> None:
+        self._image_folder, self._mask_folder = folders
+        self._images, self._masks = names
+        self._orientation = orientation
+        self.fields = {"image": F.Image(), "mask": F.Mask(fill=fill)}
+        self.classes = classes
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        frame = Frame(self.describe(index), self._orientation)
+        return frame.sample({"mask": frame.open_mask(f"{self._mask_folder}/{self._masks[index]}")})
+
+    def describe(self, index: int) -> str:
+        return f"{self._image_folder}/{self._images[index]}"
+
+
+def _folder(root: str, given: Location, argument: str) -> str:
+    relative = isinstance(given, str | os.PathLike) and not is_remote(given)
+    return locate(join(root, os.fspath(given)) if relative else given, argument, "folder")
+
+
+def _by_key(folder: str, suffix: str, other_folder: str, other_suffix: str) -> dict[str, str]:
+    """The files of one kind by the name that pairs them. The other kind may lie among or under them."""
+    shares_folder = folder == other_folder and len(other_suffix) > len(suffix)
+    found: dict[str, str] = {}
+    for name in track(walk(folder), "Listing images"):
+        nested = len(other_folder) > len(folder) and f"{folder}/{name}".startswith(f"{other_folder}/")
+        if nested or not stem(name).endswith(suffix) or (shares_folder and stem(name).endswith(other_suffix)):
+            continue
+        if (twin := found.setdefault(stem(name).removesuffix(suffix), name)) != name:
+            raise ConfigError(
+                f"{folder} has both {twin!r} and {name!r}, so the pair is ambiguous. Remove one."
+            )
+    if not found:
+        raise ConfigError(f"No name in {folder} ends in {suffix!r}.") if suffix else no_images(folder)
+    return found

@@ -1,0 +1,44 @@
+"""Millions of short values in two buffers.
+
+A list would spend 60 bytes on each, and its reference counts would make every forked worker copy it.
+"""
+
+from array import array
+from collections.abc import Iterable, Iterator
+
+
+class PackedBytes:
+    def __init__(self) -> None:
+        self._data = bytearray()
+        self._offsets = array("q", [0])
+
+    def append(self, value: bytes) -> None:
+        self._data += value
+        self._offsets.append(len(self._data))
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def __getitem__(self, index: int) -> bytearray:
+        index = range(len(self))[index]
+        return self._data[self._offsets[index] : self._offsets[index + 1]]
+
+
+class PackedStrings:
+    # A file name that is not valid UTF-8 reaches Python with surrogates in it.
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self._packed = PackedBytes()
+        for value in values:
+            self.append(value)
+
+    def append(self, value: str) -> None:
+        self._packed.append(value.encode(errors="surrogatepass"))
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def __getitem__(self, index: int) -> str:
+        return self._packed[index].decode(errors="surrogatepass")
+
+    def __iter__(self) -> Iterator[str]:
+        return (self[index] for index in range(len(self)))
