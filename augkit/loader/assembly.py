@@ -1,0 +1,93 @@
+"""One task into one batch, and what happens to the samples that fail."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle
+from typing import Any, NamedTuple
+
+from augkit.errors import DataError
+from augkit.loader.cache import MemoryCache
+from augkit.loader.readers import Entry, Reader, Task
+from augkit.loader.settings import Settings
+
+STAND_IN_DRAWS = 2**50  # plus its place in the epoch: an index that no sample has, so its draws are fresh
+
+
+class Made(NamedTuple):
+    number: int
+    batch: Any  # None if every sample was skipped and nothing stands in
+    skipped: Sequence[DataError] = ()
+
+
+class Assembler:
+    def __init__(
+        self,
+        reader: Reader,
+        cache: MemoryCache | None,
+        batcher: Callable[[list[Any], Sequence[int], int], Any],
+        settings: Settings,
+        keeps_count: bool,
+        epoch: int,
+    ) -> None:
+        self._reader, self._read, self._batcher = reader, (cache or reader).read, batcher
+        self._settings, self._keeps_count, self._epoch = settings, keeps_count, epoch
+
+    def __call__(self, task: Task) -> Made:
+        try:
+            return Made(task.number, self._batch(task.indices, task.draws, task.samples))
+        except DataError as error:
+            if not self._settings.skips or error.position is None:
+                raise
+            first = error
+        return self._without_failures(task, first)
+
+    def _batch(self, indices: Sequence[int], draws: Sequence[int], samples: Sequence[Any]) -> Any:
+        try:
+            return self._batcher(self._read(indices, samples), draws, self._epoch)
+        except DataError as error:
+            if error.position is not None:
+                name_sample(error, self._reader, indices[error.position])
+            raise
+
+    def _without_failures(self, task: Task, error: DataError) -> Made:
+        settings = self._settings
+        least = settings.batch_size if settings.drop_last else int(self._keeps_count)
+        entries = list(map(Entry, task.indices, task.draws, task.samples))
+        skipped: list[DataError] = []
+        failed: set[int] = set()
+        while True:
+            assert error.position is not None
+            if error.position < len(entries):
+                del entries[error.position]
+                skipped.append(error.with_traceback(None))  # its frames would keep the batch's samples alive
+            assert error.index is not None
+            failed.add(error.index)
+            filled = entries + list(self._stand_ins(task, entries, failed, least))
+            if len(filled) < least:
+                raise DataError(
+                    f"every sample of batch {task.number} failed, and so did those tried in their place, "
+                    f"so there is nothing to skip to. The first failure was {skipped[0]}"
+                ) from skipped[0]
+            if not filled:
+                return Made(task.number, None, skipped)
+            try:
+                return Made(task.number, self._batch(*zip(*filled, strict=True)), skipped)
+            except DataError as next_error:
+                if next_error.position is None:
+                    raise
+                error = next_error
+
+    def _stand_ins(self, task: Task, entries: list[Entry], failed: set[int], least: int) -> Iterator[Entry]:
+        """The batch's own samples again, or others where it has none left."""
+        settings = self._settings
+        candidates = [entry for entry in entries if entry.source_index not in failed] or [
+            entry for entry in task.spares() if entry.source_index not in failed
+        ]
+        for slot, entry in zip(range(len(entries), least), cycle(candidates)):
+            place = (task.number * settings.batch_size + slot) * settings.shards + settings.rank
+            yield entry._replace(draw_index=STAND_IN_DRAWS + place)
+
+
+def name_sample(error: DataError, reader: Reader, index: int) -> None:
+    """The pipeline knows a sample only by the index of its draws."""
+    error.index = index
+    error.file = error.file or reader.describe(index)

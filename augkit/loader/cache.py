@@ -1,0 +1,96 @@
+"""Decoded samples, kept in memory up to a budget."""
+
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from augkit import codecs
+from augkit.errors import DataError
+from augkit.fields import DEFAULT_FIELDS, Field, Image, Mask, Raster
+from augkit.graph.values import form_of, in_form, items_of
+from augkit.loader.readers import Fields, Reader
+from augkit.loader.tensors import is_instance
+
+
+class MemoryCache:
+    """Keeps the first samples that fit. Under shuffling no rule of eviction would hit more often."""
+
+    def __init__(self, reader: Reader, fields: Fields, budget: int) -> None:
+        self._reader, self._budget = reader, budget
+        self._fields: dict[Any, Field] = {**DEFAULT_FIELDS, **_keyed(reader.fields), **_keyed(fields)}
+        self._samples: dict[int, Any] = {}
+        self._used = 0
+        self._is_full = self._has_warned = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_samples": {}, "_used": 0, "_is_full": False}
+
+    def is_filling(self) -> bool:
+        return not self._is_full and len(self._samples) != self._reader.length
+
+    def read(self, indices: Sequence[int], samples: Sequence[Any]) -> list[Any]:
+        found = list(map(self._samples.get, indices))
+        for position, sample in enumerate(found):
+            if sample is None:
+                try:
+                    found[position] = self._load(indices[position])
+                except DataError as error:
+                    error.position = position
+                    raise
+        return found
+
+    def warn_if_full(self) -> None:
+        if self._is_full and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"the memory cache is full: {len(self._samples)} of {self._reader.length} samples fit in "
+                f"cache_bytes={self._budget}. The others are decoded each time.",
+                stacklevel=4,
+            )
+
+    def _load(self, index: int) -> Any:
+        # Samples that do not fit are decoded too, so a batch never depends on what the cache holds.
+        sample = self._decoded(self._reader.read([index], [None])[0])
+        size = _size(sample)
+        # No lock: nothing from this test to the addition calls a function, which is where threads switch.
+        if index not in self._samples:
+            if self._used + size <= self._budget:
+                self._used += size
+                self._samples[index] = sample
+            else:
+                self._is_full = True
+        return sample
+
+    def _decoded(self, sample: Any) -> Any:
+        form = form_of(sample)
+        if form == "bare":
+            return _decode(sample, self._fields.get(0, self._fields["image"]), None)
+        items = items_of(sample).items()
+        return in_form({key: _decode(value, self._fields.get(key), key) for key, value in items}, form)
+
+
+def _keyed(fields: Fields) -> Mapping[Any, Field]:
+    return fields if isinstance(fields, Mapping) else dict(enumerate(fields or ()))
+
+
+def _decode(value: Any, field: Field | None, key: str | int | None) -> Any:
+    if not isinstance(field, Image | Mask | Raster):
+        return value
+    try:
+        if codecs.is_encoded(value):
+            return codecs.open_encoded(value, field).decode()
+        return codecs.from_pil(value, field) if is_instance(value, "PIL.Image", "Image") else value
+    except DataError as error:
+        error.field = key
+        raise
+
+
+def _size(value: Any) -> int:
+    if isinstance(value, np.ndarray):
+        return max(value.nbytes, sys.getsizeof(value))
+    if isinstance(value, dict | tuple | list):
+        return sys.getsizeof(value) + sum(map(_size, value.values() if isinstance(value, dict) else value))
+    return sys.getsizeof(value)

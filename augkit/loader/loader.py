@@ -1,0 +1,168 @@
+"""The Loader's public face."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from augkit.errors import ConfigError, check_choice
+from augkit.loader.cache import MemoryCache
+from augkit.loader.cluster import resolve_shard, usable_cpus
+from augkit.loader.feed import Feed
+from augkit.loader.readers import IndexedReader, open_reader
+from augkit.loader.settings import Settings, checked_weights, order_seed
+from augkit.loader.state import fingerprint, read_state, write_state
+from augkit.sources.arguments import check_flags, whole_number
+
+if TYPE_CHECKING:
+    from augkit.export.selection import Keys
+    from augkit.pipeline import Pipeline
+
+
+class Loader:
+    """Batches of a source's samples, augmented by a pipeline on threads. Each iteration is the next epoch.
+
+    Args:
+        source: A sequence or an iterable of samples, a function that returns an iterator, a
+            `tf.data.Dataset`, a torch dataset, or one of `augkit.sources`.
+        pipeline: What is done to each sample.
+        batch_size: Samples in a batch, on this rank.
+        shuffle: A new order each epoch. A stream is shuffled within `shuffle_buffer` samples.
+        seed: Orders the samples; by default the pipeline's. The draws depend on the pipeline's alone.
+        drop_last: Leave out a last batch that is not full.
+        shard: `(rank, count)`, or "auto" to take them from torch.distributed or `TF_CONFIG`.
+        even_shards: Pad so that every rank has the same number of batches. False gives each sample once.
+        weights: One number for each sample. An epoch then draws `len(source)` of them, with replacement.
+        threads: By default the CPUs this process may use. With 0, the caller's thread does the work.
+        prefetch: Batches made ahead, beyond one for each thread.
+        collate: "pad" stacks what varies in shape, and "ragged" gives it as lists.
+        cache: "memory" keeps decoded samples, up to `cache_bytes`.
+        on_error: "raise", or "skip" to warn and list the sample's index in `skipped`.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        pipeline: Pipeline,
+        *,
+        batch_size: int,
+        shuffle: bool = False,
+        seed: int | None = None,
+        drop_last: bool = False,
+        shard: Sequence[int] | str | None = None,
+        even_shards: bool = True,
+        weights: ArrayLike | None = None,
+        threads: int | None = None,
+        prefetch: int = 2,
+        collate: str = "pad",
+        cache: str | None = None,
+        on_error: str = "raise",
+        shuffle_buffer: int = 1024,
+        cache_bytes: int = 4 * 2**30,
+    ) -> None:
+        from augkit.pipeline import Pipeline
+
+        if not isinstance(pipeline, Pipeline):
+            raise ConfigError(
+                f"pipeline must be an ak.Pipeline, not a {type(pipeline).__name__}. Wrap steps in "
+                "ak.Pipeline(steps), or build a config with hydra.utils.instantiate."
+            )
+        check_flags(shuffle=shuffle, drop_last=drop_last, even_shards=even_shards)
+        check_choice("collate", collate, ("pad", "ragged"))
+        check_choice("on_error", on_error, ("raise", "skip"))
+        if cache is not None:
+            check_choice("cache", cache, ("memory",))
+        reader = open_reader(source)
+        for name, value in (("weights", weights), ("cache", cache)):
+            if value is not None and not isinstance(reader, IndexedReader):
+                raise ConfigError(
+                    f"{name} needs a source with random access, and this one is a stream. "
+                    "If its samples fit in memory, pass list(source)."
+                )
+        rank, shards = resolve_shard(shard)
+        settings = Settings(
+            batch_size=whole_number("batch_size", batch_size, 1),
+            shuffle=shuffle,
+            shuffle_buffer=whole_number("shuffle_buffer", shuffle_buffer, 1),
+            seed=pipeline.seed if seed is None else whole_number("seed", seed, 0),
+            drop_last=drop_last,
+            rank=rank,
+            shards=shards,
+            even_shards=even_shards,
+            weights=None if weights is None else checked_weights(weights, len(source)),
+            skips=on_error == "skip",
+        )
+        budget = whole_number("cache_bytes", cache_bytes, 1)
+        self.source, self.pipeline, self.batch_size = source, pipeline, settings.batch_size
+        self._feed = Feed(
+            reader,
+            MemoryCache(reader, pipeline.fields, budget) if cache else None,
+            pipeline,
+            settings,
+            seed=order_seed(settings),
+            collate=collate,
+            threads=usable_cpus() if threads is None else whole_number("threads", threads, 0),
+            prefetch=whole_number("prefetch", prefetch, 0),
+        )
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._feed.next_epoch()
+
+    def __len__(self) -> int:
+        """The number of batches in an epoch, on this rank."""
+        if self._feed.count is None:
+            raise TypeError("the source has no length. State one with ak.sources.stream(source, size=...).")
+        return self._feed.count
+
+    def __bool__(self) -> bool:
+        return self._feed.count != 0
+
+    @property
+    def threads(self) -> int:
+        return self._feed.threads
+
+    @property
+    def skipped(self) -> list[int]:
+        """The indices of the samples that `on_error="skip"` has left out so far, each once."""
+        return list(self._feed.skipped)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Choose the epoch of the next iteration. A state that was loaded for this epoch still applies."""
+        self._feed.position.set_epoch(whole_number("epoch", epoch, 0))
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last batch that was delivered, as plain JSON."""
+        return write_state(self._feed.position.reached, self._feed.seed, self._fingerprint())
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Make the next iteration give the batches that were left when `state` was taken."""
+        feed, settings = self._feed, self._feed.settings
+        # The state may be another rank's, and with uneven shards that one may have a batch more.
+        most = None if feed.count is None else feed.count + (settings.shards > 1 and not settings.even_shards)
+        seed = settings.seed if settings.is_random else None
+        place, feed.seed = read_state(state, self._fingerprint(), seed, most)
+        feed.position.move(place)
+
+    def to_tf(self, x: Keys = None, y: Keys = None) -> Any:
+        """A finite `tf.data.Dataset`, each pass of which is the next epoch. With `x` and `y`, of pairs."""
+        from augkit.export.tensorflow import to_dataset
+
+        return to_dataset(self._feed, x, y)
+
+    def to_torch(self, x: Keys = None, y: Keys = None) -> Any:
+        """A sized iterable of tensors, images channels first. With `x` and `y`, of pairs."""
+        from augkit.export.torch import TorchBatches
+
+        return TorchBatches(self, self._feed, x, y)
+
+    def keras_callback(self) -> Any:
+        """A callback for `model.fit` that keeps the loader's epoch equal to Keras's."""
+        from augkit.export.tensorflow import epoch_callback
+
+        return epoch_callback(self.set_epoch)
+
+    def _fingerprint(self) -> dict[str, Any]:
+        feed = self._feed
+        return fingerprint(feed.settings, feed.reader.length, feed.streams, self.pipeline.seed)

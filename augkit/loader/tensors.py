@@ -1,0 +1,80 @@
+"""Samples from TensorFlow and torch, as NumPy values. A framework is used only if it is already imported."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+_PLAIN = frozenset({bool, int, float, str, bytes, type(None)})
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """`isinstance`, for a class of a module that may not be imported."""
+    try:
+        return isinstance(value, attrgetter(name)(sys.modules[module]))
+    except (KeyError, AttributeError):  # not imported, or still being imported by another thread
+        return False
+
+
+def holds_tensors(value: Any) -> bool:
+    if type(value) in _PLAIN or isinstance(value, np.ndarray | np.generic):
+        return False
+    if isinstance(value, Mapping):
+        return any(map(holds_tensors, value.values()))
+    if isinstance(value, tuple | list):
+        return any(map(holds_tensors, value))
+    return is_instance(value, "torch", "Tensor") or any(
+        is_instance(value, "tensorflow", name) for name in ("Tensor", "RaggedTensor", "SparseTensor")
+    )
+
+
+def as_numpy(value: Any, copy: bool = False) -> Any:
+    """A sample with arrays for its tensors. With `copy`, it shares no array or container with the input."""
+    if type(value) in _PLAIN or isinstance(value, np.generic):
+        return value
+    if isinstance(value, np.ndarray):
+        return value.copy() if copy else value
+    if isinstance(value, Mapping):
+        return {key: as_numpy(item, copy) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        items = [as_numpy(item, copy) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    if is_instance(value, "torch", "Tensor"):
+        if value.dtype == sys.modules["torch"].bfloat16:  # NumPy has no such type
+            value = value.float()
+        return as_numpy(value.numpy(force=True)[()], copy)
+    if is_instance(value, "tensorflow", "Tensor"):
+        return value.numpy()
+    if is_instance(value, "tensorflow", "RaggedTensor"):
+        return _rows(value.numpy())
+    if is_instance(value, "tensorflow", "SparseTensor"):
+        sparse = sys.modules["tensorflow"].sparse
+        return sparse.to_dense(sparse.reorder(value)).numpy()
+    return bytes(value) if copy and isinstance(value, bytearray | memoryview) else value
+
+
+def _rows(array: Any) -> Any:
+    """TensorFlow gives rows of different lengths as an object array of arrays, and a sample has lists."""
+    if array.dtype == object and len(array) and isinstance(array[0], np.ndarray):
+        return [_rows(row) for row in array]
+    return array
+
+
+class TensorFlowElements:
+    """The elements of a `tf.data.Dataset`."""
+
+    def __init__(self, dataset: Any) -> None:
+        if dataset.options().threading.private_threadpool_size is None:
+            # An exported loader waits for these elements while it holds a thread of TensorFlow's pool.
+            options = sys.modules["tensorflow"].data.Options()
+            options.threading.private_threadpool_size = 0  # one thread for each core
+            dataset = dataset.with_options(options)
+        self._dataset = dataset
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._dataset)
+
+    def __len__(self) -> int:
+        return len(self._dataset)
