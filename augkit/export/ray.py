@@ -1,0 +1,129 @@
+"""Augmenting a dataset across a Ray cluster."""
+
+from __future__ import annotations
+
+import uuid
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from augkit.errors import ConfigError, DataError, suggestion
+from augkit.graph.values import form_of, items_of
+from augkit.loader.assembly import name_sample
+from augkit.loader.readers import Fields, IndexedReader, open_reader
+from augkit.sources.arguments import whole_number
+
+try:
+    import ray
+    import ray.data
+except ModuleNotFoundError as error:
+    error.add_note("augkit.export.ray needs Ray Data: pip install 'augkit[ray]'")
+    raise
+
+if TYPE_CHECKING:
+    from augkit.pipeline import Pipeline
+
+__all__ = ["augment"]
+
+_KEPT = 4
+_prepared: dict[str, tuple[Any, Any]] = {}  # in a worker process: each job's batcher and reader, traced once
+
+
+def augment(
+    data: Any, pipeline: Pipeline, *, index: str = "id", epoch: int = 0, batch_size: int = 32, **options: Any
+) -> ray.data.Dataset:
+    """A Ray dataset with one augmented row for each sample, equal to `pipeline(sample, index=, epoch=)`.
+
+    Args:
+        data: A Ray dataset whose rows are samples, or a source with random access.
+        pipeline: Sent to every worker.
+        index: The column of whole numbers that key the draws. A Ray dataset must have it, because Ray keeps
+            no order of rows. For a source it is added, and holds the sample's index.
+        epoch: Another epoch gives other draws.
+        batch_size: Rows that a worker takes at once.
+        options: Passed to `Dataset.map_batches`, such as `num_cpus`.
+    """
+    epoch, batch_size = whole_number("epoch", epoch, 0), whole_number("batch_size", batch_size, 1)
+    reader = None
+    if not isinstance(data, ray.data.Dataset):
+        reader = open_reader(data)
+        if not isinstance(reader, IndexedReader):
+            raise ConfigError(
+                "data is a stream, which Ray cannot split. Pass a source with random access, or read the "
+                "files with ray.data."
+            )
+        data = ray.data.range(reader.length)
+    job = _Job(uuid.uuid4().hex, ray.put((pipeline, reader)), index, epoch)
+    return data.map_batches(job.augment, batch_size=batch_size, batch_format="numpy", **options)
+
+
+class _Job:
+    def __init__(self, name: str, shared: Any, index: str, epoch: int) -> None:
+        self._name, self._shared, self._index, self._epoch = name, shared, index, epoch
+
+    def augment(self, rows: dict[str, np.ndarray]) -> dict[str, Any]:
+        batcher, reader = self._prepare()
+        indices = self._indices(rows) if reader is None else rows["id"].tolist()
+        try:
+            samples = self._samples(rows) if reader is None else reader.read(indices, ())
+            batch = batcher(samples, indices, self._epoch)
+        except DataError as error:
+            if reader is not None and error.position is not None:
+                name_sample(error, reader, indices[error.position])
+            raise
+        # A ragged batch of bare images is a list, so the form is told from a sample.
+        items = {"image": batch} if form_of(samples[0]) == "bare" else items_of(batch)
+        columns = {str(key): _on_host(column) for key, column in items.items()}
+        if self._index in columns:
+            raise ConfigError(
+                f"index: the samples have a field {self._index!r} of their own. Pick another name."
+            )
+        return {self._index: np.array(indices, np.int64), **columns}
+
+    def _prepare(self) -> tuple[Any, Any]:
+        from augkit.batcher import Batcher
+
+        if self._name not in _prepared:
+            if len(_prepared) == _KEPT:
+                del _prepared[next(iter(_prepared))]
+            pipeline, reader = ray.get(self._shared)
+            fields: Fields = None if reader is None else reader.fields
+            # Ragged, so that no row is padded to fit those that happen to share its batch.
+            _prepared[self._name] = Batcher(pipeline, fields, collate="ragged"), reader
+        return _prepared[self._name]
+
+    def _indices(self, rows: dict[str, np.ndarray]) -> list[int]:
+        if self._index not in rows:
+            raise ConfigError(
+                f"index: the dataset has no column {self._index!r}. Name one that gives each row its own "
+                f"whole number, which keys its draws. {suggestion(self._index, rows)}"
+            )
+        column = rows[self._index]
+        if column.dtype.kind not in "iu" or column.ndim != 1 or (column < 0).any():
+            raise ConfigError(f"index: the column {self._index!r} must hold whole numbers, 0 or more.")
+        return column.tolist()
+
+    def _samples(self, rows: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+        columns = {name: column for name, column in rows.items() if name != self._index}
+        return [
+            dict(zip(columns, map(_value, row), strict=True)) for row in zip(*columns.values(), strict=True)
+        ]
+
+
+def _value(cell: Any) -> Any:
+    """Arrow's nested lists arrive as object arrays of arrays."""
+    if (
+        isinstance(cell, np.ndarray)
+        and cell.dtype == object
+        and len(cell)
+        and isinstance(cell[0], np.ndarray)
+    ):
+        return [_value(item) for item in cell]
+    return cell
+
+
+def _on_host(column: Any) -> Any:
+    """The one place where a cupy array is converted: Ray's blocks are in the host's memory."""
+    if isinstance(column, list):
+        return [_on_host(row) for row in column]
+    return column.get() if hasattr(column, "__cuda_array_interface__") else column
