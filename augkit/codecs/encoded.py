@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from augkit import limits
+from augkit.codecs.orientation import Orientation
 from augkit.errors import DataError
 from augkit.fields import Field
 
@@ -18,13 +19,14 @@ class Encoded(ABC):
     for an image, and H×W for a mask or a raster with one channel.
     """
 
-    __slots__ = ("data", "dtype", "field", "name", "shape")
+    __slots__ = ("data", "dtype", "field", "name", "orientation", "shape")
 
     data: bytes
     field: Field
     name: str | None
     shape: tuple[int, ...]
     dtype: str
+    orientation: Orientation  # how decoding turns the stored pixels
 
     @abstractmethod
     def decode(self) -> np.ndarray:

@@ -28,7 +28,7 @@ _SAMPLING_OFFSET = 11  # of the first component's sampling factors in a frame se
 class Jpeg(Encoded):
     """A JPEG file. `libjpeg` decodes the usual kinds, in part if asked, and Pillow whatever it declines."""
 
-    __slots__ = ("_components", "_frame", "_height", "_orientation", "_width")
+    __slots__ = ("_components", "_frame", "_height", "_width")
 
     def __init__(self, data: bytes, field: Field, name: str | None) -> None:
         self.data, self.field, self.name = data, field, name
@@ -59,7 +59,7 @@ class Jpeg(Encoded):
             raise damaged("it has no end marker", name)
 
         self._frame, self._height, self._width, self._components = frame, height, width, components
-        self._orientation = orientation = read_orientation(exif) if exif else UPRIGHT
+        self.orientation = orientation = read_orientation(exif) if exif else UPRIGHT
         tail, self.dtype = decoded_type(field, 1 if components == 1 else 3, "uint8")
         self.shape = (width, height, *tail) if orientation.swap else (height, width, *tail)
 
@@ -71,17 +71,17 @@ class Jpeg(Encoded):
         rows, columns = self.shape[:2]
         left, top = min(max(int(left), 0), columns - 1), min(max(int(top), 0), rows - 1)
         window = left, top, min(max(int(right), left + 1), columns), min(max(int(bottom), top + 1), rows)
-        window = self._widen(self._orientation.stored_window(window, self._height, self._width))
+        window = self._widen(self.orientation.stored_window(window, self._height, self._width))
         pixels = self._decode_stored(window, 1)
         if pixels is None:
             return self._decode_with_pillow(), 0, 0
-        left, top, _, _ = self._orientation.upright_window(window, self._height, self._width)
+        left, top, _, _ = self.orientation.upright_window(window, self._height, self._width)
         return pixels, left, top
 
     def decode_reduced(self, factor: int) -> np.ndarray | None:
         if factor not in (2, 4, 8):
             raise ConfigError(f"A JPEG can be reduced by 2, 4 or 8, not by {factor!r}.")
-        mirror_x, mirror_y, _ = self._orientation
+        mirror_x, mirror_y, _ = self.orientation
         # Mirrored, a last pixel that stands for fewer than `factor` would come first and shift the rest.
         if (mirror_x and self._width % factor) or (mirror_y and self._height % factor):
             return None
@@ -114,8 +114,8 @@ class Jpeg(Encoded):
         if pixels is None:
             return None
         if not direct:
-            return self._orientation.upright(convert(pixels, self.field, self.name))
-        pixels = self._orientation.upright(pixels)
+            return self.orientation.upright(convert(pixels, self.field, self.name))
+        pixels = self.orientation.upright(pixels)
         return pixels if self.dtype == "uint8" else rescale(pixels, self.dtype, self.name)
 
     def _decode_with_pillow(self) -> np.ndarray:
@@ -123,4 +123,4 @@ class Jpeg(Encoded):
         if image.size != (self._width, self._height):
             raise damaged("its frame headers disagree", self.name)
         pixels = read_pixels(image, "L" if self._components == 1 else "RGB", self.name)
-        return self._orientation.upright(convert(pixels, self.field, self.name))
+        return self.orientation.upright(convert(pixels, self.field, self.name))

@@ -34,7 +34,7 @@ class _Decompress(ctypes.Structure):
         *((name, c_uint) for name in ("image_width", "image_height", "num_components", "jpeg_color_space")),
         *((name, c_uint) for name in ("out_color_space", "scale_num", "scale_denom")),
         ("output_gamma", c_double),
-        ("options", c_int * 11),  # from buffered_image to enable_2pass_quant
+        ("options", c_int * 12),  # from buffered_image to enable_2pass_quant
         *((name, c_uint) for name in ("output_width", "output_height", "out_color_components")),
         ("output_components", c_int),
     )

@@ -19,7 +19,7 @@ from augkit.fields import Field, Image
 # Each group is named after Pillow's plugin. No other plugin ever sees a dataset's bytes.
 _SIGNATURES = re.compile(
     rb"(?P<Png>\x89PNG\r\n\x1a\n)|(?P<Jpeg>\xff\xd8\xff)|(?P<WebP>RIFF....WEBP)"
-    rb"|(?P<Tiff>II[*+]\0|MM\0[*+])|(?P<Bmp>BM)|(?P<Gif>GIF8[79]a)",
+    rb"|(?P<Tiff>II[*+]\0|MM\0[*+])|(?P<Bmp>BM.{12}[\x0c-\x7c]\0\0\0)|(?P<Gif>GIF8[79]a)",
     re.DOTALL,
 )
 # The modes that become arrays as they are, with their channels and dtype.
@@ -43,18 +43,18 @@ _BITS_PER_SAMPLE, _PLANAR_CONFIGURATION = 258, 284  # TIFF tags
 class PillowFile(Encoded):
     """A PNG, WebP, TIFF, BMP or GIF file. Of several frames or pages, the first."""
 
-    __slots__ = ("_deep", "_mode", "_orientation", "_unused")
+    __slots__ = ("_deep", "_mode", "_unused")
 
     def __init__(self, data: bytes, field: Field, name: str | None) -> None:
         self.data, self.field, self.name = data, field, name
         image = open_image(data, name)
         check_size(image.height, image.width, name)
-        self._orientation = _orientation(image, data)
+        self.orientation = _orientation(image, data)
         self._mode = _mode_to_read(image, field)
         self._deep = self._keeps_deep_color(image)
         channels, dtype = _LAYOUTS[self._mode]
         tail, self.dtype = decoded_type(field, channels, "uint16" if self._deep else dtype)
-        self.shape = (*(image.size if self._orientation.swap else image.size[::-1]), *tail)
+        self.shape = (*(image.size if self.orientation.swap else image.size[::-1]), *tail)
         self._unused = [image]  # the first decode takes it, and saves parsing the header again
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -66,7 +66,7 @@ class PillowFile(Encoded):
         except IndexError:
             image = open_image(self.data, self.name)
         pixels = self._read_deep(image) if self._deep else _read(image, self._mode, self.field, self.name)
-        result = self._orientation.upright(convert(pixels, self.field, self.name))
+        result = self.orientation.upright(convert(pixels, self.field, self.name))
         if result.shape != self.shape or result.dtype != self.dtype:
             raise damaged(
                 f"its header gives the shape {self.shape}, and its pixels {result.shape}", self.name
@@ -112,6 +112,11 @@ def from_pil(image: Any, field: Field) -> np.ndarray:
     check_size(image.height, image.width, name)
     decoded_type(field, 1, "uint8")  # refuses a dtype that no image has
     return convert(_read(image, _mode_to_read(image, field), field, name), field, name)
+
+
+def is_image_file(data: bytes) -> bool:
+    """Whether these bytes begin as one of the supported formats does."""
+    return _SIGNATURES.match(data) is not None
 
 
 def open_image(data: bytes, name: str | None) -> Any:
