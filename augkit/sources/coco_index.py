@@ -104,7 +104,7 @@ class CocoIndex:
 
     def _add_category(self, item: Item, categories: "_Join") -> None:
         key = categories.define(_required(item, "id"))
-        self.categories.append({**item, "id": key, "name": clean_name(item.get("name", key))})
+        self.categories.append({**item, "id": key, "name": clean_name(item.get("name") or key)})
 
     def _add_object(self, item: Item, line: int, images: "_Join", categories: "_Join") -> None:
         if "segments_info" in item or "caption" in item:
@@ -235,7 +235,10 @@ def _numbers(values: object, name: str = "the size", count: int = 2) -> Iterator
     if not isinstance(values, list) or len(values) != count:
         raise ValueError(f"{name} must be a list of {count} numbers, not {values!r:.60}")
     for value in values:
-        yield value if type(value) in (int, float) and math.isfinite(value) else parse_number(str(value))
+        try:
+            yield value if type(value) in (int, float) and math.isfinite(value) else parse_number(str(value))
+        except ValueError as error:
+            raise ValueError(f"in {name}, {error}") from None
 
 
 def _required(item: Item, key: str) -> Any:

@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from augkit.errors import DataError
 from augkit.progress import Progress
 from augkit.sources.text import at_line, read_text
 
@@ -16,14 +15,17 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 
 
 def read_tables(path: str) -> Iterator[tuple[str, Any, int]]:
-    """For each item of each list in the file's top object: the list's key, the item and its first line."""
+    """For each item of each list in the file's top object: the list's key, the item and its first line.
+
+    Any other value that is not empty counts as a list of one.
+    """
     reader = _Reader(read_text(path))
     try:
         if reader.peek() != "{":
-            found = {"": "empty", "[": "a list, like a file of results"}.get(reader.peek(), "something else")
-            raise DataError(
-                f"this must be a JSON object of images and annotations, but is {found}.", file=path
-            )
+            start = reader.text[reader.at : reader.at + 20]
+            known = {"": "is empty", "[": "is a list, like a file of results"}
+            found = known.get(start[:1], f"begins with {start!r}")
+            raise at_line(path, reader.line(), f"this must be a JSON object in braces, but {found}.")
         with Progress("Reading annotations", len(reader.text), "bytes") as progress:
             done, seen = 0, set()
             for _ in reader.members("{", "}"):
@@ -34,7 +36,9 @@ def read_tables(path: str) -> Iterator[tuple[str, Any, int]]:
                 seen.add(key)
                 reader.expect(":")
                 if reader.peek() != "[":
-                    reader.value()
+                    line = reader.line()
+                    if value := reader.value():
+                        yield key, value, line
                     continue
                 for _ in reader.members("[", "]"):
                     line = reader.line()

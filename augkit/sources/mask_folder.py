@@ -41,10 +41,11 @@ def mask_folder(
     mask_names = _by_key(folders[1], mask_suffix, folders[0], image_suffix)
     if missing := [key for key in image_names if key not in mask_names]:
         near = nearest_name(missing[0], mask_names)
+        hint = f" (the nearest is {mask_names[near]!r})" if near else ""
         raise ConfigError(
             f"{len(missing)} of {len(image_names)} images have no mask in {folders[1]}, such as "
-            f"{image_names[missing[0]]!r}{f' (the nearest is {mask_names[near]!r})' if near else ''}. Add the masks, or "
-            "give the endings in which their names differ as image_suffix and mask_suffix."
+            f"{image_names[missing[0]]!r}{hint}. Add the masks, or give the endings in which their names "
+            "differ as image_suffix and mask_suffix."
         )
     names = PackedStrings(image_names.values()), PackedStrings(mask_names[key] for key in image_names)
     return MaskFolder(folders, names, fill, None if classes is None else class_names(classes), orientation)

@@ -33,9 +33,9 @@ def decode_text(data: bytes, declared: str = "cp1252") -> str:
 
 
 def lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each line's number and its trimmed text, without blank lines and comments."""
+    """Each line's number and its trimmed text, without blank lines and comments. A lone # may be a class."""
     for number, line in enumerate(_LINE_END.split(text), 1):
-        if (line := line.strip().lstrip("\ufeff")) and not line.startswith("#"):
+        if (line := line.strip().lstrip("\ufeff")) and not line.startswith("# "):
             yield number, line
 
 
@@ -68,14 +68,16 @@ def parse_flag(value: object) -> bool:
 
 def clean_name(name: object) -> str:
     """A name in one spelling: macOS stores accents apart from their letters."""
-    return unicodedata.normalize("NFC", " ".join(str(name).split()))
+    return unicodedata.normalize("NFC", " ".join(str(name).replace("\0", "").split()))
 
 
 def class_names(classes: Classes) -> tuple[str, ...]:
     """The `classes` argument: the names in the order of their labels, or a file with one on each line."""
     if isinstance(classes, str | os.PathLike):
         path = locate(classes, "classes", "file")
-        return tuple(clean_name(line) for _, line in lines(read_text(path)))
+        if not (names := tuple(clean_name(line) for _, line in lines(read_text(path)))):
+            raise DataError("the file is empty. Write one class name on each line.", file=path)
+        return names
     if not isinstance(classes, Iterable) or isinstance(classes, Mapping | set | frozenset):
         raise ConfigError(f"classes must be a list of names in label order, or a file, not {classes!r}.")
     return tuple(clean_name(name) for name in classes)

@@ -28,7 +28,7 @@ from augkit.sources.listing import (
     walk,
 )
 from augkit.sources.packed import PackedStrings
-from augkit.sources.text import Classes, at_line, class_names, clean_name, labels_by_name, lines, read_text
+from augkit.sources.text import Classes, at_line, class_names, labels_by_name, lines, read_text
 from augkit.sources.voc_xml import VocFile, VocObject
 
 VOID = 255
@@ -56,10 +56,10 @@ def voc(
 ) -> "Voc":
     """The images of a Pascal VOC folder, with `boxes`, `labels` and `difficult`.
 
-    `split` names an image set, such as "trainval". `mask` adds the semantic mask from SegmentationClass, or
-    from the folder that it names; `masks` adds one for each object from SegmentationObject. VOC counts
-    pixels from 1: give `first_pixel=0` for files that count from 0. `orientation` says whether images with
-    an EXIF orientation were annotated "upright" or as "stored".
+    `split` names an image set, such as "trainval", or a folder. `mask` adds the semantic mask from
+    SegmentationClass, or from the folder that it names; `masks` adds one for each object from
+    SegmentationObject. VOC counts pixels from 1: give `first_pixel=0` for files that count from 0.
+    `orientation` says whether images with an EXIF orientation were annotated "upright" or as "stored".
     """
     check_flags(masks=masks, difficult=difficult, **({} if isinstance(mask, str) else {"mask": mask}))
     check_orientation(orientation)
@@ -130,6 +130,8 @@ class Layout:
         return dict(sorted(images.items()))
 
     def _listed(self, split: str, images: dict[str, str]) -> list[str]:
+        if not subfolder(self.root, "ImageSets") and subfolder(self.image_folder, split):
+            return [key for key in images if key.casefold().startswith(f"{split.casefold()}/")]
         path, keys = self._image_set(split), []
         for number, line in lines(read_text(path)):
             if line not in images and (flagged := _WITH_PRESENCE.fullmatch(line)):
@@ -145,6 +147,8 @@ class Layout:
                 hint = f"Did you mean {near!r}?" if near else "Add the image, or remove the line."
                 raise at_line(path, number, f"{self.image_folder} has no image {line!r}. {hint}")
             keys.append(key)
+        if not keys:
+            raise DataError("the image set is empty. Write one image's name on each line.", file=path)
         return keys
 
     def _image_set(self, split: str) -> str:
@@ -243,7 +247,7 @@ def _find_classes(layout: Layout) -> tuple[tuple[str, ...], Palette]:
     """From a list beside the data, or else from every XML file, so that all splits have the same labels."""
     for name in ("labelmap.txt", "class_names.txt", "classes.txt"):
         if is_file(path := f"{layout.root}/{name}"):
-            return _read_class_list(line for _, line in lines(read_text(path)))
+            return _read_class_list(class_names(path))
     found: dict[str, str] = {}
     official = False
     for name in track(layout.all_xmls, "Reading class names"):
@@ -268,7 +272,7 @@ def _read_class_list(rows: Iterable[str]) -> tuple[tuple[str, ...], Palette]:
         colored = _COLORED_CLASS.fullmatch(row)
         if colored and colored[2]:
             palette[int(colored[2]) << 16 | int(colored[3]) << 8 | int(colored[4])] = len(names)
-        names.append(clean_name(colored[1] if colored else row))
+        names.append(colored[1] if colored else row)
     return tuple(names), palette
 
 

@@ -114,7 +114,8 @@ class Yolo(Source):
         path, rows = next(filter(is_file, _label_paths(image)), None), []
         for number, line in lines(read_text(path)) if path else ():
             try:
-                rows.append(self._row(_numbers(line)))
+                if row := line.partition("#")[0].strip(" ,;"):
+                    rows.append(self._row(_numbers(row)))
             except ValueError as error:
                 raise at_line(str(path), number, str(error)) from None
         return rows
@@ -159,7 +160,6 @@ def _label_paths(image: str) -> list[str]:
 
 
 def _numbers(line: str) -> np.ndarray:
-    line = line.partition("#")[0]
     words = [word.rstrip(",") for word in line.replace(";", " ").split()]
     if len(words) == 1:  # with nothing else between the numbers, a comma is no decimal mark
         words = words[0].split(",")

@@ -136,7 +136,7 @@ class YoloConfig:
         import yaml
 
         try:
-            node = yaml.compose(read_text(path).expandtabs(2), yaml.BaseLoader)
+            node = yaml.compose(read_text(path).expandtabs(2).replace("\xa0", " "), yaml.BaseLoader)
         except yaml.YAMLError as error:
             mark, cause = (
                 getattr(error, "problem_mark", None),

@@ -144,6 +144,13 @@ def test_exported_by_another_tool(make, export):
     np.testing.assert_equal(annotations(coco(make(EXPORTS[export]), masks=True)), clean)
 
 
+def test_a_file_without_annotations_or_names(make):
+    source = coco(
+        make(both(lambda content: content.pop("annotations"), each("categories", name=""))), masks=True
+    )
+    assert (source.classes, [len(sample["boxes"]) for sample in source]) == (("2", "10"), [0, 0])
+
+
 def test_ids_that_are_words(make):
     source = coco(make(both(each("images", id=lambda n: f"im{n}"), each("annotations", image_id="im2"))))
     assert [(sample["image_id"], len(sample["boxes"])) for sample in source] == [("im1", 0), ("im2", 3)]
@@ -162,6 +169,7 @@ def test_ids_that_are_words(make):
         (each("annotations", bbox=[30, 10, 38, 19]), "two corners"),
         (each("annotations", caption="A cup."), "caption"),
         (lambda content: content.update(annotation=content.pop("annotations")), "Rename it"),
+        (lambda content: content.update(annotations={"1": content["annotations"]}), "needs image_id"),
         (lambda content: content.clear(), "no images"),
     ],
 )

@@ -113,6 +113,13 @@ def test_image_sets(root, listed):
     assert [sample["image"].name for sample in voc(root, split="train")] == ["a.png"]
 
 
+def test_folders_as_splits_share_their_labels(tmp_path):
+    for split, content in [("train", CLEAN), ("valid", CLEAN.replace("café", "tea"))]:
+        write_image(tmp_path / split / "a.png")
+        write(tmp_path / split / "a.xml", content)
+    assert [sample["labels"].tolist() for sample in voc(tmp_path, split="valid")] == [[2, 2]]
+
+
 def test_masks_as_indices_or_colours(root):
     write_image(root / "SegmentationObject/a.png", INDICES)
     write_image(root / "SegmentationClass/a.png", np.uint8([(0, 0, 0), (128, 0, 0), (0, 128, 0)])[INDICES])

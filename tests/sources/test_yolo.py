@@ -84,7 +84,7 @@ def test_saved_another_way(root, way):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [(" ", "\t"), (" ", ","), (" ", ", "), (".", ","), ("1 0.25", "1.0 2.5e-1"), ("\n", " # note\n")],
+    [(" ", "\t"), (" ", ","), (" ", ", "), (".", ","), ("1 0.25", "1.0 2.5e-1"), ("\n", " # note\n#note\n")],
 )
 def test_rows_written_another_way(root, old, new):
     clean = annotations(yolo(root))
@@ -95,7 +95,7 @@ def test_rows_written_another_way(root, old, new):
 @pytest.mark.parametrize(
     "config",
     [
-        "train: ../images/train\nnc: 2\nnames: ['café', 'no']",
+        "train:\xa0../images/train\nnc:\t2\nnames: ['café', 'no']",
         "path: ../datasets/other\ntrain: [images\\train]\nval:\nnames: {'1': no, '0': café}",
         "train: C:\\Users\\me\\set\\images\\train\\\nnames: [café, no]",
         "train: data/train.txt\nnames: [café, no]",
@@ -157,6 +157,12 @@ def test_an_ambiguous_config_names_its_line(root, config, message):
     write(root / "data.yaml", config)
     with pytest.raises(DataError, match=rf"data\.yaml: {message}"):
         yolo(root)
+
+
+def test_a_file_of_names(root):
+    assert yolo(root, classes=write(root / "signs.txt", "# the signs\n#\n+\n")).classes == ("#", "+")
+    with pytest.raises(DataError, match=r"signs\.txt: the file is empty"):
+        yolo(root, classes=write(root / "signs.txt", "\n"))
 
 
 def test_names_that_count_from_one_do_not_shift_the_rows(root):
