@@ -30,7 +30,7 @@ def _part(batch: Any, name: str, keys: Any) -> Any:
     elif isinstance(batch, tuple | list):
         if not isinstance(keys, int) or not -len(batch) <= keys < len(batch):
             raise ConfigError(
-                f"{name}: the samples are tuples, so give a position from 0 to {len(batch) - 1}, not {keys!r}."
+                f"{name}: samples are tuples, so give a position from 0 to {len(batch) - 1}, not {keys!r}."
             )
     elif keys in ("image", 0):
         return batch

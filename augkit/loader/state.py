@@ -64,7 +64,9 @@ def fingerprint(
         "drop_last": settings.drop_last,
         "shards": settings.shards,
         "even_shards": settings.even_shards,
-        "weights": None if weights is None else hashlib.sha256(weights.astype("<f8")).hexdigest()[:16],
+        "weights": None
+        if weights is None
+        else hashlib.sha256(weights.astype("<f8").tobytes()).hexdigest()[:16],
         "pipeline_seed": pipeline_seed,
     }
 
