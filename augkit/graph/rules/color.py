@@ -9,11 +9,11 @@ from augkit import fields
 from augkit.errors import TraceError
 from augkit.graph.nodes import Node, primitive
 from augkit.graph.rules.control import need_numbers
-from augkit.graph.types import Type
+from augkit.graph.types import IMAGE_DTYPES, Type
 
-IMAGE_DTYPES = ("uint8", "uint16", "float32", "float16")
 PEAKS = {"uint8": 255.0, "uint16": 65535.0}
 MAX_TILES = 64  # along each side, for CLAHE
+FLOAT_LIMIT = 2.0  # a float beyond it is in other units than 0 to 1. Below it, resampling may have overshot
 
 
 def peak_of(image: Type) -> float:
@@ -72,10 +72,16 @@ def _need_rgb(op: str, image: Type, *, or_gray: bool) -> None:
 def _need_pairs(op: str, image: Type, numbers: tuple[Node, ...], *counts: int) -> None:
     """Two lists of one length, one after the other."""
     if len(numbers) % 2 or len(numbers) // 2 not in counts:
+        wanted = "an RGB image" if len(numbers) == 6 else f"{len(numbers) // 2} channels"
         raise TraceError(
-            f"{op} got values for {len(numbers) // 2} channels{' (RGB)' if len(numbers) == 6 else ''}, and "
-            f"this image has {colors_of(image)} colour channel(s). Give one value, or one for each of them"
+            f"{op} got values for {wanted}, and this image has {colors_of(image)} colour channel(s). "
+            "Give one value or one for each of them, or name the images that the step is for with only="
         )
+
+
+def _lengths(image: Type) -> tuple[int, ...]:
+    """Those of a list of values that may cover alpha. For a gray image, three values are averaged."""
+    return 1, colors_of(image), image.channels, 3 if colors_of(image) == 1 else 1
 
 
 def register_recoloring(op: str, count: int, *, rgb: bool = False, or_gray: bool = True) -> None:
@@ -147,7 +153,7 @@ def _erase(image: Node, *numbers: Node, noise: bool) -> Type:
     kind = need_image("erase", image, *numbers)
     if noise:
         need_count("erase", numbers, 7)
-    elif len(numbers) - 6 not in (1, colors_of(kind), kind.channels):
+    elif len(numbers) - 6 not in _lengths(kind):
         raise TraceError(
             f"the fill has {len(numbers) - 6} values, and this image has {kind.channels} channel(s). "
             "Give one value, or one for each of them"
@@ -162,7 +168,7 @@ def _normalize(image: Node, *means_and_stds: Node, max_value: float | None) -> T
         raise TraceError("this image is already normalized; drop one of the two normalize steps")
     if max_value is not None and not max_value > 0:
         raise TraceError(f"max_value must be above 0, not {max_value}")
-    _need_pairs("normalize", kind, means_and_stds, 1, colors_of(kind), kind.channels)
+    _need_pairs("normalize", kind, means_and_stds, *_lengths(kind))
     return replace(kind, dtype="float32", standardized=True)
 
 

@@ -6,6 +6,8 @@ from augkit.graph.rules.color import colors_of, need_colors, need_count, need_im
 from augkit.graph.types import Type
 
 BORDERS = ("constant", "edge", "reflect", "symmetric")
+MAX_KERNEL_SIZE = 1025
+MAX_MEDIAN_SIZE = 15  # the count of its pixels fits in a byte
 
 
 def _need_border(border: str) -> None:
