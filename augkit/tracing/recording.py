@@ -1,0 +1,247 @@
+"""Graph mode: the context that records nodes, and knows the path that the step is on."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from augkit.errors import DataError, TraceError
+from augkit.graph import rules
+from augkit.graph.nodes import PRIMITIVES, Key, Node, NodeTable, Origin, reachable
+from augkit.graph.types import BOOL, Type
+from augkit.tracing import paths
+from augkit.tracing.bounds import Bounds, Facts
+from augkit.tracing.calls import with_regions
+from augkit.tracing.context import OUT_OF_RANGE, Context, own_copy, plain_choice
+from augkit.tracing.failures import describe, error_at, origin_of
+from augkit.tracing.frozen_draws import refuse_frozen_draws
+from augkit.tracing.joins import Lift
+from augkit.tracing.paths import Fork, State, TooManyPaths
+from augkit.tracing.places import current_line
+from augkit.tracing.reach import take_snapshot
+from augkit.tracing.regions import Region
+from augkit.tracing.rollback import Snapshot
+from augkit.tracing.scopes import check_scope
+from augkit.tracing.traced import REPR_PREFIX, Traced
+
+_PLACEHOLDER = re.compile(re.escape(REPR_PREFIX) + r"%(\d+)>")
+
+
+class TraceContext(Context):
+    """One trace. It owns all of its nodes, so traces share nothing."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.table = NodeTable()
+        self.origins: dict[Node, Origin] = {}
+        self.bounds = Bounds()
+        self.facts: Facts = {}
+        self.checks: tuple[Node, ...] = ()
+        self.forks: list[Fork] | None = None  # those of the innermost region's current run
+        self.fork_by_node: dict[Node, Fork] = {}
+        self.reruns = 0
+        self._least_lift = Lift.NOTHING
+        self._step_snapshot = Snapshot()
+        self._in_messages: dict[int, Node] = {}
+
+    # Making nodes
+
+    def input(self, key: Key, type: Type) -> Traced:
+        return Traced(self.table.make("input", key=key, type=type), self, {}, Origin("input"))
+
+    def record(self, op: str, /, *args: Any, **attrs: Any) -> Any:
+        """Apply an op. A pure function of plain numbers gives a plain number."""
+        fold = PRIMITIVES[op].fold
+        if fold and all(isinstance(arg, bool | int | float | np.bool_ | np.number) for arg in args):
+            return fold(*(arg.item() if isinstance(arg, np.generic) else arg for arg in args), **attrs)
+        origin = self.origin()
+        return Traced(self.make(op, origin, *map(self.node_of, args), **attrs), self, self.facts, origin)
+
+    def node_of(self, value: Any) -> Node:
+        if isinstance(value, Traced):
+            check_scope(value, self, self.facts)
+            return value.node
+        return self.constant(value)
+
+    def handle(self, node: Node) -> Traced:
+        origin = self.origin()
+        self.origins.setdefault(node, origin)
+        return Traced(node, self, self.facts, origin)
+
+    def constant(self, value: Any, origin: Origin | None = None) -> Node:
+        if isinstance(value, str) and REPR_PREFIX in value:
+            raise TraceError(f"{value!r} was made with str() of a traced value; make text in an ak.custom_op")
+        if isinstance(value, Sequence) and not isinstance(value, str | bytes):
+            value = np.array(value)
+        node = self.table.constant(value)
+        if node not in self.origins:
+            self.origins[node] = origin or self.origin()
+        return node
+
+    def make(self, op: str, origin: Origin, /, *args: Node, **attrs: Any) -> Node:
+        node = self.table.make(op, *args, **attrs)
+        self.origins.setdefault(node, origin)
+        return node
+
+    def select(self, on: Node, arms: Mapping[Any, Node], origin: Origin) -> Node:
+        if len(set(arms.values())) == 1:
+            return next(iter(arms.values()))
+        if on.type == BOOL and all(arm is self.table.constant(key) for key, arm in arms.items()):
+            return on
+        return self.make("select", origin, on, *arms.values(), keys=tuple(arms))
+
+    def origin(self) -> Origin:
+        return Origin(self.step, self.augmentation, *current_line())
+
+    # Checks
+
+    @property
+    def check(self) -> Node:
+        """The node that runs all checks of the current path."""
+        return self.in_order(self.checks, Origin(self.step))
+
+    def add_check(self, value: Any) -> None:
+        if isinstance(value, Traced) and (node := self.node_of(value)) not in self.checks:
+            self.checks += (node,)
+
+    def in_order(self, checks: Sequence[Node], origin: Origin) -> Node:
+        if len(checks) == 1 and checks[0].type == BOOL:
+            return checks[0]
+        return self.make("then", origin, *checks) if checks else self.constant(True, origin)
+
+    def placeholder(self, value: Traced) -> str:
+        """Text for an error's message, which `failure` replaces with each sample's own value."""
+        if not value.type.is_number:
+            return repr(value)
+        self._in_messages[value.node.id] = self.node_of(value)
+        return f"{REPR_PREFIX}%{value.node.id}>"
+
+    def failure(self, error: Exception) -> Node:
+        message = describe(error)
+        values = [self._in_messages[int(number)] for number in _PLACEHOLDER.findall(message)]
+        if values:
+            message = _PLACEHOLDER.sub("{}", message.replace("{", "(").replace("}", ")"))
+        return self.make("fail", origin_of(error, self.step, self.augmentation), *values, message=message)
+
+    # Draws
+
+    def next_counter(self, per: str) -> Any:
+        counter = super().next_counter(per)
+        if not isinstance(counter, Node):
+            return counter
+        if per == "batch" and any(map(_varies_by_sample, reachable([counter]))):
+            raise TraceError(
+                'this draw has per="batch", but follows a per-sample branch that also draws per batch, so the '
+                'samples would not agree on it. Draw before that branch, or draw its condition with per="batch".'
+            )
+        return self.handle(counter)
+
+    def _following(self, counter: Any) -> Any:
+        if isinstance(counter, Node):
+            return self.make("add", self.origin(), counter, self.constant(1))
+        return counter + 1
+
+    def _nested(self, counter: Any) -> Any:
+        if isinstance(counter, Node):
+            return self.make("scramble", self.origin(), counter)
+        return rules.numbers.scramble(counter)
+
+    # Forks and regions
+
+    @property
+    def state(self) -> State:
+        return State(self.counters, self.checks, self.facts)
+
+    @state.setter
+    def state(self, state: State) -> None:
+        self.counters, self.checks, self.facts = state
+
+    def decide(self, value: Traced, purpose: str) -> Any:
+        """Take the first value that is still possible, and leave the others to reruns of the region."""
+        on = self.node_of(value)
+        values = self.bounds.values(on, self.facts)
+        if values is None or len(values) > paths.MAX_PATHS:
+            raise TraceError(f"this traced {on.type} has too many possible values for {purpose}.")
+        if len(values) == 1:
+            return values[0]
+        if on.type.dtype == "float64":  # a select's keys are whole numbers
+            return next((v for v in values[:-1] if value == v), values[-1])
+        options = self.bounds.options(on, values, self.facts)
+        first = next(iter(options))
+        if len(options) > 1:
+            if self.forks is None:
+                raise TraceError("a branch on a traced value must be inside a step")
+            fork = self.fork_by_node[on] = Fork(self.state, on, self.origin(), options)
+            self.forks.append(fork)
+            if len(self.forks) > paths.MAX_PATHS:
+                raise TooManyPaths(fork.origin)
+            self.facts = options[first]
+        return first
+
+    def choose(self, index: Any, count: int) -> int:
+        if not isinstance(index, Traced):
+            return plain_choice(index, count)
+        if index.dtype.kind not in "biu" or index.ndim:
+            raise TraceError(f"switch needs one whole number as its index, not {index.type}")
+        if not index.type.is_number:
+            index = index.astype("int64") + 0
+        on = self.node_of(index)
+        values = self.bounds.values(on, self.facts)
+        if values is None or not all(0 <= value < count for value in values):
+            facts = self.bounds.assume(on, range(count), self.facts)
+            if facts is None:
+                raise DataError(OUT_OF_RANGE.format(" or ".join(map(str, values or ())), count - 1))
+            failure = self.record("fail", index, message=OUT_OF_RANGE.format("{}", count - 1))
+            self.add_check(
+                self.record("select", (index >= 0) & (index < count), True, failure, keys=(True, False))
+            )
+            self.facts = facts
+        return int(self.decide(index, "a switch"))
+
+    def call(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        return self.region(partial(with_regions(function), *args, **kwargs), Lift.NUMBERS)()
+
+    def region(self, call: Callable[[], Any], lift: Lift, *reached: object) -> Callable[[], Any]:
+        """`call` as a region, to be run at once. `reached` is state that it hides from the snapshot."""
+        snapshot = take_snapshot(call, *reached)
+        if any(id(value) not in self._step_snapshot.seen for value in snapshot.opaque):
+            return call  # the step made state that cannot be rolled back; an outer region makes it afresh
+        return Region(self, call, snapshot, max(lift, self._least_lift)).run
+
+    def _run_step(self, function: Callable[[Any], Any], sample: Any) -> Any:
+        start, step = self.state, with_regions(function)
+        snapshot = self._step_snapshot = take_snapshot(function)
+
+        def attempt(least_lift: Lift) -> Any:
+            self.state, self.reruns, self._least_lift = start, 0, least_lift
+            try:
+                with refuse_frozen_draws(snapshot, self.step):
+                    return Region(self, lambda: step(own_copy(sample)), snapshot, Lift.EVERYTHING).run()
+            except BaseException:
+                snapshot.roll_back()
+                raise
+
+        try:
+            result = attempt(Lift.NOTHING)
+        except TooManyPaths as stop:
+            try:  # plain numbers that differ by path are the usual cause, and most code takes traced ones too
+                result = attempt(Lift.NUMBERS)
+            except (TooManyPaths, Exception):
+                raise error_at(stop.origin, _too_many_paths()) from None
+        return result
+
+
+def _varies_by_sample(node: Node) -> bool:
+    if node.op in rules.control.DRAWS:
+        return bool(node.attrs["per"] != "batch")
+    return not (node.op in ("const", "epoch", "select") or PRIMITIVES[node.op].fold)
+
+
+def _too_many_paths() -> str:
+    return (
+        f"this branch leads to too many paths (over {paths.MAX_PATHS} in one place, or {paths.MAX_RUNS:,} in "
+        "the step). Give a loop a fixed number of tries, split the step into several, or use ak.cond and "
+        "ak.switch. Code with no source file, as at a prompt, branches less cheaply than code in a module."
+    )

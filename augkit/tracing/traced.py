@@ -1,0 +1,184 @@
+"""The values that a step holds while it is traced. Each stands for one node, and for every sample at once."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from augkit.errors import TraceError
+from augkit.graph.nodes import Node, Origin
+from augkit.graph.rules.numbers import ELEMENTWISE
+from augkit.graph.types import Type
+from augkit.tracing.bounds import Facts
+from augkit.tracing.context import current
+from augkit.tracing.failures import is_building_error
+from augkit.tracing.operators import Operators
+from augkit.tracing.scopes import refuse_foreign
+
+if TYPE_CHECKING:
+    from augkit.tracing.recording import TraceContext
+
+REPR_PREFIX = "<traced "
+
+_USE_OPS = "Use ak.ops, or move this code into an ak.custom_op, which gets real NumPy values."
+_UFUNCS = {function: name for name, (_, function, _) in ELEMENTWISE.items()} | {np.fabs: "absolute"}
+_UFUNC_FORMULAS: dict[Any, Callable[..., Any]] = {
+    np.greater: lambda apply, a, b: apply("less", b, a),
+    np.greater_equal: lambda apply, a, b: apply("less_equal", b, a),
+    np.logical_and: lambda apply, a, b: apply("and", apply("truth", a), apply("truth", b)),
+    np.logical_or: lambda apply, a, b: apply("or", apply("truth", a), apply("truth", b)),
+    np.invert: lambda apply, a: ~a,
+    np.square: lambda apply, a: a * a,
+    np.tan: lambda apply, a: apply("sin", a) / apply("cos", a),
+    np.radians: lambda apply, a: a * (math.pi / 180),
+    np.deg2rad: lambda apply, a: a * (math.pi / 180),
+    np.degrees: lambda apply, a: a * (180 / math.pi),
+    np.rad2deg: lambda apply, a: a * (180 / math.pi),
+}
+_METHODS = ("mean", "std", "sum", "min", "max", "any", "all", "argmax", "reshape", "clip", "copy")
+
+
+class Traced(Operators):
+    """A handle on a node. `facts` are the branch in which it was made, and `origin` is the line."""
+
+    __slots__ = ("context", "facts", "node", "origin")
+
+    def __init__(self, node: Node, context: TraceContext | None, facts: Facts, origin: Origin) -> None:
+        self.node, self.context, self.facts, self.origin = node, context, facts, origin
+
+    @property
+    def type(self) -> Type:
+        return self.node.type
+
+    @property
+    def dtype(self) -> np.dtype:  # type: ignore[override]
+        return np.dtype(self.type.dtype)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.type.shape)
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """Plain ints where all samples agree, and traced ones elsewhere."""
+        sizes = enumerate(self.type.shape)
+        return tuple(self._apply("dim", self, axis=axis) if size is None else size for axis, size in sizes)
+
+    @property
+    def size(self) -> Any:
+        return math.prod(self.shape)
+
+    def clip(self, min: Any = None, max: Any = None) -> Any:
+        raised = self if min is None else self._apply("maximum", self, min)
+        return raised if max is None else self._apply("minimum", raised, max)
+
+    def _trace(self) -> TraceContext:
+        if self.context is None or self.context is not current():
+            refuse_foreign(self)
+        return self.context
+
+    def _apply(self, op: str, *args: Any, **attrs: Any) -> Any:
+        return self._trace().record(op, *args, **attrs)
+
+    # These fork: Python needs a real value, so each possible one gets a path.
+
+    def __bool__(self) -> bool:
+        if any(size != 1 for size in self.type.shape):
+            raise TraceError(
+                f"{self.type} has no single truth value; use .any() or .all(), or test .shape[0]"
+            )
+        truth = self.any() if self.ndim else self
+        if not (truth.type.is_number and truth.type.dtype == "bool"):
+            truth = self._apply("truth", truth)
+        return bool(self._trace().decide(truth, "bool()"))
+
+    def __index__(self) -> int:
+        if self.dtype.kind not in "biu" or self.ndim:
+            raise TraceError(f"an index or a count must be one whole number, not {self.type}; try round(x)")
+        remedy = (
+            "Choose among functions with ak.switch(index, functions), or loop to a fixed count with an `if`"
+        )
+        return int(self._trace().decide(self, f"an index or a count. {remedy}"))
+
+    def __int__(self) -> int:
+        remedy = "Use round(x), math.floor(x) or math.trunc(x), which give traced integers"
+        whole = self._apply("trunc", self) if self.type.is_number and self.dtype.kind == "f" else self
+        return int(self._trace().decide(whole, f"int(). {remedy}"))
+
+    def __float__(self) -> float:
+        remedy = "Use x * 1.0 for float(x), and ak.ops.sqrt, exp, log, sin and cos for math's functions"
+        return float(self._trace().decide(self, f"float() or a function of math. {remedy}"))
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise TraceError(f"{self.type} is a single value: it has no length, and nothing to loop over")
+        if (length := self.type.shape[0]) is None:
+            raise TraceError(
+                f"the length of {self.type} varies by sample. Use x.shape[0] for len(x); "
+                "in place of a loop, work on the whole array, or use an ak.custom_op."
+            )
+        return length
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter([self[position] for position in range(len(self))])
+
+    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
+        return other // self, other % self
+
+    def __hash__(self) -> NoReturn:
+        raise TraceError(
+            "a traced value cannot be a dict's key or be looked up in a set. Compare it with ==, "
+            "index a list with it, or, if it has few possible values, look up int(x)."
+        )
+
+    def __format__(self, spec: str) -> str:
+        if is_building_error(sys._getframe(1)):
+            return self._trace().placeholder(self)
+        raise TraceError(
+            'a traced value has no text yet. To look at values, use mode="eager" or pipeline.explain; '
+            "for an error message, ak.ops.require(condition, message, *values)."
+        )
+
+    def __repr__(self) -> str:
+        return f"{REPR_PREFIX}{self.type}>"
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TraceError(f"a traced value ({self.type}) cannot become a NumPy array. {_USE_OPS}")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+        if "out" in kwargs:
+            raise TraceError(
+                "a traced value cannot be written into a NumPy array; write a = a + x for a += x"
+            )
+        if method == "__call__" and not kwargs:
+            if ufunc in _UFUNC_FORMULAS:
+                return _UFUNC_FORMULAS[ufunc](self._apply, *args)
+            if ufunc in _UFUNCS:
+                return self._apply(_UFUNCS[ufunc], *args)
+        raise TraceError(f"numpy.{ufunc.__name__} cannot run on a traced value like this. {_USE_OPS}")
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        name = function.__name__
+        if args and args[0] is self:
+            if name in ("shape", "ndim"):
+                return getattr(self, name)
+            if name in _METHODS:
+                return getattr(self, name)(*args[1:], **kwargs)
+        raise TraceError(f"numpy.{name} cannot run on a traced value. {_USE_OPS}")
+
+    def __copy__(self) -> Traced:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Traced:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A step that kept a value from its trace still pickles, but the trace stays behind."""
+        return Traced, (Node(self.node.id, self.node.op, (), {}, self.type), None, {}, self.origin)
