@@ -7,7 +7,8 @@ one buffer with a *sampler*, applies its *point ops* to the values, and stores t
 
 Values keep the natural units of the source's dtype (0 to 255 for uint8) until an op rescales them.
 Coordinates are continuous, and the centre of pixel i is i + 0.5. The tables refer to each other by index,
-so a plan can be copied to a device as it is; only `BUFFER.address` is for the backend to fill in.
+so a plan can be copied to a device as it is; the backend fills in only the `address` and `row_stride` of
+scratch buffers.
 """
 
 from dataclasses import dataclass
@@ -175,7 +176,7 @@ BUFFER = np.dtype(
         ("channels", "i8"),
         ("dtype", "i8"),
         ("item_size", "i8"),
-        ("row_stride", "i8"),  # in bytes
+        ("row_stride", "i8"),  # in bytes, and not negative
         ("plane_stride", "i8"),  # 0 if channels are interleaved. Only an output can be planar
         ("needed", RECT),  # the part that later passes read
     ],

@@ -1,0 +1,46 @@
+"""The CPU backend: numba kernels that run a plan without the GIL."""
+
+import threading
+
+import numpy as np
+
+from augkit.backends.cpu.driver import drive
+from augkit.backends.cpu.table import ADDRESSES, provide
+from augkit.backends.cpu.task import TASK
+from augkit.backends.plan import Plan
+from augkit.native.memory import address_of
+
+__all__ = ["run"]
+
+_FIRST_BYTES = 1 << 20
+_KEPT_BYTES = 64 << 20  # more than this goes back after the call: one huge picture must not hold it for good
+
+
+class _Scratch(threading.local):
+    """A thread's memory. It starts with the task."""
+
+    def __init__(self) -> None:
+        self.allocate(_FIRST_BYTES)
+
+    def allocate(self, size: int) -> None:
+        self.memory = np.zeros(size, np.uint8)
+        self.address = address_of(self.memory)
+        self.task = self.memory[: TASK.itemsize].view(TASK)[0]
+        self.task["kernels"], self.task["end"] = address_of(ADDRESSES), self.address + size
+
+
+_scratch = _Scratch()
+
+
+def run(plan: Plan, first_job: int = 0, stop_job: int | None = None) -> None:
+    """Run these jobs. Sources and outputs have their addresses. Threads may share out a plan's jobs."""
+    scratch = _scratch
+    stop = len(plan.jobs) if stop_job is None else stop_job
+    tables = plan.jobs, plan.passes, plan.ops, plan.buffers, plan.numbers
+    while (first_job := drive.call(*tables, scratch.address, first_job, stop)) < stop:
+        if wanted := int(scratch.task["wanted_kernel"]):
+            provide(wanted - 1)
+        else:
+            scratch.allocate((int(scratch.task["wanted_end"]) - scratch.address) * 5 // 4)
+    if len(scratch.memory) > _KEPT_BYTES:
+        scratch.allocate(_FIRST_BYTES)

@@ -1,0 +1,192 @@
+"""The loop over jobs, passes and blocks. `task.py` describes what it expects of kernels."""
+
+import numba
+import numpy as np
+from numba.core import types
+
+from augkit.backends.cpu.task import (
+    BLEND_EDGES,
+    LOAD,
+    POINT_OPS,
+    ROW_GROUP,
+    SAMPLERS,
+    SLACK,
+    SPAN,
+    SPANS,
+    SPLIT_PLANES,
+    STORE,
+    STREAM,
+    TASK,
+    buffer_at,
+    call,
+    find,
+    greater,
+    job_at,
+    lesser,
+    op_at,
+    pass_at,
+    task_at,
+    workspace,
+)
+from augkit.backends.cpu.vectors import fence
+from augkit.backends.plan import BUFFER, JOB, NONE, OP, PASS, Dtype, Slot
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Record
+
+BLOCK_VALUES = 4096  # half of a small L1 cache
+STREAM_BYTES = 16 << 20  # a float32 batch of this size will not stay in the cache, so it is written past it
+
+_TASK_BYTES, _SPAN_BYTES, _JOB_BYTES = TASK.itemsize, SPAN.itemsize, JOB.itemsize
+_PASS_BYTES, _OP_BYTES, _BUFFER_BYTES = PASS.itemsize, OP.itemsize, BUFFER.itemsize
+
+
+@helper
+def _aligned(address: Address) -> Address:
+    return (address + 63) & -64
+
+
+@helper
+def _place_buffers(task: Record, job: Record, free: Address) -> Address:
+    """Give the job's scratch buffers addresses from `free` on. Returns where they end."""
+    first, stop = job.first_buffer, job.first_buffer + job.buffer_count
+    last_slot = 0
+    for index in range(first, stop):
+        buffer = buffer_at(task.buffers, index)
+        last_slot = greater(last_slot, buffer.slot)
+        if buffer.dtype != Dtype.OTHER:
+            find(task, LOAD + buffer.dtype)
+    for slot in range(Slot.OUTPUT.value + 1, last_slot + 1):
+        end = free
+        for index in range(first, stop):
+            buffer = buffer_at(task.buffers, index)
+            if buffer.slot != slot:
+                continue
+            needed = buffer.needed
+            if slot == Slot.TABLE:
+                needed.left, needed.top, needed.right, needed.bottom = 0, 0, buffer.width, buffer.height
+                free = end
+            pixel = buffer.channels * buffer.item_size
+            buffer.row_stride = greater(needed.right - needed.left, 0) * pixel
+            buffer.address = free - needed.top * buffer.row_stride - needed.left * pixel
+            end = greater(end, _aligned(free + greater(needed.bottom - needed.top, 0) * buffer.row_stride))
+        free = end
+    return free
+
+
+@helper
+def _store_block(task: Record, target: Record, kernel: Address, values: Address, planes: int) -> None:
+    row_values = task.width * target.channels if planes == 1 else task.width
+    rows, count = task.rows, row_values
+    if target.row_stride == row_values * target.item_size:
+        rows, count = 1, rows * row_values
+    left = task.left * (target.channels if planes == 1 else 1) * target.item_size
+    for plane in range(planes):
+        start = target.address + plane * target.plane_stride + task.top * target.row_stride + left
+        for row in range(rows):
+            call(kernel, (start + row * target.row_stride, values, count))
+            values += 4 * count
+
+
+@helper
+def _run_pass(address: Address, ops: Address, job_count: int) -> None:
+    task = task_at(address, 0)
+    step, source, target = pass_at(task.step, 0), buffer_at(task.source, 0), buffer_at(task.target, 0)
+    region, readable = step.region, task.readable
+    width, height = region.right - region.left, region.bottom - region.top
+    measures = target.slot == Slot.TABLE
+    if (width <= 0 or height <= 0) and not measures:
+        return
+    readable.left = greater(step.window.left, source.needed.left)
+    readable.top = greater(step.window.top, source.needed.top)
+    readable.right = lesser(step.window.right, source.needed.right)
+    readable.bottom = lesser(step.window.bottom, source.needed.bottom)
+    sampler, spans = find(task, SAMPLERS + step.sampler), find(task, SPANS)
+    if task.wanted_kernel:
+        return
+    if measures:
+        call(sampler, (address,))
+        return
+
+    channels = greater(source.channels, target.channels)
+    rows = greater(BLOCK_VALUES // (width * greater(channels, 1) * ROW_GROUP), 1) * ROW_GROUP
+    row_bytes = width * greater(4 * greater(channels, 4), source.channels * source.item_size)
+    block_bytes = _aligned(rows * row_bytes + 4 * SLACK)
+    task.values = task.free
+    task.spare = task.values + block_bytes
+    task.fill_row = task.spare + block_bytes
+    task.spans = task.fill_row + _aligned(row_bytes) - region.top * _SPAN_BYTES
+    task.free = _aligned(task.spans + region.bottom * _SPAN_BYTES)
+    if workspace(task, 0) == 0:
+        return
+    call(spans, (address,))
+
+    planes = target.channels if target.plane_stride else 1
+    large = job_count * target.height * target.width * target.channels * 4 >= STREAM_BYTES
+    streams = large & (target.slot == Slot.OUTPUT) & (target.dtype == Dtype.FLOAT32)
+    blank = (readable.left >= readable.right) | (readable.top >= readable.bottom)
+    task.left, task.width, task.finished = region.left, width, 0
+    for top in range(region.top, region.bottom, rows):
+        task.top, task.rows = top, lesser(rows, region.bottom - top)
+        task.channels, task.first = source.channels, top == region.top
+        call(sampler, (address,))
+        if task.finished | task.wanted_kernel | task.wanted_end:
+            return
+        if (step.edge_count > 0) | blank:
+            kernel = find(task, BLEND_EDGES)
+            if kernel == 0:
+                return
+            call(kernel, (address,))
+        for index in range(step.first_op, step.first_op + step.op_count):
+            kernel = find(task, POINT_OPS + op_at(ops, index).kind)
+            if kernel == 0:
+                return
+            call(kernel, (address, ops + index * _OP_BYTES))
+        if planes > 1:
+            kernel = find(task, SPLIT_PLANES)
+            if kernel == 0:
+                return
+            call(kernel, (address,))
+        kernel = find(task, STREAM if streams else STORE + target.dtype)
+        if kernel == 0:
+            return
+        _store_block(task, target, kernel, task.spare if planes > 1 else task.values, planes)
+
+
+_TABLES = [numba.from_dtype(dtype)[::1] for dtype in (JOB, PASS, OP, BUFFER, np.dtype(np.float64))]
+
+
+# It takes arrays, since asking NumPy for five addresses would cost more than a small job does.
+@compiled(types.int64(*_TABLES, types.int64, types.int64, types.int64))
+def drive(
+    jobs: np.ndarray,
+    passes: np.ndarray,
+    ops: np.ndarray,
+    buffers: np.ndarray,
+    numbers: np.ndarray,
+    address: Address,
+    first_job: int,
+    stop_job: int,
+) -> int:
+    """Run jobs with the task at `address`. Returns `stop_job`, or the job that wants something."""
+    task = task_at(address, 0)
+    task.buffers, task.numbers = buffers.ctypes.data, numbers.ctypes.data
+    task.wanted_kernel = task.wanted_end = 0
+    for index in range(first_job, stop_job):
+        task.job = np.int64(jobs.ctypes.data) + index * _JOB_BYTES
+        job = job_at(task.job, 0)
+        free = task.free = _place_buffers(task, job, _aligned(address + _TASK_BYTES))
+        workspace(task, 0)
+        for number in range(job.first_pass, job.first_pass + job.pass_count):
+            if task.wanted_kernel | task.wanted_end:
+                break
+            task.step = np.int64(passes.ctypes.data) + number * _PASS_BYTES
+            step = pass_at(task.step, 0)
+            task.source = task.buffers + step.source * _BUFFER_BYTES
+            task.target = task.buffers + step.target * _BUFFER_BYTES
+            task.operand = 0 if step.operand == NONE else task.buffers + step.operand * _BUFFER_BYTES
+            task.free = free
+            _run_pass(address, np.int64(ops.ctypes.data), len(jobs))
+        if task.wanted_kernel | task.wanted_end:
+            return index
+    fence()
+    return stop_job

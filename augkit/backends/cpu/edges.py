@@ -1,0 +1,113 @@
+"""A pass's edges: which pixels they leave, and the fill of the others."""
+
+import numpy as np
+
+from augkit.backends.cpu.task import SAMPLER, floor_index, greater, lesser, pass_at, span_at, task_at
+from augkit.backends.cpu.vectors import lane, load, maximum, minimum, splat, store
+from augkit.backends.plan import Interpolation, Sampler
+from augkit.native.jit import compiled, helper, subroutine
+from augkit.native.memory import Address, Record, copy_bytes, pointer, set_bytes
+
+# The distance at which a pixel is wholly inside an edge, less a margin for rounding in the planner.
+_SOLID = 0.5 - 1e-7
+
+
+@subroutine
+def _cut(slope: float, rest: float, least: float, start: int, stop: int) -> tuple[int, int]:
+    """The part of start..stop where slope * centre + rest >= least. An empty part lies within start..stop."""
+    index = lesser(greater(floor_index((least - rest) / slope), start), stop - 1)
+    # The quotient only says which pixel to test, so that ties fall as the formula has it.
+    inside = slope * (index + 0.5) + rest >= least
+    if slope > 0:
+        return lesser(greater(index if inside else index + 1, start), stop), stop
+    return start, lesser(greater(index + 1 if inside else index, start), stop)
+
+
+@compiled(SAMPLER)
+def find_spans(address: Address) -> None:
+    """Set `task.spans` and `task.visible`."""
+    task = task_at(address, 0)
+    step, readable, visible = pass_at(task.step, 0), task.readable, task.visible
+    region, edges = step.region, step.edges
+    hard = (step.interpolation == Interpolation.NEAREST) | (step.sampler <= Sampler.NEAREST)
+    solid = 0.0 if hard else _SOLID
+    left = solid_left = region.left
+    top = solid_top = region.top
+    right = solid_right = region.right
+    bottom = solid_bottom = region.bottom
+    if (readable.left >= readable.right) | (readable.top >= readable.bottom):
+        bottom = top
+    slanted = False
+    for i in range(0, 3 * step.edge_count, 3):
+        a, b, c = edges[i], edges[i + 1], edges[i + 2]
+        if (a == 0) & (b == 0):
+            bottom = bottom if c >= -solid else top
+            solid_bottom = solid_bottom if c >= solid else solid_top
+        elif b == 0:
+            left, right = _cut(a, c, -solid, left, right)
+            solid_left, solid_right = _cut(a, c, solid, solid_left, solid_right)
+        elif a == 0:
+            top, bottom = _cut(b, c, -solid, top, bottom)
+            solid_top, solid_bottom = _cut(b, c, solid, solid_top, solid_bottom)
+        else:
+            slanted = True
+    visible.left, visible.top, visible.right, visible.bottom = left, top, right, bottom
+
+    for y in range(region.top, region.bottom):
+        start, stop = left, right if (top <= y) & (y < bottom) else left
+        solid_start, solid_stop = solid_left, solid_right if (solid_top <= y) & (y < solid_bottom) else left
+        for i in range(0, 3 * step.edge_count if slanted else 0, 3):
+            a, b = edges[i], edges[i + 1]
+            if (a != 0) & (b != 0):
+                rest = b * (y + 0.5) + edges[i + 2]
+                start, stop = _cut(a, rest, -solid, start, stop)
+                solid_start, solid_stop = _cut(a, rest, solid, solid_start, solid_stop)
+        span = span_at(task.spans, y)
+        span.left, span.right = start, stop
+        span.solid_left = lesser(greater(solid_start, start), stop)
+        span.solid_right = lesser(greater(solid_stop, span.solid_left), stop)
+
+
+@helper
+def repeat_pixel(row: Address, pixel: int, size: int) -> None:
+    """Copy the first `pixel` bytes of a row over all `size` of them."""
+    while pixel < size:
+        copy_bytes(row + pixel, row, lesser(pixel, size - pixel))
+        pixel *= 2
+
+
+@helper
+def fill_outside(task: Record, span: Record, row: Address, pixel: int) -> None:
+    """Copy `task.fill_row` over what is outside the span. `row` is the address of the region's left end."""
+    before, after = (span.left - task.left) * pixel, (span.right - task.left) * pixel
+    if before:
+        copy_bytes(row, task.fill_row, before)
+    rest = task.width * pixel - after
+    if rest:
+        copy_bytes(row + after, task.fill_row, rest)
+
+
+@compiled(SAMPLER)
+def blend_edges(address: Address) -> None:
+    task = task_at(address, 0)
+    step, channels = pass_at(task.step, 0), task.channels
+    edges, fill, pixel = step.edges, pointer(task.fill_row, np.float32), 4 * channels
+    if task.first:
+        set_bytes(task.fill_row, 0, pixel)
+        for channel in range(channels if step.edge_count else 0):
+            store(fill, channel, splat(pointer(task.numbers, np.float64)[step.fill + channel], np.float32, 1))
+        repeat_pixel(task.fill_row, pixel, task.width * pixel)
+    for y in range(task.top, task.top + task.rows):
+        span, row = span_at(task.spans, y), task.values + (y - task.top) * task.width * pixel
+        fill_outside(task, span, row, pixel)
+        solid = span.solid_right - span.solid_left
+        for column in range(span.left, span.right - solid):
+            x = column if column < span.solid_left else column + solid
+            cover = splat(1, np.float64, 1)
+            for i in range(0, 3 * step.edge_count, 3):
+                distance = edges[i] * (x + 0.5) + (edges[i + 1] * (y + 0.5) + edges[i + 2])
+                cover *= minimum(maximum(splat(distance + 0.5, np.float64, 1), 0), 1)
+            values = pointer(row + (x - task.left) * pixel, np.float32)
+            for channel in range(channels):
+                above_fill = load(values, channel, 1) - fill[channel]
+                store(values, channel, above_fill * lane(cover, 0) + fill[channel])

@@ -1,0 +1,46 @@
+"""The measurement of a picture's mean."""
+
+import numpy as np
+
+from augkit.backends.cpu.task import (
+    SAMPLER,
+    SLACK,
+    buffer_at,
+    greater,
+    lesser,
+    load_pixels,
+    pass_at,
+    task_at,
+    workspace,
+)
+from augkit.backends.cpu.vectors import load, store
+from augkit.native.jit import compiled
+from augkit.native.memory import Address, pointer, set_bytes
+
+_ROWS_PER_SUM = 64  # so few that float32 sums of uint16 values are exact
+
+
+@compiled(SAMPLER)
+def measure_mean(address: Address) -> None:
+    task = task_at(address, 0)
+    source, area = buffer_at(task.source, 0), task.readable
+    weights = pointer(task.numbers + 8 * pass_at(task.step, 0).numbers, np.float64)
+    width, channels = greater(area.right - area.left, 0), source.channels
+    count = width * channels
+    size = 4 * (count + SLACK)
+    memory = workspace(task, 2 * size)
+    if memory == 0:
+        return
+    row, sums = pointer(memory, np.float32), pointer(memory + size, np.float32)
+    result = 0.0
+    for top in range(area.top, area.bottom, _ROWS_PER_SUM):
+        set_bytes(memory, 0, 2 * size)
+        for y in range(top, lesser(top + _ROWS_PER_SUM, area.bottom)):
+            load_pixels(task, source, area.left, y, width, memory)
+            for i in range(0, count, 32):
+                store(sums, i, load(sums, i, 32) + load(row, i, 32))
+        for channel in range(channels):
+            for i in range(channel, count, channels):
+                result += weights[channel] * sums[i]
+    pixels = greater(width * (area.bottom - area.top), 1)
+    pointer(buffer_at(task.target, 0).address, np.float32)[0] = result / pixels

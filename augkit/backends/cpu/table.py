@@ -1,0 +1,45 @@
+"""The kernel table: which function is at which place. Each is compiled when a plan first needs it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from augkit.backends.cpu import edges, formats, linear, mean, nearest, task
+from augkit.backends.plan import PointOp, Sampler
+from augkit.native.jit import Compiled
+
+# Measurements are samplers too.
+SAMPLERS: dict[int, Compiled] = {
+    Sampler.NEAREST: nearest.sample_nearest,
+    Sampler.MEAN: mean.measure_mean,
+}
+
+POINT_OPS: dict[int, Compiled] = {
+    PointOp.LINEAR: linear.scale_and_shift,
+    PointOp.ROUND: linear.round_values,
+    PointOp.CHECK_RANGE: linear.check_range,
+}
+
+_FAMILIES: dict[int, Callable[[int], Compiled]] = {
+    task.SAMPLERS: SAMPLERS.__getitem__,
+    task.POINT_OPS: POINT_OPS.__getitem__,
+    task.LOAD: formats.loader,
+    task.STORE: formats.storer,
+}
+
+_ROUTINES: dict[int, Compiled] = {
+    task.SPANS: edges.find_spans,
+    task.BLEND_EDGES: edges.blend_edges,
+    task.SPLIT_PLANES: formats.split_planes,
+    task.STREAM: formats.stream_floats,
+}
+
+ADDRESSES = np.zeros(task.TABLE_SIZE, np.int64)
+_provided: dict[int, Compiled] = {}  # they own the machine code
+
+
+def provide(entry: int) -> None:
+    """Compile or load the kernel for this place in the table."""
+    variant = entry % task.VARIANTS
+    kernel = _ROUTINES.get(entry) or _FAMILIES[entry - variant](variant)
+    ADDRESSES[entry] = _provided.setdefault(entry, kernel).address

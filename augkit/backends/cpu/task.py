@@ -1,0 +1,219 @@
+"""How the driver calls kernels, and how they call each other.
+
+The driver cuts a pass's region into blocks of whole rows. A block is `task.rows` × `task.width` pixels of
+`task.channels` float32 values each, with no gaps, at `task.values`. Its first pixel is (`task.left`,
+`task.top`) of the target. `SLACK` values after it may be read and overwritten.
+
+| kernel | signature | called | does |
+|---|---|---|---|
+| sampler | `SAMPLER`: (task) | per block, top to bottom | fills the block |
+| measurement | `SAMPLER`: (task) | once, if the target is a `Slot.TABLE` | writes the target |
+| point op | `POINT_OP`: (task, op) | per block | changes the block in place |
+
+Arguments are addresses: see `task_at` and `op_at`. A sampler may instead write the whole region of the target
+itself, and set `task.finished`. A sampler or point op that changes the number of channels sets
+`task.channels`: the block has room for the source's, the target's, and four.
+
+A kernel that lacks memory (`workspace`) or another kernel (`find`) just returns. The driver's caller then
+provides it, and the job starts again.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import types
+from numba.extending import intrinsic
+
+from augkit.backends.plan import BUFFER, JOB, OP, PASS, RECT, Border
+from augkit.native.jit import Compiled, compiled, helper
+from augkit.native.memory import Address, Record, pointer, records
+
+SLACK = 64
+ROW_GROUP = 4  # a block has room for a multiple of this many rows
+VARIANTS = 256
+
+# Places in the kernel table. Those with variants are followed by them: the comments say what to add.
+SAMPLERS = 0 * VARIANTS  # Sampler
+POINT_OPS = 1 * VARIANTS  # PointOp
+LOAD = 2 * VARIANTS  # Dtype
+STORE = 3 * VARIANTS  # Dtype
+GATHER = 4 * VARIANTS  # bytes in a pixel, or 0 for any number
+REVERSE = 5 * VARIANTS  # bytes in a pixel
+TAPS = 6 * VARIANTS  # Interpolation
+BLEND_ROWS = 7 * VARIANTS  # Dtype
+BLEND_COLUMNS = 8 * VARIANTS  # channels, or 0 for any number
+WARP_WEIGHTS = 9 * VARIANTS  # Interpolation
+WARP_PIXELS = 10 * VARIANTS  # see `warp.variant_of`
+(
+    SPANS,
+    BLEND_EDGES,
+    SPLIT_PLANES,
+    STREAM,
+    PICK_ALIGNED,
+    PICK_SCATTERED,
+    GATHER_MASK,
+    PROJECT,
+    DISPLACE,
+    MIRROR,
+    FADE,
+    TABLE_SIZE,
+) = range(11 * VARIANTS, 11 * VARIANTS + 12)
+
+TASK = np.dtype(
+    [
+        # Addresses of records of the plan. `operand` is the pass's, or 0.
+        ("job", "i8"),
+        ("step", "i8"),  # the pass
+        ("source", "i8"),
+        ("target", "i8"),
+        ("operand", "i8"),
+        # Addresses of tables.
+        ("buffers", "i8"),
+        ("numbers", "i8"),
+        ("kernels", "i8"),
+        # The pass.
+        ("readable", RECT),  # the window, cut to what the source has in memory
+        ("visible", RECT),  # bounds what the edges leave of the region. Samplers may skip the rest
+        ("spans", "i8"),  # a SPAN for each row, by the target's y
+        ("fill_row", "i8"),  # room for one row of the fill
+        ("finished", "i8"),
+        # The block.
+        ("values", "i8"),
+        ("spare", "i8"),  # as large as `values`. Any kernel may use it until it returns
+        ("left", "i8"),
+        ("top", "i8"),
+        ("width", "i8"),
+        ("rows", "i8"),
+        ("channels", "i8"),
+        ("first", "i8"),  # 1 for the first block of a pass
+        # The thread's scratch memory.
+        ("free", "i8"),
+        ("end", "i8"),
+        # Why the driver stopped, or 0.
+        ("wanted_end", "i8"),
+        ("wanted_kernel", "i8"),  # its place in the table, plus 1
+    ],
+    align=True,
+)
+
+# Columns of the target. Outside left..right a row is all fill; within solid_left..solid_right it has none.
+SPAN = np.dtype([("left", "i8"), ("solid_left", "i8"), ("solid_right", "i8"), ("right", "i8")])
+
+
+def taking(count: int) -> Any:
+    """The signature of a kernel: it takes this many integers and returns nothing."""
+    return types.void(*[types.int64] * count)
+
+
+SAMPLER = taking(1)
+POINT_OP = taking(2)
+
+# Each takes a table's address and an index: `task_at(address, 0)`, `buffer_at(task.buffers, op.operand)`.
+task_at = records(TASK)
+job_at = records(JOB)
+pass_at = records(PASS)
+op_at = records(OP)
+buffer_at = records(BUFFER)
+span_at = records(SPAN)
+
+
+def specialised(function: Callable[..., None], *variant: int) -> Compiled:
+    """Compile a closure as a kernel. Its cells must hold only numbers and NumPy types, or it is never cached.
+
+    Machine code is found by name, so each variant needs a name of its own.
+    """
+    function.__qualname__ = function.__name__ = "_".join([function.__name__, *(str(int(v)) for v in variant)])
+    return compiled(taking(function.__code__.co_argcount))(function)
+
+
+@intrinsic
+def call(context: Any, kernel: Any, arguments: Any) -> Any:
+    """`call(kernel, (a, b))`: call a kernel by its address, with a tuple of integers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        values = [
+            context.cast(builder, builder.extract_value(args[1], i), kind, types.int64)
+            for i, kind in enumerate(signature.args[1])
+        ]
+        function = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(builder.inttoptr(args[0], function.as_pointer()), values)
+
+    return types.void(types.int64, arguments), build
+
+
+def _extreme(symbol: str) -> Any:
+    @intrinsic
+    def extreme(context: Any, first: Any, second: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.select(builder.icmp_signed(symbol, *args), *args)
+
+        if isinstance(first, types.Integer) and isinstance(second, types.Integer):
+            return types.int64(types.int64, types.int64), build
+        return None
+
+    return extreme
+
+
+# For integers. They compile much faster than `min` and `max`.
+lesser = _extreme("<")
+greater = _extreme(">")
+
+
+@intrinsic
+def floor_index(context: Any, value: Any) -> Any:
+    """floor() as an integer that is safe to do arithmetic on, also for NaN and infinities."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = args[0]
+        for symbol, limit in ((">", value.type(-(2.0**40))), ("<", value.type(2.0**40))):
+            value = builder.select(builder.fcmp_ordered(symbol, value, limit), value, limit)
+        floor = builder.module.declare_intrinsic("llvm.floor", [value.type])
+        return builder.fptosi(builder.call(floor, [value]), ir.IntType(64))
+
+    return types.int64(types.float64), build
+
+
+@helper
+def find(task: Record, entry: int) -> Address:
+    """The kernel at this place in the table, or 0: then return. `find(task, LOAD + dtype)`."""
+    address = pointer(task.kernels, np.int64)[entry]
+    if address == 0:
+        task.wanted_kernel = entry + 1
+    return address
+
+
+@helper
+def workspace(task: Record, size: int) -> Address:
+    """`size` bytes for a sampler or a measurement, or 0: then return. They last for the whole pass."""
+    if task.free + size > task.end:
+        task.wanted_end = task.free + size
+        return 0
+    return task.free
+
+
+@helper
+def pixel_address(buffer: Record, x: int, y: int) -> Address:
+    """In an interleaved buffer."""
+    return buffer.address + y * buffer.row_stride + x * buffer.channels * buffer.item_size
+
+
+@helper
+def load_pixels(task: Record, buffer: Record, x: int, y: int, count: int, values: Address) -> None:
+    """Copy `count` pixels of a row to float32 values. The buffer is any of the job's but `Dtype.OTHER`."""
+    kernel = pointer(task.kernels, np.int64)[LOAD + buffer.dtype]
+    call(kernel, (values, pixel_address(buffer, x, y), count * buffer.channels))
+
+
+@helper
+def border_index(index: int, start: int, stop: int, border: int) -> int:
+    """The index within start..stop that a tap at `index` reads."""
+    if start <= index < stop:
+        return index
+    if border == Border.EDGE or stop - start == 1:
+        return start if index < start else stop - 1
+    repeat = 1 if border == Border.SYMMETRIC else 0
+    period = 2 * (stop - start - 1 + repeat)
+    phase = (index - start) % period
+    return start + lesser(phase, period - repeat - phase)
