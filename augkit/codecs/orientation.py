@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 EXIF_PREFIX = b"Exif\0\0"
-_TAG = 0x0112
+ORIENTATION_TAG = 0x0112
 _BYTE_ORDERS = {b"II": "<", b"MM": ">"}
 _INTEGER_TYPES = {1: "B", 3: "H", 4: "I", 8: "h", 9: "i"}
 _ENTRY_SIZE = 12
@@ -54,7 +54,7 @@ class Orientation(NamedTuple):
 
 
 UPRIGHT = Orientation(False, False, False)
-_BY_VALUE = {
+ORIENTATIONS = {
     2: Orientation(True, False, False),
     3: Orientation(True, True, False),
     4: Orientation(False, True, False),
@@ -73,13 +73,13 @@ def read_orientation(exif: bytes) -> Orientation:
         order = _BYTE_ORDERS[exif[:2]]
         (directory,) = struct.unpack_from(order + "I", exif, 4)
         (count,) = struct.unpack_from(order + "H", exif, directory)
-        first, tag = directory + 2, struct.pack(order + "H", _TAG)
+        first, tag = directory + 2, struct.pack(order + "H", ORIENTATION_TAG)
         entry = first - 1
         while (entry := exif.find(tag, entry + 1, first + count * _ENTRY_SIZE)) >= 0:
             if (entry - first) % _ENTRY_SIZE == 0:
                 (kind,) = struct.unpack_from(order + "H", exif, entry + 2)
                 (value,) = struct.unpack_from(order + _INTEGER_TYPES[kind], exif, entry + 8)
-                return _BY_VALUE.get(value, UPRIGHT)
+                return ORIENTATIONS.get(value, UPRIGHT)
     except (KeyError, struct.error):
         pass
     return UPRIGHT

@@ -12,7 +12,7 @@ import numpy as np
 
 from augkit.codecs.conversion import convert, decoded_type
 from augkit.codecs.encoded import SKIP_IT, Encoded, check_size, damaged
-from augkit.codecs.orientation import UPRIGHT, Orientation, read_orientation
+from augkit.codecs.orientation import ORIENTATION_TAG, ORIENTATIONS, UPRIGHT, Orientation, read_orientation
 from augkit.errors import AugkitError, DataError
 from augkit.fields import Field, Image
 
@@ -43,7 +43,7 @@ _BITS_PER_SAMPLE, _PLANAR_CONFIGURATION = 258, 284  # TIFF tags
 class PillowFile(Encoded):
     """A PNG, WebP, TIFF, BMP or GIF file. Of several frames or pages, the first."""
 
-    __slots__ = ("_deep", "_mode", "_unused")
+    __slots__ = ("_deep", "_mode", "_turn", "_unused")
 
     def __init__(self, data: bytes, field: Field, name: str | None) -> None:
         self.data, self.field, self.name = data, field, name
@@ -54,7 +54,8 @@ class PillowFile(Encoded):
         self._deep = self._keeps_deep_color(image)
         channels, dtype = _LAYOUTS[self._mode]
         tail, self.dtype = decoded_type(field, channels, "uint16" if self._deep else dtype)
-        self.shape = (*(image.size if self.orientation.swap else image.size[::-1]), *tail)
+        self._turn = UPRIGHT if image.format == "TIFF" else self.orientation  # Pillow turns a TIFF itself
+        self.shape = (*(image.size if self._turn.swap else image.size[::-1]), *tail)
         self._unused = [image]  # the first decode takes it, and saves parsing the header again
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -66,7 +67,7 @@ class PillowFile(Encoded):
         except IndexError:
             image = open_image(self.data, self.name)
         pixels = self._read_deep(image) if self._deep else _read(image, self._mode, self.field, self.name)
-        result = self.orientation.upright(convert(pixels, self.field, self.name))
+        result = self._turn.upright(convert(pixels, self.field, self.name))
         if result.shape != self.shape or result.dtype != self.dtype:
             raise damaged(
                 f"its header gives the shape {self.shape}, and its pixels {result.shape}", self.name
@@ -190,7 +191,7 @@ def _mode_to_read(image: Any, field: Field) -> str:
 
 def _orientation(image: Any, data: bytes) -> Orientation:
     if image.format == "TIFF":
-        return UPRIGHT  # Pillow turns these itself
+        return ORIENTATIONS.get(image.tag_v2.get(ORIENTATION_TAG), UPRIGHT)
     exif = image.info.get("exif") or (_png_exif(data) if image.format == "PNG" else None)
     return read_orientation(exif) if isinstance(exif, bytes) else UPRIGHT
 
