@@ -6,7 +6,9 @@ from augkit.sources.image_folder import image_folder
 from augkit.sources.mask_folder import mask_folder
 from augkit.sources.shapes import shapes
 from augkit.sources.stream import stream
+from augkit.sources.tfrecord import tfrecord
 from augkit.sources.voc import voc
+from augkit.sources.webdataset import webdataset
 from augkit.sources.yolo import yolo
 
 __all__ = [
@@ -16,6 +18,8 @@ __all__ = [
     "mask_folder",
     "shapes",
     "stream",
+    "tfrecord",
     "voc",
+    "webdataset",
     "yolo",
 ]
