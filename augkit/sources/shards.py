@@ -83,7 +83,8 @@ class Shards:
 class _Spool:
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as this object)
+        # Unbuffered, or a forked child would write its copy of the buffer at exit.
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
     def append(self, path: str) -> tuple[int, int]:
@@ -91,8 +92,8 @@ class _Spool:
         with open_decompressed(path) as contents:
             try:
                 while chunk := contents.read(_CHUNK):
-                    self._file.write(chunk)
-                    self._file.flush()
+                    while chunk:
+                        chunk = chunk[self._file.write(chunk) :]
             except OSError as error:
                 raise DataError(
                     f"it cannot be unpacked into {tempfile.gettempdir()}: {error}. Point TMPDIR at a disk "

@@ -90,7 +90,7 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
 
 
 def _values(data: bytes, start: int, end: int) -> Values:
-    kind, pieces = 0, []
+    kind, pieces = 0, list[bytes]()
     for number, _, first, last in _fields(data, start, end):
         if number in (_BYTES, _FLOATS, _INTEGERS):
             if number != kind:

@@ -23,6 +23,8 @@ _NAMES = {
     "image/object/is_crowd": "iscrowd",
     "image/object/mask": "masks",
 }
+_USUAL_PER_OBJECT = (*_SIDES, "image/object/class/label", "image/object/is_crowd")
+_STATED_SIZE = ("image/height", "image/width")
 _LARGEST_COORDINATE = 1.5  # boxes may overhang a little; beyond this they are in pixels
 _ASPECT_TOLERANCE = 0.03
 
@@ -58,9 +60,14 @@ class Layout:
         if self._has_boxes:
             others = (name for name in self._per_object if name not in (*_SIDES, *self._keys))
             self.fields |= {"boxes": DEFAULT_FIELDS["boxes"], **dict.fromkeys(others, PerObject())}
-        self.names = {*self.features, *(["image/height", "image/width"] if self._has_boxes else [])}
+        # Without a declaration, all features are parsed, so that none goes missing unnoticed.
+        self.names = {*self.features, *_STATED_SIZE} if declared else None
 
     def sample(self, example: Mapping[str, Values]) -> dict[str, Any]:
+        for name in example.keys() - self.features.keys() if self.names is None else ():
+            if _count(example, name) and (not name.startswith(PER_OBJECT) or name in _USUAL_PER_OBJECT):
+                reason = "the records from which the features were inferred lack this one. Declare features=."
+                raise DataError(reason, field=name)
         values = {name: feature.read(name, example.get(name)) for name, feature in self.features.items()}
         if self._has_boxes:
             self._gather_objects(values, example)
@@ -73,9 +80,9 @@ class Layout:
         """Writers leave unused per-object lists empty, and masks are costly: those are read if declared."""
         if not name.startswith(PER_OBJECT):
             return True
-        if not self._has_boxes or name in _SIDES:
-            return self._has_boxes
-        return _NAMES.get(name) in ("labels", "iscrowd") and not _is_unused(name, examples)
+        unused = not any(_count(example, name) for example in examples)
+        without_objects = not any(_count(example, _SIDES[0]) for example in examples)
+        return self._has_boxes and name in _USUAL_PER_OBJECT and (without_objects or not unused)
 
     def _gather_objects(self, values: dict[str, Any], example: Mapping[str, Values]) -> None:
         values.update({name: np.atleast_1d(values[name]) for name in self._per_object})
@@ -94,7 +101,7 @@ class Layout:
         image = open_encoded(values[_IMAGE], Image())
         turn = _turn_of_annotations(image, example)
         height, width = image.shape[:2]
-        shares = np.stack(turn.upright_window(tuple(sides), 1, 1), axis=1)
+        shares = np.transpose(turn.upright_window((sides[0], sides[1], sides[2], sides[3]), 1, 1))
         values["boxes"] = (shares * (width, height, width, height)).astype(np.float32)
         if "image/object/mask" in values:
             masks = [
@@ -107,7 +114,7 @@ class Layout:
 
 def _turn_of_annotations(image: Encoded, example: Mapping[str, Values]) -> Orientation:
     """TensorFlow ignores EXIF, so boxes lie on the stored pixels, unless the stated size says otherwise."""
-    stated = [example.get("image/height"), example.get("image/width")]
+    stated = map(example.get, _STATED_SIZE)
     sizes = [float(size[0]) for size in stated if isinstance(size, np.ndarray) and len(size) and size[0] > 0]
     if len(sizes) < 2:
         return image.orientation
@@ -128,11 +135,9 @@ def _turn_of_annotations(image: Encoded, example: Mapping[str, Values]) -> Orien
     return turn
 
 
-def _is_unused(name: str, examples: Sequence[Mapping[str, Values]]) -> bool:
-    def filled(name: str) -> bool:
-        return any(len(values) for example in examples if (values := example.get(name)) is not None)
-
-    return filled(_SIDES[0]) and not filled(name)
+def _count(example: Mapping[str, Values], name: str) -> int:
+    values = example.get(name)
+    return 0 if values is None else len(values)
 
 
 def _holds_pictures(name: str, feature: Feature, examples: Sequence[Mapping[str, Values]]) -> bool:

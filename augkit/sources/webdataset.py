@@ -165,9 +165,10 @@ def _members(
 ) -> Iterator[tuple[str, str, tarfile.TarInfo, bytes]]:
     """The sample's name, the suffix, the header and, when streaming, the contents of each wanted member."""
     last = ""
+    archive: Any  # its list of members, which would grow without end, is not in the stubs
     try:
         # With ignore_zeros, archives that were joined end to end are read to the last.
-        with tarfile.open(  # type: ignore[call-overload]
+        with tarfile.open(
             fileobj=file, mode=mode, tarinfo=_StrictHeader, ignore_zeros=True, errors="backslashreplace"
         ) as archive:
             while (member := archive.next()) is not None:

@@ -173,6 +173,16 @@ def test_a_record_unlike_those_inspected(tmp_path):
         source[1]
 
 
+def test_rare_boxes_are_not_lost(tmp_path):
+    image = encode(noise(4, 4), "PNG")
+    examples = [detection(image, [[0, 0, 1, 1]]) if n == 1 else {"image/encoded": image} for n in range(500)]
+    path = write(tmp_path / "a", examples)
+    with pytest.raises(DataError, match="inferred lack this one"):
+        tfrecord(path)[1]
+    declared = {"image/encoded": "string", **{side: {"dtype": "float32", "shape": [-1]} for side in SIDES}}
+    assert tfrecord(path, declared)[1]["boxes"].tolist() == [[0, 0, 4, 4]]
+
+
 @pytest.mark.parametrize(
     ("features", "error", "message"),
     [
