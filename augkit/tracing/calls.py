@@ -2,45 +2,73 @@
 
 from __future__ import annotations
 
+import dis
 import sys
 from collections.abc import Callable
-from functools import partial, reduce
-from types import CellType, FunctionType, MethodType
+from functools import lru_cache, partial, reduce
+from types import CellType, CodeType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, cast
 
 from augkit.tracing.context import current
 from augkit.tracing.frozen_draws import refuse_draw
 from augkit.tracing.joins import Lift
-from augkit.tracing.places import STEP_AUTHORS, owner_of
+from augkit.tracing.places import Owner, owner_of
+from augkit.tracing.rollback import CellBox
 from augkit.tracing.source import rewritten_code
 from augkit.tracing.traced import Traced
 
 if TYPE_CHECKING:
     from augkit.tracing.recording import TraceContext
 
+_STEP_AUTHORS = (Owner.USER, Owner.BUILT_IN)
 
-def with_regions(target: Any) -> Any:
+
+def with_regions(target: Any, owners: tuple[Owner, ...] = _STEP_AUTHORS) -> Any:
     """A copy of a step's callable that runs rewritten code on the same variables. Others stay as they are."""
     if type(target) is partial:
-        inner = with_regions(target.func)
+        inner = with_regions(target.func, owners)
         return target if inner is target.func else partial(inner, *target.args, **target.keywords)
     if isinstance(target, MethodType):
-        inner = with_regions(target.__func__)
+        inner = with_regions(target.__func__, owners)
         return target if inner is target.__func__ else MethodType(inner, target.__self__)
     if not isinstance(target, FunctionType):
-        method = next(
-            (vars(base)["__call__"] for base in type(target).__mro__ if "__call__" in vars(base)), None
-        )
+        methods = (vars(base)["__call__"] for base in type(target).__mro__ if "__call__" in vars(base))
+        method = next(methods, None)
         inner = with_regions(method) if isinstance(method, FunctionType) else method
         return target if inner is method else MethodType(inner, target)
-    if owner_of(target.__globals__) not in STEP_AUTHORS:
+    if owner_of(target.__globals__) not in owners:
         return target
     code = rewritten_code(target.__code__, target.__code__.co_filename, sys.modules[__name__])
-    copy = FunctionType(
-        code or target.__code__, target.__globals__, None, target.__defaults__, target.__closure__
-    )
+    closure = target.__closure__ if code else _with_callees(target)
+    copy = FunctionType(code or target.__code__, target.__globals__, None, target.__defaults__, closure)
     copy.__kwdefaults__, copy.__qualname__ = target.__kwdefaults__, target.__qualname__
     return copy
+
+
+def _with_callees(function: FunctionType) -> tuple[CellType, ...]:
+    """Without source, the functions in a closure can still be regions, which keeps a chain linear."""
+    cells = []
+    for box in map(CellBox, function.__closure__ or (), function.__code__.co_freevars):
+        is_callee = box.name in _only_called(function.__code__) and any(map(callable, box.read()))
+        cells.append(CellType(partial(_call, *box.read())) if is_callee else box.target)
+    return tuple(cells)
+
+
+@lru_cache(maxsize=1024)
+def _only_called(code: CodeType) -> set[str]:
+    """The free variables that code does nothing with but call. A callee is loaded next to a PUSH_NULL."""
+    names = set(code.co_freevars)
+    steps = list(dis.get_instructions(code))
+    for before, step, after in zip(steps, steps[1:], steps[2:], strict=False):
+        marker = before if sys.version_info < (3, 13) else after
+        is_call = step.opname == "LOAD_DEREF" and marker.opname == "PUSH_NULL"
+        if not is_call or after.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            names -= {name for name in names if name == step.argval}
+    return names
+
+
+def _call(target: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return callee(target)(*args, **kwargs)
 
 
 def callee(target: Any) -> Any:
@@ -49,7 +77,7 @@ def callee(target: Any) -> Any:
     if target is min or target is max:
         return partial(_extreme, target)
     if target is reduce:
-        return lambda function, *rest: reduce(callee(function), *rest)
+        return lambda function, *rest: reduce(partial(_call, function), *rest)
     rewritten = with_regions(target)
     if rewritten is target:
         return target

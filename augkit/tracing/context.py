@@ -17,6 +17,12 @@ _CURRENT: ContextVar["Context | None"] = ContextVar("augkit context", default=No
 
 OUT_OF_RANGE = "switch got the index {}, but has only the functions 0 to {}"
 
+StepFunction = Callable[[Any], Any]
+
+
+def _as_it_is(result: Any) -> Any:
+    return result
+
 
 def current() -> "Context | None":
     """The context of the step that this thread is running, if any."""
@@ -43,21 +49,27 @@ class Context:
     def __exit__(self, *exception: object) -> None:
         _CURRENT.reset(self._tokens.pop())
 
-    def run_step(self, name: str, function: Callable[[Any], Any], sample: Any) -> Any:
-        """Run one top-level step, whose draws depend on its name and on no other step."""
+    def run_step(
+        self, name: str, function: StepFunction, sample: Any, finish: StepFunction = _as_it_is
+    ) -> Any:
+        """Run one top-level step, whose draws depend on its name and on no other step.
+
+        `finish` gets the step's result on each path, before the paths are joined.
+        """
+        self.step_input = sample
         digest = hashlib.sha256(name.encode()).digest()
         first = int.from_bytes(digest[:8], "big") >> (64 - COUNTER_BITS)
         self.step, self.augmentation, self.counters = name, "", {"sample": first, "batch": first}
         try:
-            return self._run_step(function, sample)
+            return self._run_step(function, sample, finish)
         except Exception as error:
             reported = for_the_user(error, name)
             if reported is error:
                 raise
             raise reported from error
 
-    def _run_step(self, function: Callable[[Any], Any], sample: Any) -> Any:
-        return function(own_copy(sample))
+    def _run_step(self, function: StepFunction, sample: Any, finish: StepFunction) -> Any:
+        return finish(function(own_copy(sample)))
 
     def next_counter(self, per: str) -> Any:
         counter = self.counters[per]

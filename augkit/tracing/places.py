@@ -16,12 +16,12 @@ _HEAP_TYPE = 1 << 9  # the flag of a class that a `class` statement made
 class Owner(Enum):
     USER = "the user's steps"
     BUILT_IN = "augkit's own steps, which are traced like the user's"
+    WRAPPER = "augkit.steps, which checks parameters and then calls a step"
     AUGKIT = "the rest of augkit"
     LIBRARY = "Python's library and installed packages"
 
 
-STEP_AUTHORS = (Owner.USER, Owner.BUILT_IN)
-_BUILT_IN_PACKAGES = ("augmentations", "steps")
+_PACKAGES = {"augmentations": Owner.BUILT_IN, "steps": Owner.WRAPPER}
 _owners: dict[tuple[Any, Any], Owner] = {}
 
 
@@ -48,7 +48,7 @@ def owner_of_class(kind: type) -> Owner:
 def _classify(name: str, file: str | None, namespace: Mapping[str, Any]) -> Owner:
     package, _, rest = name.partition(".")
     if package == "augkit":
-        return Owner.BUILT_IN if rest.partition(".")[0] in _BUILT_IN_PACKAGES else Owner.AUGKIT
+        return _PACKAGES.get(rest.partition(".")[0], Owner.AUGKIT)
     folders = PurePath(file).parts if file else ()
     if "site-packages" in folders or "dist-packages" in folders:
         return Owner.USER if _uses_augkit(namespace) else Owner.LIBRARY

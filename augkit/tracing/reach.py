@@ -174,7 +174,7 @@ def _visitor(kind: type) -> Callable[[_Walk, Any], None] | None:
     owner = owner_of_class(kind)
     if owner is Owner.USER or issubclass(kind, SimpleNamespace | UserDict | UserList):
         return _Walk.instance
-    if owner is Owner.BUILT_IN:
+    if owner in (Owner.BUILT_IN, Owner.WRAPPER):
         return _Walk.built_in_step
     if owner is Owner.AUGKIT or kind.__module__.partition(".")[0] in _CONSTANT_PACKAGES:
         return None

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from augkit.errors import DataError, TraceError
-from augkit.graph import rules
 from augkit.graph.nodes import PRIMITIVES, Key, Node, NodeTable, Origin, reachable
+from augkit.graph.rules.control import DRAWS
 from augkit.graph.types import BOOL, Type
 from augkit.tracing import paths
 from augkit.tracing.bounds import Bounds, Facts
 from augkit.tracing.calls import with_regions
-from augkit.tracing.context import OUT_OF_RANGE, Context, own_copy, plain_choice
+from augkit.tracing.context import OUT_OF_RANGE, Context, StepFunction, own_copy, plain_choice
 from augkit.tracing.failures import describe, error_at, origin_of
 from augkit.tracing.frozen_draws import refuse_frozen_draws
 from augkit.tracing.joins import Lift
 from augkit.tracing.paths import Fork, State, TooManyPaths
-from augkit.tracing.places import current_line
+from augkit.tracing.places import Owner, current_line
 from augkit.tracing.reach import take_snapshot
 from augkit.tracing.regions import Region
 from augkit.tracing.rollback import Snapshot
@@ -113,7 +113,7 @@ class TraceContext(Context):
 
     def placeholder(self, value: Traced) -> str:
         """Text for an error's message, which `failure` replaces with each sample's own value."""
-        if not value.type.is_number:
+        if not value.type.is_scalar:
             return repr(value)
         self._in_messages[value.node.id] = self.node_of(value)
         return f"{REPR_PREFIX}%{value.node.id}>"
@@ -122,7 +122,7 @@ class TraceContext(Context):
         message = describe(error)
         values = [self._in_messages[int(number)] for number in _PLACEHOLDER.findall(message)]
         if values:
-            message = _PLACEHOLDER.sub("{}", message.replace("{", "(").replace("}", ")"))
+            message = _PLACEHOLDER.sub("{}", message.replace("{", "{{").replace("}", "}}"))
         return self.make("fail", origin_of(error, self.step, self.augmentation), *values, message=message)
 
     # Draws
@@ -133,8 +133,9 @@ class TraceContext(Context):
             return counter
         if per == "batch" and any(map(_varies_by_sample, reachable([counter]))):
             raise TraceError(
-                'this draw has per="batch", but follows a per-sample branch that also draws per batch, so the '
-                'samples would not agree on it. Draw before that branch, or draw its condition with per="batch".'
+                'this draw has per="batch", but follows a per-sample branch that also draws per batch, so '
+                "the samples would not agree on it. Draw before that branch, or draw its condition with "
+                'per="batch" too.'
             )
         return self.handle(counter)
 
@@ -146,7 +147,7 @@ class TraceContext(Context):
     def _nested(self, counter: Any) -> Any:
         if isinstance(counter, Node):
             return self.make("scramble", self.origin(), counter)
-        return rules.numbers.scramble(counter)
+        return super()._nested(counter)
 
     # Forks and regions
 
@@ -186,22 +187,22 @@ class TraceContext(Context):
         if index.dtype.kind not in "biu" or index.ndim:
             raise TraceError(f"switch needs one whole number as its index, not {index.type}")
         if not index.type.is_number:
-            index = index.astype("int64") + 0
+            index = index + 0  # a label becomes a plain number
         on = self.node_of(index)
         values = self.bounds.values(on, self.facts)
         if values is None or not all(0 <= value < count for value in values):
             facts = self.bounds.assume(on, range(count), self.facts)
             if facts is None:
                 raise DataError(OUT_OF_RANGE.format(" or ".join(map(str, values or ())), count - 1))
-            failure = self.record("fail", index, message=OUT_OF_RANGE.format("{}", count - 1))
-            self.add_check(
-                self.record("select", (index >= 0) & (index < count), True, failure, keys=(True, False))
-            )
+            message = OUT_OF_RANGE.format("{}", count - 1)
+            self.add_check(self.record("require", (index >= 0) & (index < count), index, message=message))
             self.facts = facts
         return int(self.decide(index, "a switch"))
 
     def call(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        return self.region(partial(with_regions(function), *args, **kwargs), Lift.NUMBERS)()
+        # What augkit.steps passes in is rewritten too, because it goes on to call the step's own function.
+        rewritten = with_regions(function, (Owner.USER, Owner.BUILT_IN, Owner.WRAPPER))
+        return self.region(partial(rewritten, *args, **kwargs), Lift.NUMBERS)()
 
     def region(self, call: Callable[[], Any], lift: Lift, *reached: object) -> Callable[[], Any]:
         """`call` as a region, to be run at once. `reached` is state that it hides from the snapshot."""
@@ -210,31 +211,33 @@ class TraceContext(Context):
             return call  # the step made state that cannot be rolled back; an outer region makes it afresh
         return Region(self, call, snapshot, max(lift, self._least_lift)).run
 
-    def _run_step(self, function: Callable[[Any], Any], sample: Any) -> Any:
+    def _run_step(self, function: StepFunction, sample: Any, finish: StepFunction) -> Any:
         start, step = self.state, with_regions(function)
         snapshot = self._step_snapshot = take_snapshot(function)
+
+        def run() -> Any:
+            return finish(step(own_copy(sample)))
 
         def attempt(least_lift: Lift) -> Any:
             self.state, self.reruns, self._least_lift = start, 0, least_lift
             try:
                 with refuse_frozen_draws(snapshot, self.step):
-                    return Region(self, lambda: step(own_copy(sample)), snapshot, Lift.EVERYTHING).run()
+                    return Region(self, run, snapshot, Lift.EVERYTHING).run()
             except BaseException:
                 snapshot.roll_back()
                 raise
 
         try:
-            result = attempt(Lift.NOTHING)
+            return attempt(Lift.NOTHING)
         except TooManyPaths as stop:
-            try:  # plain numbers that differ by path are the usual cause, and most code takes traced ones too
-                result = attempt(Lift.NUMBERS)
+            try:  # the usual cause is plain numbers that differ by path, and most code takes traced ones
+                return attempt(Lift.NUMBERS)
             except (TooManyPaths, Exception):
                 raise error_at(stop.origin, _too_many_paths()) from None
-        return result
 
 
 def _varies_by_sample(node: Node) -> bool:
-    if node.op in rules.control.DRAWS:
+    if node.op in DRAWS:
         return bool(node.attrs["per"] != "batch")
     return not (node.op in ("const", "epoch", "select") or PRIMITIVES[node.op].fold)
 

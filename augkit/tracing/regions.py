@@ -93,7 +93,7 @@ class Region:
                 return None
             raise error_at(
                 fork.origin,
-                f"after this branch, {problem.place} {problem.difference}. Every path through a step must leave "
-                "the same fields and dtypes, and whatever outlives the step in the same form. "
+                f"after this branch, {problem.place} {problem.difference}. Every path through a step must "
+                "leave the same fields and dtypes, and whatever outlives the step in the same form. "
                 "Do the same in the other branch, or move this out of the branch.",
             ) from None

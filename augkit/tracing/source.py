@@ -6,6 +6,7 @@ import ast
 import inspect
 import linecache
 import pickle
+import sys
 from collections import defaultdict
 from functools import lru_cache
 from types import CodeType, ModuleType
@@ -31,9 +32,8 @@ def rewritten_code(code: CodeType, filename: str, hooks: ModuleType) -> CodeType
     """
     if code.co_flags & _RESUMABLE or _INSPECT_THEIR_FRAME.intersection(code.co_names):
         return None
-    linecache.checkcache(filename)
     try:
-        file = _parse("".join(linecache.getlines(filename)))
+        file = _parse(_text_of(filename))
         for function, class_name in file.functions.get(code.co_firstlineno, ()):
             # A call on an imported name compiles differently, unless a notebook compiled the function alone.
             for imports in (file.imports, []):
@@ -44,6 +44,13 @@ def rewritten_code(code: CodeType, filename: str, hooks: ModuleType) -> CodeType
     except (SyntaxError, ValueError):
         pass  # the file is no longer the one that was imported
     return None
+
+
+def _text_of(filename: str) -> str:
+    if filename == "<string>" and "-c" in sys.orig_argv[:-1]:
+        return sys.orig_argv[sys.orig_argv.index("-c") + 1]
+    linecache.checkcache(filename)
+    return "".join(linecache.getlines(filename))
 
 
 @lru_cache(maxsize=64)

@@ -106,7 +106,7 @@ class Traced(Operators):
 
     def __int__(self) -> int:
         remedy = "Use round(x), math.floor(x) or math.trunc(x), which give traced integers"
-        whole = self._apply("trunc", self) if self.type.is_number and self.dtype.kind == "f" else self
+        whole = self._apply("trunc", self) if self.type.is_scalar and self.dtype.kind == "f" else self
         return int(self._trace().decide(whole, f"int(). {remedy}"))
 
     def __float__(self) -> float:
