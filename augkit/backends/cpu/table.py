@@ -4,7 +4,21 @@ from collections.abc import Callable
 
 import numpy as np
 
-from augkit.backends.cpu import edges, formats, linear, mean, nearest, task
+from augkit.backends.cpu import (
+    blur,
+    edges,
+    formats,
+    histograms,
+    linear,
+    mean,
+    median,
+    nearest,
+    noise,
+    overlays,
+    rgb,
+    task,
+    tones,
+)
 from augkit.backends.plan import PointOp, Sampler
 from augkit.native.jit import Compiled
 
@@ -12,12 +26,35 @@ from augkit.native.jit import Compiled
 SAMPLERS: dict[int, Compiled] = {
     Sampler.NEAREST: nearest.sample_nearest,
     Sampler.MEAN: mean.measure_mean,
+    Sampler.RANGE: tones.measure_range,
+    Sampler.EQUALIZE: histograms.measure_equalization,
+    Sampler.EQUALIZE_TILES: histograms.measure_tiles,
+    Sampler.BLUR: blur.sample_blur,
+    Sampler.CONVOLVE: blur.sample_convolution,
+    Sampler.MEDIAN: median.sample_median,
 }
 
 POINT_OPS: dict[int, Compiled] = {
     PointOp.LINEAR: linear.scale_and_shift,
     PointOp.ROUND: linear.round_values,
     PointOp.CHECK_RANGE: linear.check_range,
+    PointOp.MIX: rgb.mix_colors,
+    PointOp.CONTRAST: tones.scale_contrast,
+    PointOp.HUE: rgb.turn_hue,
+    PointOp.HSV: rgb.adjust_hsv,
+    PointOp.GAMMA: tones.raise_to_power,
+    PointOp.CUBIC: tones.apply_cubic,
+    PointOp.THRESHOLD: tones.apply_threshold,
+    PointOp.POSTERIZE: tones.posterize,
+    PointOp.STRETCH: tones.stretch,
+    PointOp.LOOKUP: histograms.look_up,
+    PointOp.CLAHE: histograms.blend_tiles,
+    PointOp.BLEND: overlays.blend,
+    PointOp.ERASE: overlays.erase,
+    PointOp.GAUSSIAN_NOISE: noise.add_gaussian_noise,
+    PointOp.SPECKLE_NOISE: noise.add_speckle_noise,
+    PointOp.IMPULSE_NOISE: noise.add_impulse_noise,
+    PointOp.SHOT_NOISE: noise.add_shot_noise,
 }
 
 _FAMILIES: dict[int, Callable[[int], Compiled]] = {

@@ -1,0 +1,87 @@
+"""The point ops that need all three colours of a pixel.
+
+A hue is held as an angle times the chroma, with 6 for a whole turn. Turning it then needs no division.
+"""
+
+import numpy as np
+from augkit.backends.cpu.task import POINT_OP, op_at, task_at
+from augkit.backends.cpu.vectors import absolute, floor, maximum, minimum, select
+
+from augkit.backends.cpu.channels import LANES, Lanes, block_of, clip, load_rgb, numbers_of, store_rgb
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address
+
+_TINY = 1e-20  # stands in for a divisor of 0
+
+
+@compiled(POINT_OP)
+def mix_colors(address: Address, op_address: Address) -> None:
+    task, op = task_at(address, 0), op_at(op_address, 0)
+    values, count = block_of(task)
+    matrix, channels, peak = numbers_of(task, op), task.channels, op.peak
+    rr, rg, rb = matrix[0], matrix[1], matrix[2]
+    gr, gg, gb = matrix[3], matrix[4], matrix[5]
+    br, bg, bb = matrix[6], matrix[7], matrix[8]
+    for i in range(0, count, LANES * channels):
+        r, g, b = load_rgb(values, i, channels)
+        red = clip(r * rr + g * rg + b * rb, 0, peak)
+        green = clip(r * gr + g * gg + b * gb, 0, peak)
+        blue = clip(r * br + g * bg + b * bb, 0, peak)
+        store_rgb(values, i, channels, red, green, blue)
+
+
+@helper
+def _to_hue(r: Lanes, g: Lanes, b: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """The hue, from -1 to 5 times the chroma; the chroma; and the largest colour."""
+    value = maximum(maximum(r, g), b)
+    chroma = value - minimum(minimum(r, g), b)
+    hue = select(value == r, g - b, select(value == g, b - r + chroma * 2, r - g + chroma * 4))
+    return hue, chroma, value
+
+
+@helper
+def _from_hue(hue: Lanes, chroma: Lanes, value: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """For a hue from 0 to 6 times the chroma. Each colour is a trapezoid along the wheel."""
+    from_green, from_blue = hue - chroma * 2, hue - chroma * 4
+    red = value - clip(chroma * 2 - absolute(from_green - chroma), 0, chroma)
+    green = value - clip(absolute(from_green) - chroma, 0, chroma)
+    blue = value - clip(absolute(from_blue) - chroma, 0, chroma)
+    return red, green, blue
+
+
+@compiled(POINT_OP)
+def turn_hue(address: Address, op_address: Address) -> None:
+    task = task_at(address, 0)
+    values, count = block_of(task)
+    turns, channels = numbers_of(task, op_at(op_address, 0))[0], task.channels
+    # With the angle from -5 to 1, no hue passes 6, and one wrap is enough.
+    angle = 6 * (turns - np.floor(turns + 5 / 6))
+    for i in range(0, count, LANES * channels):
+        r, g, b = load_rgb(values, i, channels)
+        hue, chroma, value = _to_hue(r, g, b)
+        hue = hue + chroma * angle
+        red, green, blue = _from_hue(select(hue < 0, hue + chroma * 6, hue), chroma, value)
+        store_rgb(values, i, channels, red, green, blue)
+
+
+@compiled(POINT_OP)
+def adjust_hsv(address: Address, op_address: Address) -> None:
+    task, op = task_at(address, 0), op_at(op_address, 0)
+    values, count = block_of(task)
+    numbers, channels, peak = numbers_of(task, op), task.channels, op.peak
+    hue_scale, saturation_scale, value_scale = numbers[0] / 6, numbers[1], numbers[2]
+    hue_shift, saturation_shift, value_shift = numbers[3], numbers[4], numbers[5] * peak
+    is_bgr = numbers[6] != 0
+    for i in range(0, count, LANES * channels):
+        r, g, b = load_rgb(values, i, channels)
+        if is_bgr:
+            r, b = b, r
+        hue, chroma, value = _to_hue(r, g, b)
+        turns = select(hue < 0, hue + chroma * 6, hue) / maximum(chroma, _TINY) * hue_scale + hue_shift
+        saturation = clip(chroma / maximum(value, _TINY) * saturation_scale + saturation_shift, 0, 1)
+        value = clip(value * value_scale + value_shift, 0, peak)
+        chroma = select(chroma > 0, saturation * value, 0)
+        r, g, b = _from_hue((turns - floor(turns)) * (chroma * 6), chroma, value)
+        if is_bgr:
+            r, b = b, r
+        store_rgb(values, i, channels, r, g, b)
