@@ -2,3 +2,12 @@
 
 # ruff: noqa: F403
 from augkit.augmentations.containers import *
+from augkit.augmentations.crops import *
+from augkit.augmentations.distortions import *
+from augkit.augmentations.flips import *
+from augkit.augmentations.guided_crops import *
+from augkit.augmentations.mixing import *
+from augkit.augmentations.padding import *
+from augkit.augmentations.resizing import *
+from augkit.augmentations.targets import *
+from augkit.augmentations.warps import *

@@ -1,0 +1,76 @@
+"""Laying one sample's pixels over another's, and taking what they cover from the objects underneath."""
+
+from typing import Any
+
+import augkit as ak
+
+
+def pasted(sample: Any, patch: Any, **placement: Any) -> Any:
+    """Every image, semantic mask and raster, with the patch's one of the same name pasted on it."""
+    theirs, changes = ak.ops.values(patch, ak.Image, ak.Mask, ak.Raster), {}
+    for key, value in ak.ops.values(sample, ak.Image, ak.Mask, ak.Raster).items():
+        if value.ndim == 4:
+            views = zip(value, theirs[key], strict=True)
+            changes[key] = ak.ops.stack([ak.ops.paste(view, other, **placement) for view, other in views])
+        else:
+            changes[key] = ak.ops.paste(value, theirs[key], **placement)
+    return ak.ops.update(sample, changes)
+
+
+def rectangle(frame: tuple[Any, Any], top: Any, left: Any, size: tuple[Any, Any]) -> Any:
+    """Booleans of the frame's size, true in the rectangle."""
+    rows, columns = ak.ops.arange(frame[0]) - top, ak.ops.arange(frame[1]) - left
+    return ((rows >= 0) & (rows < size[0]))[:, None] & ((columns >= 0) & (columns < size[1]))
+
+
+def covered(sample: Any, hidden: Any) -> tuple[Any, Any]:
+    """Cut `hidden`, height × width booleans, out of the objects' masks, and hide the keypoints under it.
+
+    Boxes are fitted to the masks that remain. Those corners come back too, or None if there are no masks.
+    """
+    shown, fields = ~hidden, ak.ops.fields(sample)
+    changes = {
+        key: (masks * shown).astype(masks.dtype) for key, masks in ak.ops.values(sample, ak.Masks).items()
+    }
+    changes = {key: ak.ops.declare(masks, fields[key], frame=sample) for key, masks in changes.items()}
+    corners = ak.ops.mask_corners(next(iter(changes.values()))) if changes else None
+    for key, points in ak.ops.values(sample, ak.Keypoints).items():
+        if points.shape[2] == 3:
+            changes[key] = ak.ops.declare(_hide(points, fields[key], shown), fields[key], frame=sample)
+    sample = ak.ops.update(sample, changes)
+    return sample if corners is None else with_box_corners(sample, corners), corners
+
+
+def _hide(points: Any, field: Any, shown: Any) -> Any:
+    row, column = (
+        ak.ops.clip((points[..., axis] * (side if field.normalized else 1)).astype("int64"), 0, side - 1)
+        for axis, side in ((1, shown.shape[0]), (0, shown.shape[1]))
+    )
+    visibility = points[..., 2] * shown[row, column]
+    return ak.ops.stack([points[..., 0], points[..., 1], visibility], axis=-1).astype(points.dtype)
+
+
+def trimmed(sample: Any, cover: tuple[Any, Any, Any, Any]) -> tuple[Any, Any]:
+    """Shrink each box to its part outside the rectangle `cover`. The new corners come back too.
+
+    A box changes only where the rectangle hides one whole edge of it.
+    """
+    corners = ak.ops.box_corners(next(iter(ak.ops.values(sample, ak.Boxes).values())))
+    starts, ends = corners[:, :2], corners[:, 2:]
+    first, last = ak.ops.stack(cover[:2]), ak.ops.stack(cover[2:])
+    spans_other_axis = ((first <= starts) & (ends <= last))[:, ::-1]
+    starts = ak.ops.where(spans_other_axis & (first <= starts), ak.ops.clip(last, starts, ends), starts)
+    ends = ak.ops.where(spans_other_axis & (ends <= last), ak.ops.clip(first, starts, ends), ends)
+    corners = ak.ops.concatenate([starts, ends], axis=1)
+    return with_box_corners(sample, corners), corners
+
+
+def with_box_corners(sample: Any, corners: Any) -> Any:
+    """Only the first Boxes field outlines the objects. Any other may mark something else, such as heads."""
+    first = list(ak.ops.values(sample, ak.Boxes).items())[:1]
+    return ak.ops.update(sample, {key: ak.ops.with_corners(boxes, corners) for key, boxes in first})
+
+
+def is_solid(corners: Any) -> Any:
+    """Which boxes have an area."""
+    return (corners[:, 2:] > corners[:, :2]).all(axis=1)

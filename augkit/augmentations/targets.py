@@ -1,0 +1,172 @@
+"""Steps that put annotations into the form that a loss or an evaluation takes. They change no image."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+import augkit as ak
+from augkit.augmentations.covering import is_solid, with_box_corners
+from augkit.augmentations.finding import first_of, object_keypoints, sides_of
+from augkit.parameters import NonNegative, NonNegativeInt, PositiveInt, Range, Share
+from augkit.steps import augmentation
+
+__all__ = [
+    "boxes_from_masks",
+    "convert_boxes",
+    "filter_objects",
+    "masks_from_polygons",
+    "one_hot",
+    "pad_objects",
+    "record_transform",
+    "reduce_zero_label",
+]
+
+
+@augmentation
+def convert_boxes(
+    sample: Any,
+    *,
+    format: Literal["xyxy", "xywh", "cxcywh", "yxyx"] | None = None,
+    normalized: bool | None = None,
+    relative_to: Literal["batch", "image"] = "batch",
+) -> Any:
+    """Return boxes in another `format`, in pixels or `normalized`. With neither named, as normalized cxcywh.
+
+    In a padded batch, normalized boxes are shares of the padded image. With `relative_to="image"` they stay
+    shares of their own image, as DETR has them.
+    """
+    if format is None and normalized is None:
+        format, normalized = "cxcywh", True
+    first_of(sample, ak.Boxes, "convert_boxes")
+    sample, options = ak.ops.fit_boxes(sample), {"format": format, "normalized": normalized}
+    boxes = ak.ops.values(sample, ak.Boxes).items()
+    return ak.ops.update(
+        sample, {key: ak.ops.convert_boxes(x, relative_to=relative_to, **options) for key, x in boxes}
+    )
+
+
+@augmentation
+def one_hot(sample: Any, *, num_classes: PositiveInt = 1000, smoothing: Share = 0.0) -> Any:
+    """Return the label as float32 weights over `num_classes`, with the share `smoothing` spread over all.
+
+    A label that is weights already, as after `mixup`, is only smoothed.
+    """
+    first_of(sample, ak.Label, "one_hot")
+    labels, options = ak.ops.values(sample, ak.Label), {"num_classes": num_classes, "smoothing": smoothing}
+    return ak.ops.update(sample, {key: ak.ops.mix_labels([x], [1.0], **options) for key, x in labels.items()})
+
+
+@augmentation
+def reduce_zero_label(sample: Any, *, ignore_index: PositiveInt = 255) -> Any:
+    """In semantic masks, turn class 0 into `ignore_index` and count the others from 0, as ADE20K needs.
+
+    Put it before any step that pads, and declare the mask as `ak.Mask(fill=255)`.
+    """
+    first_of(sample, ak.Mask, "reduce_zero_label")
+    changes = {}
+    for key, mask in ak.ops.values(sample, ak.Mask).items():
+        if mask.dtype.kind not in "iu" or ignore_index > np.iinfo(mask.dtype).max:
+            raise ak.ConfigError(f"{key!r} is {mask.dtype}, so it cannot hold classes up to {ignore_index}.")
+        changes[key] = ak.ops.where((mask == 0) | (mask == ignore_index), ignore_index, mask - 1)
+    return ak.ops.update(sample, changes)
+
+
+@augmentation
+def boxes_from_masks(sample: Any) -> Any:
+    """Make each box tight around its object's mask. Objects with an empty mask leave.
+
+    A sample without boxes gains `boxes`, as float32 xyxy pixels.
+    """
+    corners = ak.ops.mask_corners(first_of(sample, ak.Masks, "boxes_from_masks"))
+    if ak.ops.values(sample, ak.Boxes):
+        sample = with_box_corners(sample, corners)
+    else:
+        boxes = ak.ops.declare(corners, ak.Boxes(dtype="float32"), frame=sample)
+        sample = ak.ops.update(sample, {_unused_name(sample, "boxes"): boxes})
+    return ak.ops.take_objects(sample, keep=is_solid(corners))
+
+
+@augmentation
+def masks_from_polygons(sample: Any, *, keep_polygons: bool = False) -> Any:
+    """Draw each object's polygons as a uint8 mask of 0 and 1, into the sample's Masks field or a new `masks`.
+
+    Put it after the steps that move things: polygons cost less to move than masks, and lose no detail.
+    """
+    masks = ak.ops.rasterize(first_of(sample, ak.Polygons, "masks_from_polygons"), frame=sample)
+    sample = ak.ops.fit_boxes(ak.ops.update(sample, {_masks_name(sample): masks}))
+    return (
+        sample
+        if keep_polygons
+        else ak.ops.update(sample, {next(iter(ak.ops.values(sample, ak.Polygons))): None})
+    )
+
+
+def _masks_name(sample: Any) -> Any:
+    present = list(ak.ops.values(sample, ak.Masks))
+    return present[0] if present else _unused_name(sample, "masks")
+
+
+@augmentation
+def filter_objects(
+    sample: Any,
+    *,
+    min_size: NonNegative = 2.0,
+    min_area: NonNegative = 0.0,
+    max_aspect_ratio: Annotated[float, Range(1)] | None = None,
+    min_keypoints: NonNegativeInt = 0,
+    keep: Mapping[Any, float | tuple[float, ...]] | None = None,
+) -> Any:
+    """Drop the objects whose box has a side under `min_size` or an area under `min_area`, in pixels.
+
+    Also dropped are those that are thinner than `max_aspect_ratio`, or have fewer than `min_keypoints`
+    visible. `keep` maps per-object fields to the values that may stay, as in `{"iscrowd": 0, "labels": [1,
+    3]}`. Without boxes, the masks are measured.
+    """
+    sample = ak.ops.fit_boxes(sample)
+    if ak.ops.values(sample, ak.Masks) and not ak.ops.values(sample, ak.Boxes):
+        widths, heights = sides_of(ak.ops.mask_corners(first_of(sample, ak.Masks, "filter_objects")))
+    else:
+        widths, heights = sides_of(ak.ops.box_corners(first_of(sample, ak.Boxes, "filter_objects")))
+    short, long = ak.ops.minimum(widths, heights), ak.ops.maximum(widths, heights)
+    stays = (short >= min_size) & (short * long >= min_area)
+    if max_aspect_ratio is not None:
+        stays = stays & (long <= short * max_aspect_ratio)
+    if not isinstance(min_keypoints, int) or min_keypoints:
+        if not (keypoints := object_keypoints(sample)):
+            raise ak.ConfigError("filter_objects' min_keypoints needs per-object keypoints (N×K×2 or N×K×3).")
+        stays = stays & (keypoints[0][1].sum(axis=1) >= min_keypoints)
+    columns = {key: value for key, value in ak.ops.values(sample, ak.PerObject).items() if value.ndim == 1}
+    for key, allowed in (keep or {}).items():
+        if key not in columns:
+            raise ak.ConfigError(f"filter_objects' keep names {key!r}, but can test only {list(columns)}.")
+        stays = stays & (columns[key][:, None] == np.atleast_1d(allowed)).any(axis=1)
+    return ak.ops.take_objects(sample, keep=stays)
+
+
+@augmentation
+def pad_objects(sample: Any, *, max_objects: PositiveInt = 100, truncate: bool = False) -> Any:
+    """Pad every per-object field to `max_objects` rows, for static shapes. It must come after all that moves.
+
+    Labels are padded with -1 and the rest with 0. `num_objects` tells how many rows are real. More objects
+    are an error, unless `truncate` drops the last ones.
+    """
+    if truncate:
+        sample = ak.ops.fit_boxes(sample)
+        sample = ak.ops.take_objects(sample, keep=slice(max_objects))
+    return ak.ops.pad_objects(sample, count=max_objects)
+
+
+@augmentation
+def record_transform(sample: Any) -> Any:
+    """Add the field `transform`, with which `ak.undo` maps predictions back to the source image.
+
+    It must come after all that moves. A bare image becomes a dict; a tuple gets it at its end.
+    """
+    return ak.ops.update(sample, {_unused_name(sample, "transform"): ak.ops.transform_of(sample)})
+
+
+def _unused_name(sample: Any, name: str) -> str:
+    if name in ak.ops.fields(sample):
+        raise ak.ConfigError(f"the sample has a field called {name!r} already; rename or remove it.")
+    return name
