@@ -138,7 +138,7 @@ def _recoloured(pixels: Type, shape: fields.Shape) -> Type:
 @primitive("index")
 def _index(x: Node, *keys: Node, pattern: tuple[object, ...]) -> Type:
     """`pattern` is described in `Operators.__getitem__`."""
-    parts = _parts(x.type, keys, pattern)
+    parts = index_parts(x.type, keys, pattern)
     axes: list[tuple[int | None, int | None]] = []  # for each axis of the result: its size, and its source
     picks: list[tuple[int, int, Type]] = []  # integers and arrays: place in the result, source axis, type
     source = 0
@@ -175,7 +175,7 @@ def _check_key(key: Node, size: int | None) -> None:
         raise TraceError(f"index {at} is out of range for an axis of size {size}")
 
 
-def _parts(x: Type, keys: tuple[Node, ...], pattern: tuple[object, ...]) -> list:
+def index_parts(x: Type, keys: tuple[Node, ...], pattern: tuple[object, ...]) -> list:
     """One part per axis: "new", a key node, or a slice's bounds."""
     remaining, parts = iter(keys), []
     for part in pattern:

@@ -1,0 +1,182 @@
+"""Write a planned batch's outputs: padded arrays, lists, or the values of one sample."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from augkit import fields
+from augkit.engine.program import checked_fill, stored_shape
+from augkit.engine.render import run_plan, stored_size
+from augkit.engine.values import read
+from augkit.engine.workspace import Workspace
+from augkit.fields import Field, Shape
+from augkit.graph.nodes import Key
+from augkit.graph.types import Type
+
+COLLATIONS = ("pad", "ragged")
+SINGLE = "single"  # one sample, not a batch
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """One value of a batch. `shape` leaves out the batch axis; if `ragged`, the value is a list of arrays."""
+
+    dtype: str
+    shape: Shape
+    field: Field | None
+    ragged: bool
+
+
+class Collator:
+    def __init__(self, types: Mapping[Key, Type], form: str, collate: str, channels_first: bool) -> None:
+        self._types, self._collate = types, collate
+        self._planar = {key for key, t in types.items() if t.channels_first or (channels_first and t.is_image)}
+        self.columns = {key: self._column(key, kind) for key, kind in types.items()}
+        pixels = [key for key, kind in types.items() if kind.is_pixels and not kind.is_stack]
+        self._images = [key for key in pixels if types[key].is_image] or pixels
+        self._varies = collate == "pad" and any(None in types[key].size for key in self._images)
+        self._counted: Key | None = None
+        self._measures = False
+        if collate == "pad" and form == "dict":
+            if "num_objects" not in types:
+                self._counted = next((key for key, kind in types.items() if kind.is_per_object), None)
+            if self._counted is not None:
+                self.columns["num_objects"] = Column("int64", (), fields.Count(), False)
+            self._measures = self._varies and "image_size" not in types
+            if self._measures:
+                self.columns["image_size"] = Column("int64", (2,), fields.Value(), False)
+
+    def _column(self, key: Key, kind: Type) -> Column:
+        dtype, shape = kind.dtype, stored_shape(kind)
+        if isinstance(kind.field, fields.Polygons):
+            dtype, shape = "float32", (shape[0], None, None, 2)
+        elif key in self._planar:
+            shape = (*shape[: kind.is_stack], kind.channels, *kind.size)
+        return Column(dtype, shape, kind.field, self._collate == "ragged" and None in shape)
+
+    def __call__(self, workspace: Workspace) -> dict[Key, Any]:
+        batch: dict[Key, Any] = {}
+        outputs = workspace.program.outputs
+        # Other values come first: reading one may run a plan of its own.
+        lazy = [key for key, kind in self._types.items() if kind.is_pixels and (len(outputs[key]) > 1 or not kind.is_stack or workspace.program.types[outputs[key][0]] != kind)]
+        for key in self._types:
+            batch[key] = None if key in lazy else self._others(workspace, key)
+        for key in lazy:
+            batch[key] = self._pixels(workspace, key)
+        run_plan(workspace)
+        if self._counted is not None:
+            batch["num_objects"] = workspace.counts[self._ids(workspace, self._counted)]
+        if self._measures:
+            ids = self._ids(workspace, self._images[0])
+            batch["image_size"] = np.stack([workspace.heights[ids], workspace.widths[ids]], -1)
+        return batch
+
+    @staticmethod
+    def _ids(workspace: Workspace, key: Key) -> np.ndarray:
+        return workspace.ids(workspace.program.outputs[key][0], workspace.rows)
+
+    def _pixels(self, workspace: Workspace, key: Key) -> Any:
+        ids = [workspace.ids(index, workspace.rows) for index in workspace.program.outputs[key]]
+        if self.columns[key].ragged:
+            return [self._dense(workspace, key, [view[row : row + 1] for view in ids])[0] for row in range(len(ids[0]))]
+        batch = self._dense(workspace, key, ids)
+        return batch[0] if self._collate == SINGLE else batch
+
+    def _dense(self, workspace: Workspace, key: Key, ids: list[np.ndarray]) -> Any:
+        """Add the jobs that write these links, a row of ids for each view, into a new padded batch."""
+        kind, planar = self._types[key], key in self._planar
+        has_planes = isinstance(kind.field, fields.Masks)
+        (height, width), count, sizes = kind.size, 0, None
+        if height is None or width is None or has_planes:
+            tables = (workspace.counts, workspace.heights, workspace.widths)
+            sizes = [list(zip(*(table[view].tolist() for table in tables), strict=True)) for view in ids]
+            count, height, width = map(max, zip(*(size for view in sizes for size in view), strict=True))
+        assert height is not None and width is not None
+        shape = (kind.channels, height, width) if planar else stored_size(kind, count, height, width)
+        batch, address = workspace.backend.empty((len(ids[0]), len(ids), *shape), np.dtype(kind.dtype))
+        item = batch.itemsize
+        row = width * item * (1 if planar else kind.channels)
+        view = row * height * (count if has_planes else kind.channels if planar else 1)
+        for place, links in enumerate(ids if view else ()):
+            strides = (view * len(ids), row * height, row, row * height if planar else 0)
+            workspace.tables.add(workspace.address, links, address + place * view, strides)
+            if sizes is not None:
+                _fill_padding(batch[:, place], sizes[place], has_planes, planar, checked_fill(kind))
+        return batch if kind.is_stack else batch[:, 0]
+
+    def _others(self, workspace: Workspace, key: Key) -> Any:
+        kind, column, (index,) = self._types[key], self.columns[key], workspace.program.outputs[key]
+        if kind.is_scalar and self._collate != SINGLE:
+            given = workspace.given.get(index)
+            numbers = workspace.registers[: len(workspace.rows.numbers), index] if given is None else given
+            return numbers.astype(kind.dtype)
+        values = read(workspace, index, workspace.rows, kind)
+        if key in self._planar and not kind.channels_first:
+            values = [np.moveaxis(value, -1, -3) for value in values]
+        if self._collate == SINGLE:
+            is_array = isinstance(values[0], np.ndarray)
+            return values[0].tolist() if isinstance(kind.field, fields.Polygons) else values[0].copy() if is_array else values[0]
+        if isinstance(kind.field, fields.Polygons):
+            values = [_dense_polygons(objects) for objects in values]
+        if not column.shape:
+            return np.fromiter(values, object, len(values))
+        if column.ragged:
+            return [value.copy() for value in values]
+        batch = _padded(values, column)
+        if self._varies and getattr(kind.field, "normalized", False) and not kind.own_frame:
+            self._rescale(workspace, key, batch)
+        return batch
+
+    def _rescale(self, workspace: Workspace, key: Key, batch: np.ndarray) -> None:
+        """Normalized coordinates must still sit on their objects once the image is padded."""
+        field, ours = self._types[key].field, workspace.frames[self._ids(workspace, key)]
+        frames = [workspace.frames[self._ids(workspace, image)] for image in self._images]
+        image = min(frames, key=lambda f: np.nansum(abs(f["pose"] - ours["pose"])) + np.nansum(abs(f["bend"] - ours["bend"])))
+        scale = np.stack([image[side] / image[side].max() for side in ("width", "height")], -1)
+        if isinstance(field, fields.Boxes):
+            scale = np.tile(scale[:, ::-1] if field.format == "yxyx" else scale, 2)
+        columns = batch[..., : scale.shape[1]]
+        columns[...] = columns * scale.reshape(len(scale), *[1] * (batch.ndim - 2), -1)
+
+
+def _fill_padding(batch: Any, sizes: list[tuple[int, ...]], has_planes: bool, planar: bool, fill: float) -> None:
+    largest = batch.shape[2:4] if has_planes or planar else batch.shape[1:3]
+    for row, (count, height, width) in enumerate(sizes):
+        if has_planes and count < batch.shape[1]:
+            batch[row, count:] = fill
+        if (height, width) != largest:
+            planes = batch[row, :count] if has_planes else batch[row] if planar else batch[row][None]
+            planes[:, height:] = fill
+            planes[:, :height, width:] = fill
+
+
+def _padding(column: Column) -> Any:
+    dtype = np.dtype(column.dtype)
+    if dtype.kind == "O":
+        return ""
+    if isinstance(column.field, fields.PerObject) and dtype.kind != "b":
+        return np.iinfo(dtype).max if dtype.kind == "u" else -1
+    return np.nan if isinstance(column.field, fields.Polygons) else 0
+
+
+def _padded(values: list[np.ndarray], column: Column) -> np.ndarray:
+    shapes = {value.shape for value in values}
+    if len(shapes) == 1:
+        return np.array(values, column.dtype) if column.dtype != "object" else np.stack(values)
+    batch = np.full((len(values), *map(max, zip(*shapes, strict=True))), _padding(column), column.dtype)
+    for row, value in enumerate(values):
+        batch[(row, *map(slice, value.shape))] = value
+    return batch
+
+
+def _dense_polygons(objects: np.ndarray) -> np.ndarray:
+    """Objects × rings × points × 2, with NaN where there is none."""
+    rings = max(map(len, objects), default=0)
+    points = max((len(ring) for polygon in objects for ring in polygon), default=0)
+    dense = np.full((len(objects), rings, points, 2), np.nan, np.float32)
+    for row, polygon in enumerate(objects):
+        for place, ring in enumerate(polygon):
+            dense[row, place, : len(ring)] = ring
+    return dense

@@ -1,0 +1,6 @@
+"""Ops that Python computes, a file per family. Importing this package registers them."""
+
+from augkit.engine.host import arrays, custom, objects
+from augkit.engine.host.base import HANDLERS, host_op
+
+__all__ = ["HANDLERS", "arrays", "custom", "host_op", "objects"]

@@ -1,0 +1,100 @@
+"""Call users' own functions, and hold them to what they declare."""
+
+from typing import Any
+
+import numpy as np
+
+from augkit import fields
+from augkit.engine.boxes import start_boxes
+from augkit.engine.host.base import arguments, batch_op, put
+from augkit.engine.problems import data_error
+from augkit.engine.samples import as_polygons
+from augkit.engine.values import shape_fits
+from augkit.engine.workspace import Rows, Workspace
+from augkit.errors import DataError
+from augkit.graph.types import Type
+
+
+@batch_op("custom")
+def _call(workspace: Workspace, index: int, rows: Rows) -> None:
+    node, calls = workspace.program.nodes[index], []
+    operator, keywords, kinds = node.attrs["operator"], node.attrs["keywords"], node.attrs["results"]
+    for row, values in zip(rows.numbers.tolist(), arguments(workspace, index, rows), strict=True):
+        args = [_own_copy(value, arg.type) for value, arg in zip(values, node.args, strict=True)]
+        named = {"rng": np.random.default_rng(args.pop(0))} if node.attrs["seeded"] else {}
+        named |= {keyword: args.pop() for keyword in reversed(keywords)}
+        try:
+            returned = operator.function(*args, **named)
+        except Exception as error:
+            reason = f"the custom operator {operator.name!r} raised {type(error).__name__}: {error}"
+            raise data_error(workspace, row, index, reason) from error
+        try:
+            calls.append(_results(returned, kinds, node.attrs["several"]))
+        except DataError as error:
+            raise data_error(workspace, row, index, f"the custom operator {operator.name!r} {error.reason}") from None
+    put(workspace, index, rows, calls, None)
+
+
+def _own_copy(value: Any, kind: Type) -> Any:
+    if isinstance(kind.field, fields.Polygons):
+        return value.tolist()
+    return np.array(value, order="C") if isinstance(value, np.ndarray) else value
+
+
+def _results(returned: Any, kinds: tuple[Type, ...], several: bool) -> list[Any]:
+    if not several and isinstance(returned, tuple) and kinds[0].is_spatial:
+        raise DataError(f"returned {len(returned)} values. Declare them, as in returns=(ak.Image(), ak.Boxes())")
+    results = returned if several else [returned]
+    if not isinstance(results, tuple | list) or len(results) != len(kinds):
+        raise DataError(f"must return a tuple of {len(kinds)} values, as it declares")
+    return [_checked(result, kind) for result, kind in zip(results, kinds, strict=True)]
+
+
+def _checked(result: Any, kind: Type) -> Any:
+    """A copy, since the function may use its array again."""
+    if isinstance(kind.field, fields.Polygons):
+        return as_polygons(result)
+    if kind.dtype == "object" and not kind.shape:
+        return result
+    is_typed = hasattr(result, "dtype") and bool(kind.shape)
+    try:
+        array = np.array(result.detach().cpu().numpy() if hasattr(result, "detach") else result, order="C")
+    except ValueError as error:
+        raise DataError(f"returned something that is no array: {error}") from None
+    if array.shape == (0,) and len(kind.shape) > 1 and not kind.is_image:
+        array, is_typed = array.reshape(0, *(n or 0 for n in kind.shape[1:])), False
+    if kind.is_image and array.ndim == 2 and kind.shape[2:] == (1,):  # OpenCV drops a single channel
+        array = array[..., None]
+    converts = array.size == 0 or (np.can_cast(array.dtype, kind.dtype, "same_kind") and (not is_typed or kind.is_points))
+    is_blank = kind.is_pixels and 0 in array.shape[kind.height_axis :] and kind.shape[0] != 0 and len(array)
+    if not (array.dtype == kind.dtype or converts or kind.dtype == "object") or is_blank or not shape_fits(array.shape, kind.shape):
+        got = "None" if result is None else Type(array.dtype.name, array.shape)
+        field = (kind.field or fields.Value()).replace(dtype=array.dtype.name, shape=array.shape)
+        remedy = "" if result is None else f" Mend it, or declare what it returns, as in returns=ak.{field}"
+        raise DataError(f"returned {got}, but it is declared to return {kind}.{remedy}")
+    return array.astype(kind.dtype, copy=False)
+
+
+@batch_op("result")
+def _result(workspace: Workspace, index: int, rows: Rows) -> None:
+    """Results lie where the first spatial argument did. Points that come with pixels lie on those."""
+    program = workspace.program
+    node, (call,) = program.nodes[index], program.args[index]
+    calls = [workspace.values[link] for link in workspace.ids(call, rows).tolist()]
+    pairs = zip(program.args[call], node.args[0].args, strict=True)
+    like = next((source for source, arg in pairs if arg.type.is_spatial and not arg.type.is_stack), None)
+    values = [results[node.attrs["position"]] for results in calls]
+    kinds = node.args[0].attrs["results"]
+    pixels = next((position for position, kind in enumerate(kinds) if kind.is_pixels), None)
+    if not node.type.is_points:
+        put(workspace, index, rows, values, like if node.type.is_spatial else None)
+        return
+    put(workspace, index, rows, values, like)
+    ids = workspace.ids(index, rows)
+    if pixels is not None:
+        sizes = np.array([results[pixels].shape[kinds[pixels].height_axis :][:2] for results in calls])
+        resized = (workspace.heights[ids] != sizes[:, 0]) | (workspace.widths[ids] != sizes[:, 1])
+        workspace.frames["bend"][ids] += resized * (sizes[:, 0] + 1 / (1 + sizes[:, 1]))  # as `place` does
+        workspace.heights[ids], workspace.widths[ids] = sizes.T
+    if isinstance(node.type.field, fields.Boxes):
+        start_boxes(workspace, ids, node.type.field, values, given=False)

@@ -1,0 +1,82 @@
+"""Which objects stay, and boxes that are fitted to their masks."""
+
+import numpy as np
+
+from augkit import fields
+from augkit.engine import boxes
+from augkit.engine.host.base import batch_op
+from augkit.engine.points import points_of, visible_rows
+from augkit.engine.render import store_pixels
+from augkit.engine.values import write
+from augkit.engine.workspace import Rows, Workspace
+from augkit.graph.types import Type
+
+SLACK = 1e-4  # pixels; a box of exactly the least size stays, whatever rounding it has met
+
+
+@batch_op("visible")
+def _visible(workspace: Workspace, index: int, rows: Rows) -> None:
+    node = workspace.program.nodes[index]
+    kind, ids = node.args[0].type, workspace.ids(workspace.program.args[index][0], rows)
+    if not isinstance(kind.field, fields.Boxes):
+        write(workspace, index, rows, [visible_rows(workspace, link, kind) for link in ids.tolist()])
+        return
+    outlines = boxes.outlines_of(workspace, ids)
+    side = (outlines["bounds"][:, 2:] - outlines["bounds"][:, :2]).min(1)
+    stays = (side > SLACK) & (outlines["share"] > 0)
+    if node.attrs["at_output"]:
+        has_frame = np.repeat(workspace.heights[ids] > 0, workspace.counts[ids])
+        stays &= (side >= kind.field.min_size * has_frame - SLACK) & (outlines["share"] >= kind.field.min_visible - 1e-9)
+    write(workspace, index, rows, [kept.nonzero()[0].copy() for kept in boxes.split(workspace, ids, stays)])
+
+
+@batch_op("fit_boxes")
+def _fit_boxes(workspace: Workspace, index: int, rows: Rows) -> None:
+    source, shapes = workspace.program.args[index]
+    kind = workspace.program.nodes[index].args[1].type
+    ids = workspace.ids(source, rows)
+    workspace.set_registers(index, rows, ids)
+    outlines = boxes.outlines_of(workspace, ids)
+    if not outlines["turned"].any():
+        return
+    shape_ids = workspace.ids(shapes, rows)
+    is_turned = np.array([part.any() for part in boxes.split(workspace, ids, outlines["turned"])])
+    is_turned &= workspace.counts[ids] == workspace.counts[shape_ids]
+    turned, ids, shape_ids = Rows.of(rows.numbers[is_turned]), ids[is_turned], shape_ids[is_turned]
+    if kind.is_pixels:
+        store_pixels(workspace, kind, shape_ids)
+    fitted = boxes.blank_outlines(workspace.counts[ids].sum())
+    fitted[1:] = boxes.outlines_of(workspace, ids)
+    for link, shape, part in zip(ids.tolist(), shape_ids.tolist(), boxes.split(workspace, ids, fitted[1:]), strict=True):
+        scale = [workspace.widths[link] / workspace.widths[shape], workspace.heights[link] / workspace.heights[shape]] * 2
+        for row in np.flatnonzero(part["turned"]).tolist():
+            if (bounds := _bounds(workspace, shape, row, kind)) is not None:
+                part["bounds"][row] = np.multiply(bounds, scale)
+            elif _had_shape(workspace, shape, row):
+                part["bounds"][row] = 0
+    own = turned.numbers * workspace.program.slots + workspace.program.slot[index]
+    workspace.links[own] = workspace.links[ids]
+    workspace.links["parent"][own] = -1
+    workspace.set_registers(index, turned, own)
+    boxes.trace(workspace, own, fitted, starting=True)
+
+
+def _bounds(workspace: Workspace, link: int, row: int, kind: Type) -> list[float] | None:
+    if not kind.is_pixels:
+        rings = points_of(workspace, link, kind).xy[row]
+        return [*np.concatenate(rings).min(0), *np.concatenate(rings).max(0)] if rings else None
+    mask = workspace.values[link][row]
+    if not len(lines := np.flatnonzero(mask.any(1))):
+        return None
+    columns = np.flatnonzero(mask[lines[0] : lines[-1] + 1].any(0))
+    return [columns[0], lines[0], columns[-1] + 1, lines[-1] + 1]
+
+
+def _had_shape(workspace: Workspace, link: int, row: int) -> bool:
+    """An object that never had a mask keeps its box. One whose mask has left the frame is gone."""
+    while (parent := workspace.links["parent"][link]) >= 0:
+        if workspace.program.nodes[workspace.links["instruction"][link]].op == "take_objects":
+            row = workspace.values[workspace.operand(link, 1)][row]
+        link = int(parent)
+    shape = workspace.values[link][row]
+    return bool(shape.any() if isinstance(shape, np.ndarray) else len(shape))

@@ -1,0 +1,116 @@
+"""Run single ops at once on real values: eager mode, and ops outside a pipeline."""
+
+import math
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from augkit import fields
+from augkit.backends.interface import Backend, open_backend
+from augkit.engine.boxes import outlines_of
+from augkit.engine.collate import Collator
+from augkit.engine.compiled.draws import draw_one
+from augkit.engine.compiled.records import Op
+from augkit.engine.inputs import bind_concrete, bind_inputs
+from augkit.engine.planner import plan_batch
+from augkit.engine.points import points_of
+from augkit.engine.problems import bad_draw
+from augkit.engine.program import Program
+from augkit.engine.values import read
+from augkit.engine.workspace import Draws, Workspace
+from augkit.errors import DataError
+from augkit.graph.nodes import Graph, Key, Node, NodeTable
+from augkit.graph.rules.control import DRAWS
+from augkit.graph.types import Type
+from augkit.graph.values import Concrete
+
+
+@cache
+def _backend() -> Backend:
+    return open_backend("cpu")
+
+
+def run_now(op: str, args: Sequence[Concrete], attrs: Mapping[str, Any], draws: Draws | None) -> list[Concrete]:
+    """The op's results. Without `draws`, random ones are fresh."""
+    draws = draws or Draws(secrets.randbits(63), 0, [0])
+    if op in DRAWS:
+        return [_draw(op, [arg.value for arg in args], attrs["per"] == "batch", draws)]
+    table = NodeTable()
+    inputs = {key: table.make("input", key=key, type=arg.type) for key, arg in enumerate(args) if not arg.type.is_number}
+    node = table.make(op, *(inputs.get(key) or table.constant(arg.value) for key, arg in enumerate(args)), **attrs)
+    results = [table.make("result", node, position=i) for i in range(len(attrs["results"]))] if op == "custom" else [node]
+    workspace = _workspace(inputs, dict(enumerate(results)), draws._replace(indices=[draws.indices[draws.row]]))
+    workspace.draws = draws
+    try:
+        for key in inputs:
+            bind_concrete(workspace, key, [args[key]])
+        plan_batch(workspace)
+        return [_concretes(workspace, result)[0] for result in results]
+    except DataError as error:
+        error.field = attrs.get("name", attrs.get("names", [None])[0])
+        raise
+
+
+def _draw(op: str, numbers: list[Any], per_batch: bool, draws: Draws) -> Concrete:
+    counter, *parameters = map(float, numbers)
+    index = draws.indices[0 if per_batch else draws.row]
+    value = draw_one.call(Op[op.upper()].value, draws.seed, draws.epoch, per_batch, counter, index, parameters[0], parameters[-1])
+    if math.isnan(value):
+        raise DataError(bad_draw(op, parameters) + ".")
+    number = bool(value) if op == "coin_flip" else int(value) if op in ("integers", "permutation") else value
+    return Concrete(number, Type(np.result_type(number).name))
+
+
+def _workspace(inputs: Mapping[Any, Node], outputs: Mapping[Any, Node], draws: Draws) -> Workspace:
+    graph = Graph(inputs, outputs, NodeTable().constant(True))
+    workspace = Workspace(Program(graph), len(draws.indices), _backend())
+    workspace.start(draws)
+    return workspace
+
+
+def _concretes(workspace: Workspace, node: Node) -> list[Concrete]:
+    program, kind = workspace.program, node.type
+    if node not in program.index:  # a stack of views, which a batch would get one by one
+        views = zip(*(read(workspace, program.index[x], workspace.rows, x.type) for x in node.args), strict=True)
+        return [Concrete(np.stack(stack), kind) for stack in views]
+    values = read(workspace, program.index[node], workspace.rows, kind)
+    if not kind.shape:
+        return [Concrete(value, kind) for value in values]
+    results = []
+    ids = workspace.ids(program.index[node], workspace.rows)
+    for row, (link, value) in enumerate(zip(ids.tolist(), values, strict=True)):
+        state: Any = None
+        if isinstance(kind.field, fields.Boxes):
+            state = outlines_of(workspace, ids[row : row + 1])
+        elif kind.is_points:
+            state = points_of(workspace, link, kind)
+        exact = replace(kind, shape=value.shape)
+        results.append(Concrete(value, exact, workspace.frames[link].copy(), state))
+    return results
+
+
+def load_samples(columns: Mapping[Key, tuple[Type, list[Any]]], draws: Draws) -> dict[Key, list[Concrete]]:
+    """Typed columns as eager mode takes them: decoded, checked, and with their frames."""
+    table = NodeTable()
+    inputs = {key: table.make("input", key=key, type=kind) for key, (kind, _) in columns.items()}
+    workspace = _workspace(inputs, inputs, draws)
+    bind_inputs(workspace, {key: values for key, (_, values) in columns.items()}, vetted=True)
+    return {
+        key: _concretes(workspace, inputs[key]) if kind.shape else [Concrete(value, kind) for value in values]
+        for key, (kind, values) in columns.items()
+    }
+
+
+def collate_concretes(
+    columns: Mapping[Key, list[Concrete]], types: Mapping[Key, Type], collator: Collator, draws: Draws
+) -> dict[Key, Any]:
+    table = NodeTable()
+    inputs = {key: table.make("input", key=key, type=kind) for key, kind in types.items()}
+    workspace = _workspace(inputs, inputs, draws)
+    for key, column in columns.items():
+        bind_concrete(workspace, key, column)
+    return collator(workspace)

@@ -1,0 +1,243 @@
+"""Users' samples: decide what each value is, and bring it into the one form that the engine takes."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from augkit import codecs, fields
+from augkit.errors import ConfigError, DataError, TraceError
+from augkit.fields import DEFAULT_FIELDS, Field
+from augkit.graph.nodes import Key
+from augkit.graph.rules.geometry import declared_type
+from augkit.graph.types import IMAGE_DTYPES, Type
+from augkit.graph.values import form_of, items_of
+
+Declarations = Mapping[Key, Field]
+_TEXT = (str, bytes, os.PathLike, type(None))
+_NUMBER = (bool, int, float, np.bool_, np.number)
+_DECODABLE = (fields.Image, fields.Mask, fields.Raster)
+# What stands for no objects at all, when nothing else tells the dtype and the other axes.
+_EMPTY: dict[type[Field], Type] = {
+    fields.Masks: Type("uint8", (None, None, None)),
+    fields.Boxes: Type("float32", (None, 4)),
+    fields.RotatedBoxes: Type("float32", (None, 5)),
+    fields.Keypoints: Type("float32", (None, 2)),
+    fields.PerObject: Type("int64", (None,)),
+}
+
+
+def columns_of(samples: Sequence[Any]) -> tuple[str, dict[Key, list[Any]]]:
+    """The samples' form, and the values under each key."""
+    form = form_of(samples[0])
+    if form == "bare":
+        return form, {0: list(samples)}
+    keys = list(samples[0] if form == "dict" else range(len(samples[0])))
+    try:
+        if sum(map(len, samples)) == len(keys) * len(samples):
+            return form, {key: [sample[key] for sample in samples] for key in keys}
+    except (KeyError, IndexError, TypeError):
+        pass
+    position = next(i for i, x in enumerate(samples) if form_of(x) == "bare" or set(items_of(x)) != set(keys))
+    raise DataError(
+        f"it has the fields {list(items_of(samples[position]))}, but the first sample of its batch has {keys}. "
+        "Give every sample the same fields, with empty arrays where there are no objects.",
+        position=position,
+    )
+
+
+def typed_columns(
+    form: str, columns: dict[Key, list[Any]], declared: Declarations, earlier: Mapping[Key, Type]
+) -> dict[Key, tuple[Type, list[Any]]]:
+    """Each column's type, and its values as contiguous arrays, encoded images or scalars.
+
+    A column with no objects in it says little about itself, so it keeps its `earlier` type.
+    """
+    positions = [key for key in declared if isinstance(key, int)]
+    if positions and (form == "dict" or (form != "bare" and max(positions) >= len(columns))):
+        raise ConfigError(f"fields is a list of {max(positions) + 1}, but the sample is a {form} of {len(columns)}.")
+    result = {}
+    for key, values in columns.items():
+        try:
+            field = _field(form, key, values[0], declared)
+            result[key] = _typed_column(values, field, earlier.get(key))
+        except DataError as error:
+            error.field, error.position = None if form == "bare" else key, error.position or 0
+            raise
+    return result
+
+
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, _NUMBER + _TEXT) or getattr(value, "ndim", None) == 0
+
+
+def _field(form: str, key: Key, value: Any, declared: Declarations) -> Field:
+    if key in declared:
+        return declared[key]
+    if form == "dict":
+        field = DEFAULT_FIELDS.get(str(key))
+        if field is not None:
+            return fields.Label() if isinstance(field, fields.PerObject) and _is_scalar(value) else field
+    elif key == 0 and (form == "bare" or codecs.is_encoded(value) or _is_pil(value) or getattr(value, "ndim", 0) > 1):
+        return declared.get("image", fields.Image())
+    elif key == 1 and isinstance(value, int | np.integer):
+        return declared.get("label", fields.Label())
+    if _is_scalar(value) or codecs.is_encoded(value):
+        return fields.Value()
+    guess = "ak.Boxes()" if "box" in str(key) else "ak.Mask()" if "mask" in str(key) else "ak.PerObject()"
+    example = f"fields={{{key!r}: {guess}}}" if form == "dict" else f"fields=[ak.Image(), {guess}, ...]"
+    raise DataError(
+        f"it is a {type(value).__name__} with no declaration, so it could fall out of step with the image. "
+        f"Say what it is, as in Pipeline(..., {example}), or declare ak.Value() to pass it through."
+    )
+
+
+def _is_pil(value: object) -> bool:
+    module = sys.modules.get("PIL.Image")
+    return isinstance(value, getattr(module, "Image", ()))
+
+
+def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tuple[Type, list[Any]]:
+    converted = []
+    for position, value in enumerate(values):
+        try:
+            converted.append(_converted(value, field))
+        except DataError as error:
+            error.position = position
+            raise
+    has_rows = type(field) in _EMPTY
+    telling = [i for i, x in enumerate(converted) if not (has_rows and getattr(x, "shape", ())[:1] == (0,))]
+    if telling:
+        kind = _common_type(converted, telling, field)
+    elif earlier is not None and type(earlier.field) is type(field):
+        kind = earlier
+    elif converted[0].shape != (0,) or (isinstance(values[0], np.ndarray) and values[0].dtype != np.float64 and isinstance(field, fields.PerObject)):
+        kind = _common_type(converted, [0], field)
+    else:
+        empty = _EMPTY[type(field)]
+        kind = declared_type(Type(field.dtype or empty.dtype, field.shape or empty.shape), field)
+    if not kind.shape:
+        return kind, converted
+    blank = np.zeros([0, *(n or int(kind.is_pixels) for n in kind.shape[1:])], kind.dtype)
+    return kind, [
+        x if isinstance(x, codecs.Encoded) else blank if has_rows and not len(x) else np.require(x, kind.dtype, "CAE")
+        for x in converted
+    ]
+
+
+def _common_type(values: list[Any], positions: list[int], field: Field) -> Type:
+    kinds: dict[tuple[Any, ...], Type] = {}
+    common = None
+    for position in positions:
+        value = values[position]
+        try:
+            is_numeric = isinstance(value, (np.ndarray, codecs.Encoded, *_NUMBER))
+            dtype = (value.dtype if hasattr(value, "dtype") else np.result_type(value)) if is_numeric else "object"
+            key = (dtype, getattr(value, "shape", ()) if is_numeric else ())
+            if key not in kinds:
+                kinds[key] = _type_of(np.dtype(dtype), key[1], field)
+                common = kinds[key] if common is None else _joined(common, kinds[key])
+        except (DataError, TraceError) as error:
+            raise DataError(str(error).rstrip(".") + ".", position=position) from None
+    assert common is not None
+    return common
+
+
+def _type_of(dtype: np.dtype, shape: tuple[int, ...], field: Field) -> Type:
+    if dtype.kind not in "biufO":
+        raise DataError(f"its dtype {dtype} is not supported")
+    if isinstance(field, fields.PIXEL_FIELDS) and len(shape) > 1:
+        _check_pixels(shape, field)
+    kind = declared_type(Type(dtype.name, shape), field)
+    if isinstance(field, fields.Label) or not shape:
+        return kind
+    if kind.is_pixels:
+        kind = kind.with_size(None, None)
+    if isinstance(field, fields.Value):
+        kind = replace(kind, shape=(None,) * len(shape))
+    elif kind.is_per_object or kind.is_points:
+        kind = replace(kind, shape=(None, *kind.shape[1:]))
+    if field.shape is None:
+        return kind
+    return replace(kind, shape=tuple(a if b is None else b for a, b in zip(kind.shape, field.shape, strict=True)))
+
+
+def _check_pixels(shape: tuple[int, ...], field: Field) -> None:
+    if 0 in shape and not (isinstance(field, fields.Masks) and shape[0] == 0):
+        raise DataError(f"it has no pixels: its shape is {shape}")
+    if isinstance(field, fields.Image) and len(shape) == 3 and field.shape is None:
+        first, height, last = shape
+        if height > 4 and ((first == 3 and last > 4) or (first in (1, 4) and last > 16)):
+            raise DataError(
+                f"its shape {shape} looks channels first, but images are height × width × channels. Transpose "
+                f"it, or if it does have {last} channels, declare ak.Image(shape=(None, None, {last}))"
+            )
+
+
+def _joined(first: Type, second: Type) -> Type:
+    if first.shape != second.shape or (first.dtype != second.dtype and (first.is_pixels or "object" in (first.dtype, second.dtype))):
+        raise DataError(f"it is {second}, but earlier samples of its batch have {first}. Convert them to one kind")
+    return replace(first, dtype=np.result_type(first.dtype, second.dtype).name)
+
+
+def _converted(value: Any, field: Field) -> Any:
+    if isinstance(field, _DECODABLE) and not isinstance(value, np.ndarray):
+        if codecs.is_encoded(value):
+            return codecs.open_encoded(value, field)
+        if isinstance(value, str):
+            raise DataError("it is a string. To have a file read, give pathlib.Path(name).")
+        value = codecs.from_pil(value, field) if _is_pil(value) else value
+    if isinstance(field, fields.Polygons):
+        return as_polygons(value)
+    if isinstance(value, _TEXT) and not isinstance(field, fields.Value | fields.Label):
+        raise DataError(f"it is {value!r:.40}, but it must be an array. Where there are no objects, give [].")
+    is_opaque = not (isinstance(value, (list, tuple, *_NUMBER)) or hasattr(value, "__array__"))
+    if isinstance(value, _TEXT) or (is_opaque and isinstance(field, fields.Value)):
+        return value
+    if isinstance(value, _NUMBER) and field.dtype is None:
+        return value
+    return _declared_dtype(_as_array(value, field), field, is_list=isinstance(value, list | tuple))
+
+
+def _as_array(value: Any, field: Field) -> Any:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        if isinstance(field, fields.Value | fields.PerObject):
+            return np.fromiter(value, object, len(value))
+        raise DataError("its rows differ in length.") from None
+    return array.astype(object) if array.dtype.kind in "SU" else array
+
+
+def _declared_dtype(array: np.ndarray, field: Field, *, is_list: bool) -> Any:
+    dtype = field.dtype
+    if array.dtype == object:
+        return array if array.ndim else _converted(array.item(), field)
+    if dtype is None and is_list and isinstance(field, fields.POINT_FIELDS):
+        dtype = "float32"
+    if isinstance(field, fields.Image | fields.Raster) and array.dtype == np.float64 and dtype in (None, "float32"):
+        return array.astype(np.float32)
+    if isinstance(field, fields.Image) and array.dtype.name not in ((dtype,) if dtype else IMAGE_DTYPES):
+        expected = f"it is declared as {dtype}" if dtype else "images are uint8, uint16 or float32"
+        raise DataError(f"its dtype is {array.dtype}, but {expected}. Convert it.")
+    if dtype is not None and array.dtype != dtype:
+        with np.errstate(invalid="ignore"):
+            before, array = array, array.astype(dtype)
+        if array.dtype.kind != "f" and not np.array_equal(before, array):
+            raise DataError(f"it is declared as {dtype}, which cannot hold its {before.dtype} values.")
+    return array if array.ndim else array[()]
+
+
+def as_polygons(value: Any) -> np.ndarray:
+    """An array with, for each object, a list of rings. Rows of NaN, which batches are padded with, are left out."""
+    try:
+        objects = [[np.array(ring, np.float32) for ring in rings] for rings in value]
+    except (TypeError, ValueError):
+        objects = [[np.zeros(0)]]
+    if any(ring.ndim != 2 or ring.shape[1] != 2 or np.isinf(ring).any() for rings in objects for ring in rings):
+        raise DataError("polygons must be a list with, for each object, a list of finite M×2 rings.")
+    trimmed = ([ring[~np.isnan(ring).any(1)] for ring in rings] for rings in objects)
+    return np.fromiter(([ring for ring in rings if len(ring)] for rings in trimmed), object, len(objects))
