@@ -1,0 +1,60 @@
+"""Image augmentation from Hydra configs, traced into one conditional graph and run by fused kernels."""
+
+from augkit import augmentations, config, limits, ops, parameters, random, sources
+from augkit.errors import AugkitError, ConfigError, DataError, TraceError
+from augkit.fields import (
+    Boxes,
+    Count,
+    Image,
+    Keypoints,
+    Label,
+    Mask,
+    Masks,
+    PerObject,
+    Polygons,
+    Raster,
+    RotatedBoxes,
+    Value,
+)
+from augkit.loader import Loader
+from augkit.ops.batch import epoch, partners
+from augkit.ops.custom import custom_op
+from augkit.pipeline import Pipeline
+from augkit.steps import augmentation, schedule
+from augkit.tracing import cond, switch
+
+__all__ = [
+    "AugkitError",
+    "Boxes",
+    "ConfigError",
+    "Count",
+    "DataError",
+    "Image",
+    "Keypoints",
+    "Label",
+    "Loader",
+    "Mask",
+    "Masks",
+    "PerObject",
+    "Pipeline",
+    "Polygons",
+    "Raster",
+    "RotatedBoxes",
+    "TraceError",
+    "Value",
+    "augmentation",
+    "augmentations",
+    "cond",
+    "custom_op",
+    "epoch",
+    "limits",
+    "ops",
+    "parameters",
+    "partners",
+    "random",
+    "schedule",
+    "sources",
+    "switch",
+]
+
+config.register()

@@ -3,7 +3,7 @@
 They are immutable plain classes. Dataclasses would not do: Hydra turns those back into configs.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -171,6 +171,12 @@ class Label(Field):
 
 class Value(Field):
     """Passed through as it is."""
+
+
+def declarations(fields: Mapping[str, Field] | Sequence[Field | None] | None) -> dict[str | int, Field]:
+    """Fields by name, or by position if they are a list."""
+    pairs = fields.items() if isinstance(fields, Mapping) else enumerate(fields or ())
+    return {key: field for key, field in pairs if field is not None}
 
 
 def _dtype_name(dtype: DTypeLike | None) -> str | None:

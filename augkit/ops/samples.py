@@ -96,7 +96,7 @@ def field_of(key: Key, items: Items) -> Field:
 def _named_field(key: Key, items: Items) -> Field | None:
     known = (context.fields if (context := current()) else None) or {}
     if isinstance(key, int):
-        return known.get(key) if len(known) == len(items) else None
+        return known.get(key) if sum(isinstance(k, int) for k in known) == len(items) else None
     return known.get(key) or DEFAULT_FIELDS.get(key)
 
 
