@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from augkit.errors import DataError, TraceError
@@ -53,8 +52,7 @@ def _finish(sample: Any) -> Any:
     return in_form(settled(items, at_output=True), form_of(sample))
 
 
-def _call(context: Context, step: Callable[[Any], Any], sample: Any) -> Any:
-    result = context.call(step, (sample,), {})
+def _as_sample(result: Any) -> Any:
     if result is None or callable(result):
         got = "None; end it with `return sample`" if result is None else "a function; configure it first, as in step()"
         raise TraceError(f"a step must return the sample, but this one returned {got}")
@@ -66,9 +64,9 @@ def _run_step(context: Context, recipe: Recipe, name: str, step: Callable[[Any],
     items = items_of(sample)
     named = {key: field for key, field in recipe.declared.items() if isinstance(key, str)}
     present = {key: field_of(key, items) for key in items}
-    context.size, context.epochs, context.step_input = recipe.size, recipe.epochs, sample
+    context.size, context.epochs = recipe.size, recipe.epochs
     context.fields = named | present
-    return context.run_step(name, partial(_call, context, step), sample)
+    return context.run_step(name, step, sample, _as_sample)
 
 
 def _given(items: dict[Key, Any], form: str) -> Any:
