@@ -22,6 +22,7 @@ from augkit.ops.custom import custom_op
 from augkit.pipeline import Pipeline
 from augkit.steps import augmentation, schedule
 from augkit.tracing import cond, switch
+from augkit.undo import undo
 
 __all__ = [
     "AugkitError",
@@ -55,6 +56,7 @@ __all__ = [
     "schedule",
     "sources",
     "switch",
+    "undo",
 ]
 
 config.register()

@@ -50,7 +50,11 @@ class Batcher:
             if self._pipeline.mode == "eager":
                 return self._eagerly(form, columns, draws)
             executor, outputs = self._last, None
-            if executor and executor.graph.input_form == form and executor.graph.inputs.keys() == columns.keys():
+            if (
+                executor
+                and executor.graph.input_form == form
+                and executor.graph.inputs.keys() == columns.keys()
+            ):
                 outputs = executor(columns, draws, vetted=False)
             if executor is None or outputs is None:
                 typed = self._typed(form, columns)
@@ -110,14 +114,18 @@ class Batcher:
             traced = {key: node.type for key, node in self._graph(form, typed).outputs.items()}
         except AugkitError:
             return types
-        alike = (key for key, kind in traced.items() if key in types and len(kind.shape) == len(types[key].shape))
+        alike = (
+            key for key, kind in traced.items() if key in types and len(kind.shape) == len(types[key].shape)
+        )
         return types | {key: _loosened(types[key], traced[key]) for key in alike}
 
 
 def _loosened(kind: Type, traced: Type) -> Type:
     if kind.is_scalar and traced.is_scalar:
         return traced
-    return replace(kind, shape=tuple(a if a == b else None for a, b in zip(kind.shape, traced.shape, strict=True)))
+    return replace(
+        kind, shape=tuple(a if a == b else None for a, b in zip(kind.shape, traced.shape, strict=True))
+    )
 
 
 def _file_of(sample: Any) -> str | None:

@@ -209,7 +209,9 @@ def _flag(name: str, value: object) -> bool:
 
 
 def _pairs(flip_pairs: Iterable[Sequence[int]]) -> tuple[tuple[int, int], ...]:
-    problem = ConfigError(f"flip_pairs must be pairs of keypoint indices, each used once, not {flip_pairs!r}.")
+    problem = ConfigError(
+        f"flip_pairs must be pairs of keypoint indices, each used once, not {flip_pairs!r}."
+    )
     try:
         pairs = tuple((int(left), int(right)) for left, right in flip_pairs)
     except (TypeError, ValueError):

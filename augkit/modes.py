@@ -54,7 +54,11 @@ def _finish(sample: Any) -> Any:
 
 def _as_sample(result: Any) -> Any:
     if result is None or callable(result):
-        got = "None; end it with `return sample`" if result is None else "a function; configure it first, as in step()"
+        got = (
+            "None; end it with `return sample`"
+            if result is None
+            else "a function; configure it first, as in step()"
+        )
         raise TraceError(f"a step must return the sample, but this one returned {got}")
     form = form_of(result)
     return in_form(counted(adopted(items_of(result))), "list" if form == "tuple" else form)
@@ -87,7 +91,9 @@ def trace(recipe: Recipe, form: str, types: Mapping[Key, Type]) -> Graph:
             sample = _run_step(context, recipe, name, step, sample)
             stages[name] = {key: context.node_of(value) for key, value in items_of(sample).items()}
         outputs, _ = stages.pop(LAST), stages.pop(FIRST)
-        return Graph(inputs, outputs, context.check, form, _returned_form(sample, form), context.origins, stages)
+        return Graph(
+            inputs, outputs, context.check, form, _returned_form(sample, form), context.origins, stages
+        )
 
 
 def run_eagerly(
@@ -96,7 +102,9 @@ def run_eagerly(
     """The samples take each step in turn, so that every step finds its partners as they should be."""
     contexts, samples = [EagerContext() for _ in draws.indices], []
     for row, context in enumerate(contexts):
-        context.fields = {key: column[row].type.field for key, column in columns.items() if column[row].type.field}
+        context.fields = {
+            key: column[row].type.field for key, column in columns.items() if column[row].type.field
+        }
         with context:
             samples.append(_given({key: to_handle(column[row]) for key, column in columns.items()}, form))
     for name, step in recipe.with_ends():
@@ -116,4 +124,8 @@ def run_eagerly(
 def _concrete(value: Any) -> Concrete:
     """A NumPy scalar keeps its dtype, as it does in a graph."""
     concrete = to_concrete(value)
-    return Concrete(value, Type(value.dtype.name)) if concrete.type.is_scalar and hasattr(value, "dtype") else concrete
+    return (
+        Concrete(value, Type(value.dtype.name))
+        if concrete.type.is_scalar and hasattr(value, "dtype")
+        else concrete
+    )

@@ -55,7 +55,9 @@ class Pipeline:
         self._key = secrets.randbits(63) if self._seed is None else self._seed % 2**63
         self._fields, self._device, self._mode = build_fields(fields), device, mode
         epochs = None if epochs is None else _whole("epochs", epochs, least=1)
-        self._recipe = modes.Recipe(build_steps(steps, before=before), declarations(self._fields), _size(size), epochs)
+        self._recipe = modes.Recipe(
+            build_steps(steps, before=before), declarations(self._fields), _size(size), epochs
+        )
         check_steps(self._recipe.steps, size=self.size, epochs=epochs)
         self._graphs: dict[object, Graph] = {}
         self._batchers: dict[str, Batcher] = {}
@@ -98,12 +100,18 @@ class Pipeline:
 
     def __repr__(self) -> str:
         steps = "".join(f"    {name!r}: {step!r},\n" for name, step in self.steps.items())
-        settings = ((name, getattr(self, name)) for name in ("fields", "seed", "size", "epochs", "device", "mode"))
-        given = "".join(f", {name}={value!r}" for name, value in settings if value not in (None, "cpu", "graph"))
+        settings = (
+            (name, getattr(self, name)) for name in ("fields", "seed", "size", "epochs", "device", "mode")
+        )
+        given = "".join(
+            f", {name}={value!r}" for name, value in settings if value not in (None, "cpu", "graph")
+        )
         return f"Pipeline({{\n{steps}}}{given})"
 
     def _run(self, collate: str, samples: list[Any], indices: Sequence[int] | None, epoch: int) -> Any:
-        numbers = self._fresh_indices(len(samples)) if indices is None else [_whole("index", i) for i in indices]
+        numbers = (
+            self._fresh_indices(len(samples)) if indices is None else [_whole("index", i) for i in indices]
+        )
         try:
             return self._batcher(collate)(samples, numbers, _whole("epoch", epoch))
         except DataError as error:
@@ -132,7 +140,9 @@ class Pipeline:
 
 
 def _whole(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
-    if (type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))) and least <= value <= most:
+    if (
+        type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+    ) and least <= value <= most:
         return int(value)
     raise ConfigError(f"{name} must be a whole number{f' from {least}' * (least >= 0)}, not {value!r}.")
 

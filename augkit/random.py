@@ -69,7 +69,9 @@ def choice(options: Sequence[Any], weights: Sequence[Any] | None = None, *, per:
     if not options or (weights is not None and len(weights) != len(options)):
         raise ConfigError("choice needs at least one option, and as many weights as options.")
     index = integers(len(options), per=per) if weights is None else _weighted_index(list(weights), per)
-    if isinstance(index, Traced) and all(isinstance(x, int | float | Traced) and type_of(x).is_scalar for x in options):
+    if isinstance(index, Traced) and all(
+        isinstance(x, int | float | Traced) and type_of(x).is_scalar for x in options
+    ):
         return apply("select", index, *options, keys=tuple(range(len(options))))
     return options[index]
 
@@ -83,7 +85,11 @@ def _weighted_index(weights: list[Any], per: Per) -> Any:
     for position, bound in reversed(list(enumerate(bounds))):
         below = point < bound
         is_traced = isinstance(below, Traced)
-        index = apply("select", below, index, position, keys=(False, True)) if is_traced else where(below, position, index)
+        index = (
+            apply("select", below, index, position, keys=(False, True))
+            if is_traced
+            else where(below, position, index)
+        )
     return index
 
 

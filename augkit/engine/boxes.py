@@ -43,7 +43,9 @@ def frame_sizes(workspace: Workspace, ids: np.ndarray) -> np.ndarray:
     return np.repeat(np.maximum(sizes, 1), workspace.counts[ids], axis=0)
 
 
-def start_boxes(workspace: Workspace, ids: np.ndarray, field: Boxes, boxes: list[np.ndarray], *, given: bool) -> None:
+def start_boxes(
+    workspace: Workspace, ids: np.ndarray, field: Boxes, boxes: list[np.ndarray], *, given: bool
+) -> None:
     """Give these links outlines. Boxes that were `given` by the user are checked for likely mistakes."""
     numbers = np.concatenate(boxes).astype(np.float64)
     corners, sizes = to_corners(numbers, field.format), frame_sizes(workspace, ids)
@@ -62,9 +64,15 @@ def _mistakes(numbers: Any, corners: Any, sizes: Any, owners: Any, field: Boxes,
     if not given:
         return
     extent = corners[:, 2:] - corners[:, :2]
-    yield (extent < 0).any(1), f"ends before it starts. If it is not {field.format}, declare ak.Boxes(format=...)"
+    yield (
+        (extent < 0).any(1),
+        f"ends before it starts. If it is not {field.format}, declare ak.Boxes(format=...)",
+    )
     if field.normalized:
-        yield (numbers > MOST_NORMALIZED).any(1), "is declared as normalized, but it is in pixels. Use normalized=False"
+        yield (
+            (numbers > MOST_NORMALIZED).any(1),
+            "is declared as normalized, but it is in pixels. Use normalized=False",
+        )
     elif field.min_size and (tiny := (numbers <= 1).all(1)).any():
         # One speck in a corner is possible. A sample of nothing else has been normalized.
         fractional = (numbers % 1 != 0).any(1) & (extent > 0).all(1) & (sizes > 2).all(1)

@@ -32,7 +32,9 @@ class Column:
 class Collator:
     def __init__(self, types: Mapping[Key, Type], form: str, collate: str, channels_first: bool) -> None:
         self._types, self._collate = types, collate
-        self._planar = {key for key, t in types.items() if t.channels_first or (channels_first and t.is_image)}
+        self._planar = {
+            key for key, t in types.items() if t.channels_first or (channels_first and t.is_image)
+        }
         self.columns = {key: self._column(key, kind) for key, kind in types.items()}
         pixels = [key for key, kind in types.items() if kind.is_pixels and not kind.is_stack]
         self._images = [key for key in pixels if types[key].is_image] or pixels
@@ -60,7 +62,14 @@ class Collator:
         batch: dict[Key, Any] = {}
         outputs = workspace.program.outputs
         # Other values come first: reading one may run a plan of its own.
-        lazy = [key for key, kind in self._types.items() if kind.is_pixels and (len(outputs[key]) > 1 or not kind.is_stack or workspace.program.types[outputs[key][0]] != kind)]
+        lazy = [
+            key
+            for key, kind in self._types.items()
+            if kind.is_pixels
+            and (
+                len(outputs[key]) > 1 or not kind.is_stack or workspace.program.types[outputs[key][0]] != kind
+            )
+        ]
         for key in self._types:
             batch[key] = None if key in lazy else self._others(workspace, key)
         for key in lazy:
@@ -80,7 +89,10 @@ class Collator:
     def _pixels(self, workspace: Workspace, key: Key) -> Any:
         ids = [workspace.ids(index, workspace.rows) for index in workspace.program.outputs[key]]
         if self.columns[key].ragged:
-            return [self._dense(workspace, key, [view[row : row + 1] for view in ids])[0] for row in range(len(ids[0]))]
+            return [
+                self._dense(workspace, key, [view[row : row + 1] for view in ids])[0]
+                for row in range(len(ids[0]))
+            ]
         batch = self._dense(workspace, key, ids)
         return batch[0] if self._collate == SINGLE else batch
 
@@ -117,7 +129,13 @@ class Collator:
             values = [np.moveaxis(value, -1, -3) for value in values]
         if self._collate == SINGLE:
             is_array = isinstance(values[0], np.ndarray)
-            return values[0].tolist() if isinstance(kind.field, fields.Polygons) else values[0].copy() if is_array else values[0]
+            return (
+                values[0].tolist()
+                if isinstance(kind.field, fields.Polygons)
+                else values[0].copy()
+                if is_array
+                else values[0]
+            )
         if isinstance(kind.field, fields.Polygons):
             values = [_dense_polygons(objects) for objects in values]
         if not column.shape:
@@ -133,7 +151,10 @@ class Collator:
         """Normalized coordinates must still sit on their objects once the image is padded."""
         field, ours = self._types[key].field, workspace.frames[self._ids(workspace, key)]
         frames = [workspace.frames[self._ids(workspace, image)] for image in self._images]
-        image = min(frames, key=lambda f: np.nansum(abs(f["pose"] - ours["pose"])) + np.nansum(abs(f["bend"] - ours["bend"])))
+        image = min(
+            frames,
+            key=lambda f: np.nansum(abs(f["pose"] - ours["pose"])) + np.nansum(abs(f["bend"] - ours["bend"])),
+        )
         scale = np.stack([image[side] / image[side].max() for side in ("width", "height")], -1)
         if isinstance(field, fields.Boxes):
             scale = np.tile(scale[:, ::-1] if field.format == "yxyx" else scale, 2)
@@ -141,7 +162,9 @@ class Collator:
         columns[...] = columns * scale.reshape(len(scale), *[1] * (batch.ndim - 2), -1)
 
 
-def _fill_padding(batch: Any, sizes: list[tuple[int, ...]], has_planes: bool, planar: bool, fill: float) -> None:
+def _fill_padding(
+    batch: Any, sizes: list[tuple[int, ...]], has_planes: bool, planar: bool, fill: float
+) -> None:
     largest = batch.shape[2:4] if has_planes or planar else batch.shape[1:3]
     for row, (count, height, width) in enumerate(sizes):
         if has_planes and count < batch.shape[1]:

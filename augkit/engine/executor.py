@@ -19,7 +19,9 @@ class Executor:
         self.collator = Collator(types, graph.output_form, collate, channels_first)
         self._idle: list[Workspace] = []
 
-    def __call__(self, columns: Mapping[Key, list[Any]], draws: Draws, *, vetted: bool) -> dict[Key, Any] | None:
+    def __call__(
+        self, columns: Mapping[Key, list[Any]], draws: Draws, *, vetted: bool
+    ) -> dict[Key, Any] | None:
         """The outputs, or None if values that were not `vetted` turn out not to be of the graph's types."""
         try:
             workspace = self._idle.pop()

@@ -34,16 +34,30 @@ def _backend() -> Backend:
     return open_backend("cpu")
 
 
-def run_now(op: str, args: Sequence[Concrete], attrs: Mapping[str, Any], draws: Draws | None) -> list[Concrete]:
+def run_now(
+    op: str, args: Sequence[Concrete], attrs: Mapping[str, Any], draws: Draws | None
+) -> list[Concrete]:
     """The op's results. Without `draws`, random ones are fresh."""
     draws = draws or Draws(secrets.randbits(63), 0, [0])
     if op in DRAWS:
         return [_draw(op, [arg.value for arg in args], attrs["per"] == "batch", draws)]
     table = NodeTable()
-    inputs = {key: table.make("input", key=key, type=arg.type) for key, arg in enumerate(args) if not arg.type.is_number}
-    node = table.make(op, *(inputs.get(key) or table.constant(arg.value) for key, arg in enumerate(args)), **attrs)
-    results = [table.make("result", node, position=i) for i in range(len(attrs["results"]))] if op == "custom" else [node]
-    workspace = _workspace(inputs, dict(enumerate(results)), draws._replace(indices=[draws.indices[draws.row]]))
+    inputs = {
+        key: table.make("input", key=key, type=arg.type)
+        for key, arg in enumerate(args)
+        if not arg.type.is_number
+    }
+    node = table.make(
+        op, *(inputs.get(key) or table.constant(arg.value) for key, arg in enumerate(args)), **attrs
+    )
+    results = (
+        [table.make("result", node, position=i) for i in range(len(attrs["results"]))]
+        if op == "custom"
+        else [node]
+    )
+    workspace = _workspace(
+        inputs, dict(enumerate(results)), draws._replace(indices=[draws.indices[draws.row]])
+    )
     workspace.draws = draws
     try:
         for key in inputs:
@@ -58,7 +72,16 @@ def run_now(op: str, args: Sequence[Concrete], attrs: Mapping[str, Any], draws: 
 def _draw(op: str, numbers: list[Any], per_batch: bool, draws: Draws) -> Concrete:
     counter, *parameters = map(float, numbers)
     index = draws.indices[0 if per_batch else draws.row]
-    value = draw_one.call(Op[op.upper()].value, draws.seed, draws.epoch, per_batch, counter, index, parameters[0], parameters[-1])
+    value = draw_one.call(
+        Op[op.upper()].value,
+        draws.seed,
+        draws.epoch,
+        per_batch,
+        counter,
+        index,
+        parameters[0],
+        parameters[-1],
+    )
     if math.isnan(value):
         raise DataError(bad_draw(op, parameters) + ".")
     number = bool(value) if op == "coin_flip" else int(value) if op in ("integers", "permutation") else value
@@ -75,7 +98,9 @@ def _workspace(inputs: Mapping[Any, Node], outputs: Mapping[Any, Node], draws: D
 def _concretes(workspace: Workspace, node: Node) -> list[Concrete]:
     program, kind = workspace.program, node.type
     if node not in program.index:  # a stack of views, which a batch would get one by one
-        views = zip(*(read(workspace, program.index[x], workspace.rows, x.type) for x in node.args), strict=True)
+        views = zip(
+            *(read(workspace, program.index[x], workspace.rows, x.type) for x in node.args), strict=True
+        )
         return [Concrete(np.stack(stack), kind) for stack in views]
     values = read(workspace, program.index[node], workspace.rows, kind)
     if not kind.shape:

@@ -27,7 +27,9 @@ def bind_inputs(workspace: Workspace, columns: Mapping[Key, list[Any]], *, vette
         if not kind.shape:
             if not _bind_scalars(workspace, key, values, vetted):
                 return False
-        elif not (vetted or kind.dtype != "object") or not workspace.bind(index, workspace.rows, values, vetted=vetted):
+        elif not (vetted or kind.dtype != "object") or not workspace.bind(
+            index, workspace.rows, values, vetted=vetted
+        ):
             return False
         elif kind.is_pixels:
             if vetted:
@@ -48,8 +50,12 @@ def _bind_scalars(workspace: Workspace, key: Key, values: list[Any], vetted: boo
     index = workspace.program.inputs[key]
     kind = workspace.program.types[index]
     if kind.dtype == "object":
-        return (vetted or all(isinstance(x, str) for x in values)) and workspace.bind(index, workspace.rows, values)
-    if not (vetted or all(issubclass(sort, int | float | np.number | np.bool_) for sort in set(map(type, values)))):
+        return (vetted or all(isinstance(x, str) for x in values)) and workspace.bind(
+            index, workspace.rows, values
+        )
+    if not (
+        vetted or all(issubclass(sort, int | float | np.number | np.bool_) for sort in set(map(type, values)))
+    ):
         return False
     numbers = np.array(values, kind.dtype if vetted else None)
     if numbers.dtype != kind.dtype:

@@ -24,7 +24,9 @@ def _solve(workspace: Workspace, root: int, waiting: Rows) -> None:
     """The earliest instruction is served first, so that as many samples as possible share the call."""
     size, index, program = len(workspace.rows.numbers), STARTING, workspace.program
     settings = (workspace.draws.seed, workspace.draws.epoch, float(limits.max_pixels()))
-    while (index := evaluate.call(workspace.address, waiting.address, size, root, index, *settings)) != FINISHED:
+    while (
+        index := evaluate.call(workspace.address, waiting.address, size, root, index, *settings)
+    ) != FINISHED:
         if index == FAULTED:
             raise planning_error(workspace)
         rows = Rows.of(np.flatnonzero(waiting.numbers[:size] == index))
@@ -51,7 +53,9 @@ def _borrow(workspace: Workspace, index: int, rows: Rows) -> None:
     (source, choice), size = workspace.program.args[index], len(workspace.rows.numbers)
     rank = workspace.program.nodes[index].attrs["rank"]
     choices = np.nan_to_num(workspace.registers[rows.numbers, choice]).clip(0, 1).tolist()
-    partners = [partner_row(row, size, u, rank) for row, u in zip(rows.numbers.tolist(), choices, strict=True)]
+    partners = [
+        partner_row(row, size, u, rank) for row, u in zip(rows.numbers.tolist(), choices, strict=True)
+    ]
     waiting = np.full(size, FINISHED)
     waiting[partners] = STARTING
     _solve(workspace, source, Rows.of(waiting))

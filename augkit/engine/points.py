@@ -25,14 +25,20 @@ class Points(NamedTuple):
 
 def check_points(value: np.ndarray, kind: Type) -> None:
     """Refuse a user's points if they are likely to be a mistake."""
-    if isinstance(kind.field, fields.RotatedBoxes) and not (np.isfinite(value).all() and (value[:, 2:4] >= 0).all()):
-        raise DataError("a rotated box is not finite, or has a negative side. The columns are cx, cy, w, h, angle.")
+    if isinstance(kind.field, fields.RotatedBoxes) and not (
+        np.isfinite(value).all() and (value[:, 2:4] >= 0).all()
+    ):
+        raise DataError(
+            "a rotated box is not finite, or has a negative side. The columns are cx, cy, w, h, angle."
+        )
     if isinstance(kind.field, fields.Keypoints) and value.size:
         shown = value[value[..., 2] > 0] if value.shape[-1] == 3 else value
         if value.shape[-1] == 3 and not np.isfinite(shown).all():
             raise DataError("a visible keypoint is not finite. Give it the visibility 0.")
         if kind.field.normalized and (shown[..., :2] > MOST_NORMALIZED).any():
-            raise DataError("keypoints are declared as normalized, but they are in pixels. Use normalized=False.")
+            raise DataError(
+                "keypoints are declared as normalized, but they are in pixels. Use normalized=False."
+            )
         if (last := max(map(max, kind.field.flip_pairs), default=0)) >= value.shape[-2]:
             raise DataError(f"flip_pairs names keypoint {last}, but there are only {value.shape[-2]}.")
 
@@ -69,7 +75,12 @@ def _start(value: np.ndarray, kind: Type, frame: np.ndarray) -> Points:
     centre, angle = value[:, :2], np.radians(value[:, 4])
     along = np.stack([np.cos(angle), -np.sin(angle)], -1) * value[:, 2:3] / 2
     across = np.stack([np.sin(angle), np.cos(angle)], -1) * value[:, 3:4] / 2
-    corners = [centre - along - across, centre + along - across, centre + along + across, centre - along + across]
+    corners = [
+        centre - along - across,
+        centre + along - across,
+        centre + along + across,
+        centre - along + across,
+    ]
     return Points(np.stack([*corners, centre], 1), _inside(centre, frame) & (value[:, 2:4] > 0).all(1))
 
 
@@ -79,7 +90,9 @@ def _step(workspace: Workspace, link: int, kind: Type, state: Points) -> Points:
         rows = workspace.values[workspace.operand(link, 1)]
         return Points(state.xy[rows], state.visibility[rows])
     if isinstance(kind.field, fields.Polygons):
-        moved = ([_moved_ring(workspace, link, ring, op == "displace") for ring in rings] for rings in state.xy)
+        moved = (
+            [_moved_ring(workspace, link, ring, op == "displace") for ring in rings] for rings in state.xy
+        )
         kept = ([ring for ring in rings if _area(ring) > 0] for rings in moved)
         return Points(np.fromiter(kept, object, len(state.xy)), state.visibility)
     xy, visibility = np.array(state.xy, order="C"), state.visibility

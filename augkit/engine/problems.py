@@ -8,13 +8,17 @@ from augkit.graph.nodes import Key, Node
 from augkit.graph.rules.control import format_message
 
 
-def data_error(workspace: Workspace, row: int, index: int, reason: str, field: Key | None = None) -> DataError:
+def data_error(
+    workspace: Workspace, row: int, index: int, reason: str, field: Key | None = None
+) -> DataError:
     """An error for one sample at instruction `index`, which names the step and the field."""
     node = workspace.program.nodes[index]
     origin = None if node.op == "input" else workspace.program.graph.origins.get(node)
     if field is None and not workspace.program.types[index].is_scalar:
         field = _field_behind(node)
-    return DataError(f"{reason.rstrip('.')}" + (f" (in {origin})." if origin else "."), field=field, position=row)
+    return DataError(
+        f"{reason.rstrip('.')}" + (f" (in {origin})." if origin else "."), field=field, position=row
+    )
 
 
 def _field_behind(node: Node) -> Key | None:
@@ -29,7 +33,9 @@ def planning_error(workspace: Workspace) -> AugkitError:
     numbers = workspace.registers[row, workspace.program.args[index]].tolist()
     if problem == Problem.LEFT_BEHIND:
         return _left_behind(workspace, row, index, [int(number) for number in numbers])
-    return data_error(workspace, row, index, _reason(workspace, problem, node, numbers), node.attrs.get("name"))
+    return data_error(
+        workspace, row, index, _reason(workspace, problem, node, numbers), node.attrs.get("name")
+    )
 
 
 def _size(workspace: Workspace, link: float) -> str:
@@ -37,7 +43,11 @@ def _size(workspace: Workspace, link: float) -> str:
 
 
 def bad_draw(op: str, parameters: list[float]) -> str:
-    rule = {"coin_flip": "p from 0 to 1", "integers": "whole numbers with low < high", "beta": "a and b above 0"}
+    rule = {
+        "coin_flip": "p from 0 to 1",
+        "integers": "whole numbers with low < high",
+        "beta": "a and b above 0",
+    }
     given = ", ".join(f"{number:g}" for number in parameters)
     return f"ak.random.{op}({given}) is impossible: it needs {rule.get(op, 'finite numbers, and no negative spread')}"
 
@@ -55,7 +65,11 @@ def _reason(workspace: Workspace, problem: int, node: Node, numbers: list[float]
             return bad_draw(node.op, numbers[1:])
         case Problem.BAD_SIZE | Problem.TOO_LARGE:
             size = {"crop": shown[3:5], "pad": []}.get(node.op, shown[1:3])
-            asked = f"{node.op} asks for {'×'.join(size)} pixels" if size else f"pad adds {', '.join(shown[1:5])} pixels"
+            asked = (
+                f"{node.op} asks for {'×'.join(size)} pixels"
+                if size
+                else f"pad adds {', '.join(shown[1:5])} pixels"
+            )
             if problem == Problem.BAD_SIZE:
                 return f"{asked}, but sizes are whole numbers from 1"
             return f"{asked}, which is past the limit of {limits.max_pixels():,} in all. {limits.REMEDY}"

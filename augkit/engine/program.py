@@ -106,7 +106,11 @@ class Program:
                 self.constants[len(self._rows)] = attrs["value"]
             return self._emit(node, Op.GIVEN, [])
         if op == "select":
-            cases = [i for key, arm in zip(attrs["keys"], args[1:], strict=True) for i in (self._constant(key), arm)]
+            cases = [
+                i
+                for key, arm in zip(attrs["keys"], args[1:], strict=True)
+                for i in (self._constant(key), arm)
+            ]
             return self._emit(node, Op.SELECT, [args[0], *cases])
         if op == "where" and on_numbers:
             test = args[0] if node.args[0].type.dtype == "bool" else self._emit(node, Op.TRUTH, args[:1])
@@ -117,7 +121,11 @@ class Program:
             return self._emit(node, Op[op.upper()], args, per_batch=attrs["per"] == "batch")
         if op in ("then", "require", "epoch", "aligned", "scramble") or (op in ELEMENTWISE and on_numbers):
             return self._emit(node, Op[op.upper()], args)
-        if op in ("declare", "cast", "reduce", "reshape") and node.type.is_scalar and node.args[0].type.is_scalar:
+        if (
+            op in ("declare", "cast", "reduce", "reshape")
+            and node.type.is_scalar
+            and node.args[0].type.is_scalar
+        ):
             return self._converted(node, args[0])
         if op == "frame":
             return self._emit(node, Op.WIDTH if attrs["axis"] else Op.HEIGHT, args)
@@ -174,7 +182,9 @@ class Program:
             return self._emit(node, Op.EFFECT, [index], kernel=NO_KERNEL)
         for position, effect in enumerate(effects, 1):
             operand = [self._store(effect.operand.node)] if effect.operand else []
-            numbers = [self._lower(x.node) if isinstance(x, Term) else self._constant(x) for x in effect.numbers]
+            numbers = [
+                self._lower(x.node) if isinstance(x, Term) else self._constant(x) for x in effect.numbers
+            ]
             index = self._emit(
                 node,
                 Op.EFFECT,
@@ -199,7 +209,9 @@ def checked_fill(kind: Type) -> float:
     if fill and dtype.kind != "f":
         low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         if not (low <= fill <= high and float(fill).is_integer()):
-            raise ConfigError(f"{kind.field} cannot be filled: its values are {dtype}. Change the fill or the dtype.")
+            raise ConfigError(
+                f"{kind.field} cannot be filled: its values are {dtype}. Change the fill or the dtype."
+            )
     return fill
 
 

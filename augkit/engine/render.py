@@ -37,7 +37,10 @@ def store_pixels(workspace: Workspace, kind: Type, ids: np.ndarray) -> None:
     missing = np.unique(ids[addresses[ids] == 0])
     if not len(missing):
         return
-    sizes = zip(*(table[missing].tolist() for table in (workspace.counts, workspace.heights, workspace.widths)), strict=True)
+    sizes = zip(
+        *(table[missing].tolist() for table in (workspace.counts, workspace.heights, workspace.widths)),
+        strict=True,
+    )
     shapes, dtype = [stored_size(kind, *size) for size in sizes], np.dtype(kind.dtype)
     ends = np.cumsum([np.prod(shape) for shape in shapes])
     flat, address = workspace.backend.empty((int(ends[-1]),), dtype)
@@ -66,7 +69,9 @@ def _decode_and_run(workspace: Workspace, plan: Plan) -> None:
     """Each image is decoded just before its job, so only one at a time takes memory."""
     buffers, firsts = plan.buffers, plan.jobs["first_buffer"]  # a job's first buffer is its chain's source
     addresses, row_strides = buffers["address"], buffers["row_stride"]
-    jobs = np.flatnonzero((workspace.links["address"][buffers["link"][firsts]] == 0) & (buffers["slot"][firsts] == Slot.SOURCE))
+    jobs = np.flatnonzero(
+        (workspace.links["address"][buffers["link"][firsts]] == 0) & (buffers["slot"][firsts] == Slot.SOURCE)
+    )
     sources = firsts[jobs]
     links, windows = buffers["link"][sources].tolist(), buffers["needed"][sources].tolist()
     readers, finished = Counter(links), 0

@@ -58,7 +58,9 @@ def typed_columns(
     """
     positions = [key for key in declared if isinstance(key, int)]
     if positions and (form == "dict" or (form != "bare" and max(positions) >= len(columns))):
-        raise ConfigError(f"fields is a list of {max(positions) + 1}, but the sample is a {form} of {len(columns)}.")
+        raise ConfigError(
+            f"fields is a list of {max(positions) + 1}, but the sample is a {form} of {len(columns)}."
+        )
     result = {}
     for key, values in columns.items():
         try:
@@ -81,7 +83,9 @@ def _field(form: str, key: Key, value: Any, declared: Declarations) -> Field:
         field = DEFAULT_FIELDS.get(str(key))
         if field is not None:
             return fields.Label() if isinstance(field, fields.PerObject) and _is_scalar(value) else field
-    elif key == 0 and (form == "bare" or codecs.is_encoded(value) or _is_pil(value) or getattr(value, "ndim", 0) > 1):
+    elif key == 0 and (
+        form == "bare" or codecs.is_encoded(value) or _is_pil(value) or getattr(value, "ndim", 0) > 1
+    ):
         return declared.get("image", fields.Image())
     elif key == 1 and isinstance(value, int | np.integer):
         return declared.get("label", fields.Label())
@@ -114,7 +118,11 @@ def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tupl
         kind = _common_type(converted, telling, field)
     elif earlier is not None and type(earlier.field) is type(field):
         kind = earlier
-    elif converted[0].shape != (0,) or (isinstance(values[0], np.ndarray) and values[0].dtype != np.float64 and isinstance(field, fields.PerObject)):
+    elif converted[0].shape != (0,) or (
+        isinstance(values[0], np.ndarray)
+        and values[0].dtype != np.float64
+        and isinstance(field, fields.PerObject)
+    ):
         kind = _common_type(converted, [0], field)
     else:
         empty = _EMPTY[type(field)]
@@ -123,7 +131,11 @@ def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tupl
         return kind, converted
     blank = np.zeros([0, *(n or int(kind.is_pixels) for n in kind.shape[1:])], kind.dtype)
     return kind, [
-        x if isinstance(x, codecs.Encoded) else blank if has_rows and not len(x) else np.require(x, kind.dtype, "CAE")
+        x
+        if isinstance(x, codecs.Encoded)
+        else blank
+        if has_rows and not len(x)
+        else np.require(x, kind.dtype, "CAE")
         for x in converted
     ]
 
@@ -135,7 +147,11 @@ def _common_type(values: list[Any], positions: list[int], field: Field) -> Type:
         value = values[position]
         try:
             is_numeric = isinstance(value, (np.ndarray, codecs.Encoded, *_NUMBER))
-            dtype = (value.dtype if hasattr(value, "dtype") else np.result_type(value)) if is_numeric else "object"
+            dtype = (
+                (value.dtype if hasattr(value, "dtype") else np.result_type(value))
+                if is_numeric
+                else "object"
+            )
             key = (dtype, getattr(value, "shape", ()) if is_numeric else ())
             if key not in kinds:
                 kinds[key] = _type_of(np.dtype(dtype), key[1], field)
@@ -162,7 +178,9 @@ def _type_of(dtype: np.dtype, shape: tuple[int, ...], field: Field) -> Type:
         kind = replace(kind, shape=(None, *kind.shape[1:]))
     if field.shape is None:
         return kind
-    return replace(kind, shape=tuple(a if b is None else b for a, b in zip(kind.shape, field.shape, strict=True)))
+    return replace(
+        kind, shape=tuple(a if b is None else b for a, b in zip(kind.shape, field.shape, strict=True))
+    )
 
 
 def _check_pixels(shape: tuple[int, ...], field: Field) -> None:
@@ -178,8 +196,12 @@ def _check_pixels(shape: tuple[int, ...], field: Field) -> None:
 
 
 def _joined(first: Type, second: Type) -> Type:
-    if first.shape != second.shape or (first.dtype != second.dtype and (first.is_pixels or "object" in (first.dtype, second.dtype))):
-        raise DataError(f"it is {second}, but earlier samples of its batch have {first}. Convert them to one kind")
+    if first.shape != second.shape or (
+        first.dtype != second.dtype and (first.is_pixels or "object" in (first.dtype, second.dtype))
+    ):
+        raise DataError(
+            f"it is {second}, but earlier samples of its batch have {first}. Convert them to one kind"
+        )
     return replace(first, dtype=np.result_type(first.dtype, second.dtype).name)
 
 
@@ -218,7 +240,11 @@ def _declared_dtype(array: np.ndarray, field: Field, *, is_list: bool) -> Any:
         return array if array.ndim else _converted(array.item(), field)
     if dtype is None and is_list and isinstance(field, fields.POINT_FIELDS):
         dtype = "float32"
-    if isinstance(field, fields.Image | fields.Raster) and array.dtype == np.float64 and dtype in (None, "float32"):
+    if (
+        isinstance(field, fields.Image | fields.Raster)
+        and array.dtype == np.float64
+        and dtype in (None, "float32")
+    ):
         return array.astype(np.float32)
     if isinstance(field, fields.Image) and array.dtype.name not in ((dtype,) if dtype else IMAGE_DTYPES):
         expected = f"it is declared as {dtype}" if dtype else "images are uint8, uint16 or float32"
@@ -237,7 +263,9 @@ def as_polygons(value: Any) -> np.ndarray:
         objects = [[np.array(ring, np.float32) for ring in rings] for rings in value]
     except (TypeError, ValueError):
         objects = [[np.zeros(0)]]
-    if any(ring.ndim != 2 or ring.shape[1] != 2 or np.isinf(ring).any() for rings in objects for ring in rings):
+    if any(
+        ring.ndim != 2 or ring.shape[1] != 2 or np.isinf(ring).any() for rings in objects for ring in rings
+    ):
         raise DataError("polygons must be a list with, for each object, a list of finite M×2 rings.")
     trimmed = ([ring[~np.isnan(ring).any(1)] for ring in rings] for rings in objects)
     return np.fromiter(([ring for ring in rings if len(ring)] for rings in trimmed), object, len(objects))

@@ -19,7 +19,9 @@ class PlanTables:
         self._words = builder.view(np.int64)  # used, room and address of each table, as in BUILDER
         self._tables = [np.zeros(0, dtype) for dtype in _DTYPES]
 
-    def add(self, machine: int, ids: np.ndarray, target: int, strides: tuple[int, ...] = (0, 0, 0, 0)) -> None:
+    def add(
+        self, machine: int, ids: np.ndarray, target: int, strides: tuple[int, ...] = (0, 0, 0, 0)
+    ) -> None:
         """Add the jobs that write these links. `target` and `strides` are described at `fuse`."""
         count = len(TABLES)
         used, pending = self._words[:count].copy(), self._words[_PENDING]

@@ -68,16 +68,23 @@ def write(workspace: Workspace, index: int, rows: Rows, values: list[Any], like:
 
 
 def shape_fits(shape: tuple[int, ...], expected: fields.Shape) -> bool:
-    return len(shape) == len(expected) and all(n in (None, size) for n, size in zip(expected, shape, strict=True))
+    return len(shape) == len(expected) and all(
+        n in (None, size) for n, size in zip(expected, shape, strict=True)
+    )
 
 
 def _check_shapes(values: list[np.ndarray], kind: Type) -> None:
     """Kernels trust types, so nothing that contradicts its type gets a link."""
     for position, value in enumerate(values):
         shape = np.moveaxis(value, -1, -3).shape if kind.channels_first else value.shape
-        is_blank = kind.is_pixels and 0 in shape and not (isinstance(kind.field, fields.Masks) and not shape[0])
+        is_blank = (
+            kind.is_pixels and 0 in shape and not (isinstance(kind.field, fields.Masks) and not shape[0])
+        )
         if is_blank or not shape_fits(shape, kind.shape):
-            raise WrongShape(position, f"has the shape {shape}, " + ("with no pixels" if is_blank else f"not that of {kind}"))
+            raise WrongShape(
+                position,
+                f"has the shape {shape}, " + ("with no pixels" if is_blank else f"not that of {kind}"),
+            )
 
 
 class WrongShape(Exception):

@@ -88,7 +88,11 @@ class Workspace:
 
     def ids(self, index: int, rows: Rows) -> np.ndarray:
         """The links that instruction `index` gave."""
-        column = self.registers[: len(rows.numbers), index] if rows is self.rows else self.registers[rows.numbers, index]
+        column = (
+            self.registers[: len(rows.numbers), index]
+            if rows is self.rows
+            else self.registers[rows.numbers, index]
+        )
         return column.astype(np.int64)
 
     def set_registers(self, index: int, rows: Rows, numbers: Any) -> None:
@@ -100,10 +104,16 @@ class Workspace:
 
         Unless that is `vetted`, it is checked, and the result tells whether they all were.
         """
-        if bind.call(self.address, index, rows.address, id(values), len(values), id(np.ndarray), vetted) < len(values):
+        if bind.call(
+            self.address, index, rows.address, id(values), len(values), id(np.ndarray), vetted
+        ) < len(values):
             return False
         slot, slots = self.program.slot[index], self.program.slots
-        ids = range(slot, len(values) * slots, slots) if rows is self.rows else (rows.numbers * slots + slot).tolist()
+        ids = (
+            range(slot, len(values) * slots, slots)
+            if rows is self.rows
+            else (rows.numbers * slots + slot).tolist()
+        )
         self.values.update(zip(ids, values, strict=True))
         return True
 

@@ -77,7 +77,9 @@ class Compiled:
         folder.mkdir(exist_ok=True)
         # With the file lock, one process of a sweep compiles and the others load its result.
         with _lock, _cached_in(folder), FileLock(folder / f"{self._function.__qualname__}.lock"):
-            dispatcher = numba.njit(cache=True, fastmath=self._fastmath, **_OPTIONS, **options)(self._function)
+            dispatcher = numba.njit(cache=True, fastmath=self._fastmath, **_OPTIONS, **options)(
+                self._function
+            )
             with numba.core.event.install_listener("numba:compile", _Announcer()):
                 dispatcher.compile(self._signature)
             self._dispatcher = dispatcher  # it owns the machine code

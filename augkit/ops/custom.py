@@ -41,7 +41,9 @@ class CustomOp:
     def __init__(self, function: Callable[..., Any], returns: Returns) -> None:
         declared = tuple(returns) if isinstance(returns, tuple | list) else (returns,)
         if returns is not None and not (declared and all(isinstance(field, Field) for field in declared)):
-            raise ConfigError(f"returns must be a field such as ak.Mask(), or a tuple of them, not {returns!r}.")
+            raise ConfigError(
+                f"returns must be a field such as ak.Mask(), or a tuple of them, not {returns!r}."
+            )
         self._operator = Operator(getattr(function, "__name__", type(function).__name__), function)
         self._declared = declared
         self._several = isinstance(returns, tuple | list)
@@ -75,7 +77,9 @@ class CustomOp:
         name = self._operator.name
         if field is None:
             if not given:
-                raise TraceError(f"the custom operator {name!r} has no argument to resemble; give it returns=")
+                raise TraceError(
+                    f"the custom operator {name!r} has no argument to resemble; give it returns="
+                )
             return _at_any_size(given[0])
         alike = [kind for kind in given if type(kind.field) is type(field)]
         usual = _USUAL.get(type(field))

@@ -46,7 +46,14 @@ def crop(x: Any, *, top: Any, left: Any, size: Any) -> Any:
 
 
 def pad(
-    x: Any, *, top: Any = 0, bottom: Any = 0, left: Any = 0, right: Any = 0, fill: Any = 0, border: str = "constant"
+    x: Any,
+    *,
+    top: Any = 0,
+    bottom: Any = 0,
+    left: Any = 0,
+    right: Any = 0,
+    fill: Any = 0,
+    border: str = "constant",
 ) -> Any:
     """Add pixels on each side."""
     sides = [_whole(side) for side in (top, bottom, left, right)]
@@ -80,7 +87,9 @@ def warp(
     return _move(x, warp_one, cuts=True)
 
 
-def displace(x: Any, *, offsets: Any, interpolation: str = "bilinear", fill: Any = 0, border: str = "constant") -> Any:
+def displace(
+    x: Any, *, offsets: Any, interpolation: str = "bilinear", fill: Any = 0, border: str = "constant"
+) -> Any:
     """Bend the picture: the output at a point p is the input at p + offset(p). Points and boxes follow.
 
     `offsets` is a grid of rows × columns × (dx, dy) in pixels, at least 2×2. Its corner nodes sit on the
@@ -99,7 +108,9 @@ def paste(x: Any, patch: Any, *, top: Any = 0, left: Any = 0, mask: Any = None) 
     if form_of(x) != "bare" or form_of(patch) != "bare":
         raise TraceError("paste takes single images or masks, not samples")
     pixels = (typed_items(value)[0] for value in (x, patch))
-    return rebuilt(x, {0: apply("paste", *pixels, _whole(top), _whole(left), *([] if mask is None else [mask]))})
+    return rebuilt(
+        x, {0: apply("paste", *pixels, _whole(top), _whole(left), *([] if mask is None else [mask]))}
+    )
 
 
 def transform_of(x: Any) -> Any:

@@ -25,7 +25,9 @@ def clip(x: Any, low: Any, high: Any) -> Any:
 
 def where(condition: Any, if_true: Any, if_false: Any) -> Any:
     """Choose by element. On numbers, a graph computes only the one that is chosen."""
-    if not isinstance(condition, Traced) and all(type_of(x).is_scalar for x in (condition, if_true, if_false)):
+    if not isinstance(condition, Traced) and all(
+        type_of(x).is_scalar for x in (condition, if_true, if_false)
+    ):
         return if_true if condition else if_false
     return apply("where", condition, if_true, if_false)
 

@@ -19,7 +19,9 @@ def take_objects(sample: Any, *, keep: Any) -> Any:
     if not (objects := _per_object(items)):
         raise TraceError("take_objects needs a sample with boxes, masks or other per-object values")
     count = next(iter(objects.values())).shape[0]
-    return rebuilt(sample, _taken(items, apply("index", apply("arange", count), keep, pattern=("at",)), count))
+    return rebuilt(
+        sample, _taken(items, apply("index", apply("arange", count), keep, pattern=("at",)), count)
+    )
 
 
 def fit_boxes(sample: Any) -> Any:
@@ -70,7 +72,9 @@ def _check_rows(objects: Items) -> None:
     counts = [(key, value.shape[0]) for key, value in objects.items()]
     for key, count in counts[1:]:
         first, expected = counts[0]
-        message = f"{_quoted(key)} has {{}} rows, but {_quoted(first)} has {{}}; each needs one row per object"
+        message = (
+            f"{_quoted(key)} has {{}} rows, but {_quoted(first)} has {{}}; each needs one row per object"
+        )
         require(count == expected, message, count, expected)
 
 
@@ -92,7 +96,9 @@ def _count_keys(items: Items) -> list:
 
 def _taken(items: Items, rows: Any, count: Any) -> Items:
     objects = _per_object(items)
-    return counted(items | {key: apply("take_objects", x, rows, count, name=key) for key, x in objects.items()})
+    return counted(
+        items | {key: apply("take_objects", x, rows, count, name=key) for key, x in objects.items()}
+    )
 
 
 def _as_count(count: Any, before: Any) -> Any:

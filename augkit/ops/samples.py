@@ -47,7 +47,9 @@ def map_images(x: Any, function: Callable[[Any], Any], only: Iterable[Key] | Non
         chosen = [only] if isinstance(only, str | int) else list(only)
         for key in chosen:
             if key not in images:
-                raise ConfigError(f"only names {key!r}, which is no image. {suggestion(key, map(str, images))}")
+                raise ConfigError(
+                    f"only names {key!r}, which is no image. {suggestion(key, map(str, images))}"
+                )
         images = chosen
     return rebuilt(x, items | {key: each_view(items[key], function) for key in images})
 

@@ -38,7 +38,15 @@ def _word(address: Address) -> int:
 
 
 @compiled(int64(int64, int64, int64, int64, int64, int64, int64))
-def bind(address: Address, index: int, rows_at: Address, values: Address, count: int, array_type: Address, vetted: int) -> int:
+def bind(
+    address: Address,
+    index: int,
+    rows_at: Address,
+    values: Address,
+    count: int,
+    array_type: Address,
+    vetted: int,
+) -> int:
     """Make the objects of the list `values` the results of instruction `index`, for those rows.
 
     Unless they are `vetted`, it stops at the first that is not a plain array of the instruction's type.
@@ -52,7 +60,14 @@ def bind(address: Address, index: int, rows_at: Address, values: Address, count:
         if not (vetted or (is_array and _fits(item, instruction))):
             return k
         link = link_at(machine.links, link_id)
-        link.instruction, link.parent, link.address, link.outlines, link.count, link.channels = index, -1, 0, 0, 0, 1
+        link.instruction, link.parent, link.address, link.outlines, link.count, link.channels = (
+            index,
+            -1,
+            0,
+            0,
+            0,
+            1,
+        )
         frame = link.frame
         frame.height, frame.width, frame.bend = 0, 0, 0.0
         if is_array:
@@ -73,8 +88,12 @@ def _fits(array: Address, instruction: Record) -> bool:
     fits &= pointer(dtype + DTYPE_BYTE_ORDER, np.uint8)[0] != BIG_ENDIAN
     shape = pointer(_word(array + ARRAY_SHAPE), np.int64)
     for axis in range(rank * fits):
-        needs_pixels = (instruction.layout == Layout.PICTURE) | ((instruction.layout == Layout.PLANES) & (axis > 0))
-        fits &= (instruction.shape[axis] == shape[axis]) | ((instruction.shape[axis] == ANY) & (shape[axis] >= needs_pixels))
+        needs_pixels = (instruction.layout == Layout.PICTURE) | (
+            (instruction.layout == Layout.PLANES) & (axis > 0)
+        )
+        fits &= (instruction.shape[axis] == shape[axis]) | (
+            (instruction.shape[axis] == ANY) & (shape[axis] >= needs_pixels)
+        )
     return fits
 
 
@@ -103,7 +122,11 @@ def place(address: Address, index: int, rows_at: Address, count: int, like: int)
         link = link_at(machine.links, int(registers[index]))
         frame = link.frame
         height, width = frame.height, frame.width
-        copy_bytes(machine.links + int(registers[index]) * LINK_SIZE, machine.links + int(registers[like]) * LINK_SIZE, FRAME_SIZE)
+        copy_bytes(
+            machine.links + int(registers[index]) * LINK_SIZE,
+            machine.links + int(registers[like]) * LINK_SIZE,
+            FRAME_SIZE,
+        )
         has_size = layout <= Layout.PICTURE or (layout == Layout.PLANES and link.count > 0)
         if has_size and (height != frame.height or width != frame.width):
             frame.height, frame.width, frame.bend = height, width, frame.bend + height + 1.0 / (1 + width)

@@ -44,7 +44,12 @@ def philox(key: np.uint64, counter: np.uint64, index: np.uint64) -> tuple[np.uin
     low_key, high_key = key & LOW, key >> u64(32)
     for _ in range(10):
         first, second = a * u64(0xD2511F53), c * u64(0xCD9E8D57)
-        a, b, c, d = (second >> u64(32)) ^ b ^ low_key, second & LOW, (first >> u64(32)) ^ d ^ high_key, first & LOW
+        a, b, c, d = (
+            (second >> u64(32)) ^ b ^ low_key,
+            second & LOW,
+            (first >> u64(32)) ^ d ^ high_key,
+            first & LOW,
+        )
         low_key, high_key = (low_key + u64(0x9E3779B9)) & LOW, (high_key + u64(0xBB67AE85)) & LOW
     return a | (b << u64(32)), c | (d << u64(32))
 
@@ -103,13 +108,22 @@ def draw(op: int, key: np.uint64, counter: float, index: int, a: float, b: float
 
 
 @compiled(float64(int64, int64, int64, int64, float64, int64, float64, float64))
-def draw_one(op: int, seed: int, epoch: int, per_batch: int, counter: float, index: int, a: float, b: float) -> float:
+def draw_one(
+    op: int, seed: int, epoch: int, per_batch: int, counter: float, index: int, a: float, b: float
+) -> float:
     return draw(op, key_of(seed, epoch, per_batch), counter, index, a, b)
 
 
 @compiled(void(int64, int64, int64, int64, int64, int64, float64, int64))
 def draw_array(
-    target: Address, count: int, normal: int, seed: int, epoch: int, per_batch: int, counter: float, index: int
+    target: Address,
+    count: int,
+    normal: int,
+    seed: int,
+    epoch: int,
+    per_batch: int,
+    counter: float,
+    index: int,
 ) -> None:
     values, key = pointer(target, np.float64), key_of(seed, epoch, per_batch)
     for i in range(count):

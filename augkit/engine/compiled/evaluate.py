@@ -28,7 +28,14 @@ READY = -1  # no argument is missing
 
 @compiled(int64(int64, int64, int64, int64, int64, int64, int64, float64))
 def evaluate(
-    address: Address, waiting_at: Address, size: int, root: int, resume: int, seed: int, epoch: int, max_pixels: float
+    address: Address,
+    waiting_at: Address,
+    size: int,
+    root: int,
+    resume: int,
+    seed: int,
+    epoch: int,
+    max_pixels: float,
 ) -> int:
     """Work towards `root` for the samples that wait for `resume`.
 
@@ -48,7 +55,10 @@ def evaluate(
 @helper
 def _run(machine: Record, row: int, root: int, seed: int, epoch: int, max_pixels: float) -> int:
     registers_at = machine.registers + 8 * row * machine.length
-    registers, done = pointer(registers_at, np.float64), pointer(machine.done + row * machine.length, np.uint8)
+    registers, done = (
+        pointer(registers_at, np.float64),
+        pointer(machine.done + row * machine.length, np.uint8),
+    )
     stack, depth = pointer(machine.stack, np.int64), 1 - int64(done[root])
     stack[0] = root
     while depth:
@@ -152,17 +162,17 @@ def _arithmetic(op: int, a: float, b: float) -> float:
     if op == Op.XOR:
         return float(int(a) ^ int(b))
     if op == Op.NOT:
-        return float(a == 0.0)
+        return float64(a == 0.0)
     if op == Op.TRUTH:
-        return float(a != 0.0)
+        return float64(a != 0.0)
     if op == Op.LESS:
-        return float(a < b)
+        return float64(a < b)
     if op == Op.LESS_EQUAL:
-        return float(a <= b)
+        return float64(a <= b)
     if op == Op.EQUAL:
-        return float(a == b)
+        return float64(a == b)
     if op == Op.NOT_EQUAL:
-        return float(a != b)
+        return float64(a != b)
     if op == Op.ROUND:
         return np.rint(a)
     if op == Op.FLOOR:

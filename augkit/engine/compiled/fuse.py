@@ -105,7 +105,9 @@ def _gather(machine: Record, link_id: int, plane: int) -> int:
 
 @helper
 def _operand_id(machine: Record, link: Record, position: int) -> int:
-    return int(argument(machine, instruction_at(machine.instructions, link.instruction), link.registers, position))
+    return int(
+        argument(machine, instruction_at(machine.instructions, link.instruction), link.registers, position)
+    )
 
 
 @helper
@@ -123,7 +125,10 @@ def _build(builder: Record, machine: Record, length: int, planar: bool) -> int:
     begin(builder, add_source(builder, machine, stack[2 * length - 2], stack[2 * length - 1]))
     for at in range(length - 2, -1, -1):
         link = link_at(machine.links, stack[2 * at])
-        instruction, before = instruction_at(machine.instructions, link.instruction), link_at(machine.links, link.parent)
+        instruction, before = (
+            instruction_at(machine.instructions, link.instruction),
+            link_at(machine.links, link.parent),
+        )
         op, opens = instruction.op, False
         if op <= Op.WARP:
             opens = geometry.looks_outside(machine, link)
@@ -131,7 +136,9 @@ def _build(builder: Record, machine: Record, length: int, planar: bool) -> int:
         else:
             stores = (op <= Op.PASTE) | (instruction.is_sampler != 0) | (instruction.table_size != 0)
         # A paste writes into the result so far, so that must be ours.
-        borrowed = (op == Op.PASTE) & (buffer_at(builder.buffers, open_pass(builder).source).slot == Slot.SOURCE)
+        borrowed = (op == Op.PASTE) & (
+            buffer_at(builder.buffers, open_pass(builder).source).slot == Slot.SOURCE
+        )
         if borrowed or (stores and not is_plain_copy(builder, machine, before)):
             begin(builder, close(builder, machine, before, np.int64(Slot.SOURCE.value), np.bool_(False)))
         if op <= Op.WARP:
@@ -143,7 +150,11 @@ def _build(builder: Record, machine: Record, length: int, planar: bool) -> int:
         elif op == Op.EFFECT and instruction.kernel != NO_KERNEL:
             _add_effect(builder, machine, link)
     last, source = link_at(machine.links, stack[0]), open_pass(builder).source
-    if buffer_at(builder.buffers, source).slot != Slot.SOURCE and not planar and is_plain_copy(builder, machine, last):
+    if (
+        buffer_at(builder.buffers, source).slot != Slot.SOURCE
+        and not planar
+        and is_plain_copy(builder, machine, last)
+    ):
         buffer_at(builder.buffers, source).slot = Slot.OUTPUT.value
         return source
     return close(builder, machine, last, np.int64(Slot.OUTPUT.value), planar)
@@ -161,7 +172,10 @@ def _whole_operand(builder: Record, machine: Record, link: Record, position: int
 def _displace(builder: Record, machine: Record, link: Record) -> None:
     current, instruction = open_pass(builder), instruction_at(machine.instructions, link.instruction)
     builder.filtered, current.sampler = 1, Sampler.DISPLACE.value
-    current.operand, current.interpolation = _whole_operand(builder, machine, link, np.int64(1)), instruction.interpolation
+    current.operand, current.interpolation = (
+        _whole_operand(builder, machine, link, np.int64(1)),
+        instruction.interpolation,
+    )
     current.border, current.numbers = max(instruction.border, Border.EDGE.value), builder.numbers_used
     pointer(builder.numbers, np.float64)[current.numbers] = instruction.border == CONSTANT_BORDER
     builder.numbers_used += 1
@@ -179,7 +193,13 @@ def _paste(builder: Record, machine: Record, link: Record, plane: int) -> None:
     if instruction.count == 5:
         current.operand = _whole_operand(builder, machine, link, np.int64(4))
     store(current.matrix, scaling(1.0, 1.0, -left, -top))
-    set_rect(current.region, int(left), int(top), int(left) + current.window.right, int(top) + current.window.bottom)
+    set_rect(
+        current.region,
+        int(left),
+        int(top),
+        int(left) + current.window.right,
+        int(top) + current.window.bottom,
+    )
     builder.passes_used += 1
     begin(builder, canvas)
 
@@ -202,15 +222,27 @@ def _add_effect(builder: Record, machine: Record, link: Record) -> None:
         begin(builder, current.source)
         current = open_pass(builder)
     if instruction.is_sampler:
-        builder.filtered, current.sampler, current.numbers, current.operand = 1, instruction.kernel, numbers, operand
+        builder.filtered, current.sampler, current.numbers, current.operand = (
+            1,
+            instruction.kernel,
+            numbers,
+            operand,
+        )
         return
     # These filters overshoot, and storing their result as integers would have cut that off.
-    overshoots = (current.interpolation == Interpolation.BICUBIC) | (current.interpolation == Interpolation.LANCZOS)
+    overshoots = (current.interpolation == Interpolation.BICUBIC) | (
+        current.interpolation == Interpolation.LANCZOS
+    )
     rounds = overshoots & (current.op_count == 0) & (instruction.peak > 1.0)
     for i in range(1 - rounds, 2):
         op = op_at(builder.ops, builder.ops_used)
         op.kind = instruction.kernel if i else PointOp.ROUND.value
-        op.numbers, op.operand, op.colors, op.peak = numbers, operand if i else NONE, instruction.colors, instruction.peak
+        op.numbers, op.operand, op.colors, op.peak = (
+            numbers,
+            operand if i else NONE,
+            instruction.colors,
+            instruction.peak,
+        )
         builder.ops_used += 1
         current.op_count += 1
     builder.commutes &= instruction.commutes

@@ -28,7 +28,11 @@ SLACK = 1e-4
 @helper
 def _frame_edge(frame: Record, side: int) -> Edge:
     sign = 1.0 - 2.0 * (side & 1)
-    return (sign, 0.0, float(frame.width * (side & 1))) if side < 2 else (0.0, sign, float(frame.height * (side & 1)))
+    return (
+        (sign, 0.0, float(frame.width * (side & 1)))
+        if side < 2
+        else (0.0, sign, float(frame.height * (side & 1)))
+    )
 
 
 @subroutine
@@ -46,7 +50,10 @@ def _carried(edge: Edge, inverse: Matrix, frame: Record) -> tuple[Edge, bool]:
 
 @subroutine
 def looks_outside(machine: Record, link: Record) -> bool:
-    op, before = instruction_at(machine.instructions, link.instruction).op, link_at(machine.links, link.parent)
+    op, before = (
+        instruction_at(machine.instructions, link.instruction).op,
+        link_at(machine.links, link.parent),
+    )
     opens = False
     for side in range(4 * (op >= Op.PAD)):
         opens |= _carried(_frame_edge(before.frame, side), load(link.inverse), link.frame)[1]
@@ -57,7 +64,11 @@ def looks_outside(machine: Record, link: Record) -> bool:
 def _fill_value(machine: Record, link: Record, channel: int) -> float:
     instruction = instruction_at(machine.instructions, link.instruction)
     position = min(instruction.first_number + channel, instruction.count - 1)
-    value = argument(machine, instruction, link.registers, position) if position >= instruction.first_number else 0.0
+    value = (
+        argument(machine, instruction, link.registers, position)
+        if position >= instruction.first_number
+        else 0.0
+    )
     if instruction.dtype <= Dtype.UINT16:
         return np.rint(min(value, instruction.peak)) if value > 0.0 else 0.0
     return value
@@ -70,7 +81,9 @@ def set_fill(builder: Record, machine: Record, link: Record) -> None:
     builder.numbers_used += 2 * link.channels
     spare = builder.numbers + 8 * builder.numbers_used
     for channel in range(link.channels):
-        value = pointer(builder.numbers, np.float64)[current.fill + channel] = _fill_value(machine, link, channel)
+        value = pointer(builder.numbers, np.float64)[current.fill + channel] = _fill_value(
+            machine, link, channel
+        )
         if not instruction.is_float:
             pointer(spare, np.int64)[0] = int(value)
         elif instruction.item_size == 4:
@@ -99,7 +112,9 @@ def can_join(builder: Record, machine: Record, link: Record, opens: bool) -> boo
     if opens and current.edge_count:
         same_fill = current.edge_count + 4 <= MAX_EDGES
         for channel in range(link.channels):
-            same_fill &= pointer(builder.numbers, np.float64)[current.fill + channel] == _fill_value(machine, link, channel)
+            same_fill &= pointer(builder.numbers, np.float64)[current.fill + channel] == _fill_value(
+                machine, link, channel
+            )
         if not same_fill:
             return False
     if exact:
@@ -110,7 +125,9 @@ def can_join(builder: Record, machine: Record, link: Record, opens: bool) -> boo
     if not builder.resampled:
         # A filter must weigh padding as it does pixels, which edges only approximate.
         return not (will_smooth and current.edge_count and keeps_axes(step))
-    if instruction.interpolation != current.interpolation or (smooth and not instruction.antialias & builder.antialias):
+    if instruction.interpolation != current.interpolation or (
+        smooth and not instruction.antialias & builder.antialias
+    ):
         return False
     shrunk = max(matrices.strides(so_far, before.height, before.width)) > 1.01
     enlarges = min(matrices.strides(step, link.frame.height, link.frame.width)) < 0.99
@@ -124,7 +141,11 @@ def join(builder: Record, machine: Record, link: Record, opens: bool) -> None:
     before, step = link_at(machine.links, link.parent).frame, load(link.inverse)
     if not matrices.is_exact(step):
         _narrow_window(current, before)
-        builder.resampled, builder.antialias, current.interpolation = 1, instruction.antialias, instruction.interpolation
+        builder.resampled, builder.antialias, current.interpolation = (
+            1,
+            instruction.antialias,
+            instruction.interpolation,
+        )
         if current.interpolation == Interpolation.NEAREST:
             step = product(scaling(1.0, 1.0, NUDGE, NUDGE), step)
     is_filled = opens and instruction.border == CONSTANT_BORDER
@@ -134,7 +155,11 @@ def join(builder: Record, machine: Record, link: Record, opens: bool) -> None:
         builder.bordered, current.border = 1, instruction.border
     edges, old_count, current.edge_count = current.edges, current.edge_count, 0
     for i in range(old_count + 4 * is_filled):
-        old = (edges[3 * i], edges[3 * i + 1], edges[3 * i + 2]) if i < old_count else _frame_edge(before, i - old_count)
+        old = (
+            (edges[3 * i], edges[3 * i + 1], edges[3 * i + 2])
+            if i < old_count
+            else _frame_edge(before, i - old_count)
+        )
         edge, cuts = _carried(old, step, link.frame)
         if cuts:
             at = 3 * current.edge_count
@@ -152,8 +177,12 @@ def _narrow_window(current: Record, frame: Record) -> None:
     if keeps_axes(matrix) or swaps_axes(matrix):
         x0, y0 = matrix[2], matrix[5]
         x1, y1 = matrices.mapped(matrix, float(frame.width), float(frame.height))
-        window.left, window.right = narrowed(window.left, window.right, min(x0, x1) + SLACK, max(x0, x1) - SLACK)
-        window.top, window.bottom = narrowed(window.top, window.bottom, min(y0, y1) + SLACK, max(y0, y1) - SLACK)
+        window.left, window.right = narrowed(
+            window.left, window.right, min(x0, x1) + SLACK, max(x0, x1) - SLACK
+        )
+        window.top, window.bottom = narrowed(
+            window.top, window.bottom, min(y0, y1) + SLACK, max(y0, y1) - SLACK
+        )
 
 
 @helper

@@ -34,7 +34,13 @@ def extend(machine: Record, row: int, index: int, max_pixels: float) -> int:
     own_id = row * machine.slots + instruction.slot
     copy_bytes(machine.links + own_id * LINK_SIZE, machine.links + parent_id * LINK_SIZE, LINK_SIZE)
     link = link_at(machine.links, own_id)
-    link.instruction, link.registers, link.parent, link.address, link.outlines = index, registers, parent_id, 0, 0
+    link.instruction, link.registers, link.parent, link.address, link.outlines = (
+        index,
+        registers,
+        parent_id,
+        0,
+        0,
+    )
     if instruction.op == Op.TAKE:
         problem, changes = _take(machine, instruction, link)
     elif instruction.op >= Op.DISPLACE:
@@ -73,7 +79,11 @@ def _move(machine: Record, instruction: Record, link: Record, max_pixels: float)
             problem = Problem.BAD_PADDING.value
         matrix, height, width = scaling(1.0, 1.0, c, a), height + a + b, width + c + d
     else:
-        matrix, height, width = _tidied(pointer(machine.stack + 8 * (machine.length + 2), np.float64), frame), a, b
+        matrix, height, width = (
+            _tidied(pointer(machine.stack + 8 * (machine.length + 2), np.float64), frame),
+            a,
+            b,
+        )
     inverse = matrices.inverted(matrix)
     magnitude = 0.0
     for i in range(9):

@@ -74,7 +74,11 @@ def _displaced(grid: Record, frame: Record, x: float, y: float) -> tuple[float, 
             best_p, best_q, least, length = p, q, abs(miss_x) + abs(miss_y), 1.0
             a, b, c, d = 1 + xu * rate_x, xv * rate_y, yu * rate_x, 1 + yv * rate_y
             det = a * d - b * c
-            step_x, step_y = ((d * miss_x - b * miss_y) / det, (a * miss_y - c * miss_x) / det) if det > 0.01 else (miss_x, miss_y)
+            step_x, step_y = (
+                ((d * miss_x - b * miss_y) / det, (a * miss_y - c * miss_x) / det)
+                if det > 0.01
+                else (miss_x, miss_y)
+            )
         else:
             length /= 2
         if least < 1e-7:
@@ -151,7 +155,9 @@ def _follow(machine: Record, link_id: int, row: int, address: Address, spare: Ad
     while not link.outlines:
         instruction = instruction_at(machine.instructions, link.instruction)
         if instruction.op == Op.TAKE:
-            row = pointer(link_argument(machine, instruction, link.registers, np.int64(1)).address, np.int64)[row]
+            row = pointer(link_argument(machine, instruction, link.registers, np.int64(1)).address, np.int64)[
+                row
+            ]
         else:
             stack[length] = link_id
             length += 1
@@ -173,7 +179,9 @@ def _follow(machine: Record, link_id: int, row: int, address: Address, spare: Ad
 
 
 @compiled(void(int64, int64, int64, int64, int64))
-def trace_outlines(machine_address: Address, ids_at: Address, count: int, target: Address, starting: int) -> None:
+def trace_outlines(
+    machine_address: Address, ids_at: Address, count: int, target: Address, starting: int
+) -> None:
     """Write the outlines of these links' boxes to a table, in order, and remember them in the links.
 
     If `starting`, they are made from the bounds that the table holds. Its first row is spare.

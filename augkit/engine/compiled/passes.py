@@ -158,7 +158,9 @@ def close(builder: Record, machine: Record, link: Record, slot: int, planar: boo
             current.sampler = Sampler.WARP.value
             if current.interpolation == Interpolation.AREA:
                 current.interpolation = Interpolation.BILINEAR.value
-    current.target = add_buffer(builder, machine, link, slot if slot else other_scratch(builder, current.source))
+    current.target = add_buffer(
+        builder, machine, link, slot if slot else other_scratch(builder, current.source)
+    )
     set_whole(current.region, buffer_at(builder.buffers, current.target))
     builder.passes_used += 1
     return current.target

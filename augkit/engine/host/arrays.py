@@ -41,7 +41,10 @@ def _by_element(function: Callable[..., Any], workspace: Workspace, index: int, 
 
     def compute(*values: Any) -> Any:
         if widens:
-            values = tuple(x.astype(np.int64) if isinstance(x, np.ndarray | np.generic) and x.dtype.kind in "biu" else x for x in values)
+            values = tuple(
+                x.astype(np.int64) if isinstance(x, np.ndarray | np.generic) and x.dtype.kind in "biu" else x
+                for x in values
+            )
         return saturated(function(*values), node.type)
 
     for_each_sample(workspace, index, rows, compute)
@@ -119,7 +122,9 @@ def _index(workspace: Workspace, index: int, rows: Rows) -> None:
         parts = [part for part in index_parts(source, node.args[1:], node.attrs["pattern"]) if part != "new"]
         plane = ["at" if isinstance(part, Node) else part for part in parts[source.height_axis :][:2]]
         if plane != [WHOLE, WHOLE]:
-            workspace.frames["bend"][workspace.ids(index, rows)] += zlib.crc32(repr(plane).encode()) % 1000 + 1
+            workspace.frames["bend"][workspace.ids(index, rows)] += (
+                zlib.crc32(repr(plane).encode()) % 1000 + 1
+            )
 
 
 @batch_op("declare")
@@ -133,7 +138,9 @@ def _declare(workspace: Workspace, index: int, rows: Rows) -> None:
     put(workspace, index, rows, values, None)
     ids, sizes = workspace.ids(index, rows), workspace.registers[rows.numbers][:, frame]
     if (wrong := ~((sizes >= 1) & (sizes < 2**31) & (sizes % 1 == 0)).all(1)).any():
-        raise data_error(workspace, int(rows.numbers[wrong][0]), index, "a frame's size must be whole numbers from 1")
+        raise data_error(
+            workspace, int(rows.numbers[wrong][0]), index, "a frame's size must be whole numbers from 1"
+        )
     for name, column in zip(("height", "width"), sizes.T, strict=True):
         workspace.frames[name][ids] = workspace.frames[f"source_{name}"][ids] = column
     if isinstance(node.type.field, fields.Boxes):
@@ -157,7 +164,11 @@ def _random_array(workspace: Workspace, index: int, rows: Rows) -> None:
 @batch_op("transform")
 def _transform(workspace: Workspace, index: int, rows: Rows) -> None:
     results = []
-    for row, frame in zip(rows.numbers.tolist(), workspace.frames[workspace.ids(workspace.program.args[index][0], rows)], strict=True):
+    for row, frame in zip(
+        rows.numbers.tolist(),
+        workspace.frames[workspace.ids(workspace.program.args[index][0], rows)],
+        strict=True,
+    ):
         if frame["bend"] > 0:
             reason = "no matrix describes how this image moved: it was bent, sliced, or resized by a custom operator"
             raise data_error(workspace, row, index, reason)

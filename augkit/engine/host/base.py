@@ -70,8 +70,16 @@ def put(workspace: Workspace, index: int, rows: Rows, results: list[Any], like: 
 def frame_argument(workspace: Workspace, index: int) -> int | None:
     """The instruction whose frame a result shares. Raw pixels keep theirs, in case they become an image again."""
     node, sources = workspace.program.nodes[index], workspace.program.args[index]
-    if node.type.is_stack or not (node.type.is_spatial or (len(node.type.shape) > 1 and node.op != "reshape")):
+    if node.type.is_stack or not (
+        node.type.is_spatial or (len(node.type.shape) > 1 and node.op != "reshape")
+    ):
         return None
-    spatial = [i for i, arg in zip(sources, node.args, strict=True) if arg.type.is_spatial and not arg.type.is_stack]
-    raw = [i for i, arg in zip(sources, node.args, strict=True) if arg.type.field is None and len(arg.type.shape) > 1]
+    spatial = [
+        i for i, arg in zip(sources, node.args, strict=True) if arg.type.is_spatial and not arg.type.is_stack
+    ]
+    raw = [
+        i
+        for i, arg in zip(sources, node.args, strict=True)
+        if arg.type.field is None and len(arg.type.shape) > 1
+    ]
     return next(iter(spatial or ([] if node.type.is_spatial and not node.type.is_image else raw)), None)

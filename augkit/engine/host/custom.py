@@ -31,7 +31,9 @@ def _call(workspace: Workspace, index: int, rows: Rows) -> None:
         try:
             calls.append(_results(returned, kinds, node.attrs["several"]))
         except DataError as error:
-            raise data_error(workspace, row, index, f"the custom operator {operator.name!r} {error.reason}") from None
+            raise data_error(
+                workspace, row, index, f"the custom operator {operator.name!r} {error.reason}"
+            ) from None
     put(workspace, index, rows, calls, None)
 
 
@@ -43,7 +45,9 @@ def _own_copy(value: Any, kind: Type) -> Any:
 
 def _results(returned: Any, kinds: tuple[Type, ...], several: bool) -> list[Any]:
     if not several and isinstance(returned, tuple) and kinds[0].is_spatial:
-        raise DataError(f"returned {len(returned)} values. Declare them, as in returns=(ak.Image(), ak.Boxes())")
+        raise DataError(
+            f"returned {len(returned)} values. Declare them, as in returns=(ak.Image(), ak.Boxes())"
+        )
     results = returned if several else [returned]
     if not isinstance(results, tuple | list) or len(results) != len(kinds):
         raise DataError(f"must return a tuple of {len(kinds)} values, as it declares")
@@ -65,9 +69,15 @@ def _checked(result: Any, kind: Type) -> Any:
         array, is_typed = array.reshape(0, *(n or 0 for n in kind.shape[1:])), False
     if kind.is_image and array.ndim == 2 and kind.shape[2:] == (1,):  # OpenCV drops a single channel
         array = array[..., None]
-    converts = array.size == 0 or (np.can_cast(array.dtype, kind.dtype, "same_kind") and (not is_typed or kind.is_points))
+    converts = array.size == 0 or (
+        np.can_cast(array.dtype, kind.dtype, "same_kind") and (not is_typed or kind.is_points)
+    )
     is_blank = kind.is_pixels and 0 in array.shape[kind.height_axis :] and kind.shape[0] != 0 and len(array)
-    if not (array.dtype == kind.dtype or converts or kind.dtype == "object") or is_blank or not shape_fits(array.shape, kind.shape):
+    if (
+        not (array.dtype == kind.dtype or converts or kind.dtype == "object")
+        or is_blank
+        or not shape_fits(array.shape, kind.shape)
+    ):
         got = "None" if result is None else Type(array.dtype.name, array.shape)
         field = (kind.field or fields.Value()).replace(dtype=array.dtype.name, shape=array.shape)
         remedy = "" if result is None else f" Mend it, or declare what it returns, as in returns=ak.{field}"

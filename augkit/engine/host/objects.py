@@ -26,7 +26,9 @@ def _visible(workspace: Workspace, index: int, rows: Rows) -> None:
     stays = (side > SLACK) & (outlines["share"] > 0)
     if node.attrs["at_output"]:
         has_frame = np.repeat(workspace.heights[ids] > 0, workspace.counts[ids])
-        stays &= (side >= kind.field.min_size * has_frame - SLACK) & (outlines["share"] >= kind.field.min_visible - 1e-9)
+        stays &= (side >= kind.field.min_size * has_frame - SLACK) & (
+            outlines["share"] >= kind.field.min_visible - 1e-9
+        )
     write(workspace, index, rows, [kept.nonzero()[0].copy() for kept in boxes.split(workspace, ids, stays)])
 
 
@@ -47,8 +49,13 @@ def _fit_boxes(workspace: Workspace, index: int, rows: Rows) -> None:
         store_pixels(workspace, kind, shape_ids)
     fitted = boxes.blank_outlines(workspace.counts[ids].sum())
     fitted[1:] = boxes.outlines_of(workspace, ids)
-    for link, shape, part in zip(ids.tolist(), shape_ids.tolist(), boxes.split(workspace, ids, fitted[1:]), strict=True):
-        scale = [workspace.widths[link] / workspace.widths[shape], workspace.heights[link] / workspace.heights[shape]] * 2
+    for link, shape, part in zip(
+        ids.tolist(), shape_ids.tolist(), boxes.split(workspace, ids, fitted[1:]), strict=True
+    ):
+        scale = [
+            workspace.widths[link] / workspace.widths[shape],
+            workspace.heights[link] / workspace.heights[shape],
+        ] * 2
         for row in np.flatnonzero(part["turned"]).tolist():
             if (bounds := _bounds(workspace, shape, row, kind)) is not None:
                 part["bounds"][row] = np.multiply(bounds, scale)

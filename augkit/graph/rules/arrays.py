@@ -130,7 +130,9 @@ def _recoloured(pixels: Type, shape: fields.Shape) -> Type:
     result = replace(pixels, shape=shape)
     if isinstance(pixels.field, fields.Image) and result.channels != pixels.channels:
         order = "bgr" if pixels.field.color == "bgr" else "rgb"
-        color = {1: "gray", 3: order, 4: "rgba" if order == "rgb" else order}.get(result.channels, "unchanged")
+        color = {1: "gray", 3: order, 4: "rgba" if order == "rgb" else order}.get(
+            result.channels, "unchanged"
+        )
         return replace(result, field=fields.Image(color))
     return result
 

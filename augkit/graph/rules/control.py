@@ -28,7 +28,9 @@ def format_message(message: str, values: list[float]) -> str:
     """Fill each `{}` with a value. `str.format` would let a saved file's text reach into objects."""
     shown = iter(f"{value:.10g}" for value in values)
     escapes = {"{{": "{", "}}": "}"}
-    return re.sub(r"{{|}}|{}", lambda m: escapes.get(m[0]) or next(shown, m[0]), message) if values else message
+    return (
+        re.sub(r"{{|}}|{}", lambda m: escapes.get(m[0]) or next(shown, m[0]), message) if values else message
+    )
 
 
 def static_int(node: Node) -> int | None:

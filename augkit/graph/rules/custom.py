@@ -20,7 +20,12 @@ class Operator:
 
 @primitive("custom")
 def _custom(
-    *args: Node, operator: Operator, keywords: tuple[str, ...], seeded: bool, results: tuple[Type, ...], several: bool
+    *args: Node,
+    operator: Operator,
+    keywords: tuple[str, ...],
+    seeded: bool,
+    results: tuple[Type, ...],
+    several: bool,
 ) -> Type:
     """One call, for all its results. The last arguments go by `keywords`.
 

@@ -75,7 +75,9 @@ def _pad(x: Node, top: Node, bottom: Node, left: Node, right: Node, *fill: Node,
 
 
 @primitive("warp")
-def _warp(x: Node, height: Node, width: Node, *rest: Node, interpolation: str, antialias: bool, border: str) -> Type:
+def _warp(
+    x: Node, height: Node, width: Node, *rest: Node, interpolation: str, antialias: bool, border: str
+) -> Type:
     """`rest` is the matrix, row by row, and then the fill."""
     check_choice("border", border, BORDERS)
     if len(rest) < 9:
@@ -163,7 +165,9 @@ def _layout_problem(dtype: str, shape: fields.Shape, field: Field) -> str | None
     plane = dtype != "object" and (rank == 2 or (rank == 3 and bool(shape[2])))
     match field:
         case fields.Image() if not plane or dtype not in IMAGE_DTYPES:
-            return "height × width, or height × width × a fixed number of channels, in uint8, uint16 or float32"
+            return (
+                "height × width, or height × width × a fixed number of channels, in uint8, uint16 or float32"
+            )
         case fields.Mask() | fields.Raster() if not plane:
             return "height × width, or height × width × a fixed number of channels"
         case fields.Masks() if rank != 3 or dtype == "object":

@@ -9,7 +9,11 @@ from augkit.graph.rules.control import need_numbers
 from augkit.graph.types import Type
 
 ROWS = Type("int64", (None,))
-OUTLINED = (fields.Boxes, fields.RotatedBoxes, fields.Polygons)  # the first that a sample has decides who stays
+OUTLINED = (
+    fields.Boxes,
+    fields.RotatedBoxes,
+    fields.Polygons,
+)  # the first that a sample has decides who stays
 
 
 @primitive("visible")
