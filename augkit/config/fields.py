@@ -1,0 +1,52 @@
+"""Fields, from whatever form a user gives them in."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from augkit.errors import ConfigError, suggestion
+from augkit.fields import KINDS, Field
+from augkit.steps.building import HYDRA_KEYS, from_target
+from augkit.steps.plain import plain
+from augkit.steps.validation import at_key
+
+
+def build_fields(fields: Any) -> dict[Any, Field] | list[Field] | None:
+    """A dict for dict samples, or a list for tuples. An item is a field, its kind's name, or a config."""
+    fields = plain(fields)
+    if fields is None:
+        return None
+    if isinstance(fields, Field) or (isinstance(fields, Mapping) and "_target_" in fields):
+        return [_build(fields, "fields")]
+    if isinstance(fields, Mapping):
+        return {key: _build(item, f"fields.{key}") for key, item in fields.items() if item is not None}
+    if isinstance(fields, list | tuple):
+        return [_build(item, f"fields.{position}") for position, item in enumerate(fields)]
+    raise ConfigError(f"fields must be a mapping from names to fields, or a list of fields, not {fields!r}.")
+
+
+def _build(item: Any, key: str) -> Field:
+    if isinstance(item, str):
+        return _of_kind(item, {}, key)
+    if isinstance(item, Mapping) and str(item.get("_target_")).startswith("augkit."):
+        arguments = {name: value for name, value in item.items() if name not in HYDRA_KEYS}
+        return _of_kind(item["_target_"].rpartition(".")[2], arguments, key)
+    item = from_target(item, key)
+    if isinstance(item, functools.partial) and item.func in KINDS.values() and not item.args:
+        return _of_kind(item.func.__name__, plain(item.keywords), key)
+    if isinstance(item, type) and issubclass(item, Field):
+        return item()
+    if not isinstance(item, Field):
+        raise ConfigError(f"{key} must be a field, such as ak.Mask() or {{_target_: augkit.Mask}}, not {item!r}.")
+    return item
+
+
+def _of_kind(name: str, arguments: dict[str, Any], key: str) -> Field:
+    if name not in KINDS:
+        raise ConfigError(f"{key}: there is no field {name!r}. {suggestion(name, KINDS)}")
+    known = vars(KINDS[name]())
+    for argument in arguments:
+        if argument not in known:
+            raise ConfigError(f"{key}.{argument} is no argument of {name}. {suggestion(argument, known)}")
+    with at_key(key):
+        return KINDS[name](**arguments)
