@@ -85,7 +85,10 @@ def _one_weight_each(steps: Slots, weights: Any) -> None:
 
 @augmentation
 def some_of(sample: Any, *, steps: Steps, count: Span[NonNegativeInt] = (1, 1)) -> Any:
-    """Apply `count` different steps, chosen evenly, in their listed order. A pair is a range, ends included."""
+    """Apply `count` different steps, chosen evenly, in their listed order.
+
+    A pair is a range to draw the count from, with both ends.
+    """
     options = list(_filled(steps).values())
     wanted = ak.random.integers(count[0], count[1] + 1)
     for position, step in enumerate(options):

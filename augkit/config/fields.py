@@ -37,7 +37,9 @@ def _build(item: Any, key: str) -> Field:
     if isinstance(item, type) and issubclass(item, Field):
         return item()
     if not isinstance(item, Field):
-        raise ConfigError(f"{key} must be a field, such as ak.Mask() or {{_target_: augkit.Mask}}, not {item!r}.")
+        raise ConfigError(
+            f"{key} must be a field, such as ak.Mask() or {{_target_: augkit.Mask}}, not {item!r}."
+        )
     return item
 
 

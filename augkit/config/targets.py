@@ -74,7 +74,9 @@ def _each(values: Mapping[Any, Any], prefix: str) -> dict[Any, Any]:
 def _step_config(step: Step, key: str) -> dict[str, Any]:
     augmentation = step.augmentation
     if not augmentation.is_importable and REGISTRY.get(step.name) is not augmentation:
-        raise ConfigError(f"{key}: {step.name} was defined again after this step was made. Make the step anew.")
+        raise ConfigError(
+            f"{key}: {step.name} was defined again after this step was made. Make the step anew."
+        )
     config = {"_target_": target_of(augmentation)}
     for name, value in step.parameters.items():
         try:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Annotated, Any, get_type_hints, overload
 
-import augkit as ak
 from augkit import tracing
 from augkit.errors import ConfigError, TraceError, suggestion
+from augkit.random import coin_flip
 from augkit.steps.plain import leaves, plain
 from augkit.steps.schedules import Schedule, replace_schedules
 from augkit.steps.validation import Range, at_key, conform
@@ -167,7 +167,7 @@ class Step:
             return result
 
         if isinstance(p, Operators) or 0 < p < 1:
-            return tracing.cond(ak.random.coin_flip(p), body, unchanged, sample)
+            return tracing.cond(coin_flip(p), body, unchanged, sample)
         if p <= 0:
             return sample
         if context is not None:

@@ -5,9 +5,10 @@ from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, Literal
 
-import augkit as ak
 from augkit import tracing
 from augkit.errors import ConfigError, check_choice, suggestion
+from augkit.ops.batch import epoch as current_epoch
+from augkit.ops.numbers import where
 from augkit.steps.plain import plain
 
 KEYS = ("epochs", "values", "kind")
@@ -46,7 +47,7 @@ class Schedule:
         context = tracing.current()
         if context is None:
             raise ConfigError("a schedule follows the epoch, so it works only in a Pipeline.")
-        return self._at(ak.epoch(), self.starts(context.epochs), self.values)
+        return self._at(current_epoch(), self.starts(context.epochs), self.values)
 
     def _at(self, epoch: Any, starts: list[int], values: Sequence[Any]) -> Any:
         if isinstance(values[0], tuple):
@@ -55,8 +56,8 @@ class Schedule:
         for (begin, first), (end, last) in pairwise(zip(starts, values, strict=True)):
             if self.kind == "linear" and begin < end:
                 between = first + (last - first) * (epoch - begin) / (end - begin)
-                result = ak.ops.where(epoch > begin, round(between) if self.whole else between, result)
-            result = ak.ops.where(epoch >= end, last, result)
+                result = where(epoch > begin, round(between) if self.whole else between, result)
+            result = where(epoch >= end, last, result)
         return result
 
 

@@ -1,0 +1,2 @@
+defaults: [random_resized_crop, _self_]
+interpolation: bicubic

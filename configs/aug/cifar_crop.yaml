@@ -1,0 +1,2 @@
+defaults: [random_crop, _self_]
+padding: 4

@@ -1,0 +1,2 @@
+defaults: [cutout, _self_]
+length: '${augkit.scaled:16,32}'

@@ -1,0 +1,3 @@
+defaults: [mixup_or_cutmix, _self_]
+mixup_alpha: 0.8
+cutmix_alpha: 1.0

@@ -1,0 +1,2 @@
+defaults: [shortest_side, _self_]
+max_size: '${augkit.scaled:1333,800}'

@@ -1,0 +1,2 @@
+defaults: [dino_blur, _self_]
+p: 0.1

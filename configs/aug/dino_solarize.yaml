@@ -1,0 +1,2 @@
+defaults: [solarize, _self_]
+p: 0.2

@@ -1,0 +1,2 @@
+defaults: [erasing, _self_]
+p: 0.1

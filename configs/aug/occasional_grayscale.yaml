@@ -1,0 +1,2 @@
+defaults: [grayscale, _self_]
+p: 0.2

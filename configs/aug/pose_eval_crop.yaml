@@ -1,0 +1,2 @@
+defaults: [object_crop, _self_]
+choose: first

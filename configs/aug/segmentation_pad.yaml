@@ -1,0 +1,2 @@
+defaults: [pad_to_size, _self_]
+exact: true

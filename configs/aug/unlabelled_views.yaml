@@ -1,0 +1,2 @@
+defaults: [views, _self_]
+drop_annotations: true

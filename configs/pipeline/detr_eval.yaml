@@ -1,0 +1,18 @@
+# Evaluation for detr: the short side to 800, and the long side to at most 1333.
+# Source: facebookresearch/detr, datasets/coco.py and datasets/transforms.py.
+# Departures:
+# - The source drops crowds as it loads; for that, give the coco source crowds=false.
+defaults:
+  - /aug@steps.resize: detr_eval_resize
+  - /aug@steps.normalize: normalize
+  - /aug@steps.boxes: detr_boxes
+  - _self_
+
+_target_: augkit.Pipeline
+fields: null
+size: 800
+seed: 0
+epochs: null
+before: {}
+device: cpu
+mode: graph
