@@ -1,6 +1,16 @@
 """The samplers that take weighted sums of a pixel's neighbours."""
 
 import numpy as np
+
+from augkit.backends.cpu.channels import LANES, clip, color_lanes, numbers_of
+from augkit.backends.cpu.neighbors import (
+    is_blank,
+    load_bordered,
+    open_ring,
+    padded_size,
+    ring_size,
+    turn_ring,
+)
 from augkit.backends.cpu.task import (
     SAMPLER,
     buffer_at,
@@ -12,16 +22,6 @@ from augkit.backends.cpu.task import (
     workspace,
 )
 from augkit.backends.cpu.vectors import absolute, load, select, splat, store
-
-from augkit.backends.cpu.channels import LANES, clip, color_lanes, numbers_of
-from augkit.backends.cpu.neighbors import (
-    is_blank,
-    load_bordered,
-    open_ring,
-    padded_size,
-    ring_size,
-    turn_ring,
-)
 from augkit.backends.plan import MAX_RADIUS, FilterBorder
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer

@@ -3,6 +3,9 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+
 from augkit.backends.cpu.vectors import (
     convert,
     floor,
@@ -16,9 +19,6 @@ from augkit.backends.cpu.vectors import (
     splat,
     store,
 )
-from llvmlite import ir
-from numba.extending import intrinsic
-
 from augkit.native.jit import helper
 from augkit.native.memory import Pointer, Record, pointer
 

@@ -1,6 +1,9 @@
 """Histogram equalization, of a whole picture and of its tiles."""
 
 import numpy as np
+
+from augkit.backends.cpu.channels import LANES, Lanes, block_of, clip, lane_channels, numbers_of
+from augkit.backends.cpu.neighbors import is_blank, load_bordered, padded_size
 from augkit.backends.cpu.task import (
     POINT_OP,
     SAMPLER,
@@ -15,9 +18,6 @@ from augkit.backends.cpu.task import (
     workspace,
 )
 from augkit.backends.cpu.vectors import convert, lane, load, maximum, minimum, store
-
-from augkit.backends.cpu.channels import LANES, Lanes, block_of, clip, lane_channels, numbers_of
-from augkit.backends.cpu.neighbors import is_blank, load_bordered, padded_size
 from augkit.backends.plan import LEVELS, FilterBorder
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, pointer, set_bytes

@@ -6,6 +6,16 @@ Values become signed integers in the same order: bytes for a uint8 source, and e
 from typing import Any
 
 import numpy as np
+
+from augkit.backends.cpu.channels import LANES, Lanes, numbers_of
+from augkit.backends.cpu.neighbors import (
+    is_blank,
+    load_bordered,
+    open_ring,
+    padded_size,
+    ring_size,
+    turn_ring,
+)
 from augkit.backends.cpu.task import (
     SAMPLER,
     buffer_at,
@@ -17,16 +27,6 @@ from augkit.backends.cpu.task import (
     workspace,
 )
 from augkit.backends.cpu.vectors import convert, load, maximum, minimum, reinterpret, select, splat, store
-
-from augkit.backends.cpu.channels import LANES, Lanes, numbers_of
-from augkit.backends.cpu.neighbors import (
-    is_blank,
-    load_bordered,
-    open_ring,
-    padded_size,
-    ring_size,
-    turn_ring,
-)
 from augkit.backends.plan import MAX_MEDIAN_RADIUS, Dtype, FilterBorder
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, pointer

@@ -1,6 +1,9 @@
 """The point ops that add noise. `plan.py` defines the draws."""
 
 import numpy as np
+
+from augkit.backends.cpu.channels import LANES, Lanes, clip, color_lanes, numbers_of, store_where
+from augkit.backends.cpu.powers import exp2, normal_deviate
 from augkit.backends.cpu.task import POINT_OP, floor_index, op_at, task_at
 from augkit.backends.cpu.vectors import (
     convert,
@@ -14,9 +17,6 @@ from augkit.backends.cpu.vectors import (
     square_root,
     store,
 )
-
-from augkit.backends.cpu.channels import LANES, Lanes, clip, color_lanes, numbers_of, store_where
-from augkit.backends.cpu.powers import exp2, normal_deviate
 from augkit.backends.plan import FEW_PHOTONS, POISSON_TERMS
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, Record, pointer

@@ -1,6 +1,10 @@
 """The point ops that lay something over a picture: another picture, or rectangles."""
 
 import numpy as np
+
+from augkit.backends.cpu.channels import LANES, block_of, clip, numbers_of, store_where
+from augkit.backends.cpu.noise import draw_row
+from augkit.backends.cpu.powers import normal_deviate
 from augkit.backends.cpu.task import (
     POINT_OP,
     buffer_at,
@@ -12,10 +16,6 @@ from augkit.backends.cpu.task import (
     task_at,
 )
 from augkit.backends.cpu.vectors import load, splat, store
-
-from augkit.backends.cpu.channels import LANES, block_of, clip, numbers_of, store_where
-from augkit.backends.cpu.noise import draw_row
-from augkit.backends.cpu.powers import normal_deviate
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, Record, pointer
 

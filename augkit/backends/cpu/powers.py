@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from augkit.backends.cpu.vectors import convert, floor, reinterpret, splat
 
 from augkit.backends.cpu.channels import LANES, Lanes, clip
+from augkit.backends.cpu.vectors import convert, floor, reinterpret, splat
 from augkit.native.jit import helper
 
 _MANTISSA_BITS = 23

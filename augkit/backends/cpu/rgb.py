@@ -4,10 +4,10 @@ A hue is held as an angle times the chroma, with 6 for a whole turn. Turning it 
 """
 
 import numpy as np
-from augkit.backends.cpu.task import POINT_OP, op_at, task_at
-from augkit.backends.cpu.vectors import absolute, floor, maximum, minimum, select
 
 from augkit.backends.cpu.channels import LANES, Lanes, block_of, clip, load_rgb, numbers_of, store_rgb
+from augkit.backends.cpu.task import POINT_OP, op_at, task_at
+from augkit.backends.cpu.vectors import absolute, floor, maximum, minimum, select
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address
 

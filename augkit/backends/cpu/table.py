@@ -8,6 +8,7 @@ from augkit.backends.cpu import (
     blur,
     edges,
     formats,
+    gather,
     histograms,
     linear,
     mean,
@@ -15,16 +16,23 @@ from augkit.backends.cpu import (
     nearest,
     noise,
     overlays,
+    positions,
+    resize,
     rgb,
     task,
     tones,
+    warp,
 )
 from augkit.backends.plan import PointOp, Sampler
 from augkit.native.jit import Compiled
 
 # Measurements are samplers too.
 SAMPLERS: dict[int, Compiled] = {
+    Sampler.MOVE: nearest.move,
     Sampler.NEAREST: nearest.sample_nearest,
+    Sampler.RESIZE: resize.sample_resized,
+    Sampler.WARP: warp.sample_warped,
+    Sampler.DISPLACE: warp.sample_displaced,
     Sampler.MEAN: mean.measure_mean,
     Sampler.RANGE: tones.measure_range,
     Sampler.EQUALIZE: histograms.measure_equalization,
@@ -62,6 +70,13 @@ _FAMILIES: dict[int, Callable[[int], Compiled]] = {
     task.POINT_OPS: POINT_OPS.__getitem__,
     task.LOAD: formats.loader,
     task.STORE: formats.storer,
+    task.GATHER: gather.gatherer,
+    task.REVERSE: gather.reverser,
+    task.TAPS: resize.tap_maker,
+    task.BLEND_ROWS: resize.row_blender,
+    task.BLEND_COLUMNS: resize.column_blender,
+    task.WARP_WEIGHTS: warp.weight_maker,
+    task.WARP_PIXELS: warp.pixel_blender,
 }
 
 _ROUTINES: dict[int, Compiled] = {
@@ -69,6 +84,15 @@ _ROUTINES: dict[int, Compiled] = {
     task.BLEND_EDGES: edges.blend_edges,
     task.SPLIT_PLANES: formats.split_planes,
     task.STREAM: formats.stream_floats,
+    task.BLEND_VALUES: resize.blend_values,
+    task.PICK_SHIFTED: nearest.pick_shifted,
+    task.PICK_SCALED: nearest.pick_scaled,
+    task.PICK_SCATTERED: nearest.pick_scattered,
+    task.GATHER_MASK: gather.gather_mask,
+    task.PROJECT: positions.project,
+    task.DISPLACE: positions.displace,
+    task.MIRROR: positions.mirror,
+    task.FADE: positions.fade,
 }
 
 ADDRESSES = np.zeros(task.TABLE_SIZE, np.int64)

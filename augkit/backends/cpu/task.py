@@ -43,15 +43,17 @@ GATHER = 4 * VARIANTS  # bytes in a pixel, or 0 for any number
 REVERSE = 5 * VARIANTS  # bytes in a pixel
 TAPS = 6 * VARIANTS  # Interpolation
 BLEND_ROWS = 7 * VARIANTS  # Dtype
-BLEND_COLUMNS = 8 * VARIANTS  # channels, or 0 for any number
-WARP_WEIGHTS = 9 * VARIANTS  # Interpolation
-WARP_PIXELS = 10 * VARIANTS  # see `warp.variant_of`
+BLEND_COLUMNS = 8 * VARIANTS  # taps, or 0 for any number
+WARP_WEIGHTS = 9 * VARIANTS  # the filter's radius
+WARP_PIXELS = 10 * VARIANTS  # a mix of Dtype, radius and channels
 (
     SPANS,
     BLEND_EDGES,
     SPLIT_PLANES,
     STREAM,
-    PICK_ALIGNED,
+    BLEND_VALUES,
+    PICK_SHIFTED,
+    PICK_SCALED,
     PICK_SCATTERED,
     GATHER_MASK,
     PROJECT,
@@ -59,7 +61,7 @@ WARP_PIXELS = 10 * VARIANTS  # see `warp.variant_of`
     MIRROR,
     FADE,
     TABLE_SIZE,
-) = range(11 * VARIANTS, 11 * VARIANTS + 12)
+) = range(11 * VARIANTS, 11 * VARIANTS + 14)
 
 TASK = np.dtype(
     [

@@ -1,6 +1,18 @@
 """The point ops that map each value by a curve, and the measurement of a picture's range."""
 
 import numpy as np
+
+from augkit.backends.cpu.channels import (
+    LANES,
+    block_of,
+    clip,
+    color_lanes,
+    lane_channels,
+    numbers_of,
+    per_lane,
+    store_where,
+)
+from augkit.backends.cpu.powers import exp2, log2
 from augkit.backends.cpu.task import (
     POINT_OP,
     SAMPLER,
@@ -15,18 +27,6 @@ from augkit.backends.cpu.task import (
     workspace,
 )
 from augkit.backends.cpu.vectors import floor, load, maximum, minimum, select, splat, store
-
-from augkit.backends.cpu.channels import (
-    LANES,
-    block_of,
-    clip,
-    color_lanes,
-    lane_channels,
-    numbers_of,
-    per_lane,
-    store_where,
-)
-from augkit.backends.cpu.powers import exp2, log2
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, pointer
 

@@ -224,15 +224,29 @@ def shuffler(indices: Iterable[int]) -> Any:
 
 @intrinsic(prefer_literal=True)
 def part(context: Any, vector: Any, start: Any, lanes: Any) -> Any:
-    """`vector[start : start + lanes]`. Both numbers are constants."""
+    """`vector[start : start + lanes]`. Both numbers are constants. Lanes past the end hold anything."""
     if not isinstance(start, types.IntegerLiteral) or not isinstance(lanes, types.IntegerLiteral):
         return None
-    order = list(range(start.literal_value, start.literal_value + lanes.literal_value))
+    order = [min(start.literal_value + i, vector.lanes) for i in range(lanes.literal_value)]
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _shuffle(builder, args[0], ir.Constant(args[0].type, ir.Undefined), order)
+
+    return Vector(vector.dtype, len(order))(vector, start, lanes), build
+
+
+@intrinsic(prefer_literal=True)
+def reverse(context: Any, vector: Any, group: Any) -> Any:
+    """Reverse the order of groups of so many lanes."""
+    if not isinstance(group, types.IntegerLiteral):
+        return None
+    size = group.literal_value
+    order = [start + i for start in reversed(range(0, vector.lanes, size)) for i in range(size)]
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _shuffle(builder, args[0], args[0], order)
 
-    return Vector(vector.dtype, len(order))(vector, start, lanes), build
+    return vector(vector, group), build
 
 
 @intrinsic
@@ -274,6 +288,18 @@ def reinterpret(context: Any, vector: Any, dtype: Any) -> Any:
         return builder.bitcast(args[0], context.get_value_type(result))
 
     return result(vector, dtype), build
+
+
+@intrinsic
+def to_index(context: Any, vector: Any) -> Any:
+    """Whole float64 values from 0 to 2**52 as int64. Most x86 CPUs have no such conversion of vectors."""
+    result = Vector(types.int64, vector.lanes)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bias, kind = ir.Constant(args[0].type, [2.0**52] * vector.lanes), context.get_value_type(result)
+        return builder.xor(builder.bitcast(builder.fadd(args[0], bias), kind), builder.bitcast(bias, kind))
+
+    return result(vector), build
 
 
 def _float_function(name: str) -> Any:
