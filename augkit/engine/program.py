@@ -198,7 +198,7 @@ class Program:
                 same_size=effect.same_size,
                 commutes=effect.commutes,
                 colors=colors_of(image) if image.is_image else image.channels,
-                peak=peak_of(image),
+                peak=effect.peak or peak_of(image),
             )
         return index
 

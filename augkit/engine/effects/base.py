@@ -65,6 +65,7 @@ class Effect:
     table_size: int = 0
     same_size: bool = False  # the operand must be of the image's size; otherwise it is a DataError
     commutes: bool = False  # a point op that ignores where a pixel is, so flips and crops may go before it
+    peak: float | None = None  # the kernel's `OP.peak`, where that is not white in the op's input
 
 
 # An op's lowering takes the image's type, a Term for each further argument, and the op's attrs.

@@ -1,5 +1,8 @@
 """Changes of units, dtype and layout."""
 
+import math
+
+from augkit.backends.plan import PointOp
 from augkit.engine.effects.base import Effect, Term, effect, peak_of
 from augkit.engine.effects.color import checked, dtype_limits, fitted, linear, per_color
 from augkit.graph.rules.color import PEAKS
@@ -18,21 +21,24 @@ def _normalize(image: Type, *numbers: Term, max_value: float | None) -> list[Eff
     return checked(image, standardize) if max_value is None else [standardize]
 
 
-def _rescale(image: Type, dtype: str, factor: float) -> Effect:
-    return linear(image, dtype_limits(dtype), [factor] * image.channels, [0.0] * image.channels)
+def _rounding(image: Type, dtype: str) -> list[Effect]:
+    """What storing would do, for the ops that may follow in the same pass."""
+    loses_nothing = dtype not in PEAKS or PEAKS[dtype] >= PEAKS.get(image.dtype, math.inf)
+    return [] if loses_nothing else [Effect(PointOp.ROUND, commutes=True, peak=PEAKS[dtype])]
 
 
 @effect("to_dtype")
 def _to_dtype(image: Type, *, dtype: str) -> list[Effect]:
     if dtype == image.dtype:
         return []
-    rescale = _rescale(image, dtype, PEAKS.get(dtype, 1.0) / peak_of(image))
-    return checked(image, rescale) if dtype in PEAKS else [rescale]
+    scales = [PEAKS.get(dtype, 1.0) / peak_of(image)] * image.channels
+    rescale = linear(image, dtype_limits(dtype), scales, [0.0] * image.channels)
+    return checked(image, rescale, *_rounding(image, dtype)) if dtype in PEAKS else [rescale]
 
 
 @effect("cast")
 def _cast(image: Type, *, dtype: str) -> list[Effect]:
-    return [] if dtype == image.dtype else [_rescale(image, dtype, 1.0)]
+    return _rounding(image, dtype)
 
 
 @effect("channels_first")
