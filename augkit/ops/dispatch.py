@@ -102,7 +102,7 @@ def to_handle(result: Concrete) -> Any:
     """A result as a step in eager mode gets it, or a caller outside any pipeline."""
     if not isinstance(result.value, np.ndarray):
         return result.value
-    if current() is None and (result.type.field is None or result.type.is_image):
+    if current() is None and result.type.field is None:
         return result.value
     array = result.value.view(TypedArray if current() is None else EagerArray)
     array.concrete = result
