@@ -151,10 +151,7 @@ def pad_objects(sample: Any, *, max_objects: PositiveInt = 100, truncate: bool =
     Labels are padded with -1 and the rest with 0. `num_objects` tells how many rows are real. More objects
     are an error, unless `truncate` drops the last ones.
     """
-    if truncate:
-        sample = ak.ops.fit_boxes(sample)
-        sample = ak.ops.take_objects(sample, keep=slice(max_objects))
-    return ak.ops.pad_objects(sample, count=max_objects)
+    return ak.ops.pad_objects(sample, count=max_objects, truncate=truncate)
 
 
 @augmentation

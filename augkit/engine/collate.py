@@ -175,7 +175,7 @@ def _fill_padding(
             planes[:, :height, width:] = fill
 
 
-def _padding(column: Column) -> Any:
+def padding_of(column: Column | Type) -> Any:
     dtype = np.dtype(column.dtype)
     if dtype.kind == "O":
         return ""
@@ -188,7 +188,7 @@ def _padded(values: list[np.ndarray], column: Column) -> np.ndarray:
     shapes = {value.shape for value in values}
     if len(shapes) == 1:
         return np.array(values, column.dtype) if column.dtype != "object" else np.stack(values)
-    batch = np.full((len(values), *map(max, zip(*shapes, strict=True))), _padding(column), column.dtype)
+    batch = np.full((len(values), *map(max, zip(*shapes, strict=True))), padding_of(column), column.dtype)
     for row, value in enumerate(values):
         batch[(row, *map(slice, value.shape))] = value
     return batch

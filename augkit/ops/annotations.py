@@ -9,8 +9,8 @@ from augkit.fields import Field
 from augkit.graph.nodes import Key
 from augkit.graph.values import form_of
 from augkit.ops.dispatch import apply, type_of
-from augkit.ops.numbers import require
-from augkit.ops.objects import counted, settled
+from augkit.ops.numbers import minimum, require
+from augkit.ops.objects import counted, settled, take_objects
 from augkit.ops.samples import adopted, field_of, rebuilt, size, typed_items
 
 
@@ -128,11 +128,11 @@ def join_objects(sample: Any, others: Sequence[Any]) -> Any:
     return rebuilt(sample, counted(items))
 
 
-def pad_objects(sample: Any, *, count: int) -> Any:
+def pad_objects(sample: Any, *, count: int, truncate: bool = False) -> Any:
     """Give every per-object value exactly `count` rows, and a dict sample a `num_objects` if it has no Count.
 
-    New rows hold -1 in signed `PerObject` values and 0 elsewhere. A sample with more objects is a
-    DataError. Afterwards the sample can no longer move.
+    New rows hold what a padded batch's do: -1 in labels, and 0 in the rest. A sample with more objects is a
+    DataError, unless `truncate` drops the last ones. Afterwards the sample can no longer move.
     """
     items = settled(typed_items(sample), at_output=True)
     objects = {key: value for key, value in items.items() if type_of(value).is_per_object}
@@ -141,16 +141,16 @@ def pad_objects(sample: Any, *, count: int) -> Any:
     if any(type_of(value).final for value in objects.values()):
         raise TraceError("the objects are padded already")
     present = next(iter(objects.values())).shape[0]
+    if truncate:
+        first = take_objects(rebuilt(sample, items), keep=apply("arange", minimum(present, count)))
+        return pad_objects(first, count=count)
     message = "the sample has {} objects, more than the {} to pad to; raise max_objects, or set truncate=true"
     require(present <= count, message, present, count)
     if form_of(sample) == "dict" and "num_objects" not in items and not values(sample, fields.Count):
         items = counted(adopted(items | {"num_objects": 0}))
     for key, value in objects.items():
         kind = type_of(value)
-        fill = (
-            -1 if isinstance(kind.field, fields.PerObject) and kind.dtype.startswith(("int", "float")) else 0
-        )
-        rows, frame = apply("pad_rows", value, count=count, fill=fill), [value] if kind.is_spatial else []
+        rows, frame = apply("pad_rows", value, count=count), [value] if kind.is_spatial else []
         items[key] = apply(
             "declare", rows, *frame, field=kind.field, own_frame=kind.own_frame, final="pad_objects"
         )

@@ -72,7 +72,7 @@ def _mix_labels(smoothing: Node, *shares_and_labels: Node, num_classes: int) -> 
 
 
 @primitive("pad_rows")
-def _pad_rows(x: Node, *, count: int, fill: int) -> Type:
+def _pad_rows(x: Node, *, count: int) -> Type:
     _need_count("the number of rows", count)
     if not x.type.is_per_object:
         raise TraceError(f"only per-object values have rows to pad, not {x.type}")
