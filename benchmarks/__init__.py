@@ -1,0 +1,1 @@
+"""Run these from the repository's root, as modules: `python -m benchmarks.compare --help`."""
