@@ -49,7 +49,7 @@ class TraceContext(Context):
     # Making nodes
 
     def input(self, key: Key, type: Type) -> Traced:
-        return Traced(self.table.make("input", key=key, type=type), self, {}, Origin("input"))
+        return Traced(self.table.make("input", key=key, type=type), self, {}, Origin("(input)"))
 
     def record(self, op: str, /, *args: Any, **attrs: Any) -> Any:
         """Apply an op. A pure function of plain numbers gives a plain number."""

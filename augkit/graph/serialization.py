@@ -1,0 +1,117 @@
+"""A graph as JSON, and back. Every node that is read goes through its op's type rule, as if it were traced."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import PurePath
+from typing import Any
+
+from augkit.graph import rules  # noqa: F401  (registers the primitives)
+from augkit.graph.encoding import conforms, decode, encode
+from augkit.graph.nodes import PRIMITIVES, Graph, Key, Node, NodeTable, Origin, reachable
+from augkit.graph.rules.custom import Operator
+from augkit.graph.rules.numbers import ELEMENTWISE
+
+FORMS = ("dict", "list", "tuple", "bare")
+
+
+class UnknownOp(ValueError):
+    """The graph uses an op that this release does not have."""
+
+
+def graph_to_json(graph: Graph) -> tuple[dict[str, Any], list[Operator]]:
+    """Custom operators are code, so they come separately. A node refers to one by its place in the list."""
+    nodes = graph.nodes
+    numbers = {node: number for number, node in enumerate(nodes)}
+    operators = list(dict.fromkeys(node.attrs["operator"] for node in nodes if node.op == "custom"))
+    origins: dict[Origin, int] = {}
+
+    def entry(node: Node) -> dict[str, Any]:
+        attrs = {
+            name: operators.index(value) if isinstance(value, Operator) else encode(value)
+            for name, value in node.attrs.items()
+        }
+        parts = {"op": node.op, "args": [numbers[arg] for arg in node.args], "attrs": attrs}
+        origin = graph.origins.get(node)
+        placed = {} if origin is None else {"origin": origins.setdefault(origin, len(origins))}
+        return {name: part for name, part in parts.items() if part} | placed
+
+    def sample(form: str, values: Mapping[Key, Node]) -> dict[str, Any]:
+        return {"form": form, "values": [[key, numbers[node]] for key, node in values.items()]}
+
+    entries = [entry(node) for node in nodes]
+    return {
+        "inputs": sample(graph.input_form, graph.inputs),
+        "outputs": sample(graph.output_form, graph.outputs),
+        "check": numbers[graph.check],
+        # Folders are left out: they mean nothing on another machine, and may be private.
+        "origins": [[o.step, o.augmentation, PurePath(o.file).name, o.line] for o in origins],
+        "nodes": entries,
+    }, operators
+
+
+def graph_from_json(stored: Mapping[str, Any], operators: Sequence[Operator]) -> Graph:
+    """Raises an Exception of some kind unless `stored` is a graph that tracing could have made."""
+    table = NodeTable()
+    nodes: list[Node] = []
+    origins: dict[Node, Origin] = {}
+    places = [_origin(entry) for entry in stored["origins"]]
+    for number, entry in enumerate(stored["nodes"]):
+        if entry["op"] not in PRIMITIVES:
+            raise UnknownOp(entry["op"])
+        try:
+            nodes.append(_node(table, entry, nodes, operators))
+        except Exception as error:
+            raise ValueError(f"node {number} ({entry['op']}): {error}") from error
+        if "origin" in entry:
+            origins.setdefault(nodes[-1], _at(places, entry["origin"]))
+
+    inputs, outputs = _sample(stored["inputs"], nodes), _sample(stored["outputs"], nodes)
+    check = _at(nodes, stored["check"])
+    used = {node for node in reachable([check, *outputs.values()]) if node.op == "input"}
+    if not used <= set(inputs.values()) or any(n.op != "input" or n.attrs["key"] != k for k, n in inputs.items()):
+        raise ValueError("the inputs do not match the input nodes")
+    return Graph(inputs, outputs, check, stored["inputs"]["form"], stored["outputs"]["form"], origins)
+
+
+def _node(table: NodeTable, entry: Mapping[str, Any], nodes: list[Node], operators: Sequence[Operator]) -> Node:
+    op = entry["op"]
+    args = [_at(nodes, number) for number in entry.get("args", ())]
+    attrs = {name: decode(value) for name, value in entry.get("attrs", {}).items()}
+    if op == "custom":
+        attrs["operator"] = _at(operators, attrs["operator"])
+    signature = _signature(op)
+    signature.bind(*args, **attrs)
+    if op in ELEMENTWISE and len(args) != getattr(ELEMENTWISE[op][1], "nin", 1):
+        raise ValueError(f"it cannot have {len(args)} arguments")
+    for name, value in attrs.items():
+        parameter = signature.parameters.get(name)
+        if not parameter or parameter.kind != parameter.KEYWORD_ONLY or not conforms(value, parameter.annotation):
+            raise ValueError(f"{name} cannot be {value!r}")
+    return table.constant(attrs["value"]) if op == "const" else table.make(op, *args, **attrs)
+
+
+@cache
+def _signature(op: str) -> inspect.Signature:
+    return inspect.signature(PRIMITIVES[op].infer, eval_str=True)
+
+
+def _at(items: Sequence[Any], number: object) -> Any:
+    """Only what came earlier can be referred to, so a graph has no cycles."""
+    if type(number) is not int or not 0 <= number < len(items):
+        raise ValueError(f"{number!r} refers to nothing")
+    return items[number]
+
+
+def _origin(entry: list[Any]) -> Origin:
+    if not conforms(tuple(entry), tuple[str, str, str, int]):
+        raise ValueError(f"{entry!r} is no origin")
+    return Origin(*entry)
+
+
+def _sample(stored: Mapping[str, Any], nodes: list[Node]) -> dict[Key, Node]:
+    form, values = stored["form"], {key: _at(nodes, number) for key, number in stored["values"]}
+    in_order = list(values) == list(range(1 if form == "bare" else len(values)))
+    if form not in FORMS or not conforms(tuple(values), tuple[Key, ...]) or not (form == "dict" or in_order):
+        raise ValueError(f"a sample of the form {form!r} cannot have the keys {list(values)}")
+    return values
