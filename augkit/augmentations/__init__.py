@@ -14,6 +14,7 @@ from augkit.augmentations.mixing import *
 from augkit.augmentations.noise import *
 from augkit.augmentations.occlusion import *
 from augkit.augmentations.padding import *
+from augkit.augmentations.policies import *
 from augkit.augmentations.resizing import *
 from augkit.augmentations.targets import *
 from augkit.augmentations.warps import *

@@ -120,7 +120,7 @@ def _scaled(value: Any, reference: float, *, _parent_: Container) -> Any:
 
 
 class _RegistryCarrier(metaclass=Singleton):
-    """Launchers pickle Hydra's singletons for their workers. This one takes the users' augmentations along."""
+    """Launchers pickle Hydra's singletons for their workers. This one takes users' augmentations along."""
 
     def __deepcopy__(self, memo: object) -> "_RegistryCarrier":
         return self
