@@ -8,8 +8,7 @@ import numpy as np
 from augkit import fields as F
 from augkit.codecs import Encoded, open_encoded
 from augkit.codecs.files import is_remote, lazy_file
-from augkit.codecs.orientation import UPRIGHT, Orientation, read_orientation
-from augkit.codecs.pillow import open_image
+from augkit.codecs.orientation import UPRIGHT
 from augkit.errors import DataError, check_choice
 
 Size = tuple[int, int]  # height, width
@@ -32,7 +31,7 @@ class Frame:
     def __init__(self, path: str, orientation: str | None) -> None:
         self._path, self._orientation = path, orientation
         self._header = open_encoded(lazy_file(path), _IMAGE)
-        self.turn = self._exif() if orientation == "stored" else UPRIGHT
+        self.turn = self._header.orientation if orientation == "stored" else UPRIGHT
         height, width = self._header.shape[:2]
         self.size: Size = (width, height) if self.turn.swap else (height, width)
 
@@ -42,7 +41,7 @@ class Frame:
             return
         height, width = self.size
         facts = f"{what} {stated[1]} wide and {stated[0]} high, but {self._path} is {width} and {height}"
-        if stated != (width, height) or not self._exif().swap:
+        if stated != (width, height) or not self._header.orientation.swap:
             raise DataError(
                 f"{facts}, so the annotations would not fit. Use the image that was annotated, or export "
                 'them again; Loader(on_error="skip") leaves such samples out.',
@@ -67,15 +66,12 @@ class Frame:
         """The image, still encoded, with annotations that fit it once it is decoded upright."""
         sample = {"image": self._header, **annotations}
         for name, value in sample.items():
-            if name != "image" and self.turn is not UPRIGHT:
+            if name != "image" and self.turn != UPRIGHT:
                 sample[name] = self._turned(name, value, flip_pairs)
             elif isinstance(value, Encoded):
                 # A remote file has just been fetched for its header, and must not be fetched twice.
                 sample[name] = value.data if is_remote(str(value.name)) else Path(str(value.name))
         return sample
-
-    def _exif(self) -> Orientation:
-        return read_orientation(open_image(self._header.data, self._path).getexif().tobytes())
 
     def _turned(self, name: str, value: Any, flip_pairs: tuple[tuple[int, int], ...]) -> Any:
         match name:
