@@ -1,0 +1,57 @@
+"""A source, through a Hydra recipe, into a TF dataset: prints the graph and the throughput, and draws samples.
+
+    python examples/demo.py
+    python examples/demo.py pipeline=yolo
+    python examples/demo.py source=image_folder source.root=path/to/photos
+"""
+
+import os
+import time
+from itertools import islice
+
+import hydra
+from hydra.utils import instantiate
+from omegaconf import DictConfig
+
+import augkit as ak
+from augkit.drawing import contact_sheet, draw
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+
+SHOWN = 6  # samples in the picture
+DRAWS = 3  # of each
+
+
+@hydra.main(version_base="1.3", config_path=".", config_name="demo")
+def main(config: DictConfig) -> None:
+    source, pipeline = instantiate(config.source), instantiate(config.pipeline)
+    # Held in memory, so that the figure is the pipeline's and not that of painting shapes.
+    samples = list(islice(source, config.samples))
+    fields = dict(source.fields or {}) | dict(pipeline.fields or {})
+    pipeline = instantiate(config.pipeline, fields=fields, _convert_="all")
+    graph = pipeline.trace(samples[0])
+    print(graph)
+
+    dataset = ak.Loader(samples, pipeline, batch_size=config.batch_size, shuffle=True).to_tf()
+    print(f"\ntf.data.Dataset of {len(dataset)} batches:")
+    for name, spec in dataset.element_spec.items():
+        print(f"  {name}: {spec.dtype.name} {spec.shape}")
+    for _ in dataset:  # the first epoch loads the kernels
+        pass
+    start = time.perf_counter()
+    for _ in dataset:
+        pass
+    print(f"\nThroughput: {len(samples) / (time.perf_counter() - start):,.0f} images a second")
+
+    shown, outputs = samples[:SHOWN], {name: node.type.field for name, node in graph.outputs.items()}
+    pictures = [draw(ak.Pipeline([], fields=fields)(sample), fields, source.classes) for sample in shown]
+    for epoch in range(DRAWS):
+        batch = pipeline.batch(shown, indices=range(len(shown)), epoch=epoch)
+        rows = ({name: values[row] for name, values in batch.items()} for row in range(len(shown)))
+        pictures += [draw(row, outputs, source.classes) for row in rows]
+    contact_sheet(pictures, columns=len(shown)).save(config.picture)
+    print(f"Wrote {config.picture}: the sources on top, and {DRAWS} draws of each below.")
+
+
+if __name__ == "__main__":
+    main()
