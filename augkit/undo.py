@@ -63,7 +63,7 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
 def _ways(transform: np.ndarray) -> list[Way]:
     if transform.ndim not in (1, 2) or transform.shape[-1] != TRANSFORM_SIZE or transform.dtype.kind != "f":
         raise DataError(
-            f"a transform is {TRANSFORM_SIZE} floats for each sample, not {transform.dtype}{transform.shape}; "
+            f"a transform is {TRANSFORM_SIZE} floats a sample, not {transform.dtype}{transform.shape}; "
             "pass the field that A.record_transform() adds"
         )
     rows = transform.reshape(-1, TRANSFORM_SIZE).astype(np.float64)
