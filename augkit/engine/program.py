@@ -178,7 +178,7 @@ class Program:
         image = node.args[0].type
         terms = [Term(self._terms, arg) for arg in node.args[1:]]
         effects: Sequence[Effect] = EFFECTS[node.op](image, *terms, **node.attrs)
-        if not effects and image.dtype != node.type.dtype:
+        if not effects and (image.dtype, len(image.shape)) != (node.type.dtype, len(node.type.shape)):
             return self._emit(node, Op.EFFECT, [index], kernel=NO_KERNEL)
         for position, effect in enumerate(effects, 1):
             operand = [self._store(effect.operand.node)] if effect.operand else []
