@@ -80,14 +80,15 @@ def color_jitter(
     """
     if all(strength is None for strength in (brightness, contrast, saturation, hue)):
         brightness, contrast, saturation, hue = 0.4, 0.4, 0.4, 0.1
+    parts: list[tuple[Any, str, Any, Any]] = [
+        (ak.ops.scale_colors, "scale", _draw_factor, brightness),
+        (ak.ops.adjust_contrast, "factor", _draw_factor, contrast),
+        (ak.ops.adjust_saturation, "factor", _draw_factor, saturation),
+        (ak.ops.adjust_hue, "turns", draw_offset, hue),
+    ]
     changes = [
         partial(op, **{name: draw(strength)}, only=only)
-        for op, name, draw, strength in [
-            (ak.ops.scale_colors, "scale", _draw_factor, brightness),
-            (ak.ops.adjust_contrast, "factor", _draw_factor, contrast),
-            (ak.ops.adjust_saturation, "factor", _draw_factor, saturation),
-            (ak.ops.adjust_hue, "turns", draw_offset, hue),
-        ]
+        for op, name, draw, strength in parts
         if strength is not None and not (isinstance(strength, float) and strength == 0)
     ]
     if len(changes) < 2:

@@ -16,6 +16,7 @@ __all__ = ["coarse_dropout", "cutout", "erasing", "grid_dropout"]
 
 Paint = Fill | Literal["random"]
 TRIES = 10
+MOST_SCHEDULED_HOLES = 32  # the graph needs room for each hole before their number is known
 
 
 def _paint(fill: Any) -> dict[str, Any]:
@@ -96,7 +97,9 @@ def coarse_dropout(
 ) -> Any:
     """Paint over several rectangles. A range of sides is in pixels if it reaches 1, and else in shares."""
     count, paint = draw_whole(num_holes_range), _paint(fill)
-    holes = [(ak.random.uniform(), ak.random.uniform(), _placer()) for _ in range(num_holes_range[1])]
+    most = num_holes_range[1] if isinstance(num_holes_range[1], int) else MOST_SCHEDULED_HOLES
+    ak.ops.require(num_holes_range[1] <= most, "a scheduled num_holes_range can reach at most {}", most)
+    holes = [(ak.random.uniform(), ak.random.uniform(), _placer()) for _ in range(most)]
 
     def drop(image: Any) -> Any:
         height, width = ak.ops.size(image)

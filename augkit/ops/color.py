@@ -6,10 +6,12 @@ with a value per colour runs red, green, blue, also for a BGR image. Alpha stays
 """
 
 from collections.abc import Iterator, Sequence
+from numbers import Integral
 from typing import Any
 
 from augkit.errors import TraceError
 from augkit.graph.rules.color import colors_of, peak_of
+from augkit.graph.values import form_of
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.numbers import require
 from augkit.ops.samples import map_images, typed_items, views_of
@@ -126,8 +128,12 @@ def blend(x: Any, other: Any, *, weight: Any, only: Only = None) -> Any:
     of `x`. Works before and after `normalize`. Floats are not clipped.
     """
     others = typed_items(other)
-    images = [key for key, value in typed_items(x).items() if type_of(value).is_image]
-    for key in images if only is None else [only] if isinstance(only, str | int) else only:
+    keys: Sequence[str | int] = [only] if isinstance(only, str | int) else only or []
+    if form_of(x) == "bare":
+        keys = [0]
+    elif only is None:
+        keys = [key for key, value in typed_items(x).items() if type_of(value).is_image]
+    for key in keys:
         views = iter(views_of(others[key]) if key in others else ())
 
         def mix(image: Any, views: Iterator[Any] = views, key: str | int = key) -> Any:
@@ -220,6 +226,7 @@ def clahe(x: Any, *, clip_limit: Any, grid: int | Sequence[int] = 8, only: Only 
     much as the luma did. Needs RGB or gray. `grid` cannot be traced.
     """
     require(clip_limit > 0, "clip_limit must be above 0, not {}", clip_limit)
-    return on_images(
-        "clahe", x, only, clip_limit, grid=tuple(grid) if isinstance(grid, Sequence) else (grid,) * 2
-    )
+    tiles = listed(grid) * (2 if len(listed(grid)) == 1 else 1)
+    if not all(isinstance(count, Integral) for count in tiles):
+        raise TraceError("clahe's grid must be plain whole numbers; it cannot be drawn or scheduled")
+    return on_images("clahe", x, only, clip_limit, grid=tuple(map(int, tiles)))

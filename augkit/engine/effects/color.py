@@ -92,7 +92,7 @@ def _adjust_saturation(image: Type, factor: Term) -> list[Effect]:
 
 @effect("adjust_contrast")
 def _adjust_contrast(image: Type, factor: Term) -> list[Effect]:
-    numbers = [*_luma(image), *[0.0] * (image.channels - colors_of(image)), factor]
+    numbers: list[Number] = [*_luma(image), *[0.0] * (image.channels - colors_of(image)), factor]
     return checked(image, Effect(PointOp.CONTRAST, numbers, measure=Sampler.MEAN, table_size=1))
 
 
@@ -105,7 +105,7 @@ def _adjust_hue(image: Type, turns: Term) -> list[Effect]:
 
 
 @effect("adjust_hsv")
-def _adjust_hsv(image: Type, *numbers: Term) -> list[Effect]:
+def _adjust_hsv(image: Type, *numbers: Term) -> Sequence[Effect]:
     if colors_of(image) == 1:
         return _scale_colors(image, numbers[2], numbers[5])
     return checked(image, Effect(PointOp.HSV, [*numbers, 2 if is_bgr(image) else 0], commutes=True))
@@ -155,7 +155,7 @@ def _equalize(image: Type) -> list[Effect]:
 
 @effect("clahe")
 def _clahe(image: Type, clip_limit: Term, *, grid: tuple[int, int]) -> list[Effect]:
-    numbers = [*grid, clip_limit, peak_of(image), colors_of(image), *[*_luma(image), 0, 0][:3]]
+    numbers: list[Number] = [*grid, clip_limit, peak_of(image), colors_of(image), *[*_luma(image), 0, 0][:3]]
     size = 2 + LEVELS * grid[0] * grid[1]
     return checked(image, Effect(PointOp.CLAHE, numbers, measure=Sampler.EQUALIZE_TILES, table_size=size))
 

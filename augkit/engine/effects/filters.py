@@ -71,7 +71,7 @@ def _gaussian_noise(
 ) -> list[Effect]:
     peak = peak_of(image)
     limits = bounds(image) if clip else dtype_limits(image.dtype)
-    numbers = [seed, float(per_channel), mean * peak, std * peak, *limits]
+    numbers: list[Number] = [seed, float(per_channel), mean * peak, std * peak, *limits]
     return checked(image, Effect(PointOp.GAUSSIAN_NOISE, numbers))
 
 
