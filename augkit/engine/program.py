@@ -87,7 +87,8 @@ class Program:
 
     def _store(self, node: Node) -> int:
         index = self._lower(node)
-        if self._rows[index][_COLUMNS["op"]] == Op.HOST:
+        # What Python computes is a real array already, but a partner's value is only borrowed.
+        if self._rows[index][_COLUMNS["op"]] == Op.HOST and self.nodes[index].op != "partner":
             return index
         if index not in self._stored:
             self._stored[index] = self._emit(node, Op.STORED, [index])

@@ -56,6 +56,18 @@ def test_weights_are_the_shares_of_the_picture(mixer, p):
         np.testing.assert_allclose(eager[name], batches[0][name], atol=1e-5)
 
 
+@pytest.mark.parametrize("mixer", MIXERS, ids=lambda mixer: mixer.name)
+def test_partners_come_as_earlier_steps_left_them(mixer):
+    steps = [A.random_resized_crop(), A.horizontal_flip(), mixer(num_classes=COUNT)]
+    samples = [sample_of(label, "masks") for label in range(COUNT)]
+    graph, eager = (
+        ak.Pipeline(steps, size=24, seed=1, mode=mode).batch(samples, indices=range(COUNT))
+        for mode in ("graph", "eager")
+    )
+    for name in ("image", "label", "masks"):
+        np.testing.assert_allclose(graph[name], eager[name], atol=1e-5)
+
+
 def test_draws_are_per_batch_unless_asked():
     def own_shares(**options):
         return np.diag(batch_of(A.mixup(num_classes=COUNT, **options))["label"])
