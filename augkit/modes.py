@@ -102,9 +102,7 @@ def run_eagerly(
     """The samples take each step in turn, so that every step finds its partners as they should be."""
     contexts, samples = [EagerContext() for _ in draws.indices], []
     for row, context in enumerate(contexts):
-        context.fields = {
-            key: column[row].type.field for key, column in columns.items() if column[row].type.field
-        }
+        context.fields = {key: field for key, column in columns.items() if (field := column[row].type.field)}
         with context:
             samples.append(_given({key: to_handle(column[row]) for key, column in columns.items()}, form))
     for name, step in recipe.with_ends():

@@ -140,9 +140,9 @@ class Pipeline:
 
 
 def _whole(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
-    if (
-        type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
-    ) and least <= value <= most:
+    if (type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))) and least <= int(
+        value
+    ) <= most:
         return int(value)
     raise ConfigError(f"{name} must be a whole number{f' from {least}' * (least >= 0)}, not {value!r}.")
 

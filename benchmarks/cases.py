@@ -50,17 +50,26 @@ def _labelled(photos: Sequence[Path]) -> list[Sample]:
 
 
 def _boxed(photos: Sequence[Path]) -> list[Sample]:
-    return [{key: x for key, x in sample.items() if key != "masks"} for sample in JOBS["instances"].samples(photos)]
+    return [
+        {key: x for key, x in sample.items() if key != "masks"}
+        for sample in JOBS["instances"].samples(photos)
+    ]
 
 
 def _segmented(photos: Sequence[Path]) -> list[Sample]:
     classes = np.arange(1, 8, dtype=np.uint8)[:, None, None]
-    return [{"image": s["image"], "mask": (s["masks"] * classes).max(0)} for s in JOBS["instances"].samples(photos)]
+    return [
+        {"image": s["image"], "mask": (s["masks"] * classes).max(0)}
+        for s in JOBS["instances"].samples(photos)
+    ]
 
 
 def _squares(photos: Sequence[Path]) -> list[Sample]:
     size = (SINGLE_SIDE, SINGLE_SIDE)
-    return [{"image": np.array(Image.fromarray(s["image"]).resize(size))} for s in JOBS["heavy"].samples(photos[:64])]
+    return [
+        {"image": np.array(Image.fromarray(s["image"]).resize(size))}
+        for s in JOBS["heavy"].samples(photos[:64])
+    ]
 
 
 # The parameters are those of `peers.with_albumentations`.
@@ -125,7 +134,12 @@ SINGLES: dict[str, Callable[[], Any]] = {
 
 def _job(name: str, target: float, **changes: Any) -> Case:
     job = JOBS[name]
-    return Case(**{"suite": "jobs", "batch_size": job.batch_size, **changes}, target=target, samples=job.samples, pipeline=job.pipeline)
+    return Case(
+        **{"suite": "jobs", "batch_size": job.batch_size, **changes},
+        target=target,
+        samples=job.samples,
+        pipeline=job.pipeline,
+    )
 
 
 def _single(step: Callable[[], Any]) -> Case:

@@ -1,4 +1,4 @@
-"""Run augkit and its peers on a folder of photos, check that their outputs are alike, and report the times."""
+"""Run augkit and its peers on a folder of photos, check that their outputs are alike, and report times."""
 
 import argparse
 import json
@@ -13,7 +13,7 @@ from benchmarks.cases import CASES
 
 LIBRARIES = ("augkit", "albumentations", "torchvision", "dali", "tf_data", "timm")
 SUITES = ("jobs", "modes", "recipes", "singles")
-ONE_THREAD = {name: "1" for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")}
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def measure(library: str, photos: str, names: list[str]) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def measure(library: str, photos: str, names: list[str]) -> dict[str, Any]:
 
 
 def differences(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
-    """Draws differ, so the statistics can only be near: this catches a missing normalization or a blank image."""
+    """Draws differ, so statistics can only be near: this catches a missing normalization or a blank image."""
     found = [key for key in ("count", "shape", "dtype") if ours[key] != theirs[key]]
     if abs(ours["mean"] - theirs["mean"]) > 0.6 * ours["std"] or not 0.6 < theirs["std"] / ours["std"] < 1.6:
         found += ["mean", "std"]
@@ -41,14 +41,18 @@ def differences(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", help="a folder of JPEG files")
-    parser.add_argument("--only", nargs="+", choices=[*SUITES, *CASES], default=SUITES, metavar="SUITE_OR_CASE")
+    parser.add_argument(
+        "--only", nargs="+", choices=[*SUITES, *CASES], default=SUITES, metavar="SUITE_OR_CASE"
+    )
     parser.add_argument("--libraries", nargs="+", choices=LIBRARIES[1:], default=LIBRARIES[1:])
     parser.add_argument("--publish", action="store_true", help="write the tables and the chart into the docs")
     arguments = parser.parse_args()
     names = [name for name, case in CASES.items() if {name, case.suite} & set(arguments.only)]
     if "classify, cached" in names and "classify" not in names:
         names.insert(0, "classify")
-    results = {library: measure(library, arguments.photos, names) for library in ("augkit", *arguments.libraries)}
+    results = {
+        library: measure(library, arguments.photos, names) for library in ("augkit", *arguments.libraries)
+    }
     times: report.Times = {name: {} for name in names}
     problems = []
     for library, cases in results.items():

@@ -21,7 +21,13 @@ def describe(epoch: Epoch) -> dict[str, object]:
         count += len(images)
         means.append(images[:, ::4, ::4].mean(dtype=np.float64))
         spreads.append(images[:, ::4, ::4].std(dtype=np.float64))
-    return {"count": count, "shape": images.shape[1:], "dtype": images.dtype.name, "mean": np.mean(means), "std": np.mean(spreads)}
+    return {
+        "count": count,
+        "shape": images.shape[1:],
+        "dtype": images.dtype.name,
+        "mean": np.mean(means),
+        "std": np.mean(spreads),
+    }
 
 
 def main() -> None:

@@ -18,7 +18,15 @@ NAMES = {
     "tf_data": "tf.data",
     "timm": "timm",
 }
-PACKAGES = ("albumentations", "opencv-python-headless", "torchvision", "nvidia-dali-cuda120", "tensorflow", "timm", "numba")
+PACKAGES = (
+    "albumentations",
+    "opencv-python-headless",
+    "torchvision",
+    "nvidia-dali-cuda120",
+    "tensorflow",
+    "timm",
+    "numba",
+)
 
 
 def ratio(row: dict[str, float]) -> float | None:
@@ -33,12 +41,21 @@ def _shown(time: float | None) -> str:
 def _table(times: Times) -> str:
     libraries = [library for library in NAMES if any(library in row for row in times.values())]
     has_targets = any(CASES[name].target for name in times)
-    lines = [["µs per image", *map(NAMES.get, libraries), "times the fastest peer", *["target"] * has_targets]]
+    lines = [
+        ["µs per image", *map(NAMES.get, libraries), "times the fastest peer", *["target"] * has_targets]
+    ]
     lines.append(["---", *["--:"] * (len(lines[0]) - 1)])
     for name, row in times.items():
         speedup, target = ratio(row), CASES[name].target
         aim = [f"{target:g}×" + (", missed" if speedup and speedup < target else "")] if target else []
-        lines.append([name, *(_shown(row.get(library)) for library in libraries), f"**{speedup:.2f}×**" if speedup else "", *aim])
+        lines.append(
+            [
+                name,
+                *(_shown(row.get(library)) for library in libraries),
+                f"**{speedup:.2f}×**" if speedup else "",
+                *aim,
+            ]
+        )
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -53,8 +70,9 @@ def tables(times: Times) -> dict[str, str]:
         order = sorted(singles, key=singles.__getitem__)
         slower = sum(speedup < 1 for speedup in singles.values())
         result["singles"] = (
-            f"Geometric mean of {len(singles)} steps: **{geometric_mean(singles.values()):.2f}×** (target 1.5×). "
-            f"The lowest is {singles[order[0]]:.2f}× (target 0.7×), and {slower} are slower than Albumentations.\n\n"
+            f"Geometric mean of {len(singles)} steps: **{geometric_mean(singles.values()):.2f}×** "
+            f"(target 1.5×). The lowest is {singles[order[0]]:.2f}× (target 0.7×). "
+            f"Steps slower than Albumentations': {slower}.\n\n"
         ) + _table({name: times[name] for name in order})
     return result
 
@@ -63,7 +81,8 @@ def machine() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     versions = ", ".join(f"{package} {version(package)}" for package in PACKAGES)
-    return f"Measured on {model[1] if model else platform.machine()}, Python {platform.python_version()}, with {versions}."
+    processor = model[1] if model else platform.machine()
+    return f"Measured on {processor} and Python {platform.python_version()}, with {versions}."
 
 
 def replace_section(page: Path, name: str, text: str) -> None:
@@ -90,7 +109,11 @@ def _chart(jobs: Times, path: Path) -> None:
         libraries = sorted(row, key=row.__getitem__, reverse=True)
         rates = [1e6 / row[library] for library in libraries]
         colors = ["#1f6fd0" if library == "augkit" else "#b4bcc6" for library in libraries]
-        axes.bar_label(axes.barh([NAMES[library] for library in libraries], rates, color=colors), fmt="{:,.0f}", padding=3)
+        axes.bar_label(
+            axes.barh([NAMES[library] for library in libraries], rates, color=colors),
+            fmt="{:,.0f}",
+            padding=3,
+        )
         axes.set(xlim=(0, max(rates) * 1.2), xticks=[])
         axes.set_title(name, loc="left", fontweight="bold")
         axes.spines[["top", "right", "bottom"]].set_visible(False)

@@ -1,8 +1,8 @@
-"""A source, through a Hydra recipe, into a TF dataset: prints the graph and the throughput, and draws samples.
+"""Take a source through a Hydra recipe into a TF dataset. Print the graph and the speed, and draw samples.
 
-    python examples/demo.py
-    python examples/demo.py pipeline=yolo
-    python examples/demo.py source=image_folder source.root=path/to/photos
+python examples/demo.py
+python examples/demo.py pipeline=yolo
+python examples/demo.py source=image_folder source.root=path/to/photos
 """
 
 import os
@@ -49,6 +49,8 @@ def main(config: DictConfig) -> None:
         batch = pipeline.batch(shown, indices=range(len(shown)), epoch=epoch)
         rows = ({name: values[row] for name, values in batch.items()} for row in range(len(shown)))
         pictures += [draw(row, outputs, source.classes) for row in rows]
+    for picture in pictures:
+        picture.thumbnail((pictures[-1].width, pictures[-1].width))
     contact_sheet(pictures, columns=len(shown)).save(config.picture)
     print(f"Wrote {config.picture}: the sources on top, and {DRAWS} draws of each below.")
 

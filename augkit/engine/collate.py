@@ -190,7 +190,7 @@ def _padded(values: list[np.ndarray], column: Column) -> np.ndarray:
         return np.array(values, column.dtype) if column.dtype != "object" else np.stack(values)
     batch = np.full((len(values), *map(max, zip(*shapes, strict=True))), padding_of(column), column.dtype)
     for row, value in enumerate(values):
-        batch[(row, *map(slice, value.shape))] = value
+        batch[row][tuple(map(slice, value.shape))] = value
     return batch
 
 

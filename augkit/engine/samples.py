@@ -30,6 +30,11 @@ _EMPTY: dict[type[Field], Type] = {
 }
 
 
+def contiguous(value: Any, dtype: str) -> np.ndarray:
+    """A plain array that kernels can read: the value itself, if it is one already."""
+    return np.require(value, dtype, ["C", "A", "E"])
+
+
 def columns_of(samples: Sequence[Any]) -> tuple[str, dict[Key, list[Any]]]:
     """The samples' form, and the values under each key."""
     form = form_of(samples[0])
@@ -135,7 +140,7 @@ def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tupl
         if isinstance(x, codecs.Encoded)
         else blank
         if has_rows and not len(x)
-        else np.require(x, kind.dtype, "CAE")
+        else contiguous(x, kind.dtype)
         for x in converted
     ]
 
@@ -262,7 +267,7 @@ def as_polygons(value: Any) -> np.ndarray:
     try:
         objects = [[np.array(ring, np.float32) for ring in rings] for rings in value]
     except (TypeError, ValueError):
-        objects = [[np.zeros(0)]]
+        objects = [[np.zeros(0, np.float32)]]
     if any(
         ring.ndim != 2 or ring.shape[1] != 2 or np.isinf(ring).any() for rings in objects for ring in rings
     ):

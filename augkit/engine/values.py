@@ -8,6 +8,7 @@ from augkit import fields
 from augkit.engine.boxes import read_boxes, start_boxes
 from augkit.engine.points import read_points
 from augkit.engine.render import store_pixels
+from augkit.engine.samples import contiguous
 from augkit.engine.workspace import Rows, Workspace
 from augkit.graph.types import Type
 
@@ -54,7 +55,7 @@ def write(workspace: Workspace, index: int, rows: Rows, values: list[Any], like:
     if kind.shape or kind.dtype != "object":
         values = [np.moveaxis(value, -3, -1) for value in values] if kind.channels_first else values
         if not workspace.bind(index, rows, values, vetted=False):
-            values = [np.require(value, kind.dtype, "CAE") for value in values]
+            values = [contiguous(value, kind.dtype) for value in values]
             _check_shapes(values, kind)
             workspace.bind(index, rows, values)
     else:

@@ -44,7 +44,7 @@ def map_images(x: Any, function: Callable[[Any], Any], only: Iterable[Key] | Non
     if form_of(x) == "bare" and type_of(items[0]).field is None:
         raise TraceError(f"{type_of(x)} is raw numbers; if it is an image, use ak.ops.declare(x, ak.Image())")
     if only is not None and form_of(x) != "bare":
-        chosen = [only] if isinstance(only, str | int) else list(only)
+        chosen: list[Key] = [only] if isinstance(only, str | int) else list(only)
         for key in chosen:
             if key not in images:
                 raise ConfigError(

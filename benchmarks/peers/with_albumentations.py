@@ -31,14 +31,22 @@ def _plain(*steps, decode=False):
 
 def _instances(samples, size, *, as_channels):
     """Masks go either as a stack or, transposed beforehand and left so, as the channels of one mask."""
-    steps = [alb.HorizontalFlip(), alb.RandomScale((-0.5, 1), p=1), alb.RandomCrop(512, 512, pad_if_needed=True)]
+    steps = [
+        alb.HorizontalFlip(),
+        alb.RandomScale((-0.5, 1), p=1),
+        alb.RandomCrop(512, 512, pad_if_needed=True),
+    ]
     compose = alb.Compose([*steps, alb.Normalize()], bbox_params=BOXES)
     key = "mask" if as_channels else "masks"
-    masks = [np.ascontiguousarray(s["masks"].transpose(1, 2, 0)) if as_channels else s["masks"] for s in samples]
+    masks = [
+        np.ascontiguousarray(s["masks"].transpose(1, 2, 0)) if as_channels else s["masks"] for s in samples
+    ]
 
     def augment(index):
         sample = samples[index]
-        result = compose(image=sample["image"], bboxes=sample["boxes"], labels=sample["labels"], **{key: masks[index]})
+        result = compose(
+            image=sample["image"], bboxes=sample["boxes"], labels=sample["labels"], **{key: masks[index]}
+        )
         return {"image": result["image"], "masks": result[key]}
 
     return batched(samples, size, augment)
@@ -55,7 +63,11 @@ def _simclr(samples, size):
             alb.ToFloat(),
         ]
     )
-    return batched(samples, size, lambda i: {name: view(image=samples[i]["image"])["image"] for name in ("image", "other")})
+    return batched(
+        samples,
+        size,
+        lambda i: {name: view(image=samples[i]["image"])["image"] for name in ("image", "other")},
+    )
 
 
 def _yolo(samples, size):
@@ -77,23 +89,27 @@ def _yolo(samples, size):
         if index % size == 0:
             batch = samples[index : index + size]
             fitted[:] = [fit(image=s["image"], bboxes=s["boxes"], labels=s["labels"]) for s in batch]
-        return {"image": compose(**fitted[index % size], mosaic_metadata=random.choices(fitted, k=3))["image"]}
+        return {
+            "image": compose(**fitted[index % size], mosaic_metadata=random.choices(fitted, k=3))["image"]
+        }
 
     return batched(samples, size, augment)
 
 
 def _segmentation(samples, size):
     """The library has no class-balanced crop, so a plain one stands in, which spares it the tries."""
-    rest = alb.Compose(
+    compose = alb.Compose(
         [
-            alb.RandomCrop(512, 512, pad_if_needed=True, pad_position="top_left", fill=(124, 116, 104), fill_mask=255),
+            alb.SmallestMaxSize(list(range(256, 1025, 8))),
+            alb.RandomCrop(
+                512, 512, pad_if_needed=True, pad_position="top_left", fill=(124, 116, 104), fill_mask=255
+            ),
             alb.HorizontalFlip(),
             alb.RandomBrightnessContrast(32 / 255, 0.5, p=0.75),
             alb.HueSaturationValue(18, 60, 0, p=0.75),
             alb.Normalize(),
         ]
     )
-    compose = alb.Compose([alb.SmallestMaxSize(list(range(256, 1025, 8))), *rest.transforms])
     return batched(samples, size, lambda index: compose(**samples[index]))
 
 

@@ -23,7 +23,12 @@ def _way(graph, samples, size, columns=("image",)):
     @pipeline_def(batch_size=size, num_threads=1, device_id=None, enable_conditionals=True, seed=0)
     def build():
         layouts = {key: "HWC" if feeds[key][0][0].ndim == 3 else None for key in columns}
-        return graph(*(fn.external_source(feeds[key], cycle="quiet", no_copy=True, layout=layouts[key]) for key in columns))
+        return graph(
+            *(
+                fn.external_source(feeds[key], cycle="quiet", no_copy=True, layout=layouts[key])
+                for key in columns
+            )
+        )
 
     pipeline = build()
     pipeline.build()
@@ -46,7 +51,9 @@ def _between(low, high, **options):
 
 def _erase(images):
     shape = _between(0.15, 0.57, shape=[2])
-    return fn.erase(images, anchor=_between(0, 1, shape=[2]) * (1 - shape), shape=shape, normalized=True, axis_names="HW")
+    return fn.erase(
+        images, anchor=_between(0, 1, shape=[2]) * (1 - shape), shape=shape, normalized=True, axis_names="HW"
+    )
 
 
 def _classify(files):
@@ -74,15 +81,20 @@ def _instances(images, masks, boxes):
     """Its boxes are only scaled: it has no operator that crops them with a given window."""
     factor, mirror = _between(0.5, 2), fn.random.coin_flip()
     size = fn.cast(images.shape()[:2], dtype=types.FLOAT) * factor
-    window = {"crop": (512, 512), "crop_pos_x": _between(0, 1), "crop_pos_y": _between(0, 1), "out_of_bounds_policy": "pad"}
+    window = {
+        "crop": (512, 512),
+        "crop_pos_x": _between(0, 1),
+        "crop_pos_y": _between(0, 1),
+        "out_of_bounds_policy": "pad",
+    }
     images = fn.crop_mirror_normalize(fn.resize(images, size=size), mirror=mirror, **window, **NORMAL)
     masks = fn.crop(fn.resize(masks, size=size, interp_type=types.INTERP_NN), **window)
     return images, fn.flip(masks, horizontal=mirror), boxes * factor
 
 
 def _small(images):
-    window = {"anchor": fn.random.uniform(values=list(range(-4, 5)), shape=[2], dtype=types.INT32)}
-    images = fn.slice(images, start=window["anchor"], shape=[32, 32], axes=(0, 1), out_of_bounds_policy="pad")
+    start = fn.random.uniform(values=list(range(-4, 5)), shape=[2], dtype=types.INT32)
+    images = fn.slice(images, start=start, shape=[32, 32], axes=(0, 1), out_of_bounds_policy="pad")
     return fn.crop_mirror_normalize(_erase(images), mirror=fn.random.coin_flip(), **NORMAL)
 
 

@@ -1,4 +1,4 @@
-"""On uint8 tensors with channels last in memory, as its performance notes advise. They are made beforehand."""
+"""On uint8 tensors with channels last in memory, as its performance notes advise, made beforehand."""
 
 import torch
 from torchvision import io, tv_tensors
@@ -25,10 +25,17 @@ def _to_float():
 def _plain(*steps, decode=False):
     def way(samples, size):
         compose = v2.Compose(list(steps))
-        images = [torch.frombuffer(bytearray(s["image"]), dtype=torch.uint8) if decode else _tensor(s["image"]) for s in samples]
+        images = [
+            torch.frombuffer(bytearray(s["image"]), dtype=torch.uint8) if decode else _tensor(s["image"])
+            for s in samples
+        ]
 
         def augment(index):
-            return {"image": compose(io.decode_jpeg(images[index]) if decode else images[index]).permute(1, 2, 0).numpy()}
+            return {
+                "image": compose(io.decode_jpeg(images[index]) if decode else images[index])
+                .permute(1, 2, 0)
+                .numpy()
+            }
 
         return batched(samples, size, augment)
 
@@ -40,7 +47,10 @@ def _scale(image, factor):
 
 
 def _instances(samples, size):
-    flip, rest = v2.RandomHorizontalFlip(), v2.Compose([v2.RandomCrop(512, pad_if_needed=True), v2.SanitizeBoundingBoxes(), *_normalize()])
+    flip, rest = (
+        v2.RandomHorizontalFlip(),
+        v2.Compose([v2.RandomCrop(512, pad_if_needed=True), v2.SanitizeBoundingBoxes(), *_normalize()]),
+    )
     typed = [
         {
             "image": tv_tensors.Image(_tensor(s["image"])),
@@ -54,8 +64,7 @@ def _instances(samples, size):
     def augment(index):
         resize = v2.Resize(_scale(typed[index]["image"], 0.5 + 1.5 * torch.rand(1).item()))
         result = rest(resize(flip(typed[index])))
-        masks = result["masks"].numpy() if index else torch.zeros(7, 512, 512, dtype=torch.uint8).numpy()
-        return {"image": result["image"].permute(1, 2, 0).numpy(), "masks": masks}
+        return {"image": result["image"].permute(1, 2, 0).numpy(), "masks": result["masks"].numpy()}
 
     return batched(samples, size, augment)
 
@@ -95,7 +104,11 @@ def _simclr(samples, size):
         ]
     )
     images = [_tensor(s["image"]) for s in samples]
-    return batched(samples, size, lambda i: {name: view(images[i]).permute(1, 2, 0).numpy() for name in ("image", "other")})
+    return batched(
+        samples,
+        size,
+        lambda i: {name: view(images[i]).permute(1, 2, 0).numpy() for name in ("image", "other")},
+    )
 
 
 def _segmentation(samples, size):

@@ -50,8 +50,7 @@ def _by_element(function: Callable[..., Any], workspace: Workspace, index: int, 
     for_each_sample(workspace, index, rows, compute)
 
 
-for _name, (_, _function, _) in ELEMENTWISE.items():
-    HANDLERS[_name] = partial(_by_element, _function)
+HANDLERS.update({name: partial(_by_element, function) for name, (_, function, _) in ELEMENTWISE.items()})
 HANDLERS["where"] = partial(_by_element, np.where)
 
 

@@ -1,0 +1,181 @@
+"""What users may hand in, and what they are told when it cannot be right."""
+
+import numpy as np
+import pytest
+
+import augkit as ak
+from augkit import augmentations as A
+from augkit import ops
+
+IMAGE = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
+BOX = np.array([[2, 3, 10, 12]], np.float32)
+MODES = pytest.mark.parametrize("mode", ["graph", "eager"])
+
+
+def mirror(**arguments):
+    return ak.Pipeline([A.horizontal_flip(p=1)], **arguments)
+
+
+def read_only(array):
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize(
+    "awkward",
+    [
+        np.asfortranarray(IMAGE),
+        IMAGE[::-1, ::-1].copy()[::-1, ::-1],
+        np.repeat(IMAGE, 2, 1)[:, ::2],
+        read_only(IMAGE),
+        IMAGE.astype(">u2"),
+        np.frombuffer(b"\0" + IMAGE.astype(np.float32).tobytes(), np.float32, offset=1).reshape(IMAGE.shape),
+        np.ma.asarray(IMAGE),
+    ],
+)
+def test_memory_layout_does_not_matter(awkward):
+    pipeline = mirror()
+    pipeline(np.array(awkward, awkward.dtype.name, order="C"))  # so that the quick check meets it first
+    assert np.array_equal(pipeline(awkward), IMAGE[:, ::-1])
+
+
+@MODES
+def test_samples_come_back_in_their_form(mode):
+    fields = [ak.Image(), ak.Boxes(), None]
+    for form in (list, tuple):
+        result = mirror(fields=fields, mode=mode)(form([IMAGE, BOX, "name"]))
+        assert type(result) is form
+        assert result[1].tolist() == [[20, 3, 28, 12]] and result[2] == "name"
+    assert mirror(mode=mode)((IMAGE, 7))[1] == 7
+    assert mirror(mode=mode)({"id": 2**63 - 1, "note": None}) == {"id": 2**63 - 1, "note": None}
+
+
+@MODES
+def test_outputs_share_nothing_with_inputs_or_later_calls(mode):
+    sample = {"image": IMAGE, "boxes": BOX, "labels": np.array([4]), "extra": np.arange(3)}
+    pipeline = ak.Pipeline([], fields={"extra": ak.Value()}, mode=mode)
+    first = pipeline(sample)
+    pipeline({**sample, "image": 255 - IMAGE})
+    assert not any(np.shares_memory(first[key], sample[key]) for key in sample)
+    assert all(np.array_equal(first[key], sample[key]) for key in sample)
+
+
+def test_one_pipeline_serves_samples_of_different_kinds():
+    pipeline = mirror()
+    for image in (IMAGE, IMAGE[..., 0], IMAGE.astype(np.uint16), IMAGE[..., :2], IMAGE):
+        result = pipeline({"image": image})["image"]
+        assert result.dtype == image.dtype and np.array_equal(result, image[:, ::-1])
+
+
+@MODES
+@pytest.mark.parametrize("nothing", [[], np.zeros(0), np.zeros((0, 4))])
+def test_no_objects(nothing, mode):
+    empty = {"image": IMAGE, "boxes": nothing, "labels": [], "masks": []}
+    full = {"image": IMAGE, "boxes": BOX, "labels": np.array([4], np.int32), "masks": IMAGE[None, ..., 0]}
+    pipeline = ak.Pipeline([A.resize(size=(8, 9)), A.rotate()], seed=0, mode=mode)
+    alone = pipeline(empty)
+    assert [alone[key].shape for key in ("boxes", "labels", "masks")] == [(0, 4), (0,), (0, 8, 9)]
+    batch = pipeline.batch([empty, full])
+    assert batch["labels"].tolist() == [[-1], [4]] and batch["labels"].dtype == np.int32
+    assert batch["num_objects"].tolist() == [0, 1] and not batch["masks"][0].any()
+
+
+@MODES
+@pytest.mark.parametrize(
+    ("changes", "fields", "message"),
+    [
+        ({"bboxes": BOX}, {}, r"field 'bboxes'.*ak.Boxes\(\).*ak.Value"),
+        ({"target": {"boxes": BOX}}, {}, "field 'target'.*no declaration"),
+        ({"image": IMAGE.transpose(2, 0, 1)}, {}, "channels first"),
+        ({"image": IMAGE.astype(np.int64)}, {}, "int64.*uint8"),
+        ({"image": IMAGE[:0]}, {}, "no pixels"),
+        ({"image": "photo.jpg"}, {}, "pathlib.Path"),
+        ({"image": b"not an image"}, {}, "field 'image'"),
+        ({}, {"image": ak.Image(shape=(8, 8, 3))}, "declared as"),
+        ({"boxes": [[0, 0, np.nan, 4]]}, {}, "field 'boxes'.*not finite"),
+        ({"boxes": [[9, 9, 4, 4]]}, {}, "ends before it starts"),
+        ({"boxes": [[1, 2, 3, 4, 0]]}, {}, "N×4"),
+        ({"boxes": BOX}, {"boxes": ak.Boxes(normalized=True)}, "in pixels"),
+        ({"boxes": BOX / 30}, {}, "looks normalized"),
+        ({"boxes": BOX, "labels": [1, 2]}, {}, "'labels' has 2 rows.*'boxes' has 1"),
+        ({"boxes": BOX, "num_objects": 3}, {}, "'num_objects' is 3"),
+        ({"mask": np.zeros((5, 5), np.uint8)}, {}, "field 'mask'.*5×5.*20×30"),
+        ({"masks": np.zeros((1, 5, 5), np.uint8)}, {}, "field 'masks'.*5×5.*20×30"),
+        ({"keypoints": [[1, 2, 1]]}, {"keypoints": ak.Keypoints([(0, 1)])}, "flip_pairs"),
+        ({"polygons": [[1, 2, 3]]}, {}, "M×2"),
+    ],
+)
+def test_bad_samples(changes, fields, message, mode):
+    with pytest.raises(ak.DataError, match=f"sample 5.*{message}"):
+        mirror(fields=fields, mode=mode)({"image": IMAGE, **changes}, index=5)
+
+
+def test_the_bad_sample_of_a_batch_is_named(tmp_path):
+    (path := tmp_path / "cut.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    good = {"image": IMAGE, "label": 1}
+    for bad, message in [
+        ({"image": IMAGE[..., 0], "label": 1}, "earlier samples"),
+        ({"image": IMAGE}, "same fields"),
+        ({"image": path, "label": 1}, "cut.png"),
+    ]:
+        with pytest.raises(ak.DataError, match=f"sample 12.*{message}"):
+            mirror().batch([good, good, bad], indices=[10, 11, 12])
+
+
+@MODES
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda s: {**s, "image": ops.flip(s["image"], horizontal=True)},
+        lambda s: {**s, "image": ops.resize(s["image"], size=(9, 9))},
+        lambda s: {**s, "image": s["image"][:, ::-1]},
+        lambda s: {**s, "boxes": ops.flip(s["boxes"], vertical=True)},
+    ],
+)
+def test_an_annotation_left_behind_is_an_error(step, mode):
+    with pytest.raises(ak.TraceError, match=r"'boxes'.*'image'"):
+        ak.Pipeline([step], mode=mode)({"image": IMAGE, "boxes": BOX})
+
+
+@MODES
+def test_values_may_move_one_by_one_in_any_order(mode):
+    def step(s):
+        image = ops.resize(ops.flip(s["image"], horizontal=True), size=(40, 30))
+        return {"image": image, "boxes": ops.flip(ops.resize(s["boxes"], size=(40, 30)), horizontal=True)}
+
+    assert ak.Pipeline([step], mode=mode)({"image": IMAGE, "boxes": BOX})["boxes"].tolist() == [
+        [20, 6, 28, 24]
+    ]
+
+
+@MODES
+def test_images_of_two_sizes_are_fine_until_they_move_together(mode):
+    def copy(s):
+        return {**s, "small": ops.resize(s["image"], size=(4, 4))}
+
+    assert ak.Pipeline([copy], mode=mode)({"image": IMAGE, "boxes": BOX})["small"].shape == (4, 4, 3)
+    with pytest.raises(ak.TraceError, match=r"'small'.*'image'"):
+        ak.Pipeline([copy, A.horizontal_flip(p=1)], mode=mode)({"image": IMAGE})
+
+
+@MODES
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (lambda x: ops.resize(x, size=(10**6, 10**6)), "past the limit"),
+        (lambda x: ops.pad(x, left=10**9), "past the limit"),
+        (lambda x: ops.resize(x, size=(x.shape[0] - 20, 4)), "size"),
+        (lambda x: ops.crop(x, top=15, left=0, size=8), "does not lie in the frame.*pad_if_needed"),
+        (lambda x: ops.pad(x, left=-1), "negative"),
+        (lambda x: ops.warp(x, matrix=[[1, 2, 0], [2, 4, 0]]), "invertible"),
+        (lambda x: ops.warp(x, matrix=[[1, 0, float("nan")], [0, 1, 0]]), "finite"),
+        (lambda x: ops.warp(x, matrix=[[1, 0, 0], [0, 1, 0], [-0.1, 0, 1]]), "horizon"),
+        (lambda x: ops.displace(x, offsets=np.full((2, 2, 2), np.nan)), "finite"),
+        (lambda x: ops.blend(x, ops.pad(x, top=1), weight=0.5), "one size"),
+        (lambda x: ops.paste(x, x, mask=np.ones((2, 2), bool)), "one size"),
+    ],
+)
+def test_impossible_geometry_never_reaches_a_kernel(step, message, mode):
+    with pytest.raises(ak.AugkitError, match=message):
+        ak.Pipeline([step], mode=mode)(IMAGE)
