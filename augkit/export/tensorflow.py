@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
@@ -33,6 +34,7 @@ def to_dataset(feed: Feed, x: Keys, y: Keys) -> Any:
             dataset = dataset.apply(tf.data.experimental.assert_cardinality(count))
     options = tf.data.Options()
     options.experimental_optimization.map_parallelization = False  # fetches must come in order
+    options.experimental_optimization.inject_prefetch = False  # the loader's own is bounded, this one is not
     policies = tf.data.experimental.AutoShardPolicy
     options.experimental_distribute.auto_shard_policy = policies.OFF if settings.shards > 1 else policies.DATA
     return dataset.with_options(options)
@@ -46,6 +48,7 @@ class _Passes:
         self.may_resume = feed.position.upcoming.batch > 0
         self._short_epoch: int | None = None  # the resumed one, while it runs
         self._ends_repeat = False
+        self._lock = threading.Lock()
         # By the place each has come to. None stands for one that was closed to free its batches.
         self._cursors: dict[Place, Batches | None] = {}
 
@@ -57,7 +60,11 @@ class _Passes:
         """Every batch is a function of (epoch, number), so an iterator can be saved in a checkpoint."""
 
         def call(function: Callable[..., Any], args: list[Any], dtypes: Any) -> Any:
-            return tf.numpy_function(function, args, dtypes, stateful=False)
+            def alone(*values: np.ndarray) -> Any:
+                with self._lock:  # each iterator may be read by a prefetching thread of its own
+                    return function(*values)
+
+            return tf.numpy_function(alone, args, dtypes, stateful=False)
 
         def begin(token: Any) -> Any:
             # In a map of its own, with an input: elsewhere TensorFlow replays or folds the call.
@@ -113,10 +120,9 @@ class _Passes:
         if start is None:
             return np.array([0, np.iinfo(np.int32).max], np.int64)  # past any end
         # TensorFlow does not say when it leaves an iterator. One that is still in use starts again in place.
-        left = {place: cursor for place, cursor in self._cursors.items() if cursor is not None}
-        for cursor in left.values():
+        for cursor in filter(None, self._cursors.values()):
             cursor.close()
-        self._cursors = dict.fromkeys([*left, start])
+        self._cursors = dict.fromkeys([*self._cursors, start])
         return np.array(start, np.int64)
 
     def _cursor(self, place: Place) -> Batches:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -104,32 +105,19 @@ class _Ragged(_Dense):
 
     def _specs(self) -> list[Any]:
         shape = self._column.shape
-        self._depth = max((axis + 1 for axis, size in enumerate(shape) if size is None), default=1)
+        self._depth = max(axis + 1 for axis, size in enumerate(shape) if size is None)
         values = tf.TensorSpec((None, *shape[self._depth :]), self._dtype)
         return [values, *[tf.TensorSpec([None], tf.int64)] * self._depth]
 
     def flatten(self, value: Any) -> list[np.ndarray]:
-        inner = self._column.shape[self._depth :]
-        values: list[np.ndarray] = []
-        lengths: list[list[int]] = [[] for _ in range(self._depth)]
-
-        def visit(row: Any, level: int) -> None:
-            if isinstance(row, list | tuple) and level < self._depth - 1:
-                lengths[level].append(len(row))
-                for item in row:
-                    visit(item, level + 1)
-                return
-            array, rows = _on_host(row), 1
-            for axis, size in enumerate(array.shape[: self._depth - level]):
-                lengths[level + axis] += [size] * rows
-                rows *= size
-            if rows:
-                values.append(array.reshape(rows, *array.shape[self._depth - level :]))
-
-        for row in value:
-            visit(row, 0)
-        joined = np.concatenate(values) if values else np.empty((0, *inner), self._column.dtype)
-        return [self._checked(joined), *(np.array(level, np.int64) for level in lengths)]
+        depth, rows = self._depth, [_on_host(row) for row in value]
+        sizes = np.array([row.shape[:depth] for row in rows], np.int64)
+        # A sample's size on one axis is the length of as many rows as the axes before it make.
+        lengths = [np.repeat(sizes[:, axis], sizes[:, :axis].prod(axis=1)) for axis in range(depth)]
+        values = np.concatenate(
+            [row.reshape(math.prod(row.shape[:depth]), *row.shape[depth:]) for row in rows]
+        )
+        return [self._checked(values), *lengths]
 
     def build(self, tensors: Iterator[Any]) -> Any:
         result = next(tensors)
@@ -138,7 +126,7 @@ class _Ragged(_Dense):
             lengths, size = levels[level], self._column.shape[level]
             if level == 0:
                 lengths = tf.ensure_shape(lengths, [self._size])
-            if size is None or self._depth == 1:
+            if size is None:
                 result = tf.RaggedTensor.from_row_lengths(result, lengths, validate=False)
             else:
                 rows = tf.size(lengths, tf.int64)

@@ -27,6 +27,9 @@ class TorchBatches(torch.utils.data.IterableDataset):
 
     def __init__(self, loader: Loader, feed: Feed, x: Keys, y: Keys) -> None:
         check_pair(x, y)
+        if x is not None and feed.collate == "ragged" and feed.signature()[0] == "bare":
+            # Such a batch is a list of images, in which a position would pick one sample.
+            raise ConfigError("x: the samples are bare images, which have no fields. Leave x and y out.")
         self._loader, self._feed, self._x, self._y = loader, feed, x, y
 
     def __iter__(self) -> Iterator[Any]:

@@ -2,14 +2,14 @@
 
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from augkit import codecs
 from augkit.errors import DataError
-from augkit.fields import DEFAULT_FIELDS, Field, Image, Mask, Raster
+from augkit.fields import DEFAULT_FIELDS, Field, Image, Mask, Raster, declarations
 from augkit.graph.values import form_of, in_form, items_of
 from augkit.loader.readers import Fields, Reader
 from augkit.loader.tensors import is_instance
@@ -20,7 +20,12 @@ class MemoryCache:
 
     def __init__(self, reader: Reader, fields: Fields, budget: int) -> None:
         self._reader, self._budget = reader, budget
-        self._fields: dict[Any, Field] = {**DEFAULT_FIELDS, **_keyed(reader.fields), **_keyed(fields)}
+        self._fields: dict[Any, Field] = {
+            **DEFAULT_FIELDS,
+            **declarations(reader.fields),
+            **declarations(fields),
+        }
+        self._fields.setdefault(0, self._fields["image"])  # a bare value, or the first of a tuple
         self._samples: dict[int, Any] = {}
         self._used = 0
         self._is_full = self._has_warned = False
@@ -67,13 +72,9 @@ class MemoryCache:
     def _decoded(self, sample: Any) -> Any:
         form = form_of(sample)
         if form == "bare":
-            return _decode(sample, self._fields.get(0, self._fields["image"]), None)
+            return _decode(sample, self._fields[0], None)
         items = items_of(sample).items()
         return in_form({key: _decode(value, self._fields.get(key), key) for key, value in items}, form)
-
-
-def _keyed(fields: Fields) -> Mapping[Any, Field]:
-    return fields if isinstance(fields, Mapping) else dict(enumerate(fields or ()))
 
 
 def _decode(value: Any, field: Field | None, key: str | int | None) -> Any:
