@@ -17,6 +17,7 @@ from augkit.fields import (
     Value,
 )
 from augkit.loader import Loader
+from augkit.loading import load
 from augkit.ops.batch import epoch, partners
 from augkit.ops.custom import custom_op
 from augkit.pipeline import Pipeline
@@ -49,6 +50,7 @@ __all__ = [
     "custom_op",
     "epoch",
     "limits",
+    "load",
     "ops",
     "parameters",
     "partners",

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import pickle
 import secrets
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -14,10 +15,12 @@ from augkit.errors import ConfigError, DataError, check_choice
 from augkit.fields import declarations
 from augkit.graph.nodes import Graph, Key
 from augkit.graph.types import Type
+from augkit.saving import file
 from augkit.steps import build_steps, check_steps
 
 if TYPE_CHECKING:
     from augkit.batcher import Batcher
+    from augkit.explanation import Explanation
 
 UNNUMBERED = 2**62  # calls without an index count up from here, past any sample's
 
@@ -93,6 +96,26 @@ class Pipeline:
         """The graph for samples like `example`. It prints with its branches indented."""
         return self._batcher("pad").graph(example)
 
+    def explain(self, sample: Any, *, index: int, epoch: int = 0) -> "Explanation":
+        """What happens to this sample: what is drawn, which branches are taken, and which ops run."""
+        from augkit.explanation import explain  # numba is slow to import
+
+        return explain(self, sample, _whole("index", index), _whole("epoch", epoch))
+
+    def save(self, path: str | os.PathLike[str], *, example: Any) -> None:
+        """Write the graph for samples like `example`. `ak.load` reads it without the steps' source."""
+        file.write(path, file.Saved(self.trace(example), self._key, self.seed, self.size, self.epochs))
+
+    def __getstate__(self) -> bytes:
+        """Steps may be lambdas, or come from `__main__`. A copy traces them again."""
+        import cloudpickle
+
+        return cloudpickle.dumps({**vars(self), "_graphs": {}, "_batchers": {}, "_calls": None})
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
+        self._count_apart()
+
     def to_config(self) -> dict[str, Any]:
         """A config from which `hydra.utils.instantiate` makes this pipeline again."""
         names = ("steps", "fields", "seed", "size", "epochs", "device", "mode")
@@ -122,8 +145,12 @@ class Pipeline:
     def _fresh_indices(self, count: int) -> list[int]:
         """A copy in another process must not repeat this one's draws, nor those of the next epoch's copy."""
         if self._calls[0] != os.getpid():
-            self._calls = os.getpid(), itertools.count(UNNUMBERED + secrets.randbits(61))
+            self._count_apart()
         return list(itertools.islice(self._calls[1], count))
+
+    def _count_apart(self) -> None:
+        """Number the calls without an index from a place that no other copy has."""
+        self._calls = os.getpid(), itertools.count(UNNUMBERED + secrets.randbits(61))
 
     def _batcher(self, collate: str) -> "Batcher":
         if collate not in self._batchers:

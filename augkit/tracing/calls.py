@@ -57,14 +57,14 @@ def _with_callees(function: FunctionType) -> tuple[CellType, ...]:
 @lru_cache(maxsize=1024)
 def _only_called(code: CodeType) -> set[str]:
     """The free variables that code does nothing with but call. A callee is loaded next to a PUSH_NULL."""
-    names = set(code.co_freevars)
+    called, used = set(), set()
     steps = list(dis.get_instructions(code))
     for before, step, after in zip(steps, steps[1:], steps[2:], strict=False):
         marker = before if sys.version_info < (3, 13) else after
         is_call = step.opname == "LOAD_DEREF" and marker.opname == "PUSH_NULL"
-        if not is_call or after.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-            names -= {name for name in names if name == step.argval}
-    return names
+        if step.argval in code.co_freevars:
+            (called if is_call and after.opname not in ("LOAD_ATTR", "LOAD_METHOD") else used).add(step.argval)
+    return called - used
 
 
 def _call(target: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -127,6 +127,7 @@ class _Merger:
                 return self._container(values)
         if self._can_lift(values):
             return self._traced(values)
+        self.context.numbers_differed |= all(isinstance(value, _NUMBERS) for value in values)
         other = next((v for v in values if _describe(v) != _describe(first)), values[-1])
         raise Unjoinable(f"is {_describe(first)} on one path and {_describe(other)} on another")
 
@@ -155,7 +156,17 @@ class _Merger:
                 nodes.append(value.node)
             else:
                 nodes.append(self.context.constant(self._array_at_end(value, path), self.fork.origin))
-        return Traced(self._select(nodes), self.context, self.facts, self.fork.origin)
+        types = {node.type for node in nodes}
+        are_mixed_scalars = len(types) > 1 and all(kind.is_scalar for kind in types)
+        joined = self._select_numbers(nodes) if are_mixed_scalars else self._select(nodes)
+        return Traced(joined, self.context, self.facts, self.fork.origin)
+
+    def _select_numbers(self, nodes: list[Node]) -> Node:
+        """Arithmetic makes a plain number of a label, so the two must join. A field that all have is kept."""
+        context, origin = self.context, self.fork.origin
+        joined = self._select([context.as_number(node, origin) for node in nodes])
+        field, *others = {node.type.field for node in nodes}
+        return joined if others or field is None else context.make("declare", origin, joined, field=field)
 
     def _array_at_end(self, value: Any, path: Path) -> Any:
         """An array that the path wrote into has been rolled back since."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -42,6 +43,7 @@ class TraceContext(Context):
         self.forks: list[Fork] | None = None  # those of the innermost region's current run
         self.fork_by_node: dict[Node, Fork] = {}
         self.reruns = 0
+        self.numbers_differed = False  # whether plain numbers have kept paths apart in this step
         self._least_lift = Lift.NOTHING
         self._step_snapshot = Snapshot()
         self._in_messages: dict[int, Node] = {}
@@ -91,6 +93,14 @@ class TraceContext(Context):
         if on.type == BOOL and all(arm is self.table.constant(key) for key, arm in arms.items()):
             return on
         return self.make("select", origin, on, *arms.values(), keys=tuple(arms))
+
+    def as_number(self, scalar: Node, origin: Origin) -> Node:
+        """The plain number in a label, a count or any other scalar."""
+        if scalar.type.is_number:
+            return scalar
+        if scalar.type.dtype == "bool":
+            return self.make("truth", origin, scalar)
+        return self.make("add", origin, scalar, self.constant(0, origin))
 
     def origin(self) -> Origin:
         return Origin(self.step, self.augmentation, *current_line())
@@ -186,9 +196,8 @@ class TraceContext(Context):
             return plain_choice(index, count)
         if index.dtype.kind not in "biu" or index.ndim:
             raise TraceError(f"switch needs one whole number as its index, not {index.type}")
-        if not index.type.is_number:
-            index = index + 0  # a label becomes a plain number
-        on = self.node_of(index)
+        on = self.as_number(self.node_of(index), self.origin())
+        index = self.handle(on)
         values = self.bounds.values(on, self.facts)
         if values is None or not all(0 <= value < count for value in values):
             facts = self.bounds.assume(on, range(count), self.facts)
@@ -220,6 +229,7 @@ class TraceContext(Context):
 
         def attempt(least_lift: Lift) -> Any:
             self.state, self.reruns, self._least_lift = start, 0, least_lift
+            self.numbers_differed = False
             try:
                 with refuse_frozen_draws(snapshot, self.step):
                     return Region(self, run, snapshot, Lift.EVERYTHING).run()
@@ -230,10 +240,10 @@ class TraceContext(Context):
         try:
             return attempt(Lift.NOTHING)
         except TooManyPaths as stop:
-            try:  # the usual cause is plain numbers that differ by path, and most code takes traced ones
-                return attempt(Lift.NUMBERS)
-            except (TooManyPaths, Exception):
-                raise error_at(stop.origin, _too_many_paths()) from None
+            if self.numbers_differed:  # most code that takes plain numbers takes traced ones too
+                with suppress(TooManyPaths, Exception):
+                    return attempt(Lift.NUMBERS)
+            raise error_at(stop.origin, _too_many_paths()) from None
 
 
 def _varies_by_sample(node: Node) -> bool:

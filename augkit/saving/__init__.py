@@ -1,0 +1,1 @@
+"""Saved pipelines. docs/saving.md describes the format."""
