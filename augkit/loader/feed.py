@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from augkit.errors import DataError
+from augkit.graph.values import items_of
 from augkit.loader.assembly import Assembler, name_sample
 from augkit.loader.cache import MemoryCache
 from augkit.loader.pool import Pool
@@ -88,18 +89,28 @@ class Feed:
         self.position.finish(epoch)
 
     def signature(self) -> tuple[str, dict[Any, Column]]:
-        """The form and the columns of a batch, learnt from the first sample that can be read."""
+        """The form and the columns of a batch, learnt from an early sample.
+
+        One without objects serves only if no other does: `[]` tells neither a dtype nor a shape.
+        """
         self._leave_stream()
+        found = None
         failure = DataError("the source is empty, so the types and shapes of its batches are unknown.")
         for index, _, held in self.reader.examples():
             try:
-                return self._batcher(False).signature((self.cache or self.reader).read([index], [held])[0])
+                (sample,) = (self.cache or self.reader).read([index], [held])
+                found = self._batcher(False).signature(sample)
             except DataError as error:
                 name_sample(error, self.reader, index)
                 if not self.settings.skips:
                     raise
                 failure = error
-        raise failure
+                continue
+            if not any(map(_is_empty, items_of(sample).values())):
+                break
+        if found is None:
+            raise failure
+        return found
 
     def _leave_stream(self) -> None:
         """Two readers of one iterator would each get a part of it."""
@@ -124,3 +135,7 @@ class Feed:
             if error.index is not None and error.index not in self.skipped:
                 self.skipped[error.index] = None
                 warnings.warn(f"skipped {error}", stacklevel=4)
+
+
+def _is_empty(value: Any) -> bool:
+    return len(value) == 0 if isinstance(value, list | tuple) else getattr(value, "size", None) == 0

@@ -100,6 +100,15 @@ def test_a_dataset_of_encoded_ragged_and_sparse_tensors_is_a_source():
     assert batch["labels"].to_list() == [[], [5], [6, 7]]
 
 
+@FORMS
+def test_samples_without_objects_do_not_decide_the_signature(form):
+    background = {"image": picture(0), "boxes": [], "keypoints": []}
+    person = {"image": picture(1), "boxes": np.float64([[0, 0, 2, 2]]), "keypoints": np.ones((1, 2, 3))}
+    dataset = ak.Loader(form([background, person, background]), ak.Pipeline([]), batch_size=1).to_tf()
+    assert column(dataset, "boxes") == [[], [[0, 0, 2, 2]], []]
+    assert column(dataset, "keypoints") == [[], person["keypoints"].tolist(), []]
+
+
 def test_a_one_shot_generator_loses_nothing_to_the_signature():
     dataset = ak.Loader(iter(numbered(5)), PIPELINE, batch_size=2).to_tf()
     assert dataset.cardinality() == tf.data.UNKNOWN_CARDINALITY
