@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -46,12 +47,21 @@ def columns_of(samples: Sequence[Any]) -> tuple[str, dict[Key, list[Any]]]:
             return form, {key: [sample[key] for sample in samples] for key in keys}
     except (KeyError, IndexError, TypeError):
         pass
-    position = next(i for i, x in enumerate(samples) if form_of(x) == "bare" or set(items_of(x)) != set(keys))
+    sorts = [(form_of(sample) == "bare", frozenset(items_of(sample))) for sample in samples]
+    usual = _usual_first(sorts)[0]
+    position = next(position for position, sort in enumerate(sorts) if sort != sorts[usual])
     raise DataError(
-        f"it has the fields {list(items_of(samples[position]))}, but the first sample of its batch has {keys}. "
+        f"it has the fields {list(items_of(samples[position]))}, but others in its batch have "
+        f"{list(items_of(samples[usual]))}. "
         "Give every sample the same fields, with empty arrays where there are no objects.",
         position=position,
     )
+
+
+def _usual_first(sorts: Sequence[Hashable]) -> list[int]:
+    """Positions, from the commonest sort to the rarest. The odd one out is blamed, and may be skipped."""
+    counts = Counter(sorts)
+    return sorted(range(len(sorts)), key=lambda position: -counts[sorts[position]])
 
 
 def typed_columns(
@@ -120,7 +130,11 @@ def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tupl
     has_rows = type(field) in _EMPTY
     telling = [i for i, x in enumerate(converted) if not (has_rows and getattr(x, "shape", ())[:1] == (0,))]
     if telling:
-        kind = _common_type(converted, telling, field)
+        try:
+            kind = _common_type(converted, telling, field)
+        except DataError:
+            order = _usual_first([_sort_of(converted[position], field) for position in telling])
+            kind = _common_type(converted, [telling[place] for place in order], field)
     elif earlier is not None and type(earlier.field) is type(field):
         kind = earlier
     elif converted[0].shape != (0,) or (
@@ -143,6 +157,14 @@ def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tupl
         else contiguous(x, kind.dtype)
         for x in converted
     ]
+
+
+def _sort_of(value: Any, field: Field) -> Hashable:
+    """What values must share to be in one column: not their sizes, but their dtype and channels."""
+    shape = getattr(value, "shape", ())
+    channels = shape[2:] if isinstance(field, fields.PIXEL_FIELDS) else shape[1:]
+    is_masks = isinstance(field, fields.Masks)
+    return str(getattr(value, "dtype", type(value))), len(shape), () if is_masks else channels
 
 
 def _common_type(values: list[Any], positions: list[int], field: Field) -> Type:

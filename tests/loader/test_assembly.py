@@ -75,6 +75,19 @@ def test_a_skip_shortens_its_batch_and_leaves_the_other_samples_alone(form):
     assert column(batches, "draw") == [clean[index] for index in column(batches)]
 
 
+@pytest.mark.parametrize("place", [0, 2])
+@pytest.mark.parametrize(
+    "odd",
+    [{"image": picture(0)}, {"image": picture(0)[..., 0], "label": 9}, {"image": picture(0), "label": None}],
+)
+def test_the_sample_that_is_unlike_the_others_is_the_one_skipped(odd, place):
+    source = numbered(4)
+    source[place] = odd
+    loader = skipping(source, batch_size=4)
+    assert column(loader) == [index for index in range(4) if index != place]
+    assert loader.skipped == [place]
+
+
 def test_an_exception_in_a_sequence_is_skipped_and_one_in_a_stream_cannot_be():
     loader = skipping(Flaky(numbered(8)), batch_size=4)
     assert (column(loader), loader.skipped) == ([0, 1, 2, 3, 4, 6, 7], [5])
