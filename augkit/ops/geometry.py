@@ -2,13 +2,15 @@
 
 Sizes and offsets are rounded to whole pixels. `fill` is a number, or one per channel, in the image's own
 units; masks and rasters use their field's fill. A `border` other than "constant" fills from the picture
-itself ("edge", "reflect" or "symmetric"), and what it repeats gets no boxes or points.
+itself ("edge", "reflect" or "symmetric"), and what it repeats gets no boxes, points or object masks.
 """
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from augkit.errors import TraceError
+from augkit.errors import TraceError, check_choice
+from augkit.fields import Masks
+from augkit.graph.rules.geometry import BORDERS
 from augkit.graph.values import form_of
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.objects import settled
@@ -57,7 +59,7 @@ def pad(
 ) -> Any:
     """Add pixels on each side."""
     sides = [_whole(side) for side in (top, bottom, left, right)]
-    return _move(x, lambda value: apply("pad", value, *sides, *_fill(value, fill), border=border))
+    return _move(x, lambda value: apply("pad", value, *sides, *_fill(value, fill), **_border(value, border)))
 
 
 def warp(
@@ -78,11 +80,13 @@ def warp(
     if len(rows) not in (2, 3) or any(len(row) != 3 for row in rows):
         raise TraceError("a warp's matrix is 3×3, or 2×3 if it is affine")
     entries = [entry for row in [*rows, [0, 0, 1]][:3] for entry in row]
-    options = {"interpolation": interpolation, "antialias": bool(antialias), "border": border}
+    options = {"interpolation": interpolation, "antialias": bool(antialias)}
 
     def warp_one(value: Any) -> Any:
         frame = size_of(value) if size is None else _size(size)
-        return apply("warp", value, *frame, *entries, *_fill(value, fill), **options)
+        return apply(
+            "warp", value, *frame, *entries, *_fill(value, fill), **options, **_border(value, border)
+        )
 
     return _move(x, warp_one, cuts=True)
 
@@ -96,8 +100,12 @@ def displace(
     frame's corners, and it is interpolated linearly between nodes.
     """
     grid = apply("cast", offsets, dtype="float32")
-    options = {"interpolation": interpolation, "border": border}
-    return _move(x, lambda value: apply("displace", value, grid, *_fill(value, fill), **options), cuts=True)
+
+    def displace_one(value: Any) -> Any:
+        options = {"interpolation": interpolation, **_border(value, border)}
+        return apply("displace", value, grid, *_fill(value, fill), **options)
+
+    return _move(x, displace_one, cuts=True)
 
 
 def paste(x: Any, patch: Any, *, top: Any = 0, left: Any = 0, mask: Any = None) -> Any:
@@ -161,6 +169,12 @@ def _size(size: Any) -> tuple[Any, Any]:
     if len(sizes) != 2:
         raise TraceError(f"a size is (height, width) or one number, not {len(sizes)} numbers")
     return _whole(sizes[0]), _whole(sizes[1])
+
+
+def _border(value: Any, border: str) -> dict[str, str]:
+    """An object's mask must agree with its box, so it never takes in the object's reflections."""
+    check_choice("border", border, BORDERS)
+    return {"border": "constant" if isinstance(type_of(value).field, Masks) else border}
 
 
 def _fill(value: Any, fill: Any) -> list[Any]:

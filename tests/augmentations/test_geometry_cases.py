@@ -123,6 +123,17 @@ def test_a_turned_box_is_tight_around_its_outline(run, outline):
     np.testing.assert_allclose(out["boxes"], [bounds(mask) for mask in masks], atol=1.3)
 
 
+def test_reflections_are_no_part_of_an_object(run):
+    def moved(border):
+        steps = [A.pad(padding=30, padding_mode=border), turn(40, border=border, expand=True)]
+        return run(steps, scene(), **FIELDS)
+
+    plain, reflected = moved("constant"), moved("reflect")
+    for name in ("masks", "boxes", "keypoints"):
+        np.testing.assert_array_equal(reflected[name], plain[name])
+    assert ((reflected["mask"] == 1) != (reflected["image"][..., 0] > 127)).mean() < 0.01
+
+
 def test_a_box_alone_is_transformed_once(run):
     sample = {"image": black(100, 100), "boxes": np.array([[40.0, 45, 60, 55]])}
     np.testing.assert_allclose(run([turn(30), turn(-30)], sample)["boxes"], sample["boxes"], atol=1e-6)
