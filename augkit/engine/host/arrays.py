@@ -34,13 +34,22 @@ def saturated(values: Any, kind: Type) -> Any:
     return values.astype(dtype, copy=False)
 
 
+def _fits(value: Any, dtype: str) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.dtype in (dtype, bool)
+    return np.dtype(dtype).kind in "iu" and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
+
+
 def _by_element(function: Callable[..., Any], workspace: Workspace, index: int, rows: Rows) -> None:
     node = workspace.program.nodes[index]
     widens = any(arg.type.dtype in ("uint8", "uint16", "int8", "int16") for arg in node.args)
-    widens |= node.type.dtype != "bool" and any(arg.type.dtype == "bool" for arg in node.args)
+    has_booleans = any(arg.type.dtype == "bool" for arg in node.args)
+    widens = (widens or has_booleans) and node.type.dtype != "bool"
+    # These give one of their operands, or 0. Widening a whole mask for them would cost eight times its memory.
+    only_chooses = node.op in ("where", "minimum", "maximum") or (node.op == "multiply" and has_booleans)
 
     def compute(*values: Any) -> Any:
-        if widens:
+        if widens and not (only_chooses and all(_fits(x, node.type.dtype) for x in values)):
             values = tuple(
                 x.astype(np.int64) if isinstance(x, np.ndarray | np.generic) and x.dtype.kind in "biu" else x
                 for x in values
