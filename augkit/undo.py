@@ -13,8 +13,6 @@ from augkit.graph.nodes import Key
 from augkit.graph.rules.geometry import TRANSFORM_SIZE
 from augkit.graph.values import form_of, in_form, items_of
 
-STACKABLE = (kinds.Boxes, kinds.RotatedBoxes, kinds.Keypoints)
-
 
 class Way(NamedTuple):
     """One sample's way back. Sizes are (height, width); `canvas` is the image with its batch's padding."""
@@ -41,7 +39,7 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
     ways, is_batch = _ways(np.asarray(transform)), np.ndim(transform) == 2
     form = "bare" if isinstance(fields, Field) else form_of(predictions)
     items = {0: predictions} if form == "bare" else items_of(predictions)
-    declared = _fields(items, form, fields)
+    declared = _fields(items, form, fields, is_batch)
     counts = [np.ravel(items[key]) for key, field in declared.items() if isinstance(field, kinds.Count)]
     for key, field in declared.items():
         if not isinstance(field, (*kinds.PIXEL_FIELDS, *kinds.POINT_FIELDS)):
@@ -55,7 +53,9 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
                 results.append(_undo_value(value, field, way, count, relative_to))
             except DataError as error:
                 raise DataError(error.reason, field=key, index=position if is_batch else None) from None
-        stays_stacked = not isinstance(given, list | tuple) and isinstance(field, STACKABLE) and len(results)
+        stays_stacked = (
+            not isinstance(given, list | tuple) and isinstance(field, kinds.POINT_FIELDS) and len(results)
+        )
         items[key] = results[0] if not is_batch else np.stack(results) if stays_stacked else results
     return in_form(items, form)
 
@@ -76,15 +76,16 @@ def _ways(transform: np.ndarray) -> list[Way]:
     return [Way(back, (a, b), (c, d), canvas) for back, (a, b, c, d) in zip(inverses, sizes, strict=True)]
 
 
-def _fields(items: dict[Key, Any], form: str, fields: Any) -> dict[Key, Field]:
+def _fields(items: dict[Key, Any], form: str, fields: Any, is_batch: bool) -> dict[Key, Field]:
     given = {} if fields is None else items_of(fields)
     if not all(isinstance(field, Field) for field in given.values()):
         raise ConfigError(f"fields must hold fields such as ak.Boxes(), not {fields!r}.")
     if form != "dict" and (isinstance(fields, Mapping) or len(given) != len(items)):
         raise ConfigError("undo needs a field for each prediction: fields=ak.Mask(), or [ak.Boxes(), ...].")
     known: dict[Key, Field] = {**DEFAULT_FIELDS, **given}  # type: ignore[dict-item]
+    # Scores and ids need no declaration: whatever is spatial has at least rows and columns.
     for key, value in items.items():
-        if key not in known and key not in ("transform", "image_size") and _may_be_spatial(value):
+        if key not in known and _rank(value) > 1 + is_batch:
             raise ConfigError(
                 f"undo does not know what {key!r} is. Declare it, as in fields={{{key!r}: ak.Boxes()}}, "
                 "or as ak.Value() to pass it through."
@@ -92,15 +93,14 @@ def _fields(items: dict[Key, Any], form: str, fields: Any) -> dict[Key, Field]:
     return {key: known[key] for key in items if key in known}
 
 
-def _may_be_spatial(value: Any) -> bool:
-    """Scores and ids need no declaration: anything spatial has rows and columns, beyond a batch's axis."""
-    if isinstance(value, list | tuple):
-        return any(isinstance(row, list | tuple) or np.ndim(row) for row in value)
-    return np.ndim(value) > 1
+def _rank(value: Any) -> int:
+    return 1 + max(map(_rank, value), default=0) if isinstance(value, list | tuple) else np.ndim(value)
 
 
 def _undo_value(value: Any, field: Field, way: Way, count: int | None, relative_to: str) -> Any:
     if isinstance(field, kinds.Polygons):
+        if not isinstance(value, list | tuple):
+            return _moved(np.asarray(value), way.matrix).astype(np.float32)  # padded with NaN
         return [
             [_moved(np.asarray(ring), way.matrix).astype(np.float32) for ring in rings] for rings in value
         ]

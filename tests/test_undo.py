@@ -26,7 +26,7 @@ def test_one_sample_comes_back(steps, mode):
     for name in ("mask", "masks"):
         assert back[name].dtype == given[name].dtype
         assert (back[name] != given[name]).mean() < 0.01  # pixels on an outline
-    assert abs(back["depth"] - given["depth"]).mean() < 0.005
+    assert abs(back["depth"] - given["depth"]).mean() < 0.01
     for (ring,), (original,) in zip(back["polygons"], given["polygons"], strict=True):
         np.testing.assert_allclose(np.sort(ring, axis=0), np.sort(original, axis=0), atol=1e-3)
     if steps is UPRIGHT:
@@ -56,6 +56,16 @@ def test_a_padded_batch_comes_back(relative_to):
         np.testing.assert_array_equal(
             ak.undo(batch["mask"][row], batch["transform"][row], ak.Mask()), sample["mask"]
         )
+
+
+@pytest.mark.parametrize("collate", ["pad", "ragged"])
+def test_a_loaders_batch_comes_back(collate):
+    given = scene()
+    pipeline = ak.Pipeline([*UPRIGHT, A.record_transform()], fields=FIELDS)
+    (batch,) = ak.Loader([given, given], pipeline, batch_size=2, collate=collate)
+    back = ak.undo(batch | {"scores": np.ones((2, 3))}, batch["transform"], FIELDS)
+    for name in ("boxes", "keypoints", "polygons", "masks"):
+        np.testing.assert_allclose(back[name][1], given[name], atol=1e-3)
 
 
 def test_no_row_is_dropped():

@@ -30,9 +30,9 @@ def covered(sample: Any, hidden: Any) -> tuple[Any, Any]:
     """
     shown, fields = ~hidden, ak.ops.fields(sample)
     changes = {
-        key: (masks * shown).astype(masks.dtype) for key, masks in ak.ops.values(sample, ak.Masks).items()
+        key: masks & shown if masks.dtype == bool else masks * shown
+        for key, masks in ak.ops.values(sample, ak.Masks).items()
     }
-    changes = {key: ak.ops.declare(masks, fields[key], frame=sample) for key, masks in changes.items()}
     corners = ak.ops.mask_corners(next(iter(changes.values()))) if changes else None
     for key, points in ak.ops.values(sample, ak.Keypoints).items():
         if points.shape[2] == 3:

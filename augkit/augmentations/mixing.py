@@ -136,7 +136,7 @@ def copy_paste(
     def combine(sample: Any) -> Mixed:
         _refuse(sample, (ak.Polygons, ak.RotatedBoxes), "copy_paste")
         before = ak.ops.mask_corners(first_of(sample := ak.ops.fit_boxes(sample), ak.Masks, "copy_paste"))
-        donor = ak.ops.fit_boxes(_resized_like(ak.partners(1)[0], sample))
+        donor = _without_empty_masks(ak.ops.fit_boxes(_resized_like(ak.partners(1)[0], sample)))
         masks = first_of(donor, ak.Masks, "copy_paste")
         count = ak.random.integers(ak.ops.minimum(masks.shape[0], max_objects) + 1)
         donor = ak.ops.take_objects(donor, keep=ak.random.permutation(masks)[:count])
@@ -199,9 +199,14 @@ def _with_patch_objects(sample: Any, patch: Any, top: Any, left: Any) -> Any:
         sample, corners = trimmed(sample, (left, top, left + columns, top + rows))
     if corners is not None:
         sample = ak.ops.take_objects(sample, keep=is_solid(corners))
-    for masks in list(ak.ops.values(patch, ak.Masks).values())[:1]:
-        patch = ak.ops.take_objects(patch, keep=masks.any(axis=(1, 2)))
-    return ak.ops.join_objects(sample, [_on_canvas(patch, top, left, frame, 0)])
+    return ak.ops.join_objects(sample, [_on_canvas(_without_empty_masks(patch), top, left, frame, 0)])
+
+
+def _without_empty_masks(sample: Any) -> Any:
+    """A crop keeps an object whose box it cuts, even if none of the object's own pixels is left."""
+    for masks in ak.ops.values(sample, ak.Masks).values():
+        return ak.ops.take_objects(sample, keep=masks.any(axis=(1, 2)))
+    return sample
 
 
 def _tile(

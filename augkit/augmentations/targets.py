@@ -91,20 +91,16 @@ def boxes_from_masks(sample: Any) -> Any:
 def masks_from_polygons(sample: Any, *, keep_polygons: bool = False) -> Any:
     """Draw each object's polygons as a uint8 mask of 0 and 1, into the sample's Masks field or a new `masks`.
 
-    Put it after the steps that move things: polygons cost less to move than masks, and lose no detail.
+    In a tuple, the masks take the polygons' place. Put this after the steps that move things: polygons cost
+    less to move than masks, and lose no detail.
     """
-    masks = ak.ops.rasterize(first_of(sample, ak.Polygons, "masks_from_polygons"), frame=sample)
-    sample = ak.ops.fit_boxes(ak.ops.update(sample, {_masks_name(sample): masks}))
-    return (
-        sample
-        if keep_polygons
-        else ak.ops.update(sample, {next(iter(ak.ops.values(sample, ak.Polygons))): None})
-    )
-
-
-def _masks_name(sample: Any) -> Any:
-    present = list(ak.ops.values(sample, ak.Masks))
-    return present[0] if present else _unused_name(sample, "masks")
+    sample = ak.ops.fit_boxes(sample)
+    polygons = first_of(sample, ak.Polygons, "masks_from_polygons")
+    old, present = next(iter(ak.ops.values(sample, ak.Polygons))), list(ak.ops.values(sample, ak.Masks))
+    in_place = isinstance(old, int) and not keep_polygons
+    new = present[0] if present else old if in_place else _unused_name(sample, "masks")
+    changes = {} if keep_polygons else {old: None}
+    return ak.ops.update(sample, changes | {new: ak.ops.rasterize(polygons, frame=sample)})
 
 
 @augmentation

@@ -12,6 +12,7 @@ from augkit.ops.dispatch import apply, type_of
 from augkit.ops.numbers import minimum, require
 from augkit.ops.objects import counted, settled, take_objects
 from augkit.ops.samples import adopted, field_of, rebuilt, size, typed_items
+from augkit.tracing import EagerContext, current
 
 
 def values(sample: Any, *kinds: type[Field]) -> dict[Key, Any]:
@@ -28,8 +29,15 @@ def update(sample: Any, changes: Mapping[Key, Any]) -> Any:
     items = typed_items(sample)
     if form_of(sample) == "bare" and set(changes) - {0}:
         return update({"image": changes.get(0, sample)}, {k: v for k, v in changes.items() if k != 0})
+    before = {key: field_of(key, items) for key in items}
     items = counted(adopted(items | {key: value for key, value in changes.items() if value is not None}))
-    return rebuilt(sample, {key: value for key, value in items.items() if changes.get(key, key) is not None})
+    items = {key: value for key, value in items.items() if changes.get(key, key) is not None}
+    if isinstance(context := current(), EagerContext) and form_of(sample) in ("list", "tuple"):
+        # In eager mode only its position says that a scalar is a Label or a Count.
+        context.fields = {
+            n: type_of(x).field or before.get(key, fields.Value()) for n, (key, x) in enumerate(items.items())
+        }
+    return rebuilt(sample, items)
 
 
 def box_corners(boxes: Any) -> Any:
@@ -116,6 +124,8 @@ def join_objects(sample: Any, others: Sequence[Any]) -> Any:
     for key, value in items.items():
         if not type_of(value).is_per_object:
             continue
+        if type_of(value).final:
+            raise TraceError(f"objects cannot be joined after {type_of(value).final}; put that step later")
         if any(key not in donor for donor in donors):
             raise TraceError(f"objects cannot be joined, as one of the samples has no {key!r}")
         rows = [donor[key] for donor in donors]
@@ -129,7 +139,7 @@ def join_objects(sample: Any, others: Sequence[Any]) -> Any:
 
 
 def pad_objects(sample: Any, *, count: int, truncate: bool = False) -> Any:
-    """Give every per-object value exactly `count` rows, and a dict sample a `num_objects` if it has no Count.
+    """Give every per-object value exactly `count` rows, and a dict sample a `num_objects`.
 
     New rows hold what a padded batch's do: -1 in labels, and 0 in the rest. A sample with more objects is a
     DataError, unless `truncate` drops the last ones. Afterwards the sample can no longer move.
@@ -146,7 +156,7 @@ def pad_objects(sample: Any, *, count: int, truncate: bool = False) -> Any:
         return pad_objects(first, count=count)
     message = "the sample has {} objects, more than the {} to pad to; raise max_objects, or set truncate=true"
     require(present <= count, message, present, count)
-    if form_of(sample) == "dict" and "num_objects" not in items and not values(sample, fields.Count):
+    if form_of(sample) == "dict" and "num_objects" not in items:
         items = counted(adopted(items | {"num_objects": 0}))
     for key, value in objects.items():
         kind = type_of(value)

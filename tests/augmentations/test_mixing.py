@@ -144,6 +144,16 @@ def test_tuples_with_two_images_normalized_boxes_and_no_objects(mixer):
         np.testing.assert_allclose(box, bounds(mask), atol=1e-4)
 
 
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "float32"])
+def test_copy_paste_adds_no_object_without_pixels(dtype):
+    samples = [sample_of(label, "boxes", "masks", "labels") for label in range(2)]
+    samples = [sample | {"masks": (sample["masks"] * sample["label"]).astype(dtype)} for sample in samples]
+    pipeline = ak.Pipeline([A.copy_paste()], seed=0)
+    for epoch in range(6):
+        batch = pipeline.batch(samples, indices=[0, 1], epoch=epoch)
+        assert (batch["num_objects"][1], batch["labels"][1, 0], batch["masks"].dtype) == (1, 1, dtype)
+
+
 def test_copy_paste_drops_what_it_mostly_covers():
     def sample(width):
         masks = np.zeros((1, 10, 40), np.uint8)

@@ -88,11 +88,13 @@ def test_masks_from_polygons_hold_the_pixels_whose_centres_are_inside(run):
 
 
 def test_masks_from_polygons_move_on_with_their_image(run):
-    given, steps = scene(), [A.masks_from_polygons(keep_polygons=True), A.vertical_flip(p=1)]
-    fields = [ak.Image(), ak.Polygons(), ak.Count()]
-    _, polygons, count, masks = run(steps, (given["image"], given["polygons"], 3), fields)
-    np.testing.assert_array_equal(masks, given["masks"][:, ::-1])
-    assert len(polygons) == count == 3
+    given, fields = scene(), [ak.Image(), ak.Polygons(), ak.Count()]
+    sample, strip = (given["image"], given["polygons"], 3), A.center_crop(size=(96, 8))
+    _, polygons, count, masks = run([A.masks_from_polygons(keep_polygons=True), strip], sample, fields)
+    np.testing.assert_array_equal(masks, given["masks"][2:, :, 60:68])
+    assert len(polygons) == count == 1
+    _, masks, count = run([strip, A.masks_from_polygons()], sample, fields)
+    np.testing.assert_array_equal(masks, given["masks"][2:, :, 60:68])
 
 
 @pytest.mark.parametrize(
@@ -127,6 +129,12 @@ def test_pad_objects_gives_static_rows_and_the_true_count(mode):
     for name in ("boxes", "masks", "keypoints", "rotated_boxes"):
         assert batch[name].shape[:2] == (2, 4)
         assert batch[name][0].reshape(4, -1).any(axis=1).tolist() == [True, True, False, False]
+
+
+def test_num_objects_leaves_out_padding_beside_a_count_of_another_name():
+    pipeline = ak.Pipeline([A.pad_objects()], fields={"count": ak.Count()})
+    batch = pipeline.batch([{"labels": [4, 5], "count": 2}])
+    assert batch["num_objects"].tolist() == batch["count"].tolist() == [2]
 
 
 def test_pad_objects_loses_none_unasked(run):
