@@ -14,3 +14,14 @@ def data():
     if not DATA.is_dir():
         pytest.skip("the real files in ../shared/data are absent")
     return DATA
+
+
+@pytest.fixture
+def registry():
+    """The registry, from which whatever the test defines is removed afterwards."""
+    from augkit.steps import REGISTRY
+
+    before = dict(REGISTRY)
+    yield REGISTRY
+    REGISTRY.clear()
+    REGISTRY.update(before)

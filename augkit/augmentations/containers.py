@@ -1,6 +1,7 @@
 """Containers run other steps: in order, by chance, or once for each view."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import augkit as ak
@@ -9,7 +10,7 @@ from augkit.fields import PIXEL_FIELDS, POINT_FIELDS, Count, Image, PerObject
 from augkit.parameters import NonNegative, NonNegativeInt, PositiveInt, Span, Steps
 from augkit.steps import augmentation
 from augkit.steps.building import Slots, build_slots, reorder
-from augkit.steps.decorator import unchanged
+from augkit.steps.decorator import as_sample, unchanged
 from augkit.steps.validation import Built, conform
 
 __all__ = ["one_of", "random_order", "sequence", "some_of", "views"]
@@ -18,21 +19,30 @@ VIEW_KEYS = ("steps", "count", "before")
 ANNOTATIONS = (*PIXEL_FIELDS, *POINT_FIELDS, PerObject, Count)
 
 
-def _run(step: Callable[..., Any] | None, sample: Any) -> Any:
-    """Every slot has draws of its own, even an empty one, so dropping a step leaves the others' alone."""
-    return ak.switch(0, [step or unchanged], sample)
+def _call(name: str, step: Callable[..., Any] | None, sample: Any) -> Any:
+    return sample if step is None else as_sample(step(sample), name)
+
+
+def _apart(function: Callable[..., Any], *args: Any) -> Any:
+    """Call with draws of its own: however many it makes, later ones stay the same."""
+    return ak.switch(0, [function], *args)
+
+
+def _in_order(steps: Slots, sample: Any) -> Any:
+    """An empty slot keeps its turn, so that dropping a step leaves the others' draws as they were."""
+    for name, step in steps.items():
+        sample = _apart(_call, name, step, sample)
+    return sample
 
 
 def _filled(steps: Slots) -> dict[str, Callable[..., Any]]:
-    return {name: step for name, step in steps.items() if step is not None}
+    return {name: partial(_call, name, step) for name, step in steps.items() if step is not None}
 
 
 @augmentation
 def sequence(sample: Any, *, steps: Steps, before: Mapping[str, str | None] | None = None) -> Any:
     """Apply `steps` in order. `before` moves a named step ahead of another, as a Pipeline's does."""
-    for step in reorder(steps, before, "before").values():
-        sample = _run(step, sample)
-    return sample
+    return _in_order(reorder(steps, before, "before"), sample)
 
 
 @sequence.check
@@ -174,13 +184,10 @@ def views(
 
 
 def _view(image: Any, key: Any, steps: Slots, count: int | None) -> Any:
-    def make(sample: Any) -> Any:
-        for step in steps.values():
-            sample = _run(step, sample)
-        return sample
-
     # Steps see the source's own key, so that `only=` and `sample["image"]` mean what they mean outside.
     name = key if isinstance(key, str) else "image"
-    if count is None:
-        return _run(make, {name: image})[name]
-    return _run(lambda image: ak.ops.stack([_run(make, {name: image})[name] for _ in range(count)]), image)
+
+    def make() -> Any:
+        return _in_order(steps, {name: image})[name]
+
+    return _apart(make if count is None else lambda: ak.ops.stack([_apart(make) for _ in range(count)]))

@@ -49,7 +49,9 @@ def to_config(value: Any, key: str) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, str | os.PathLike):
-        return os.fspath(value).replace("${", "\\${")
+        if "${" in os.fspath(value):
+            raise ConfigError(f"{key} is {value!r}, which a config would take for an interpolation.")
+        return os.fspath(value)
     if value is None or isinstance(value, bool | int | float):
         return value
     if isinstance(value, Mapping):

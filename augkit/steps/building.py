@@ -12,7 +12,7 @@ from augkit.errors import ConfigError, suggestion
 from augkit.steps.decorator import REGISTRY, Augmentation, Step
 from augkit.steps.plain import leaves, plain
 from augkit.steps.schedules import Schedule
-from augkit.steps.validation import Range, Widened, at_key, conform
+from augkit.steps.validation import Range, Widened, at_key, builds_itself, conform
 
 Function = Callable[..., Any]
 Slots = dict[str, Function | None]  # None marks a slot that is empty
@@ -132,27 +132,30 @@ def _from_config(config: Mapping[str, Any], key: str) -> Function | None:
     target = _locate(config["_target_"], key)
     given = {name: value for name, value in config.items() if name not in HYDRA_KEYS}
     if isinstance(target, Augmentation):
-        return target.configure(_instantiate_values(given, key), key)
+        return target.configure(_instantiate_values(target, given, key), key)
     # A plain function that still lacks its first argument is waiting for the sample.
     partial = config.get("_partial_") or (inspect.isfunction(target) and not _binds(target, (), given))
     return _build(from_target({**config, "_partial_": bool(partial)}, key), key)
 
 
-def _instantiate_values(given: Mapping[str, Any], key: str) -> dict[str, Any]:
+def _instantiate_values(target: Augmentation, given: Mapping[str, Any], key: str) -> dict[str, Any]:
     """Nested steps are left to the container, which knows their keys."""
-    nested = ("steps", "views")
     return {
-        name: value if name in nested else from_target(value, f"{key}.{name}")
+        name: value if builds_itself(target.annotations.get(name)) else from_target(value, f"{key}.{name}")
         for name, value in given.items()
     }
 
 
 def from_target(value: Any, key: str) -> Any:
-    """What a config with a `_target_` describes. Anything else is returned as it is."""
-    if not (isinstance(value, Mapping) and "_target_" in value):
+    """`value`, with each config in it that has a `_target_` instantiated."""
+    if type(value) is list:
+        return [from_target(item, f"{key}.{position}") for position, item in enumerate(value)]
+    if type(value) is not dict:
         return value
+    if "_target_" not in value:
+        return {name: from_target(item, f"{key}.{name}") for name, item in value.items()}
     try:
-        return instantiate(dict(value), _convert_="all")
+        return instantiate(value, _convert_="all")
     except InstantiationException as error:
         raise ConfigError(f"{key}: {error.__cause__ or error}") from error
 

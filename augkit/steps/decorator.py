@@ -9,6 +9,8 @@ from typing import Annotated, Any, get_type_hints, overload
 
 from augkit import tracing
 from augkit.errors import ConfigError, TraceError, suggestion
+from augkit.graph.values import form_of, in_form, items_of
+from augkit.ops.samples import adopted
 from augkit.random import coin_flip
 from augkit.steps.plain import leaves, plain
 from augkit.steps.schedules import Schedule, replace_schedules
@@ -161,10 +163,7 @@ class Step:
         p = 1 if self.augmentation.handles_p else parameters.pop("p")
 
         def body(sample: Any) -> Any:
-            result = self.augmentation.function(sample, **parameters)
-            if result is None:
-                raise TraceError(f"{self.name} returned None; end it with `return sample`")
-            return result
+            return as_sample(self.augmentation.function(sample, **parameters), self.name)
 
         if isinstance(p, Operators) or 0 < p < 1:
             return tracing.cond(coin_flip(p), body, unchanged, sample)
@@ -199,6 +198,18 @@ class Step:
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(f'{name}={value!r}' for name, value in self.parameters.items())})"
+
+
+def as_sample(result: Any, name: str) -> Any:
+    """What the step `name` returned, with a field on each new value.
+
+    A branch that computed a value can then be joined at once with one that passed it through.
+    """
+    if result is None:
+        raise TraceError(f"{name} returned None; end it with `return sample`")
+    if tracing.current() is None or form_of(result) == "bare":
+        return result
+    return in_form(adopted(items_of(result)), form_of(result))
 
 
 def unchanged(sample: Any) -> Any:

@@ -83,6 +83,10 @@ def conform(value: Any, annotation: Any, key: str) -> Any:
         ) from None
 
 
+def builds_itself(annotation: Any) -> bool:
+    return any(isinstance(marker, Built) for part in _parts(annotation) for marker in _split(part)[1])
+
+
 def _split(annotation: Any) -> tuple[Any, tuple[Any, ...]]:
     if get_origin(annotation) is Annotated:
         return annotation.__origin__, annotation.__metadata__
