@@ -21,6 +21,7 @@ from augkit.loading import load
 from augkit.ops.batch import epoch, partners
 from augkit.ops.custom import custom_op
 from augkit.pipeline import Pipeline
+from augkit.previews import preview
 from augkit.steps import augmentation, schedule
 from augkit.tracing import cond, switch
 from augkit.undo import undo
@@ -54,6 +55,7 @@ __all__ = [
     "ops",
     "parameters",
     "partners",
+    "preview",
     "random",
     "schedule",
     "sources",

@@ -87,7 +87,7 @@ class Canvas:
         self.picture = _enlarged(picture, self.scale)
         self._pen = ImageDraw.Draw(self.picture)
         self._stroke = math.ceil(math.sqrt(max(self.picture.size)) / 14)
-        self._font = _font(max(10, round(max(self.picture.size) / 44)))
+        self._font = font_of_size(max(10, round(max(self.picture.size) / 44)))
         self._anchors: dict[int, tuple[float, float]] = {}  # where each object's name goes
         self._title = ""
         self._captions = np.zeros(self.picture.size[::-1], bool)  # the pixels that have text on them
@@ -161,8 +161,7 @@ class Canvas:
                 self._caption(self._name(self._labels[row]), x, y, INK, self._color_of(row))
 
     def _caption(self, text: str, x: float, bottom: float, color: Color, ground: Color) -> None:
-        if not isinstance(self._font, ImageFont.FreeTypeFont):
-            text = "".join(letter if ord(letter) < 256 else _plain(letter) for letter in text)
+        text = printable(text, self._font)
         width, height = self._font.getbbox(text)[2] + 5, self._font.getbbox("Ag")[3] + 2
         left, top = round(max(0, min(x, self.picture.width - width))), round(max(0, bottom - height))
         if (taken := self._captions[top : top + height, left : left + width]).any():
@@ -304,12 +303,18 @@ def _color(number: int) -> Color:
 
 
 @cache
-def _font(size: int) -> Any:
+def font_of_size(size: int) -> Any:
     """Pillow's own scalable font has no accents. Its bitmap font, the last resort, has those of Latin-1."""
     for name in FONTS:
         with suppress(OSError, ImportError):
             return ImageFont.truetype(name, size)
     return ImageFont.load_default_imagefont()
+
+
+def printable(text: str, font: Any) -> str:
+    if isinstance(font, ImageFont.FreeTypeFont):
+        return text
+    return "".join(letter if ord(letter) < 256 else _plain(letter) for letter in text)
 
 
 def _plain(letter: str) -> str:

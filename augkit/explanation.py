@@ -88,7 +88,13 @@ def explain(pipeline: "Pipeline", sample: Any, index: int, epoch: int) -> Explan
         plan_batch(workspace)
     except DataError as failure:
         error = str(failure)
-    registers, done = workspace.registers[0].tolist(), workspace.done[0]
+    return explain_row(workspace, 0, error)
+
+
+def explain_row(workspace: Workspace, row: int, error: str | None = None) -> Explanation:
+    """For one sample of a batch that has been planned."""
+    program, graph = workspace.program, workspace.program.graph
+    registers, done = workspace.registers[row].tolist(), workspace.done[row]
     values = {
         node: _PYTHON_TYPES[node.type.as_number.dtype](registers[place]) if node.type.is_scalar else None
         for node, place in program.index.items()

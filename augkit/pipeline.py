@@ -131,6 +131,11 @@ class Pipeline:
         )
         return f"Pipeline({{\n{steps}}}{given})"
 
+    def _repr_html_(self) -> str:
+        from augkit.previews.outline import outline  # it imports this module
+
+        return outline(self)
+
     def _run(self, collate: str, samples: list[Any], indices: Sequence[int] | None, epoch: int) -> Any:
         numbers = (
             self._fresh_indices(len(samples)) if indices is None else [_whole("index", i) for i in indices]

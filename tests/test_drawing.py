@@ -89,7 +89,7 @@ def test_padding_and_no_objects_draw_nothing():
 @pytest.mark.parametrize("annotations", [{"label": 0}, {"label": [0.6, 0.4]}, {"labels": [0]}])
 def test_names_keep_their_accents(annotations, system_fonts, monkeypatch):
     if not system_fonts:
-        monkeypatch.setattr(drawing, "_font", lambda size: ImageFont.load_default_imagefont())
+        monkeypatch.setattr(drawing, "font_of_size", lambda size: ImageFont.load_default_imagefont())
     sample = {"image": BLACK, "boxes": [[10, 40, 150, 90]], **annotations}
     names = ["cafe", "café", "cafè", "Łódź"]
     assert len({draw(sample, None, [name, "other"]).tobytes() for name in names}) == len(names)

@@ -14,8 +14,8 @@ from augkit.sources.tf_example import Values
 from augkit.sources.tf_features import PER_OBJECT, Feature
 
 _IMAGE = "image/encoded"
-_SIDES = tuple(f"image/object/bbox/{side}" for side in ("xmin", "ymin", "xmax", "ymax"))
-_NAMES = {
+SIDES = tuple(f"image/object/bbox/{side}" for side in ("xmin", "ymin", "xmax", "ymax"))
+NAMES = {
     _IMAGE: "image",
     "image/class/label": "label",
     "image/segmentation/class/encoded": "mask",
@@ -23,7 +23,7 @@ _NAMES = {
     "image/object/is_crowd": "iscrowd",
     "image/object/mask": "masks",
 }
-_USUAL_PER_OBJECT = (*_SIDES, "image/object/class/label", "image/object/is_crowd")
+_USUAL_PER_OBJECT = (*SIDES, "image/object/class/label", "image/object/is_crowd")
 _STATED_SIZE = ("image/height", "image/width")
 _LARGEST_COORDINATE = 1.5  # boxes may overhang a little; beyond this they are in pixels
 _ASPECT_TOLERANCE = 0.03
@@ -37,14 +37,14 @@ class Layout:
     ) -> None:
         self.features = dict(features)
         self.fields: dict[str, Field] = {}
-        self._has_boxes = all(name in features for name in (_IMAGE, *_SIDES))
+        self._has_boxes = all(name in features for name in (_IMAGE, *SIDES))
         self._keys: dict[str, str] = {}
         if self._has_boxes or (_IMAGE in features and not declared):
             if not declared:
                 self.features = {
                     name: feature for name, feature in features.items() if self._is_usual(name, examples)
                 }
-            self._keys = {name: key for name, key in _NAMES.items() if name in self.features}
+            self._keys = {name: key for name, key in NAMES.items() if name in self.features}
             self._keys = {name: key for name, key in self._keys.items() if key not in features}
             self.fields = {key: DEFAULT_FIELDS[key] for key in self._keys.values()}
         else:
@@ -58,7 +58,7 @@ class Layout:
             if self._has_boxes and name.startswith(PER_OBJECT) and "/keypoint/" not in name
         ]
         if self._has_boxes:
-            others = (name for name in self._per_object if name not in (*_SIDES, *self._keys))
+            others = (name for name in self._per_object if name not in (*SIDES, *self._keys))
             self.fields |= {"boxes": DEFAULT_FIELDS["boxes"], **dict.fromkeys(others, PerObject())}
         # Without a declaration, all features are parsed, so that none goes missing unnoticed.
         self.names = {*self.features, *_STATED_SIZE} if declared else None
@@ -81,17 +81,17 @@ class Layout:
         if not name.startswith(PER_OBJECT):
             return True
         unused = not any(_count(example, name) for example in examples)
-        without_objects = not any(_count(example, _SIDES[0]) for example in examples)
+        without_objects = not any(_count(example, SIDES[0]) for example in examples)
         return self._has_boxes and name in _USUAL_PER_OBJECT and (without_objects or not unused)
 
     def _gather_objects(self, values: dict[str, Any], example: Mapping[str, Values]) -> None:
         values.update({name: np.atleast_1d(values[name]) for name in self._per_object})
-        count = len(values[_SIDES[0]])
+        count = len(values[SIDES[0]])
         for name in self._per_object:
             if len(values[name]) != count:
-                reason = f"it has {len(values[name])} values, and {_SIDES[0]} has {count}. Mend the record."
+                reason = f"it has {len(values[name])} values, and {SIDES[0]} has {count}. Mend the record."
                 raise DataError(reason, field=name)
-        sides = np.array([values.pop(name) for name in _SIDES], np.float64).reshape(4, count)
+        sides = np.array([values.pop(name) for name in SIDES], np.float64).reshape(4, count)
         if not (np.abs(sides) <= _LARGEST_COORDINATE).all():
             raise DataError(
                 f"this layout stores boxes as shares of the image's size, not as {np.abs(sides).max():g}. "

@@ -14,7 +14,9 @@ def make_model(shape, width, classes):
     for channels in (width, 2 * width, 4 * width):
         model.add(layers.Conv2D(channels, 3, padding="same", use_bias=False))
         model.add(layers.MaxPooling2D())
-        model.add(layers.BatchNormalization(momentum=0.8))  # the default needs more steps than these runs have
+        model.add(
+            layers.BatchNormalization(momentum=0.8)
+        )  # the default needs more steps than these runs have
         model.add(layers.ReLU())
     model.add(layers.Flatten())
     model.add(layers.Dense(classes))

@@ -1,0 +1,12 @@
+"""Paths that a command is asked to write to."""
+
+from pathlib import Path
+
+from augkit.sources.listing import locate
+
+
+def destination(path: str) -> Path:
+    """Its folder must exist: one that does not is more often a typo than a wish."""
+    full = Path(path).expanduser().resolve()
+    locate(full.parent, "--out", "folder")
+    return full

@@ -1,0 +1,49 @@
+"""`--import`: run the modules that define a user's augmentations."""
+
+import os
+import pkgutil
+import sys
+import traceback
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+
+from augkit.errors import AugkitError, ConfigError, suggestion
+from augkit.sources.listing import locate
+
+
+def import_all(names: Iterable[str]) -> None:
+    """The working directory is searched, as under `python -m`, here and for any `_target_`."""
+    sys.dont_write_bytecode = True  # or __pycache__ would appear beside the user's files
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    for name in names:
+        if name.endswith(".py") or "/" in name:
+            _import_file(Path(locate(name, "--import", "file")))
+        else:
+            _import(name)
+
+
+def _import_file(path: Path) -> None:
+    sys.path.insert(0, str(path.parent))
+    found = getattr(_import(path.stem), "__file__", None)
+    if found is None or not path.samefile(found):
+        raise ConfigError(
+            f"--import: the module {path.stem!r} is already {found or 'built in'}. Rename {path}."
+        )
+
+
+def _import(name: str) -> object:
+    try:
+        return import_module(name)
+    except AugkitError:
+        raise
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
+            package, _, missing = str(error.name).rpartition(".")
+            folders = getattr(sys.modules.get(package), "__path__", [os.getcwd()])
+            hint = suggestion(missing, (module.name for module in pkgutil.iter_modules(folders)))
+            raise ConfigError(f"--import: there is no module {error.name!r}. {hint}") from None
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        place = "" if isinstance(error, SyntaxError) else f" at {last.filename}:{last.lineno}"
+        raise ConfigError(f"--import {name} raised {type(error).__name__}{place}: {error}") from error

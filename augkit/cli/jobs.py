@@ -1,0 +1,109 @@
+"""The pipelines and sources that a command line describes."""
+
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from augkit import sources
+from augkit.cli.composition import compose_variants
+from augkit.errors import AugkitError, ConfigError, suggestion
+from augkit.loader.browsing import Browser
+from augkit.pipeline import Pipeline
+
+# With no source named, the first of these that the pipelines can take is used.
+_SHAPES: tuple[dict[str, Any], ...] = (
+    {},
+    {"annotations": ["boxes", "keypoints"], "num_keypoints": 17},
+    {"annotations": ["mask"]},
+    {"annotations": []},
+)
+
+
+class Job(NamedTuple):
+    name: str
+    pipeline: Pipeline
+    source: Any
+    config: dict[str, Any]
+
+
+def make_jobs(arguments: Namespace) -> list[Job]:
+    """One for each variant. Those with equal source configs share the source."""
+    opened: dict[str, Any] = {}
+    chosen = any(word.lstrip("+~").startswith("source") for word in arguments.overrides)
+    jobs = []
+    for name, config in compose_variants(arguments):
+        parts = {"pipeline": _part(config, arguments.pipeline_key, "--pipeline-key")}
+        pipeline, source = _pipeline(parts["pipeline"], arguments.pipeline_key), None
+        if chosen or arguments.source_key != "source" or (arguments.config_name and "source" in config):
+            parts["source"] = described = _part(config, arguments.source_key, "--source-key")
+            if repr(described) not in opened:
+                opened[repr(described)] = _instantiate(described, arguments.source_key, _convert_="all")
+            source = opened[repr(described)]
+        jobs.append(Job(name, pipeline, source, parts))
+    if jobs[0].source is not None:
+        return jobs
+    shared = _fitting_shapes(jobs)
+    return [job._replace(source=shared or _fitting_shapes([job]) or sources.shapes()) for job in jobs]
+
+
+def with_headings(jobs: Sequence[Job]) -> Iterator[Job]:
+    for number, job in enumerate(jobs):
+        if len(jobs) > 1:
+            print("\n" * bool(number) + f"=== {job.name} ===\n")
+        yield job
+
+
+def _part(config: DictConfig, key: str, option: str) -> dict[str, Any]:
+    try:
+        part = OmegaConf.select(config, key)
+        if part is None:
+            raise ConfigError(
+                f"the config has no {key!r}; name its key with {option}. {suggestion(key, map(str, config))}"
+            )
+        if not isinstance(part, DictConfig) or "_target_" not in part:
+            raise ConfigError(f"{key} must be a config with a _target_, not {part!r:.60}.")
+        if missing := sorted(OmegaConf.missing_keys(part)):
+            raise ConfigError(f"a value is missing. Add {' '.join(f'{name}=...' for name in missing)}")
+        return OmegaConf.to_container(part, resolve=True)  # type: ignore[return-value]
+    except OmegaConfBaseException as error:
+        raise ConfigError(f"{error.full_key or key}: {str(error).splitlines()[0]}") from error
+
+
+def _pipeline(config: dict[str, Any], key: str) -> Pipeline:
+    # A Pipeline builds its steps itself, and then its errors have their whole keys.
+    options = {"_recursive_": False} if config["_target_"] == "augkit.Pipeline" else {}
+    pipeline = _instantiate(config, key, **options)
+    if not isinstance(pipeline, Pipeline):
+        raise ConfigError(f"{key} makes a {type(pipeline).__name__}, not an augkit.Pipeline.")
+    return pipeline
+
+
+def _instantiate(config: dict[str, Any], key: str, **options: Any) -> Any:
+    try:
+        return instantiate(config, **options)
+    except InstantiationException as error:
+        cause = error.__cause__ or error
+        text = str(cause) if isinstance(cause, AugkitError) else f"{type(cause).__name__}: {cause}"
+        names_key = (
+            isinstance(cause, ConfigError) and text.split(maxsplit=1)[0].split(".")[0].strip(":") in config
+        )
+        raise ConfigError(f"{key}{'.' if names_key else ': '}{text}") from cause
+
+
+def _fitting_shapes(jobs: Sequence[Job]) -> Any:
+    from augkit.trials import Trial  # numba is slow to import
+
+    for options in _SHAPES:
+        source = sources.shapes(**options)
+        try:
+            for job in jobs:
+                Trial(job.pipeline, Browser(source)).graph(source[0])
+        except AugkitError:
+            continue
+        return source
+    return None
