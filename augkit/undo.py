@@ -38,7 +38,7 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
     check_choice("relative_to", relative_to, ("batch", "image"))
     ways, is_batch = _ways(np.asarray(transform)), np.ndim(transform) == 2
     form = "bare" if isinstance(fields, Field) else form_of(predictions)
-    items = {0: predictions} if form == "bare" else items_of(predictions)
+    items: dict[Key, Any] = {0: predictions} if form == "bare" else items_of(predictions)
     declared = _fields(items, form, fields, is_batch)
     counts = [np.ravel(items[key]) for key, field in declared.items() if isinstance(field, kinds.Count)]
     for key, field in declared.items():

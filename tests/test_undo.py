@@ -107,3 +107,6 @@ def test_mistakes_are_named():
             ak.undo({"mask": np.zeros(size, np.uint8)}, transform)
     with pytest.raises(ak.DataError, match="bent"):
         augmented([A.elastic()], scene())
+    views = A.views(views={"image": {"steps": [A.horizontal_flip()], "count": 2}})
+    with pytest.raises(ak.TraceError, match="stacked views"):
+        augmented([views], {"image": out["image"]}, fields=None)

@@ -52,13 +52,12 @@ def iou_crop(
     """
     height, width = ak.ops.size(sample)
     corners = ak.ops.box_corners(first_of(sample, ak.Boxes, "iou_crop"))
-    tries = []
+    frame = ak.ops.stack([width, height])
+    tries: list[tuple[Any, tuple]] = []
     for _ in range(THRESHOLD_DRAWS):
         threshold = ak.random.choice(sampler_options)
-        sizes = ak.ops.ceil(
-            ak.random.uniform(min_scale, max_scale, shape=(trials, 2)) * ak.ops.stack([width, height])
-        )
-        starts = ak.ops.floor(ak.random.uniform(shape=(trials, 2)) * (ak.ops.stack([width, height]) - sizes))
+        sizes = ak.ops.ceil(ak.random.uniform(min_scale, max_scale, shape=(trials, 2)) * frame)
+        starts = ak.ops.floor(ak.random.uniform(shape=(trials, 2)) * (frame - sizes))
         aspect = sizes[:, 0] / sizes[:, 1]
         reached = _centred(corners, starts, sizes) & (_iou(corners, starts, sizes) >= threshold)
         good = reached.any(axis=1) & (aspect >= min_aspect_ratio) & (aspect <= max_aspect_ratio)
@@ -68,9 +67,8 @@ def iou_crop(
     found, left, top, columns, rows = first_accepted(tries, (False, 0, 0, width, height))
     if found:
         inside = _centred(corners, ak.ops.stack([left, top])[None], ak.ops.stack([columns, rows])[None])
-        sample = ak.ops.crop(
-            ak.ops.take_objects(sample, keep=inside[0]), top=top, left=left, size=(rows, columns)
-        )
+        sample = ak.ops.take_objects(sample, keep=inside[0])
+        sample = ak.ops.crop(sample, top=top, left=left, size=(rows, columns))
     return sample
 
 

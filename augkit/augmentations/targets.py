@@ -1,6 +1,7 @@
 """Steps that put annotations into the form that a loss or an evaluation takes. They change no image."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -39,11 +40,9 @@ def convert_boxes(
     if format is None and normalized is None:
         format, normalized = "cxcywh", True
     first_of(sample, ak.Boxes, "convert_boxes")
-    sample, options = ak.ops.fit_boxes(sample), {"format": format, "normalized": normalized}
-    boxes = ak.ops.values(sample, ak.Boxes).items()
-    return ak.ops.update(
-        sample, {key: ak.ops.convert_boxes(x, relative_to=relative_to, **options) for key, x in boxes}
-    )
+    sample = ak.ops.fit_boxes(sample)
+    convert = partial(ak.ops.convert_boxes, format=format, normalized=normalized, relative_to=relative_to)
+    return ak.ops.update(sample, {key: convert(x) for key, x in ak.ops.values(sample, ak.Boxes).items()})
 
 
 @augmentation
@@ -53,8 +52,8 @@ def one_hot(sample: Any, *, num_classes: PositiveInt = 1000, smoothing: Share = 
     A label that is weights already, as after `mixup`, is only smoothed.
     """
     first_of(sample, ak.Label, "one_hot")
-    labels, options = ak.ops.values(sample, ak.Label), {"num_classes": num_classes, "smoothing": smoothing}
-    return ak.ops.update(sample, {key: ak.ops.mix_labels([x], [1.0], **options) for key, x in labels.items()})
+    weigh = partial(ak.ops.mix_labels, shares=[1.0], num_classes=num_classes, smoothing=smoothing)
+    return ak.ops.update(sample, {key: weigh([x]) for key, x in ak.ops.values(sample, ak.Label).items()})
 
 
 @augmentation
@@ -157,6 +156,17 @@ def record_transform(sample: Any) -> Any:
     It must come after all that moves. A bare image becomes a dict; a tuple gets it at its end.
     """
     return ak.ops.update(sample, {_unused_name(sample, "transform"): ak.ops.transform_of(sample)})
+
+
+@convert_boxes.check
+@one_hot.check
+@reduce_zero_label.check
+@masks_from_polygons.check
+@pad_objects.check
+@record_transform.check
+def _for_all_samples_or_none(p: float) -> None:
+    if 0 < p < 1:
+        raise ak.ConfigError(f"p must be 0 or 1, not {p}: this step changes what the sample's values mean.")
 
 
 def _unused_name(sample: Any, name: str) -> str:

@@ -129,6 +129,8 @@ def transform_of(x: Any) -> Any:
     """
     if (value := frame_of(typed_items(x))) is None:
         raise TraceError("the sample has no image whose transform could be recorded")
+    if any(type_of(item).is_stack for item in typed_items(x).values()):
+        raise TraceError("stacked views have moved in different ways; give each view a name of its own")
     return apply("transform", value)
 
 

@@ -185,6 +185,12 @@ def test_a_label_beyond_num_classes_is_an_error():
         batch_of(A.mixup(num_classes=3))
 
 
+@pytest.mark.parametrize("mixer", [A.mixup, A.cutmix], ids=lambda mixer: mixer.name)
+def test_partners_that_missed_a_nested_normalize_are_refused(mixer):
+    with pytest.raises(ak.TraceError, match="normalized"):
+        batch_of(A.sequence(steps=[A.normalize(mean=0.5, std=0.5), mixer()]))
+
+
 def test_mixing_needs_a_batch():
     with pytest.raises(ak.ConfigError, match="batch"):
         ak.Pipeline([A.mixup()])(sample_of(0))

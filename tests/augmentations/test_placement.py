@@ -81,6 +81,7 @@ def test_exact_padding_refuses_a_larger_image():
         (A.pad, {"padding": -1}, "padding"),
         (A.iou_crop, {"min_scale": 0.9, "max_scale": 0.5}, "min_scale"),
         (A.mixup, {"alpha": 0}, "alpha"),
+        (A.convert_boxes, {"p": 0.5}, "0 or 1"),
     ],
 )
 def test_bad_parameters_fail_when_the_step_is_made(augmentation, parameters, message):

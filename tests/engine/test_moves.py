@@ -29,7 +29,9 @@ def whole_pixel_move(rng, height, width):
     if kind == "crop":
         rows, columns = (int(rng.integers((side + 1) // 2, side + 1)) for side in (height, width))
         y, x = int(rng.integers(height - rows + 1)), int(rng.integers(width - columns + 1))
-        return partial(ak.ops.crop, top=y, left=x, size=(rows, columns)), lambda a, _: a[y:, x:][:rows, :columns]
+        return partial(ak.ops.crop, top=y, left=x, size=(rows, columns)), lambda a, _: a[y:, x:][
+            :rows, :columns
+        ]
     top, bottom, left, right = (rng.integers(30, size=4) * rng.integers(2, size=4)).tolist()
     fill, border = int(rng.choice([0, 200])), str(rng.choice(BORDERS))
 
@@ -37,7 +39,9 @@ def whole_pixel_move(rng, height, width):
         options = {"constant_values": fill * is_image} if border == "constant" else {}
         return np.pad(x, [(top, bottom), (left, right), (0, 0)][: x.ndim], border, **options)
 
-    return partial(ak.ops.pad, top=top, bottom=bottom, left=left, right=right, fill=fill, border=border), reference
+    return partial(
+        ak.ops.pad, top=top, bottom=bottom, left=left, right=right, fill=fill, border=border
+    ), reference
 
 
 def resampling_move(rng, height, width, interpolation):
@@ -57,7 +61,11 @@ def mixed_chain(rng, image):
     steps, interpolation = [], str(rng.choice(INTERPOLATIONS))
     for _ in range(rng.integers(2, 6)):
         size = image.shape[:2]
-        steps.append(whole_pixel_move(rng, *size)[0] if rng.random() < 0.5 else resampling_move(rng, *size, interpolation))
+        steps.append(
+            whole_pixel_move(rng, *size)[0]
+            if rng.random() < 0.5
+            else resampling_move(rng, *size, interpolation)
+        )
         image = steps[-1](image)
     return steps, image
 
@@ -87,7 +95,9 @@ def test_fused_resampling_shows_the_same_picture(seed):
     steps, expected = mixed_chain(rng, image)
     fused, nearby = ak.Pipeline(steps)(image), np.ones((7, 7), np.uint8)
     assert fused.shape == expected.shape
-    beyond = np.maximum(cv2.subtract(fused, cv2.dilate(expected, nearby)), cv2.subtract(cv2.erode(expected, nearby), fused))
+    beyond = np.maximum(
+        cv2.subtract(fused, cv2.dilate(expected, nearby)), cv2.subtract(cv2.erode(expected, nearby), fused)
+    )
     assert (beyond > 12).mean() < 0.02
     assert abs(fused.astype(int) - expected).mean() < 6
 

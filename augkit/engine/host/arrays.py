@@ -45,7 +45,7 @@ def _by_element(function: Callable[..., Any], workspace: Workspace, index: int, 
     widens = any(arg.type.dtype in ("uint8", "uint16", "int8", "int16") for arg in node.args)
     has_booleans = any(arg.type.dtype == "bool" for arg in node.args)
     widens = (widens or has_booleans) and node.type.dtype != "bool"
-    # These give one of their operands, or 0. Widening a whole mask for them would cost eight times its memory.
+    # These give one of their operands, or 0. A mask widened for them would take eight times the memory.
     only_chooses = node.op in ("where", "minimum", "maximum") or (node.op == "multiply" and has_booleans)
 
     def compute(*values: Any) -> Any:

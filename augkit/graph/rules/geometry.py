@@ -102,6 +102,8 @@ def _paste(x: Node, patch: Node, top: Node, left: Node, mask: Node | None = None
     same = canvas.is_pixels and other.is_pixels and type(canvas.field) is type(other.field)
     if not same or (canvas.dtype, canvas.channels) != (other.dtype, other.channels):
         raise TraceError(f"{other} cannot be pasted on {canvas}: they must be pixels of one kind and dtype")
+    if canvas.standardized != other.standardized:
+        raise TraceError("only one of the images to paste together is normalized; normalize afterwards")
     if mask and (mask.type.dtype not in ("bool", "uint8") or len(mask.type.shape) != 2):
         raise TraceError(f"a paste's mask must be height × width, bool or uint8, not {mask.type}")
     return canvas
