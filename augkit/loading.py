@@ -27,13 +27,17 @@ class LoadedPipeline(Pipeline):
     def __init__(self, saved: file.Saved, device: str) -> None:
         declared: Any = {key: _declaration(node.type) for key, node in saved.graph.inputs.items()}
         fields = declared if saved.graph.input_form == "dict" else list(declared.values())
-        super().__init__([], fields=fields, seed=saved.seed, size=saved.size, epochs=saved.epochs, device=device)
+        super().__init__(
+            [], fields=fields, seed=saved.seed, size=saved.size, epochs=saved.epochs, device=device
+        )
         self._saved, self._key = saved, saved.key
         if saved.seed is None:
             self._count_apart()
 
     def to_config(self) -> NoReturn:
-        raise ConfigError("a loaded pipeline has no steps. In a config, use `_target_: augkit.load` and `path`.")
+        raise ConfigError(
+            "a loaded pipeline has no steps. In a config, use `_target_: augkit.load` and `path`."
+        )
 
     def __repr__(self) -> str:
         steps = dict.fromkeys(origin.step for origin in self._saved.graph.origins.values())

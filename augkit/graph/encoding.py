@@ -38,10 +38,14 @@ def encode(value: Any) -> Any:
     if isinstance(value, Type):
         usual = Type("")
         names = [part.name for part in dataclass_fields(Type)]
-        return {"type": {n: encode(getattr(value, n)) for n in names if getattr(value, n) != getattr(usual, n)}}
+        return {
+            "type": {n: encode(getattr(value, n)) for n in names if getattr(value, n) != getattr(usual, n)}
+        }
     if isinstance(value, Field) and KINDS.get(type(value).__name__) is type(value):
         return {"field": {"kind": type(value).__name__, **{n: encode(v) for n, v in vars(value).items()}}}
-    raise ConfigError(f"a {type(value).__name__} cannot be saved; use numbers, text, arrays and augkit's fields.")
+    raise ConfigError(
+        f"a {type(value).__name__} cannot be saved; use numbers, text, arrays and augkit's fields."
+    )
 
 
 def _encode_array(array: np.ndarray) -> dict[str, Any]:
@@ -70,7 +74,9 @@ def decode(value: Any) -> Any:
         case "array":
             return _decode_array(**body)
         case "field":
-            return KINDS[body["kind"]](**{name: decode(item) for name, item in body.items() if name != "kind"})
+            return KINDS[body["kind"]](
+                **{name: decode(item) for name, item in body.items() if name != "kind"}
+            )
         case "type":
             return _checked_type(Type(**{name: decode(item) for name, item in body.items()}))
     raise ValueError(f"{tag!r} is no kind of value")

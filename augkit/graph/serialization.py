@@ -69,12 +69,16 @@ def graph_from_json(stored: Mapping[str, Any], operators: Sequence[Operator]) ->
     inputs, outputs = _sample(stored["inputs"], nodes), _sample(stored["outputs"], nodes)
     check = _at(nodes, stored["check"])
     used = {node for node in reachable([check, *outputs.values()]) if node.op == "input"}
-    if not used <= set(inputs.values()) or any(n.op != "input" or n.attrs["key"] != k for k, n in inputs.items()):
+    if not used <= set(inputs.values()) or any(
+        n.op != "input" or n.attrs["key"] != k for k, n in inputs.items()
+    ):
         raise ValueError("the inputs do not match the input nodes")
     return Graph(inputs, outputs, check, stored["inputs"]["form"], stored["outputs"]["form"], origins)
 
 
-def _node(table: NodeTable, entry: Mapping[str, Any], nodes: list[Node], operators: Sequence[Operator]) -> Node:
+def _node(
+    table: NodeTable, entry: Mapping[str, Any], nodes: list[Node], operators: Sequence[Operator]
+) -> Node:
     op = entry["op"]
     args = [_at(nodes, number) for number in entry.get("args", ())]
     attrs = {name: decode(value) for name, value in entry.get("attrs", {}).items()}
@@ -86,7 +90,11 @@ def _node(table: NodeTable, entry: Mapping[str, Any], nodes: list[Node], operato
         raise ValueError(f"it cannot have {len(args)} arguments")
     for name, value in attrs.items():
         parameter = signature.parameters.get(name)
-        if not parameter or parameter.kind != parameter.KEYWORD_ONLY or not conforms(value, parameter.annotation):
+        if (
+            not parameter
+            or parameter.kind != parameter.KEYWORD_ONLY
+            or not conforms(value, parameter.annotation)
+        ):
             raise ValueError(f"{name} cannot be {value!r}")
     return table.constant(attrs["value"]) if op == "const" else table.make(op, *args, **attrs)
 

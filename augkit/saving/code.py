@@ -83,7 +83,9 @@ def pack_code(operators: Sequence[Operator]) -> dict[str, Any]:
 def unpack_code(code: Any, operators: Sequence[Operator], name: str) -> None:
     """Give the operators their functions. This runs code from the file."""
     if not isinstance(code, dict) or len(code.get("pickles", ())) != len(operators):
-        raise ConfigError(f"{name} is damaged (the code of its operators is missing). Copy it or save it again.")
+        raise ConfigError(
+            f"{name} is damaged (the code of its operators is missing). Copy it or save it again."
+        )
     if code.get("python") != PYTHON:
         raise ConfigError(
             f"the custom operators in {name} were saved by {code.get('python')}, and bytecode does not carry "

@@ -55,7 +55,10 @@ def from_bytes(data: bytes, name: str, *, trust_code: bool) -> Saved:
     try:
         operators = [Operator(str(operator), _not_loaded) for operator in body["operators"]]
         settings = {setting: decode(body[setting]) for setting in _SETTINGS}
-        if not all(conforms(settings[s], kind) for s, kind in _SETTINGS.items()) or not 0 <= body["key"] < 2**63:
+        if (
+            not all(conforms(settings[s], kind) for s, kind in _SETTINGS.items())
+            or not 0 <= body["key"] < 2**63
+        ):
             raise ValueError(f"the settings cannot be {settings}")
         saved = Saved(graph_from_json(body["graph"], operators), **settings)
     except UnknownOp as error:

@@ -63,7 +63,9 @@ def _only_called(code: CodeType) -> set[str]:
         marker = before if sys.version_info < (3, 13) else after
         is_call = step.opname == "LOAD_DEREF" and marker.opname == "PUSH_NULL"
         if step.argval in code.co_freevars:
-            (called if is_call and after.opname not in ("LOAD_ATTR", "LOAD_METHOD") else used).add(step.argval)
+            (called if is_call and after.opname not in ("LOAD_ATTR", "LOAD_METHOD") else used).add(
+                step.argval
+            )
     return called - used
 
 

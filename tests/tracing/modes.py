@@ -47,8 +47,12 @@ def define(source, *, has_source=True, **names):
     name = f"<cell {next(_cells)}>"
     if has_source:
         linecache.cache[name] = (len(source), None, source.splitlines(True), name)
-    scope = {module.__name__: module for module in (collections, contextlib, dataclasses, functools, math, types)}
-    scope |= {f.__name__: f for f in (coin_flip, integers, permutation, uniform, maybe, maybe_raise, marks, mark)}
+    scope = {
+        module.__name__: module for module in (collections, contextlib, dataclasses, functools, math, types)
+    }
+    scope |= {
+        f.__name__: f for f in (coin_flip, integers, permutation, uniform, maybe, maybe_raise, marks, mark)
+    }
     scope |= {"ak": ak, "np": np, **names}
     exec(compile(source, name, "exec"), scope)
     return scope["step"]

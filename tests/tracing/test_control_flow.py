@@ -156,7 +156,9 @@ def test_raise_fails_only_the_samples_that_take_it():
 
 
 def test_a_branch_that_changes_the_size():
-    step = body("if coin_flip(): s = ak.ops.crop(s, top=1, left=2, size=(4, 5))\ns['w'] = s['image'].shape[1]")
+    step = body(
+        "if coin_flip(): s = ak.ops.crop(s, top=1, left=2, size=(4, 5))\ns['w'] = s['image'].shape[1]"
+    )
     for result in agree(step, {"image": IMAGE}, count=8):
         assert result["image"] == {5: IMAGE[1:5, 2:7], 16: IMAGE}[result["w"]].tolist()
 

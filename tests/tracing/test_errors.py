@@ -87,7 +87,9 @@ def test_the_original_error_is_the_cause():
 
 
 def test_a_value_that_leaves_its_branch_unseen():
-    step = body("if coin_flip():\n    hidden.put(s['a'] + 1)\ns['b'] = hidden.get() * 2", hidden=queue.Queue())
+    step = body(
+        "if coin_flip():\n    hidden.put(s['a'] + 1)\ns['b'] = hidden.get() * 2", hidden=queue.Queue()
+    )
     with pytest.raises(ak.TraceError) as caught:
         trace(step)
     message = " ".join(str(caught.value).split())
@@ -123,7 +125,9 @@ def test_two_threads_trace_at_once():
 
     def traced_text(count):
         meet = body("meeting.wait()", meeting=meeting)
-        return str(ak.Pipeline({"meet": meet, "step": chain(marks(count, maybe)), "part": meet}).trace(NUMBERS))
+        return str(
+            ak.Pipeline({"meet": meet, "step": chain(marks(count, maybe)), "part": meet}).trace(NUMBERS)
+        )
 
     with ThreadPoolExecutor(2) as pool:
         together = list(pool.map(traced_text, [5, 9]))
@@ -163,7 +167,10 @@ def test_a_draw_that_would_be_frozen(draw, has_source, threads, request):
 
 @both_ways
 def test_another_threads_draws_are_not_the_steps(busy_thread, has_source):
-    agree(body("meanwhile()\ns['a'] = ak.random.uniform()", meanwhile=busy_thread, has_source=has_source), count=2)
+    agree(
+        body("meanwhile()\ns['a'] = ak.random.uniform()", meanwhile=busy_thread, has_source=has_source),
+        count=2,
+    )
 
 
 def test_every_node_knows_its_line():

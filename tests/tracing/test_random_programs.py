@@ -24,7 +24,9 @@ class Writer:
     def program(self):
         text = ""
         for name, depth in [("inner", 1), ("outer", 2)]:
-            text += HEADER.format(name=name) + "".join(f"{line}\n" for line in self.block(depth, False)) + FOOTER
+            text += (
+                HEADER.format(name=name) + "".join(f"{line}\n" for line in self.block(depth, False)) + FOOTER
+            )
             self.helpers.append(name)
         return text + "def step(s):\n    return {'a': outer(s), 'b': integers(99) + 3 * s['a'] + s['b']}\n"
 
@@ -57,7 +59,11 @@ class Writer:
         return [f"    {line}" for _ in range(count) for line in self.statement(depth, in_loop)]
 
     def statement(self, depth, in_loop):
-        kind = self.pick(["simple", "simple", "simple", "if", "elif", "exit", "for", "try"]) if depth else "simple"
+        kind = (
+            self.pick(["simple", "simple", "simple", "if", "elif", "exit", "for", "try"])
+            if depth
+            else "simple"
+        )
         exits = [f"raise ValueError({self.pick(range(9))})", "return x"] + ["break", "continue"] * in_loop
         headers = {
             "if": [f"if {self.condition()}:"],
@@ -69,7 +75,11 @@ class Writer:
             return [f"if {self.condition()}:", f"    {self.pick(exits)}"]
         if kind == "simple":
             return [self.simple()]
-        return [line for head in headers[kind] for line in [head, *self.block(depth - 1, in_loop or kind == "for")]]
+        return [
+            line
+            for head in headers[kind]
+            for line in [head, *self.block(depth - 1, in_loop or kind == "for")]
+        ]
 
 
 @pytest.mark.parametrize("has_source", [True, False], ids=["source", "no source"])
