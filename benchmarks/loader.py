@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.jobs import JOBS, find_photos
+from benchmarks.report import print_table
 
 MIB = 2**20
 THREADS, PREFETCH = 2, 2
@@ -76,13 +77,6 @@ def export_rows(photos: Sequence[Path], batches: int, epochs: int) -> Iterable[l
     )
     for name, taken in seconds.items():
         yield [name, f"{len(samples) / taken:,.0f}", f"{seconds['Loader'] / taken:.0%}"]
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
-    print()
 
 
 def main(argv: Sequence[str] | None = None) -> None:

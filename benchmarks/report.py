@@ -2,6 +2,7 @@
 
 import platform
 import re
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
@@ -75,6 +76,13 @@ def tables(times: Times) -> dict[str, str]:
             f"Steps slower than Albumentations': {slower}.\n\n"
         ) + _table({name: times[name] for name in order})
     return result
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
+    print()
 
 
 def machine() -> str:
