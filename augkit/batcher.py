@@ -39,11 +39,17 @@ class Batcher:
     ) -> None:
         self._pipeline, self._collate, self._channels_first = pipeline, collate, channels_first
         self._declared = declarations(fields) | declarations(pipeline.fields)
-        self._backend = open_backend(pipeline.device)
+        self._backend = open_backend(pipeline._placement)
         self._executors: dict[Graph, Executor] = {}
         self._last: Executor | None = None
 
     def __call__(self, samples: Sequence[Any], indices: Sequence[int], epoch: int) -> Any:
+        if self._backend.device is None:
+            return self._batch(samples, indices, epoch)
+        with self._backend.device.active():
+            return self._batch(samples, indices, epoch)
+
+    def _batch(self, samples: Sequence[Any], indices: Sequence[int], epoch: int) -> Any:
         draws = Draws(self._pipeline._key, epoch, indices)
         try:
             form, columns = columns_of(samples)
@@ -80,7 +86,8 @@ class Batcher:
 
     def _typed(self, form: str, columns: dict[Key, list[Any]]) -> dict[Key, tuple[Type, list[Any]]]:
         earlier = {key: node.type for key, node in self._last.graph.inputs.items()} if self._last else {}
-        return typed_columns(form, columns, self._declared, earlier)
+        device = None if self._pipeline.mode == "eager" else self._backend.device
+        return typed_columns(form, columns, self._declared, earlier, device)
 
     def _graph(self, form: str, typed: Mapping[Key, tuple[Type, Any]]) -> Graph:
         return self._pipeline._graph(form, {key: kind for key, (kind, _) in typed.items()})
@@ -106,7 +113,7 @@ class Batcher:
         if batched:
             types = self._as_traced(types, form, typed)
         collator = Collator(types, output_form, self._collate, self._channels_first)
-        return in_form(collate_concretes(outputs, types, collator, draws), output_form)
+        return in_form(collate_concretes(outputs, types, collator, draws, self._backend), output_form)
 
     def _as_traced(self, types: dict[Key, Type], form: str, typed: Any) -> dict[Key, Type]:
         """Only a graph tells which sizes can vary, and so which columns are padded or ragged."""

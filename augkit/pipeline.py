@@ -9,7 +9,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from augkit import modes
-from augkit.backends.interface import DEVICES
+from augkit.backends.interface import resolve_device
 from augkit.config import build_fields, pipeline_to_config
 from augkit.errors import ConfigError, DataError, check_choice
 from augkit.fields import declarations
@@ -36,7 +36,7 @@ class Pipeline:
         size: serves every step whose own `size` is unset.
         epochs: the length of training, from which schedules count back.
         before: `{"blur": "normalize"}` moves the step `blur` ahead of the step `normalize`.
-        device: where pixels are made.
+        device: where pixels are made: "cpu", "cuda" (the GPU that is current now) or "cuda:1".
         mode: "eager" runs the steps op by op on real arrays, with the same draws, for debugging.
     """
 
@@ -52,7 +52,7 @@ class Pipeline:
         device: str = "cpu",
         mode: str = "graph",
     ) -> None:
-        check_choice("device", device, DEVICES)
+        self._placement = resolve_device(device)
         check_choice("mode", mode, ("graph", "eager"))
         self._seed = None if seed is None else _whole("seed", seed, least=-(2**63), most=2**64 - 1)
         self._key = secrets.randbits(63) if self._seed is None else self._seed % 2**63

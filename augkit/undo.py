@@ -7,6 +7,7 @@ import numpy as np
 
 from augkit import fields as kinds
 from augkit import ops
+from augkit.backends.arrays import to_host
 from augkit.errors import ConfigError, DataError, check_choice
 from augkit.fields import DEFAULT_FIELDS, Field
 from augkit.graph.nodes import Key
@@ -36,9 +37,11 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
     they are.
     """
     check_choice("relative_to", relative_to, ("batch", "image"))
+    transform = to_host(transform)
     ways, is_batch = _ways(np.asarray(transform)), np.ndim(transform) == 2
     form = "bare" if isinstance(fields, Field) else form_of(predictions)
     items: dict[Key, Any] = {0: predictions} if form == "bare" else items_of(predictions)
+    items = {key: to_host(value) for key, value in items.items()}
     declared = _fields(items, form, fields, is_batch)
     counts = [np.ravel(items[key]) for key, field in declared.items() if isinstance(field, kinds.Count)]
     for key, field in declared.items():
@@ -50,7 +53,7 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
         for position, (value, way) in enumerate(zip(given, ways, strict=True)):
             count = int(counts[0][position]) if counts else None
             try:
-                results.append(_undo_value(value, field, way, count, relative_to))
+                results.append(_undo_value(to_host(value), field, way, count, relative_to))
             except DataError as error:
                 raise DataError(error.reason, field=key, index=position if is_batch else None) from None
         stays_stacked = (

@@ -23,6 +23,17 @@ MAX_RADIUS = 512  # of BLUR
 MAX_MEDIAN_RADIUS = 7
 FEW_PHOTONS = 4  # see SHOT_NOISE
 POISSON_TERMS = 16
+SOLID = 0.5 - 1e-7  # a pixel this far inside an edge has no fill. The margin is for rounding in the planner
+# The polynomial for z / (2u - 1) in -log2(4u(1 - u)), highest power first. The error of z is under 5e-4.
+NORMAL_QUANTILE = (
+    4.2352356e-08,
+    -3.4840156e-06,
+    0.00011278597,
+    -0.0017303018,
+    0.0086358424,
+    0.22818734,
+    1.2521113,
+)
 
 
 class Dtype(IntEnum):
@@ -207,7 +218,7 @@ PASS = np.dtype(
         ("edge_count", "i8"),
         ("edges", "f8", (3 * MAX_EDGES,)),
         ("fill", "i8"),  # where a value per channel starts in `Plan.numbers`
-        ("fill_bytes", "i8"),  # where the same fill starts as one raw pixel of the source's dtype
+        ("fill_bytes", "i8"),  # where the same fill starts as one raw pixel. Not for float16
     ],
     align=True,
 )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from augkit import fields
+from augkit.backends.interface import Device
 from augkit.engine.program import checked_fill, stored_shape
 from augkit.engine.render import run_plan, stored_size
 from augkit.engine.values import read
@@ -80,7 +81,7 @@ class Collator:
         if self._measures:
             ids = self._ids(workspace, self._images[0])
             batch["image_size"] = np.stack([workspace.heights[ids], workspace.widths[ids]], -1)
-        return batch
+        return _put(batch, workspace.backend.device) if workspace.backend.device else batch
 
     @staticmethod
     def _ids(workspace: Workspace, key: Key) -> np.ndarray:
@@ -114,7 +115,14 @@ class Collator:
         for place, links in enumerate(ids if view else ()):
             strides = (view * len(ids), row * height, row, row * height if planar else 0)
             workspace.tables.add(workspace.address, links, address + place * view, strides)
-            if sizes is not None:
+            if sizes is not None and workspace.backend.device:
+                # One launch, where each sample's margins would take their own. The jobs run after it.
+                if any(
+                    size[not has_planes :] != (count, height, width)[not has_planes :]
+                    for size in sizes[place]
+                ):
+                    batch[:, place] = batch.dtype.type(checked_fill(kind))
+            elif sizes is not None:
                 _fill_padding(batch[:, place], sizes[place], has_planes, planar, checked_fill(kind))
         return batch if kind.is_stack else batch[:, 0]
 
@@ -160,6 +168,22 @@ class Collator:
             scale = np.tile(scale[:, ::-1] if field.format == "yxyx" else scale, 2)
         columns = batch[..., : scale.shape[1]]
         columns[...] = columns * scale.reshape(len(scale), *[1] * (batch.ndim - 2), -1)
+
+
+def _put(batch: dict[Key, Any], device: Device) -> dict[Key, Any]:
+    """Move the arrays of numbers that planning made to the device, where the pixels are."""
+    lists = [value for value in batch.values() if isinstance(value, list)]
+    places: list[tuple[Any, Any]] = [(batch, key) for key in batch]
+    places += [(rows, i) for rows in lists for i in range(len(rows))]
+    places = [
+        (owner, at)
+        for owner, at in places
+        if isinstance(owner[at], np.ndarray) and owner[at].dtype.kind in "biuf"
+    ]
+    arrays = device.put([owner[at] for owner, at in places]) if places else []
+    for (owner, at), array in zip(places, arrays, strict=True):
+        owner[at] = array
+    return batch
 
 
 def _fill_padding(

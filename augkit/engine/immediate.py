@@ -131,11 +131,16 @@ def load_samples(columns: Mapping[Key, tuple[Type, list[Any]]], draws: Draws) ->
 
 
 def collate_concretes(
-    columns: Mapping[Key, list[Concrete]], types: Mapping[Key, Type], collator: Collator, draws: Draws
+    columns: Mapping[Key, list[Concrete]],
+    types: Mapping[Key, Type],
+    collator: Collator,
+    draws: Draws,
+    backend: Backend,
 ) -> dict[Key, Any]:
     table = NodeTable()
     inputs = {key: table.make("input", key=key, type=kind) for key, kind in types.items()}
     workspace = _workspace(inputs, inputs, draws)
+    workspace.backend = backend
     for key, column in columns.items():
         bind_concrete(workspace, key, column)
     return collator(workspace)

@@ -66,7 +66,7 @@ def run_plan(workspace: Workspace) -> None:
 
 
 def _decode_and_run(workspace: Workspace, plan: Plan) -> None:
-    """Each image is decoded just before its job, so only one at a time takes memory."""
+    """On the CPU each image is decoded just before its job, so only one at a time takes memory."""
     buffers, firsts = plan.buffers, plan.jobs["first_buffer"]  # a job's first buffer is its chain's source
     addresses, row_strides = buffers["address"], buffers["row_stride"]
     jobs = np.flatnonzero(
@@ -84,6 +84,9 @@ def _decode_and_run(workspace: Workspace, plan: Plan) -> None:
         row_stride = pixels.nbytes // len(pixels)
         addresses[source] = address_of(pixels) - top * row_stride - left * (row_stride // pixels.shape[1])
         row_strides[source] = row_stride
+        if workspace.backend.device:  # all of them go up in one transfer
+            workspace.kept.append(pixels)
+            continue
         workspace.backend.run(plan, finished, job + 1)
         finished = job + 1
     if finished < len(plan.jobs):

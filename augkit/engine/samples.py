@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from augkit import codecs, fields
+from augkit.backends.arrays import contiguous, is_on_device, to_host
+from augkit.backends.interface import Device
 from augkit.errors import ConfigError, DataError, TraceError
 from augkit.fields import DEFAULT_FIELDS, Field
 from augkit.graph.nodes import Key
@@ -29,11 +31,6 @@ _EMPTY: dict[type[Field], Type] = {
     fields.Keypoints: Type("float32", (None, 2)),
     fields.PerObject: Type("int64", (None,)),
 }
-
-
-def contiguous(value: Any, dtype: str) -> np.ndarray:
-    """A plain array that kernels can read: the value itself, if it is one already."""
-    return np.require(value, dtype, ["C", "A", "E"])
 
 
 def columns_of(samples: Sequence[Any]) -> tuple[str, dict[Key, list[Any]]]:
@@ -65,7 +62,11 @@ def _usual_first(sorts: Sequence[Hashable]) -> list[int]:
 
 
 def typed_columns(
-    form: str, columns: dict[Key, list[Any]], declared: Declarations, earlier: Mapping[Key, Type]
+    form: str,
+    columns: dict[Key, list[Any]],
+    declared: Declarations,
+    earlier: Mapping[Key, Type],
+    device: Device | None = None,
 ) -> dict[Key, tuple[Type, list[Any]]]:
     """Each column's type, and its values as contiguous arrays, encoded images or scalars.
 
@@ -80,11 +81,20 @@ def typed_columns(
     for key, values in columns.items():
         try:
             field = _field(form, key, values[0], declared)
+            if any(map(is_on_device, values)):
+                values = [placed(value, field, device) for value in values]
             result[key] = _typed_column(values, field, earlier.get(key))
         except DataError as error:
             error.field, error.position = None if form == "bare" else key, error.position or 0
             raise
     return result
+
+
+def placed(value: Any, field: Field | None, device: Device | None) -> Any:
+    """Pixels on the pipeline's device stay there. Planning reads all else, on the host."""
+    if device and isinstance(field, fields.PIXEL_FIELDS) and is_on_device(value):
+        return device.adopt(value)
+    return to_host(value)
 
 
 def _is_scalar(value: Any) -> bool:
@@ -173,7 +183,7 @@ def _common_type(values: list[Any], positions: list[int], field: Field) -> Type:
     for position in positions:
         value = values[position]
         try:
-            is_numeric = isinstance(value, (np.ndarray, codecs.Encoded, *_NUMBER))
+            is_numeric = isinstance(value, (np.ndarray, codecs.Encoded, *_NUMBER)) or is_on_device(value)
             dtype = (
                 (value.dtype if hasattr(value, "dtype") else np.result_type(value))
                 if is_numeric
@@ -233,6 +243,8 @@ def _joined(first: Type, second: Type) -> Type:
 
 
 def _converted(value: Any, field: Field) -> Any:
+    if is_on_device(value):
+        return _declared_dtype(value, field, is_list=False)
     if isinstance(field, _DECODABLE) and not isinstance(value, np.ndarray):
         if codecs.is_encoded(value):
             return codecs.open_encoded(value, field)

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from augkit import fields
+from augkit.backends.arrays import contiguous, to_host
 from augkit.engine.boxes import read_boxes, start_boxes
 from augkit.engine.points import read_points
 from augkit.engine.render import store_pixels
-from augkit.engine.samples import contiguous
 from augkit.engine.workspace import Rows, Workspace
 from augkit.graph.types import Type
 
 
-def read(workspace: Workspace, index: int, rows: Rows, kind: Type) -> list[Any]:
+def read(workspace: Workspace, index: int, rows: Rows, kind: Type, *, anywhere: bool = False) -> list[Any]:
     """The values of instruction `index`, as a step sees them. They may be the user's own: never write to them."""
     if index in workspace.given:
         return [workspace.given[index][row] for row in rows.numbers.tolist()]
@@ -28,6 +28,8 @@ def read(workspace: Workspace, index: int, rows: Rows, kind: Type) -> list[Any]:
     if kind.is_pixels:
         store_pixels(workspace, kind, ids)
     values = [taken(workspace, link) for link in ids.tolist()]
+    if workspace.backend.device and not anywhere:  # otherwise pixels may be cupy arrays
+        values = list(map(to_host, values))
     if isinstance(kind.field, fields.Masks):  # with no objects, an array may not have told its size
         sizes = zip(workspace.heights[ids].tolist(), workspace.widths[ids].tolist(), strict=True)
         return [masks.reshape(len(masks), *size) for masks, size in zip(values, sizes, strict=True)]

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from augkit.backends.arrays import device_address, is_on_device
 from augkit.backends.interface import Backend
 from augkit.engine.compiled.binding import bind, place
 from augkit.engine.compiled.records import LINK, MACHINE, Op
 from augkit.engine.program import Program
 from augkit.engine.tables import PlanTables
+from augkit.fields import Masks
 from augkit.native.memory import address_of
 
 
@@ -115,7 +117,22 @@ class Workspace:
             else (rows.numbers * slots + slot).tolist()
         )
         self.values.update(zip(ids, values, strict=True))
+        if vetted and self.backend.device and self.program.types[index].is_pixels:
+            self._bind_on_device(ids, values, isinstance(self.program.types[index].field, Masks))
         return True
+
+    def _bind_on_device(self, ids: Sequence[int], values: list[Any], has_planes: bool) -> None:
+        """Compiled code reads only NumPy's headers."""
+        found = [
+            (link, device_address(x), *x.shape, 1)[:5]
+            for link, x in zip(ids, values, strict=True)
+            if is_on_device(x)
+        ]
+        links, addresses, *shape = np.array(found, np.int64).reshape(-1, 5).T
+        self.links["address"][links], self.counts[links] = addresses, shape[0]
+        self.links["channels"][links] = 1 if has_planes else shape[2]
+        for name, sides in zip(("height", "width"), shape[has_planes:], strict=False):
+            self.frames[name][links] = self.frames[f"source_{name}"][links] = sides
 
     def place(self, index: int, rows: Rows, like: int) -> None:
         place.call(self.address, index, rows.address, len(rows.numbers), like)

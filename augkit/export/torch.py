@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from augkit.backends.arrays import is_on_device
 from augkit.errors import ConfigError
+from augkit.export.device import torch_tensor
 from augkit.export.selection import Keys, check_pair, select
 
 try:
@@ -67,9 +69,4 @@ def _tensors(value: Any) -> Any:
         return {key: _tensors(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return type(value)(map(_tensors, value))
-    return _from_device(value) if hasattr(value, "__cuda_array_interface__") else value
-
-
-def _from_device(array: Any) -> Any:
-    """The one place where a cupy array becomes a tensor."""
-    return torch.as_tensor(array, device="cuda")
+    return torch_tensor(value) if is_on_device(value) else value

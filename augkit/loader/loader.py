@@ -151,6 +151,12 @@ class Loader:
 
         return to_dataset(self._feed, x, y)
 
+    def tf_tensors(self, x: Keys = None, y: Keys = None) -> Iterator[Any]:
+        """The next epoch as TensorFlow tensors. Unlike those of `to_tf`, CUDA batches stay on the GPU."""
+        from augkit.export.device import tensorflow_batches
+
+        return tensorflow_batches(self._feed, x, y)
+
     def to_torch(self, x: Keys = None, y: Keys = None) -> Any:
         """A sized iterable of tensors, images channels first. With `x` and `y`, of pairs."""
         from augkit.export.torch import TorchBatches

@@ -4,12 +4,9 @@ import numpy as np
 
 from augkit.backends.cpu.task import SAMPLER, floor_index, greater, lesser, pass_at, span_at, task_at
 from augkit.backends.cpu.vectors import lane, load, maximum, minimum, splat, store
-from augkit.backends.plan import Interpolation, Sampler
+from augkit.backends.plan import SOLID, Interpolation, Sampler
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Record, copy_bytes, pointer, set_bytes
-
-# The distance at which a pixel is wholly inside an edge, less a margin for rounding in the planner.
-_SOLID = 0.5 - 1e-7
 
 
 @subroutine
@@ -30,7 +27,7 @@ def find_spans(address: Address) -> None:
     step, readable, visible = pass_at(task.step, 0), task.readable, task.visible
     region, edges = step.region, step.edges
     hard = (step.interpolation == Interpolation.NEAREST) | (step.sampler <= Sampler.NEAREST)
-    solid = 0.0 if hard else _SOLID
+    solid = 0.0 if hard else SOLID
     left = solid_left = region.left
     top = solid_top = region.top
     right = solid_right = region.right

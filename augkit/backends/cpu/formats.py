@@ -72,7 +72,7 @@ def _narrow(vector: Any, storage: Any) -> Any:
     peak = 2**storage.dtype.bitwidth - 1
 
     def to_whole(vector: Any, storage: Any) -> Any:
-        whole = convert(minimum(maximum(vector + 0.5, 0), peak), np.int32)
+        whole = convert(minimum(maximum(vector + 0.5, 0.5), peak), np.int32)
         # LLVM turns this second clamp and the conversion into the CPU's packing instructions.
         return convert(minimum(maximum(whole, 0), peak), storage)
 

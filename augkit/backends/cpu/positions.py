@@ -5,6 +5,7 @@ Rows go in chunks. A chunk's float64 positions are at the start of the workspace
 
 import numpy as np
 
+from augkit.backends.cpu.formats import narrow
 from augkit.backends.cpu.task import (
     DISPLACE,
     MIRROR,
@@ -32,7 +33,7 @@ from augkit.backends.cpu.vectors import (
     splat,
     store,
 )
-from augkit.backends.plan import Border, Interpolation, Sampler
+from augkit.backends.plan import Border, Dtype, Interpolation, Sampler
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, copy_bytes, pointer
 
@@ -95,8 +96,8 @@ def displace(address: Address, x: int, y: int, count: int) -> None:
     column, before, slope = -1, splat(0, np.float64, 2), splat(0, np.float64, 2)
     for i in range(count):
         u = (x + i + 0.5) * nodes_per_pixel
-        if np.int64(u) != column:
-            column = np.int64(u)
+        if int(u) != column:
+            column = int(u)
             a, b = (
                 convert(load(upper, 2 * column, 2), np.float64),
                 convert(load(lower, 2 * column, 2), np.float64),
@@ -140,8 +141,12 @@ def fade(address: Address, row: Address, count: int) -> None:
         if left + 0.5 <= x <= right - 0.5 and top + 0.5 <= y <= bottom - 0.5:
             continue
         if step.interpolation == Interpolation.NEAREST:
-            if not (left <= x <= right and top <= y <= bottom):
-                copy_bytes(row + i * pixel, task.numbers + 8 * step.fill_bytes, pixel)
+            if left <= x <= right and top <= y <= bottom:
+                continue
+            copy_bytes(row + i * pixel, task.numbers + 8 * step.fill_bytes, pixel)
+            for channel in range(channels if source.dtype == Dtype.FLOAT16 else 0):  # it has no raw fill
+                half = narrow(splat(fill[channel], np.float32, 1), np.int16)
+                store(pointer(row, np.int16), i * channels + channel, half)
             continue
         cover = splat(1, np.float64, 1)
         for distance in (x - left, right - x, y - top, bottom - y):

@@ -6,6 +6,7 @@ import numpy as np
 
 from augkit.backends.cpu.channels import LANES, Lanes, clip
 from augkit.backends.cpu.vectors import convert, floor, reinterpret, splat
+from augkit.backends.plan import NORMAL_QUANTILE
 from augkit.native.jit import helper
 
 _MANTISSA_BITS = 23
@@ -15,8 +16,6 @@ _ROOT_HALF_BITS = 0x3F3504F3
 _LOG2 = (-0.20659722, 0.32216336, -0.3674913, 0.47934733, -0.72113177, 1.4427135)
 # (2**f - 1) / f for f within ±0.5: the relative error of 2**f is under 3e-6.
 _EXP2 = (0.0095827605, 0.055906415, 0.240241, 0.6931242)
-# z / (2u - 1) in terms of -log2(4u(1 - u)), up to 22: the error of z is under 5e-4.
-_NORMAL = (4.2352356e-08, -3.4840156e-06, 0.00011278597, -0.0017303018, 0.0086358424, 0.22818734, 1.2521113)
 
 
 @helper
@@ -49,4 +48,4 @@ def exp2(x: Lanes) -> Lanes:
 @helper
 def normal_deviate(u: Lanes) -> Lanes:
     """The inverse of the standard normal distribution, for u at least 2**-24 away from 0 and 1."""
-    return _polynomial(_NORMAL, -2 - log2(u * (1 - u))) * (u * 2 - 1)
+    return _polynomial(NORMAL_QUANTILE, -2 - log2(u * (1 - u))) * (u * 2 - 1)

@@ -37,10 +37,12 @@ def host_op(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return register
 
 
-def arguments(workspace: Workspace, index: int, rows: Rows) -> list[tuple[Any, ...]]:
+def arguments(
+    workspace: Workspace, index: int, rows: Rows, *, anywhere: bool = False
+) -> list[tuple[Any, ...]]:
     """For each row, the values of the node's arguments."""
     pairs = zip(workspace.program.args[index], workspace.program.nodes[index].args, strict=True)
-    columns = [read(workspace, source, rows, node.type) for source, node in pairs]
+    columns = [read(workspace, source, rows, node.type, anywhere=anywhere) for source, node in pairs]
     return list(zip(*columns, strict=True)) if columns else [()] * len(rows.numbers)
 
 

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from augkit import fields
+from augkit.backends.arrays import is_on_device
+from augkit.backends.interface import Device
 from augkit.engine.boxes import start_boxes
 from augkit.engine.host.base import arguments, batch_op, put
 from augkit.engine.problems import data_error
-from augkit.engine.samples import as_polygons
+from augkit.engine.samples import as_polygons, placed
 from augkit.engine.values import shape_fits
 from augkit.engine.workspace import Rows, Workspace
 from augkit.errors import DataError
@@ -19,17 +21,21 @@ from augkit.graph.types import Type
 def _call(workspace: Workspace, index: int, rows: Rows) -> None:
     node, calls = workspace.program.nodes[index], []
     operator, keywords, kinds = node.attrs["operator"], node.attrs["keywords"], node.attrs["results"]
-    for row, values in zip(rows.numbers.tolist(), arguments(workspace, index, rows), strict=True):
-        args = [_own_copy(value, arg.type) for value, arg in zip(values, node.args, strict=True)]
+    device = workspace.backend.device if operator.cuda_function else None
+    function = operator.cuda_function if device else operator.function
+    for row, values in zip(
+        rows.numbers.tolist(), arguments(workspace, index, rows, anywhere=bool(device)), strict=True
+    ):
+        args = [_own_copy(value, arg.type, device) for value, arg in zip(values, node.args, strict=True)]
         named = {"rng": np.random.default_rng(args.pop(0))} if node.attrs["seeded"] else {}
         named |= {keyword: args.pop() for keyword in reversed(keywords)}
         try:
-            returned = operator.function(*args, **named)
+            returned = function(*args, **named)
         except Exception as error:
             reason = f"the custom operator {operator.name!r} raised {type(error).__name__}: {error}"
             raise data_error(workspace, row, index, reason) from error
         try:
-            calls.append(_results(returned, kinds, node.attrs["several"]))
+            calls.append(_results(returned, kinds, node.attrs["several"], device))
         except DataError as error:
             raise data_error(
                 workspace, row, index, f"the custom operator {operator.name!r} {error.reason}"
@@ -37,13 +43,17 @@ def _call(workspace: Workspace, index: int, rows: Rows) -> None:
     put(workspace, index, rows, calls, None)
 
 
-def _own_copy(value: Any, kind: Type) -> Any:
+def _own_copy(value: Any, kind: Type, device: Device | None) -> Any:
     if isinstance(kind.field, fields.Polygons):
         return value.tolist()
+    if is_on_device(value):
+        return value.copy()
+    if device and isinstance(value, np.ndarray) and value.dtype != object:
+        return device.put([value])[0]
     return np.array(value, order="C") if isinstance(value, np.ndarray) else value
 
 
-def _results(returned: Any, kinds: tuple[Type, ...], several: bool) -> list[Any]:
+def _results(returned: Any, kinds: tuple[Type, ...], several: bool, device: Device | None) -> list[Any]:
     if not several and isinstance(returned, tuple) and kinds[0].is_spatial:
         raise DataError(
             f"returned {len(returned)} values. Declare them, as in returns=(ak.Image(), ak.Boxes())"
@@ -51,7 +61,10 @@ def _results(returned: Any, kinds: tuple[Type, ...], several: bool) -> list[Any]
     results = returned if several else [returned]
     if not isinstance(results, tuple | list) or len(results) != len(kinds):
         raise DataError(f"must return a tuple of {len(kinds)} values, as it declares")
-    return [_checked(result, kind) for result, kind in zip(results, kinds, strict=True)]
+    return [
+        _checked(placed(result, kind.field, device), kind)
+        for result, kind in zip(results, kinds, strict=True)
+    ]
 
 
 def _checked(result: Any, kind: Type) -> Any:
@@ -62,7 +75,8 @@ def _checked(result: Any, kind: Type) -> Any:
         return result
     is_typed = hasattr(result, "dtype") and bool(kind.shape)
     try:
-        array = np.array(result.detach().cpu().numpy() if hasattr(result, "detach") else result, order="C")
+        result = result.detach().cpu().numpy() if hasattr(result, "detach") else result
+        array = result.copy() if is_on_device(result) else np.array(result, order="C")
     except ValueError as error:
         raise DataError(f"returned something that is no array: {error}") from None
     if array.shape == (0,) and len(kind.shape) > 1 and not kind.is_image:

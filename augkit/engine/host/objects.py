@@ -1,8 +1,11 @@
 """Which objects stay, and boxes that are fitted to their masks."""
 
+from typing import Any
+
 import numpy as np
 
 from augkit import fields
+from augkit.backends.arrays import to_host
 from augkit.engine import boxes
 from augkit.engine.host.base import batch_op
 from augkit.engine.points import points_of, visible_rows
@@ -56,8 +59,11 @@ def _fit_boxes(workspace: Workspace, index: int, rows: Rows) -> None:
             workspace.widths[link] / workspace.widths[shape],
             workspace.heights[link] / workspace.heights[shape],
         ] * 2
+        shapes_now = (
+            to_host(workspace.values[shape]) if kind.is_pixels else points_of(workspace, shape, kind).xy
+        )
         for row in np.flatnonzero(part["turned"]).tolist():
-            if (bounds := _bounds(workspace, shape, row, kind)) is not None:
+            if (bounds := _bounds(shapes_now[row], kind)) is not None:
                 part["bounds"][row] = np.multiply(bounds, scale)
             elif _had_shape(workspace, shape, row):
                 part["bounds"][row] = 0
@@ -68,14 +74,13 @@ def _fit_boxes(workspace: Workspace, index: int, rows: Rows) -> None:
     boxes.trace(workspace, own, fitted, starting=True)
 
 
-def _bounds(workspace: Workspace, link: int, row: int, kind: Type) -> list[float] | None:
+def _bounds(shape: Any, kind: Type) -> list[float] | None:
+    """Of a mask, or of a list of rings."""
     if not kind.is_pixels:
-        rings = points_of(workspace, link, kind).xy[row]
-        return [*np.concatenate(rings).min(0), *np.concatenate(rings).max(0)] if rings else None
-    mask = workspace.values[link][row]
-    if not len(lines := np.flatnonzero(mask.any(1))):
+        return [*np.concatenate(shape).min(0), *np.concatenate(shape).max(0)] if shape else None
+    if not len(lines := np.flatnonzero(shape.any(1))):
         return None
-    columns = np.flatnonzero(mask[lines[0] : lines[-1] + 1].any(0))
+    columns = np.flatnonzero(shape[lines[0] : lines[-1] + 1].any(0))
     return [columns[0], lines[0], columns[-1] + 1, lines[-1] + 1]
 
 
@@ -85,5 +90,5 @@ def _had_shape(workspace: Workspace, link: int, row: int) -> bool:
         if workspace.program.nodes[workspace.links["instruction"][link]].op == "take_objects":
             row = workspace.values[workspace.operand(link, 1)][row]
         link = int(parent)
-    shape = workspace.values[link][row]
+    shape = to_host(workspace.values[link][row])
     return bool(shape.any() if isinstance(shape, np.ndarray) else len(shape))

@@ -1,0 +1,38 @@
+"""Arrays that may be in a GPU's memory. Nothing here imports cupy."""
+
+from typing import Any
+
+import numpy as np
+
+# Added to an address on a device. A backend can then tell what it must upload, with no flag to keep in step.
+ON_DEVICE = 1 << 62
+
+
+def is_on_device(value: object) -> bool:
+    """torch's tensors have the array interface wherever they are, and say where that is."""
+    return hasattr(type(value), "__cuda_array_interface__") and getattr(value, "is_cuda", True)
+
+
+def device_address(array: Any) -> int:
+    """Of a cupy array."""
+    return ON_DEVICE + array.data.ptr
+
+
+def to_host(value: Any) -> Any:
+    """A NumPy copy of a cupy array or a CUDA tensor. Anything else stays as it is."""
+    if not is_on_device(value):
+        return value
+    if hasattr(value, "detach"):
+        return value.detach().cpu().numpy()
+    if not hasattr(value, "get"):
+        import cupy
+
+        value = cupy.asarray(value)
+    return value.get()
+
+
+def contiguous(value: Any, dtype: str) -> Any:
+    """A plain array that kernels can read, on the side where it is: the value itself, if it is one."""
+    if is_on_device(value):
+        return value.astype(dtype, order="C", copy=False)
+    return np.require(value, dtype, ["C", "A", "E"])

@@ -1,0 +1,26 @@
+"""Find the GPU that was asked for, or say what is missing."""
+
+from typing import Any
+
+from augkit.errors import ConfigError
+
+_INSTALL = "pip install 'augkit[cuda12]' or 'augkit[cuda13]', for the CUDA version that nvidia-smi shows"
+
+
+def find_gpu(device: str) -> tuple[Any, int]:
+    """cupy, and the index of the GPU. Plain "cuda" is the one that is current in this thread."""
+    try:
+        import cupy
+    except ImportError as error:
+        raise ConfigError(f"device={device!r} needs cupy: {_INSTALL}. Or use device='cpu'.") from error
+    try:
+        count, current = cupy.cuda.runtime.getDeviceCount(), cupy.cuda.runtime.getDevice()
+    except RuntimeError as error:
+        raise ConfigError(
+            f"device={device!r} needs an NVIDIA GPU, and CUDA found none that it can use ({error}). Install "
+            f"NVIDIA's driver and {_INSTALL}. Or use device='cpu'."
+        ) from error
+    index = int(device.partition(":")[2] or current)
+    if index >= count:
+        raise ConfigError(f"device={device!r} does not exist: CUDA sees {count}, numbered from 0.")
+    return cupy, index
