@@ -104,7 +104,7 @@ def explain_row(workspace: Workspace, row: int, error: str | None = None) -> Exp
 
 
 def _events(graph: Graph, values: Mapping[Node, Any]) -> Iterator[Event]:
-    """Walk the graph as it is printed, into the arms that the sample took. `values` has the nodes that ran."""
+    """Walk the graph as it is printed, into the arms that the sample took. `values` has what ran."""
     names, told = _field_names(graph), set()
     todo = Layout(graph).root.items[::-1]
     while todo:

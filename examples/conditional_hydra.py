@@ -78,9 +78,7 @@ def main(config):
     for batch, again in zip(*datasets, strict=True):
         images, boxes, _, masks, counts = batch
         same = all(map(np.array_equal, batch, again))
-        print(
-            f"images {images.shape} boxes {boxes.shape} masks {masks.shape} {counts}, same when loaded: {same}"
-        )
+        print(images.shape, boxes.shape, masks.shape, counts.numpy(), f"same when loaded: {same}")
 
 
 if __name__ == "__main__":

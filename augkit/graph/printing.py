@@ -63,7 +63,7 @@ class _Printer:
             self._add(0, f"output({key!r}, {self._text(node)})  # {node.type}")
 
     def _choose_formulas(self) -> None:
-        """Find the numbers that are `long`, and those that get a line of their own because they are `shared`."""
+        """Find the numbers that are `long`, and the `shared` ones, which get a line of their own."""
         layout = self.layout
         nodes = sorted(layout.blocks, key=lambda node: node.id)
         shown = set(self.graph.outputs.values())
@@ -171,7 +171,7 @@ class _Printer:
         return self.names[node]
 
     def _stem_of(self, node: Node) -> str:
-        """A value is named after the input that it comes from, for as long as it is the same kind of thing."""
+        """A value is named after the input that it comes from, while it is the same kind of thing."""
         lineage = []
         while node not in self.stems:
             lineage.append(node)

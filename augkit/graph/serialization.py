@@ -1,4 +1,4 @@
-"""A graph as JSON, and back. Every node that is read goes through its op's type rule, as if it were traced."""
+"""A graph as JSON, and back. Each node that is read goes through its op's type rule, as if traced."""
 
 import inspect
 from collections.abc import Mapping, Sequence

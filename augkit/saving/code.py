@@ -35,7 +35,7 @@ class _Call:
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        """numba pickles a function with a pickler of its own, which would refer to the user's modules by name."""
+        """numba's own pickler would refer to the user's modules by name."""
         numba = sys.modules.get("numba")
         if numba is None or not isinstance(value, numba.core.registry.CPUDispatcher):
             return super().reducer_override(value)
@@ -96,6 +96,6 @@ def unpack_code(code: Any, operators: Sequence[Operator], name: str) -> None:
             one.function, one.cuda_function = pickle.loads(base64.b64decode(text))
         except Exception as error:
             raise ConfigError(
-                f"the custom operator {one.name!r} in {name} cannot be loaded: {type(error).__name__}: {error}. "
+                f"the custom operator {one.name!r} in {name} cannot be loaded: {error!r}. "
                 "Install the packages that it uses, in the versions that it was saved with."
             ) from error

@@ -121,7 +121,7 @@ def write(path: str | os.PathLike[str], saved: Saved) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise ConfigError(
-            f"cannot save to {os.fspath(path)}: {error.strerror}. Name a file in a folder that you can write to."
+            f"cannot save to {os.fspath(path)}: {error.strerror}. Name a file in a writable folder."
         ) from error
 
 

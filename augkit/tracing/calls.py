@@ -33,7 +33,7 @@ def with_regions(target: Any, owners: tuple[Owner, ...] = _STEP_AUTHORS) -> Any:
         return target if inner is target.__func__ else MethodType(inner, target.__self__)
     if not isinstance(target, FunctionType):
         methods = (vars(base)["__call__"] for base in type(target).__mro__ if "__call__" in vars(base))
-        method = next(methods, None)
+        method: Any = next(methods, None)
         inner = with_regions(method) if isinstance(method, FunctionType) else method
         return target if inner is method else MethodType(inner, target)
     if owner_of(target.__globals__) not in owners:
@@ -57,7 +57,7 @@ def _with_callees(function: FunctionType) -> tuple[CellType, ...]:
 @lru_cache(maxsize=1024)
 def _only_called(code: CodeType) -> set[str]:
     """The free variables that code does nothing with but call. A callee is loaded next to a PUSH_NULL."""
-    called, used = set(), set()
+    called, used = set[str](), set[str]()
     steps = list(dis.get_instructions(code))
     for before, step, after in zip(steps, steps[1:], steps[2:], strict=False):
         marker = before if sys.version_info < (3, 13) else after

@@ -51,7 +51,7 @@ def take_snapshot(*roots: object) -> Snapshot:
     seen = walk.snapshot.seen
     while walk.todo:
         value = walk.todo.pop()
-        kind = type(value)
+        kind: Any = type(value)
         if kind not in _ATOMS and id(value) not in seen and (visit := _visitor(kind)):
             seen[id(value)] = value
             visit(walk, value)
@@ -184,7 +184,7 @@ def _visitor(kind: type) -> Callable[[_Walk, Any], None] | None:
 @lru_cache(maxsize=4096)
 def _names(code: CodeType) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
     """The globals and the attributes that code names, inner functions included, and those that it assigns."""
-    variables, attributes, assigned = set(), set(), set()
+    variables, attributes, assigned = set[str](), set[str](), set[str]()
     for instruction in dis.get_instructions(code):
         if instruction.opcode in dis.hasname:
             is_variable = instruction.opname.endswith(("GLOBAL", "NAME"))

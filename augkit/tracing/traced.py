@@ -55,7 +55,7 @@ class Traced(Operators):
         return self.node.type
 
     @property
-    def dtype(self) -> np.dtype:  # type: ignore[override]
+    def dtype(self) -> np.dtype:
         return np.dtype(self.type.dtype)
 
     @property

@@ -1,4 +1,4 @@
-"""Run code in a fresh process, which has augkit and nothing else of this repository."""
+"""Run code in a fresh process, in an empty folder."""
 
 import os
 import pickle
@@ -7,10 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-import augkit
-
+ROOT = str(Path(__file__).parents[2])
 LOAD = """
 import pickle, sys
+sys.modules.update(examples=None, tests=None)  # the steps' source cannot be imported
 import augkit as ak
 paths, samples, trust_code = pickle.load(sys.stdin.buffer)
 pipelines = [ak.load(path, trust_code=trust_code) for path in paths]
@@ -21,9 +21,7 @@ pickle.dump([[one(x, index=i) for i, x in enumerate(samples)] for one in pipelin
 def python(*arguments, given=b""):
     """What the process prints."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "augkit").symlink_to(Path(augkit.__file__).parent)
-        Path(folder, "configs").symlink_to(Path(augkit.__file__).parents[1] / "configs")
-        command, environment = [sys.executable, *map(str, arguments)], os.environ | {"PYTHONPATH": folder}
+        command, environment = [sys.executable, *map(str, arguments)], os.environ | {"PYTHONPATH": ROOT}
         done = subprocess.run(command, input=given, capture_output=True, cwd=folder, env=environment)
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout

@@ -111,6 +111,7 @@ from augkit import augmentations as A
 from augkit.graph.nodes import PRIMITIVES
 from augkit.saving.file import checksum
 
+EXTREMES = [-1, 0, 0.5, 2**31, -(2**62), 1e300, {"float": "nan"}, {"float": "inf"}]
 ak.limits.set_max_pixels(10**6)
 sample = ak.sources.shapes(count=1, size=24)[0]
 steps = [A.random_crop(size=16, padding=2), A.horizontal_flip(), A.color_jitter(), A.erasing(), A.normalize()]
@@ -121,7 +122,7 @@ for _ in range(int(sys.argv[2])):
     nodes = document["pipeline"]["graph"]["nodes"]
     node = nodes[place := rng.randrange(1, len(nodes))]
     if node["op"] == "const":
-        node["attrs"]["value"] = rng.choice([-1, 0, 0.5, 2**31, -(2**62), 1e300, {"float": "nan"}, {"float": "inf"}])
+        node["attrs"]["value"] = rng.choice(EXTREMES)
     elif node.get("args") and rng.random() < 0.7:
         node["args"][rng.randrange(len(node["args"]))] = rng.randrange(place)
     else:

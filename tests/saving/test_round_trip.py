@@ -161,7 +161,7 @@ def test_a_failed_write_leaves_no_draft(tmp_path):
 
 
 def test_a_file_of_format_1_still_loads():
-    """It holds a flip or, by a coin, a crop; then padding by 1, and `normalize` with mean 0.5 and std 0.25."""
+    """It flips or crops by a coin, pads by 1, and normalizes with mean 0.5 and std 0.25."""
     (results,) = load_elsewhere([Path(__file__).with_name("format_1.json")], [SAMPLE] * 6)
     for result, flipped in zip(results, FORMAT_1_COINS, strict=True):
         moved = np.pad(IMAGE[:, ::-1] if flipped else IMAGE[1:21, 2:26], [(1, 1), (1, 1), (0, 0)])

@@ -36,7 +36,8 @@ PROGRAMS = {
     "text in the sample": "s['tag'] = 'heads' if coin_flip() else 'tails'",
     "which list": "a, b = [1], [2]\nt = a if coin_flip() else b\nt[0] = 5\ns['a'] += a[0] + 10 * b[0]",
     "an iterator": "it = iter((1, 2, 3))\nif coin_flip(): next(it)\ns['a'] += next(it)",
-    "a generator": "def some():\n    for t in (1, 2):\n        if coin_flip(): yield t\ns['a'] += sum(some())",
+    "a generator": "def some():\n    for t in (1, 2):\n        if coin_flip(): yield t\n"
+    "s['a'] += sum(some())",
     "a deque": "q = collections.deque([1])\nif coin_flip(): q.append(2)\ns['a'] += q[-1]",
     "a set": "seen = {1}\nif coin_flip(): seen.add(2)\ns['a'] += len(seen)",
     "an array": "m = np.eye(2)\nif coin_flip(): m[0, 1] = 5\ns['a'] += int(m.sum())",
@@ -54,7 +55,8 @@ PROGRAMS = {
     "a sum of draws": "j, k = integers(2), integers(2)\nif j == 0: s = marks(2)[j + k](s)",
     "a remainder": "s = marks(3)[(s['a'] + integers(10**6)) % 3](s)",
     "a bool as index": "s = marks(2)[uniform() < 0.5](s)",
-    "a permutation": "left = [0, 1, 2]\nfor k in permutation(3):\n    left.remove(int(k))\n    s = mark(s, k)",
+    "a permutation": "left = [0, 1, 2]\nfor k in permutation(3):\n    left.remove(int(k))\n"
+    "    s = mark(s, k)",
     "weighted choice": "s = ak.random.choice(marks(3), weights=[1, 2, 3])(s)",
     "int and float": "k = ak.random.choice([1, 4, 9])\ns['a'] += {1: 0, 4: 1, 9: 2}[int(k)] + math.sqrt(k)",
     "while": "k, n = integers(4), 0\nwhile n < k:\n    n += 1\n    s = mark(s, n)",

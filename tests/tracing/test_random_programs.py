@@ -44,7 +44,7 @@ class Writer:
             + [f"{target} = {helper}(s) % 101" for helper in self.helpers]
             + [
                 f"{target} = {self.value()} if {self.condition()} else {self.value()}",
-                f"{target} = ak.cond({self.condition()}, lambda v: v + integers(5), lambda v: 1, {self.value()})",
+                f"{target} = ak.cond({self.condition()}, integers, lambda v: v, {self.value()} + 1)",
                 f"{target} = min({self.value()}, {self.value()})",
                 f"{target} = [x, y, 7][k]",
                 f"t = {self.value()}; {target} = t + 1",
