@@ -5,7 +5,6 @@ evidence only where another thread cannot explain it.
 """
 
 import dis
-import linecache
 import random
 import sys
 import threading
@@ -20,6 +19,7 @@ from augkit.errors import TraceError
 from augkit.graph.nodes import Origin
 from augkit.tracing.failures import error_at
 from augkit.tracing.rollback import Snapshot
+from augkit.tracing.source import text_of
 
 _MESSAGE = (
     "this step draws from `random` or `numpy.random`. A step is traced once, so every sample would get "
@@ -43,7 +43,7 @@ def refuse_frozen_draws(snapshot: Snapshot, step: str) -> Iterator[None]:
         lines = [line for function in snapshot.functions for line in _lines(function, makers_only=False)]
         lines += [(f.__code__.co_filename, f.__code__.co_firstlineno) for f in snapshot.functions] + [("", 0)]
     else:
-        unwatched = [function for function in snapshot.functions if not _has_source(function)]
+        unwatched = [function for function in snapshot.functions if not _is_watched(function)]
         lines = [line for function in unwatched for line in _lines(function, makers_only=not moved)]
     if lines:
         raise error_at(Origin(step, "", *lines[0]), _MESSAGE)
@@ -87,8 +87,9 @@ def _all_slept(before: dict[int, FrameType]) -> bool:
     return waiting and _other_threads() == before
 
 
-def _has_source(function: FunctionType) -> bool:
-    return bool(linecache.getlines(function.__code__.co_filename))
+def _is_watched(function: FunctionType) -> bool:
+    """Code with source is caught at the call. A step's constructor has run before tracing began."""
+    return function.__name__ == "__init__" or bool(text_of(function.__code__.co_filename))
 
 
 def _lines(function: FunctionType, makers_only: bool) -> Iterator[tuple[str, int]]:

@@ -46,8 +46,12 @@ class ListBox(Box):
         return list(self.target)
 
     def write(self, contents: Any) -> None:
-        self.target.clear()
-        self.target.extend(contents)
+        if len(contents) == len(self.target):  # in place, as a loop may be going through it
+            for position, value in enumerate(contents):
+                self.target[position] = value
+        else:
+            self.target.clear()
+            self.target.extend(contents)
 
 
 class DictBox(Box):
@@ -55,7 +59,8 @@ class DictBox(Box):
         return dict(self.target)
 
     def write(self, contents: Any) -> None:
-        self.target.clear()
+        if list(contents) != list(self.target):  # clearing would make a loop over it lose its place
+            self.target.clear()
         for key, value in contents.items():
             self.target[key] = value
 

@@ -33,7 +33,7 @@ def rewritten_code(code: CodeType, filename: str, hooks: ModuleType) -> CodeType
     if code.co_flags & _RESUMABLE or _INSPECT_THEIR_FRAME.intersection(code.co_names):
         return None
     try:
-        file = _parse(_text_of(filename))
+        file = _parse(text_of(filename))
         for function, class_name in file.functions.get(code.co_firstlineno, ()):
             # A call on an imported name compiles differently, unless a notebook compiled the function alone.
             for imports in (file.imports, []):
@@ -46,7 +46,8 @@ def rewritten_code(code: CodeType, filename: str, hooks: ModuleType) -> CodeType
     return None
 
 
-def _text_of(filename: str) -> str:
+def text_of(filename: str) -> str:
+    """A file's source, or nothing if it has none."""
     if filename == "<string>" and "-c" in sys.orig_argv[:-1]:
         return sys.orig_argv[sys.orig_argv.index("-c") + 1]
     linecache.checkcache(filename)

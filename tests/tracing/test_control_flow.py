@@ -13,6 +13,10 @@ both_ways = pytest.mark.parametrize("has_source", [True, False], ids=["source", 
 PROGRAMS = {
     "assignment in a loop": "if coin_flip():\n    for key in s: s[key] += 1",
     "a list": "t = [1, s['a']]\nif coin_flip(): t[0] = s['b']\ns['a'] = t[0] + t[1]",
+    "a dict with a hole, in its own loop": "d = {'x': 0, 'y': 1, 'z': 2, 'w': 3}\ndel d['x']\nfor key in d:\n"
+    "    if coin_flip(): d[key] += s['a']\ns['a'] = d['y'] + 10 * d['z'] + 100 * d['w']",
+    "a deque in its own loop": "q = collections.deque([1, 2])\nfor t in q:\n"
+    "    if coin_flip(): q[1] = s['a']\n    s = mark(s, t)",
     "an alias": "t = s\nif coin_flip(): t['a'] += 1",
     "append": "t = []\nif coin_flip(): t.append(1)\ns['a'] += len(t)",
     "elif": "if coin_flip():\n    if coin_flip(): s['a'] = 1\nelif coin_flip(): s['a'] = 2\nelse: s['b'] = 3",

@@ -173,6 +173,17 @@ def test_another_threads_draws_are_not_the_steps(busy_thread, has_source):
     )
 
 
+@both_ways
+def test_a_constructor_may_draw(has_source):
+    source = (
+        "class Step:\n"
+        "    def __init__(self): self.offset = np.random.default_rng(0).integers(1, 2)\n"
+        "    def __call__(self, s): return {'a': s['a'] + self.offset}\n"
+        "step = Step()"
+    )
+    assert agree(define(source, has_source=has_source), count=1) == [{"a": 6}]
+
+
 def test_every_node_knows_its_line():
     graph = trace(define("def step(s):\n    c = coin_flip()\n    if c:\n        s['a'] += 1\n"
                          "    if s['b'] > 1:\n        raise OSError\n    return s"))  # fmt: skip
