@@ -11,8 +11,11 @@ from augkit.steps.plain import plain
 from augkit.steps.validation import at_key
 
 
-def build_fields(fields: Any) -> dict[Any, Field] | list[Field] | None:
-    """A dict for dict samples, or a list for tuples. An item is a field, its kind's name, or a config."""
+def build_fields(fields: Any) -> dict[Any, Field] | list[Field | None] | None:
+    """A dict for dict samples, or a list for tuples. An item is a field, its kind's name, or a config.
+
+    An item that is None leaves its value undeclared.
+    """
     fields = plain(fields)
     if fields is None:
         return None
@@ -21,7 +24,7 @@ def build_fields(fields: Any) -> dict[Any, Field] | list[Field] | None:
     if isinstance(fields, Mapping):
         return {key: _build(item, f"fields.{key}") for key, item in fields.items() if item is not None}
     if isinstance(fields, list | tuple):
-        return [_build(item, f"fields.{position}") for position, item in enumerate(fields)]
+        return [None if item is None else _build(item, f"fields.{i}") for i, item in enumerate(fields)]
     raise ConfigError(f"fields must be a mapping from names to fields, or a list of fields, not {fields!r}.")
 
 
