@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from augkit.errors import DataError, TraceError
 from augkit.fields import Field
-from augkit.graph.nodes import Graph, Key
+from augkit.graph.nodes import FIRST, LAST, Graph, Key
 from augkit.graph.types import Type
 from augkit.graph.values import Concrete, form_of, in_form, items_of
 from augkit.ops.dispatch import to_concrete, to_handle
@@ -16,8 +16,6 @@ from augkit.tracing import Context, EagerContext, TraceContext
 
 if TYPE_CHECKING:
     from augkit.engine.workspace import Draws
-
-FIRST, LAST = "(input)", "(output)"  # steps that every pipeline has
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from augkit.engine.program import Program
 from augkit.engine.values import read
 from augkit.engine.workspace import Draws, Workspace
 from augkit.errors import DataError
-from augkit.graph.nodes import Graph, Key, Node, NodeTable
+from augkit.graph.nodes import Graph, Key, Node, NodeTable, Origin
 from augkit.graph.rules.control import DRAWS
 from augkit.graph.types import Type
 from augkit.graph.values import Concrete
@@ -55,9 +55,9 @@ def run_now(
         if op == "custom"
         else [node]
     )
-    workspace = _workspace(
-        inputs, dict(enumerate(results)), draws._replace(indices=[draws.indices[draws.row]])
-    )
+    origins = {node: Origin(args[key].step) for key, node in inputs.items() if args[key].step}
+    alone = draws._replace(indices=[draws.indices[draws.row]])
+    workspace = _workspace(inputs, dict(enumerate(results)), alone, origins)
     workspace.draws = draws
     try:
         for key in inputs:
@@ -88,8 +88,13 @@ def _draw(op: str, numbers: list[Any], per_batch: bool, draws: Draws) -> Concret
     return Concrete(number, Type(np.result_type(number).name))
 
 
-def _workspace(inputs: Mapping[Any, Node], outputs: Mapping[Any, Node], draws: Draws) -> Workspace:
-    graph = Graph(inputs, outputs, NodeTable().constant(True))
+def _workspace(
+    inputs: Mapping[Any, Node],
+    outputs: Mapping[Any, Node],
+    draws: Draws,
+    origins: Mapping[Node, Origin] | None = None,
+) -> Workspace:
+    graph = Graph(inputs, outputs, NodeTable().constant(True), origins=origins or {})
     workspace = Workspace(Program(graph), len(draws.indices), _backend())
     workspace.start(draws)
     return workspace

@@ -1,10 +1,12 @@
 """Say in words what went wrong with a sample while it was planned."""
 
+import numpy as np
+
 from augkit import limits
 from augkit.engine.compiled.records import Problem
 from augkit.engine.workspace import Workspace
 from augkit.errors import AugkitError, DataError, TraceError
-from augkit.graph.nodes import Key, Node
+from augkit.graph.nodes import FIRST, LAST, Key, Node
 from augkit.graph.rules.control import format_message
 
 
@@ -14,11 +16,10 @@ def data_error(
     """An error for one sample at instruction `index`, which names the step and the field."""
     node = workspace.program.nodes[index]
     origin = None if node.op == "input" else workspace.program.graph.origins.get(node)
+    where = f" (in {origin})" if origin and origin.step not in (FIRST, LAST) else ""
     if field is None and not workspace.program.types[index].is_scalar:
         field = _field_behind(node)
-    return DataError(
-        f"{reason.rstrip('.')}" + (f" (in {origin})." if origin else "."), field=field, position=row
-    )
+    return DataError(f"{reason.rstrip('.')}{where}.", field=field, position=row)
 
 
 def _field_behind(node: Node) -> Key | None:
@@ -83,7 +84,7 @@ def _reason(workspace: Workspace, problem: int, node: Node, numbers: list[float]
         case Problem.BAD_MATRIX:
             return "a warp's matrix must be finite and invertible, and must keep the whole image before the horizon"
         case Problem.NO_FRAME:
-            return "these points have no frame, as the sample has no image. Give them one with ak.ops.declare"
+            return "these points have no frame, as they came with no image. Give them one with ak.ops.declare"
         case Problem.BAD_OFFSETS:
             return "offsets must be finite, on a grid of at least 2×2"
         case Problem.SIZES_DIFFER:
@@ -97,20 +98,26 @@ def _reason(workspace: Workspace, problem: int, node: Node, numbers: list[float]
     return "a row number is past the last object"
 
 
+def _has_not_moved(workspace: Workspace, link: int) -> bool:
+    frame = workspace.frames[link]
+    has_its_size = (frame["height"], frame["width"]) == (frame["source_height"], frame["source_width"])
+    return has_its_size and frame["bend"] == 0 and np.allclose(frame["pose"], np.eye(3).ravel())
+
+
 def _left_behind(workspace: Workspace, row: int, index: int, links: list[int]) -> AugkitError:
     node = workspace.program.nodes[index]
     name, image = node.attrs["names"][:2]
     ours, theirs = (_size(workspace, link) for link in links[:2])
     made_by = [workspace.program.nodes[workspace.links["instruction"][link]] for link in links[:2]]
-    if ours != theirs and all(maker.op == "input" for maker in made_by):
-        reason = f"it is {ours}, but field {image!r} is {theirs}. What moves together must have one size"
-        return data_error(workspace, row, index, reason, name)
     origins = workspace.program.graph.origins
     moves = [
         f" Field {key!r} was last changed in {origins[maker]}."
         for key, maker in zip((name, image), made_by, strict=True)
-        if maker.op != "input" and maker in origins
+        if maker in origins and origins[maker].step != FIRST
     ]
+    if ours != theirs and (not moves or all(_has_not_moved(workspace, link) for link in links[:2])):
+        reason = f"it is {ours}, but field {image!r} is {theirs}. What moves together must have one size"
+        return data_error(workspace, row, index, reason, name)
     sizes = "" if ours == theirs else f" Their frames are {ours} and {theirs}."
     return TraceError(
         f"field {name!r} no longer lies on field {image!r}: one was moved without the other.{sizes}{''.join(moves)} "

@@ -89,6 +89,9 @@ def _identity(value: object) -> object:
     return repr(value) if isinstance(value, bool | int | float) else value
 
 
+FIRST, LAST = "(input)", "(output)"  # steps that every pipeline has
+
+
 @dataclass(frozen=True, slots=True)
 class Origin:
     """Where a node was first made: the top-level step, the augmentation within it, and the user's line."""
@@ -99,6 +102,8 @@ class Origin:
     line: int = 0
 
     def __str__(self) -> str:
+        if self.step in (FIRST, LAST):
+            return f"the pipeline's {self.step.strip('()')}"
         inner = f" ({self.augmentation})" if self.augmentation not in ("", self.step) else ""
         return f"step {self.step!r}{inner}" + (f", {self.file}:{self.line}" if self.file else "")
 

@@ -12,12 +12,16 @@ from augkit.graph.types import Type
 
 @dataclass(frozen=True, slots=True)
 class Concrete:
-    """`frame` and `state` are the engine's: where a spatial value lies, and its points before rounding."""
+    """`frame` and `state` are the engine's: where a spatial value lies, and its points before rounding.
+
+    `step` is the step that made it, and is empty for a value that came with the sample.
+    """
 
     value: Any
     type: Type
     frame: np.ndarray | None = None
     state: Any = None
+    step: str = ""
 
 
 def form_of(sample: object) -> str:

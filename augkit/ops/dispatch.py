@@ -1,5 +1,6 @@
 """The one way that an op is applied: recorded while tracing, and run at once everywhere else."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,8 @@ def apply_now(op: str, args: tuple[Any, ...], attrs: dict[str, Any]) -> list[Any
 
     context = current()
     draws = context.run.draws if isinstance(context, EagerContext) else None
-    return [to_handle(result) for result in run_now(op, [to_concrete(arg) for arg in args], attrs, draws)]
+    results = run_now(op, [to_concrete(arg) for arg in args], attrs, draws)
+    return [to_handle(replace(result, step=context.step) if context else result) for result in results]
 
 
 def as_value(value: Any) -> Any:

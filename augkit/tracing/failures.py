@@ -4,7 +4,7 @@ import dis
 from types import FrameType
 
 from augkit.errors import AugkitError, DataError, TraceError
-from augkit.graph.nodes import Origin
+from augkit.graph.nodes import FIRST, LAST, Origin
 from augkit.tracing.places import Owner, line_of_error, owner_of, quote, step_frames
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
@@ -68,6 +68,8 @@ def origin_of(error: BaseException, step: str, augmentation: str = "") -> Origin
 def for_the_user(error: Exception, step: str) -> AugkitError:
     """The error to report, which names the step and the line. An AugkitError stays the same object."""
     origin = origin_of(error, step)
+    if step in (FIRST, LAST) and isinstance(error, AugkitError):
+        return error
     if is_deliberate(error):
         return DataError(f"{origin}: {describe(error)}")
     source = quote(origin.file, origin.line)

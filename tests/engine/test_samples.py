@@ -179,3 +179,13 @@ def test_images_of_two_sizes_are_fine_until_they_move_together(mode):
 def test_impossible_geometry_never_reaches_a_kernel(step, message, mode):
     with pytest.raises(ak.AugkitError, match=message):
         ak.Pipeline([step], mode=mode)(IMAGE)
+
+
+@MODES
+@pytest.mark.parametrize("steps", [[], [A.invert()]])
+def test_a_mask_of_the_wrong_size_is_blamed_on_the_sample(steps, mode):
+    with pytest.raises(ak.DataError) as caught:
+        ak.Pipeline(steps, mode=mode)({"image": IMAGE, "mask": IMAGE[:4, :5, 0]}, index=3)
+    assert str(caught.value) == (
+        "sample 3, field 'mask': it is 4×5, but field 'image' is 20×30. What moves together must have one size."
+    )
