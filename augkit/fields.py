@@ -183,7 +183,7 @@ def _dtype_name(dtype: DTypeLike | None) -> str | None:
     if dtype is None:
         return None
     try:
-        return np.dtype(dtype).name
+        return "object" if np.dtype(dtype).kind in "SU" else np.dtype(dtype).name
     except TypeError:
         raise ConfigError(f"dtype cannot be {dtype!r}. Use a NumPy name such as 'float32'.") from None
 

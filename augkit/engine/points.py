@@ -39,8 +39,12 @@ def check_points(value: np.ndarray, kind: Type) -> None:
             raise DataError(
                 "keypoints are declared as normalized, but they are in pixels. Use normalized=False."
             )
-        if (last := max(map(max, kind.field.flip_pairs), default=0)) >= value.shape[-2]:
-            raise DataError(f"flip_pairs names keypoint {last}, but there are only {value.shape[-2]}.")
+        check_pairs(value, kind.field)
+
+
+def check_pairs(keypoints: np.ndarray, field: fields.Keypoints) -> None:
+    if keypoints.size and (last := max(map(max, field.flip_pairs), default=0)) >= keypoints.shape[-2]:
+        raise DataError(f"flip_pairs names keypoint {last}, but there are only {keypoints.shape[-2]}.")
 
 
 def points_of(workspace: Workspace, link: int, kind: Type) -> Points:

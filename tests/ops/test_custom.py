@@ -141,3 +141,36 @@ def test_a_result_that_contradicts_its_declaration(returns, function, message, m
     function.__name__ = "faulty"
     with pytest.raises(ak.DataError, match=f"sample 4.*'faulty'.*{message}"):
         ak.Pipeline([ak.custom_op(function, returns=returns)], mode=mode)(IMAGE, index=4)
+
+
+@MODES
+def test_masks_of_no_objects_follow_a_resize(mode):
+    halve = ak.custom_op(lambda x, masks: (x[::2], masks[:, ::2]), returns=(ak.Image(), ak.Masks()))
+    steps = [lambda s: halve(*s), A.horizontal_flip(p=1)]
+    samples = [(IMAGE, np.ones((count, 12, 16), bool)) for count in (0, 2)]
+    _, masks = ak.Pipeline(steps, fields=[ak.Image(), ak.Masks()], mode=mode).batch(samples)
+    assert masks.shape == (2, 2, 6, 16) and masks.sum((1, 2, 3)).tolist() == [0, 2 * 6 * 16]
+
+
+@MODES
+def test_too_few_keypoints_for_the_flip_pairs(mode):
+    first = ak.custom_op(lambda points: points[:1])
+    steps = [lambda s: [s[0], first(s[1])], A.horizontal_flip(p=1)]
+    with pytest.raises(ak.DataError, match="flip_pairs names keypoint 1"):
+        ak.Pipeline(steps, fields=[ak.Image(), ak.Keypoints([(0, 1)])], mode=mode)([IMAGE, np.ones((2, 2))])
+
+
+@MODES
+def test_a_string_may_be_returned_and_an_integer_is_never_rounded(mode):
+    name = ak.custom_op(lambda image: "cat", returns=ak.Value(dtype=str))
+    assert ak.Pipeline([name], mode=mode)(IMAGE) == "cat"
+    digest = ak.custom_op(lambda image: 2**60 + 1, returns=ak.Value(dtype="int64"))
+    with pytest.raises(ak.DataError, match=r"2\*\*53"):
+        ak.Pipeline([digest], mode=mode)(IMAGE)
+
+
+def test_it_may_write_to_an_object_that_is_passed_through():
+    take = ak.custom_op(lambda meta: meta["classes"].pop(), returns=ak.Label())
+    sample = {"meta": {"classes": [4, 5]}}
+    pipeline = ak.Pipeline([lambda s: {"label": take(s["meta"])}], fields={"meta": ak.Value()})
+    assert pipeline(sample) == {"label": 5} and sample == {"meta": {"classes": [4, 5]}}

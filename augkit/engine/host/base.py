@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from augkit import fields
+from augkit.engine.points import check_pairs
 from augkit.engine.problems import data_error
 from augkit.engine.values import WrongShape, read, write
 from augkit.engine.workspace import Rows, Workspace
@@ -67,6 +69,26 @@ def put(workspace: Workspace, index: int, rows: Rows, results: list[Any], like: 
         raise data_error(workspace, int(rows.numbers[position]), index, reason) from None
     except DataError as error:
         raise data_error(workspace, error.position or 0, index, error.reason) from None
+    node = workspace.program.nodes[index]
+    if isinstance(node.type.field, fields.Keypoints):
+        for row, points in zip(rows.numbers.tolist(), results, strict=True):
+            try:
+                check_pairs(points, node.type.field)
+            except DataError as error:
+                raise data_error(workspace, row, index, error.reason) from None
+    elif isinstance(node.type.field, fields.Masks) and like is not None and node.op != "declare":
+        # With no objects, masks take the size of their frame, unless they tell one of their own.
+        telling = [i for i, masks in enumerate(results) if not len(masks) and masks.shape[1] * masks.shape[2] > 1]
+        if telling:
+            set_sizes(workspace, workspace.ids(index, rows)[telling], [results[i].shape[1:] for i in telling])
+
+
+def set_sizes(workspace: Workspace, ids: np.ndarray, sizes: list[tuple[int, ...]]) -> None:
+    """Where the size is a new one, something unknown has moved the value. This marks it as `place` does."""
+    heights, widths = np.array(sizes).T
+    resized = (workspace.heights[ids] != heights) | (workspace.widths[ids] != widths)
+    workspace.frames["bend"][ids] += resized * (heights + 1 / (1 + widths))
+    workspace.heights[ids], workspace.widths[ids] = heights, widths
 
 
 def frame_argument(workspace: Workspace, index: int) -> int | None:

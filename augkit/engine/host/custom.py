@@ -1,5 +1,6 @@
 """Call users' own functions, and hold them to what they declare."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from augkit import fields
 from augkit.backends.arrays import is_on_device
 from augkit.backends.interface import Device
 from augkit.engine.boxes import start_boxes
-from augkit.engine.host.base import arguments, batch_op, put
+from augkit.engine.host.base import arguments, batch_op, put, set_sizes
+from augkit.engine.inputs import EXACT_INTEGERS
 from augkit.engine.problems import data_error
 from augkit.engine.samples import as_polygons, placed
 from augkit.engine.values import shape_fits
@@ -50,6 +52,8 @@ def _own_copy(value: Any, kind: Type, device: Device | None) -> Any:
         return value.copy()
     if device and isinstance(value, np.ndarray) and value.dtype != object:
         return device.put([value])[0]
+    if kind.dtype == "object" and isinstance(value, dict | list | set | bytearray | np.ndarray):
+        return copy.deepcopy(value)
     return np.array(value, order="C") if isinstance(value, np.ndarray) else value
 
 
@@ -86,16 +90,21 @@ def _checked(result: Any, kind: Type) -> Any:
     converts = array.size == 0 or (
         np.can_cast(array.dtype, kind.dtype, "same_kind") and (not is_typed or kind.is_points)
     )
-    is_blank = kind.is_pixels and 0 in array.shape[kind.height_axis :] and kind.shape[0] != 0 and len(array)
+    is_blank = kind.is_pixels and not array.size and not (kind.is_per_object and array.shape[:1] == (0,))
     if (
         not (array.dtype == kind.dtype or converts or kind.dtype == "object")
         or is_blank
         or not shape_fits(array.shape, kind.shape)
     ):
         got = "None" if result is None else Type(array.dtype.name, array.shape)
-        field = (kind.field or fields.Value()).replace(dtype=array.dtype.name, shape=array.shape)
+        if is_blank:
+            raise DataError(f"returned {got}, which has no pixels")
+        shape = None if shape_fits(array.shape, kind.shape) else array.shape
+        field = (kind.field or fields.Value()).replace(dtype=array.dtype, shape=shape)
         remedy = "" if result is None else f" Mend it, or declare what it returns, as in returns=ak.{field}"
         raise DataError(f"returned {got}, but it is declared to return {kind}.{remedy}")
+    if kind.is_scalar and array.dtype.kind in "iu" and abs(int(array)) > EXACT_INTEGERS:
+        raise DataError(f"returned {array}, but one number is exact only up to 2**53. Return it in an array")
     return array.astype(kind.dtype, copy=False)
 
 
@@ -116,9 +125,6 @@ def _result(workspace: Workspace, index: int, rows: Rows) -> None:
     put(workspace, index, rows, values, like)
     ids = workspace.ids(index, rows)
     if pixels is not None:
-        sizes = np.array([results[pixels].shape[kinds[pixels].height_axis :][:2] for results in calls])
-        resized = (workspace.heights[ids] != sizes[:, 0]) | (workspace.widths[ids] != sizes[:, 1])
-        workspace.frames["bend"][ids] += resized * (sizes[:, 0] + 1 / (1 + sizes[:, 1]))  # as `place` does
-        workspace.heights[ids], workspace.widths[ids] = sizes.T
+        set_sizes(workspace, ids, [result[pixels].shape[kinds[pixels].height_axis :][:2] for result in calls])
     if isinstance(node.type.field, fields.Boxes):
         start_boxes(workspace, ids, node.type.field, values, given=False)
