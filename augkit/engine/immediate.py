@@ -15,6 +15,7 @@ from augkit.engine.boxes import outlines_of
 from augkit.engine.collate import Collator
 from augkit.engine.compiled.draws import draw_one
 from augkit.engine.compiled.records import Op
+from augkit.engine.host.objects import had_shape
 from augkit.engine.inputs import bind_concrete, bind_inputs
 from augkit.engine.planner import plan_batch
 from augkit.engine.points import points_of
@@ -118,6 +119,8 @@ def _concretes(workspace: Workspace, node: Node) -> list[Concrete]:
             state = outlines_of(workspace, ids[row : row + 1])
         elif kind.is_points:
             state = points_of(workspace, link, kind)
+        elif isinstance(kind.field, fields.Masks):
+            state = [had_shape(workspace, link, place, kind) for place in range(len(value))]
         exact = replace(kind, shape=value.shape)
         results.append(Concrete(value, exact, workspace.frames[link].copy(), state))
     return results

@@ -20,7 +20,7 @@ class Points(NamedTuple):
     """Float64 pixel coordinates. A rotated box is its corners and its centre; polygons are lists of rings."""
 
     xy: np.ndarray
-    visibility: np.ndarray  # of each keypoint, or of each object
+    visibility: np.ndarray  # of each keypoint or rotated box; for a polygon, whether it ever had a ring
 
 
 def check_points(value: np.ndarray, kind: Type) -> None:
@@ -70,7 +70,7 @@ def _inside(xy: np.ndarray, frame: np.ndarray) -> np.ndarray:
 
 def _start(value: np.ndarray, kind: Type, frame: np.ndarray) -> Points:
     if isinstance(kind.field, fields.Polygons):
-        return Points(value, np.ones(len(value), bool))
+        return Points(value, np.array([len(rings) > 0 for rings in value], bool))
     value = value.astype(np.float64)
     if isinstance(kind.field, fields.Keypoints):
         xy = value[..., :2] * (np.maximum(frame, 1) if kind.field.normalized else 1)

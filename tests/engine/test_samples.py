@@ -189,3 +189,14 @@ def test_a_mask_of_the_wrong_size_is_blamed_on_the_sample(steps, mode):
     assert str(caught.value) == (
         "sample 3, field 'mask': it is 4×5, but field 'image' is 20×30. What moves together must have one size."
     )
+
+
+@MODES
+@pytest.mark.parametrize("key", ["masks", "polygons"])
+def test_an_object_whose_shape_is_turned_out_of_the_frame_leaves(key, mode):
+    masks = np.zeros((2, 20, 30), np.uint8)
+    masks[0, :2, :2] = 1
+    shapes = {"masks": masks, "polygons": [[[[0, 0], [2, 0], [2, 2]]], []]}[key]
+    sample = {"image": IMAGE, "boxes": [[0, 0, 14, 12]] * 2, "labels": [7, 8], key: shapes}
+    steps = [lambda s: ops.warp(s, matrix=[[0.7, 0.7, -9], [-0.7, 0.7, 6]]), A.horizontal_flip(p=1)]
+    assert ak.Pipeline(steps, mode=mode)(sample)["labels"].tolist() == [8]  # it never had a shape

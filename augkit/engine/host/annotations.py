@@ -28,7 +28,7 @@ def _box_format(
 
 
 @host_op("mask_corners")
-def _mask_corners(masks: np.ndarray) -> np.ndarray:
+def mask_corners(masks: np.ndarray) -> np.ndarray:
     corners = np.zeros((len(masks), 4))
     for mask, box in zip(masks, corners, strict=True):
         rows = np.flatnonzero(mask.any(axis=1))

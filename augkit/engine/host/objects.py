@@ -7,6 +7,7 @@ import numpy as np
 from augkit import fields
 from augkit.backends.arrays import to_host
 from augkit.engine import boxes
+from augkit.engine.host.annotations import mask_corners
 from augkit.engine.host.base import batch_op
 from augkit.engine.points import points_of, visible_rows
 from augkit.engine.render import store_pixels
@@ -65,7 +66,7 @@ def _fit_boxes(workspace: Workspace, index: int, rows: Rows) -> None:
         for row in np.flatnonzero(part["turned"]).tolist():
             if (bounds := _bounds(shapes_now[row], kind)) is not None:
                 part["bounds"][row] = np.multiply(bounds, scale)
-            elif _had_shape(workspace, shape, row):
+            elif had_shape(workspace, shape, row, kind):
                 part["bounds"][row] = 0
     own = turned.numbers * workspace.program.slots + workspace.program.slot[index]
     workspace.links[own] = workspace.links[ids]
@@ -78,17 +79,18 @@ def _bounds(shape: Any, kind: Type) -> list[float] | None:
     """Of a mask, or of a list of rings."""
     if not kind.is_pixels:
         return [*np.concatenate(shape).min(0), *np.concatenate(shape).max(0)] if shape else None
-    if not len(lines := np.flatnonzero(shape.any(1))):
-        return None
-    columns = np.flatnonzero(shape[lines[0] : lines[-1] + 1].any(0))
-    return [columns[0], lines[0], columns[-1] + 1, lines[-1] + 1]
+    (corners,) = mask_corners(shape[None])
+    return corners.tolist() if corners.any() else None
 
 
-def _had_shape(workspace: Workspace, link: int, row: int) -> bool:
+def had_shape(workspace: Workspace, link: int, row: int, kind: Type) -> bool:
     """An object that never had a mask keeps its box. One whose mask has left the frame is gone."""
+    if not kind.is_pixels:
+        return bool(points_of(workspace, link, kind).visibility[row])
     while (parent := workspace.links["parent"][link]) >= 0:
         if workspace.program.nodes[workspace.links["instruction"][link]].op == "take_objects":
             row = workspace.values[workspace.operand(link, 1)][row]
         link = int(parent)
-    shape = to_host(workspace.values[link][row])
-    return bool(shape.any() if isinstance(shape, np.ndarray) else len(shape))
+    if link in workspace.states:  # eager mode has stored the masks, and remembers
+        return workspace.states[link][row]
+    return bool(to_host(workspace.values[link][row]).any())
