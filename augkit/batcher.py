@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from augkit import codecs, modes
 from augkit.backends.interface import open_backend
 from augkit.engine.collate import SINGLE, Collator, Column
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from augkit.pipeline import Pipeline
 
 __all__ = ["Batcher", "Column"]
+
+_WIDEST = (np.bool_, np.int64, np.uint64, np.float64)
 
 
 class Batcher:
@@ -54,7 +58,7 @@ class Batcher:
         try:
             form, columns = columns_of(samples)
             if self._pipeline.mode == "eager":
-                return self._eagerly(form, columns, draws)
+                return self._returned(*self._eagerly(form, columns, draws), columns)
             executor, outputs = self._last, None
             if (
                 executor
@@ -67,7 +71,7 @@ class Batcher:
                 executor = self._executor(form, typed)
                 outputs = executor({key: values for key, (_, values) in typed.items()}, draws, vetted=True)
             assert outputs is not None
-            return in_form(outputs, executor.graph.output_form)
+            return self._returned(outputs, executor.graph.output_form, columns)
         except DataError as error:
             if error.position is not None:
                 error.index = indices[error.position]
@@ -83,6 +87,14 @@ class Batcher:
     def graph(self, example: Any) -> Graph:
         form, columns = columns_of([example])
         return self._graph(form, self._typed(form, columns))
+
+    def _returned(self, outputs: dict[Key, Any], form: str, columns: Mapping[Key, list[Any]]) -> Any:
+        """One sample's numbers are Python's, unless they came as NumPy's or have a narrower dtype."""
+        if self._collate == SINGLE:
+            for key, value in outputs.items():
+                if type(value) in _WIDEST and not isinstance(columns.get(key, [None])[0], np.generic):
+                    outputs[key] = value.item()
+        return in_form(outputs, form)
 
     def _typed(self, form: str, columns: dict[Key, list[Any]]) -> dict[Key, tuple[Type, list[Any]]]:
         earlier = {key: node.type for key, node in self._last.graph.inputs.items()} if self._last else {}
@@ -101,7 +113,7 @@ class Batcher:
         self._last = self._executors[graph]
         return self._executors[graph]
 
-    def _eagerly(self, form: str, columns: dict[Key, list[Any]], draws: Draws) -> Any:
+    def _eagerly(self, form: str, columns: dict[Key, list[Any]], draws: Draws) -> tuple[dict[Key, Any], str]:
         typed, batched = self._typed(form, columns), self._collate != SINGLE
         output_form, results = modes.run_eagerly(
             self._pipeline._recipe, form, load_samples(typed, draws), draws, batched=batched
@@ -112,8 +124,10 @@ class Batcher:
         types = {key: reduce(unify, (value.type for value in column)) for key, column in outputs.items()}
         if batched:
             types = self._as_traced(types, form, typed)
+        else:  # a lone Python number has no dtype to fit into
+            types |= {key: Type("object") for key, (x,) in outputs.items() if type(x.value) is int}
         collator = Collator(types, output_form, self._collate, self._channels_first)
-        return in_form(collate_concretes(outputs, types, collator, draws, self._backend), output_form)
+        return collate_concretes(outputs, types, collator, draws, self._backend), output_form
 
     def _as_traced(self, types: dict[Key, Type], form: str, typed: Any) -> dict[Key, Type]:
         """Only a graph tells which sizes can vary, and so which columns are padded or ragged."""
@@ -128,7 +142,7 @@ class Batcher:
 
 
 def _loosened(kind: Type, traced: Type) -> Type:
-    if kind.is_scalar and traced.is_scalar:
+    if not kind.shape and not traced.shape:
         return traced
     return replace(
         kind, shape=tuple(a if a == b else None for a, b in zip(kind.shape, traced.shape, strict=True))

@@ -34,7 +34,7 @@ def bind_inputs(workspace: Workspace, columns: Mapping[Key, list[Any]], *, vette
         elif kind.is_pixels:
             if vetted:
                 _measure_encoded(workspace, index, values)
-            if frame is None or (kind.is_image and not program.types[frame].is_image):
+            if frame is None or _frame_rank(kind) < _frame_rank(program.types[frame]):
                 frame = index
     for key, index in program.inputs.items():
         if program.types[index].is_points or isinstance(program.types[index].field, fields.Masks):
@@ -44,6 +44,11 @@ def bind_inputs(workspace: Workspace, columns: Mapping[Key, list[Any]], *, vette
                 error.field = key
                 raise
     return True
+
+
+def _frame_rank(kind: Type) -> tuple[bool, bool]:
+    """Images come first. Object masks come last, since with no objects they may tell no size."""
+    return not kind.is_image, kind.is_per_object
 
 
 def _bind_scalars(workspace: Workspace, key: Key, values: list[Any], vetted: bool) -> bool:

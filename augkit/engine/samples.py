@@ -156,17 +156,26 @@ def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tupl
     else:
         empty = _EMPTY[type(field)]
         kind = declared_type(Type(field.dtype or empty.dtype, field.shape or empty.shape), field)
+    for position in telling if kind.dtype == "uint64" else ():
+        if np.any(converted[position] < 0):
+            raise DataError("it is negative, but others in its batch are uint64.", position=position)
     if not kind.shape:
         return kind, converted
-    blank = np.zeros([0, *(n or int(kind.is_pixels) for n in kind.shape[1:])], kind.dtype)
     return kind, [
         x
         if isinstance(x, codecs.Encoded)
-        else blank
+        else _no_rows(x, kind)
         if has_rows and not len(x)
         else contiguous(x, kind.dtype)
         for x in converted
     ]
+
+
+def _no_rows(value: np.ndarray, kind: Type) -> np.ndarray:
+    """Masks of no objects keep the size that they tell, which may be all that the sample has."""
+    told = value.shape[1:] if kind.is_pixels and value.ndim == 3 else [0] * len(kind.shape[1:])
+    sizes = (n or size or int(kind.is_pixels) for n, size in zip(kind.shape[1:], told, strict=True))
+    return np.zeros([0, *sizes], kind.dtype)
 
 
 def _sort_of(value: Any, field: Field) -> Hashable:
@@ -200,7 +209,7 @@ def _common_type(values: list[Any], positions: list[int], field: Field) -> Type:
 
 
 def _type_of(dtype: np.dtype, shape: tuple[int, ...], field: Field) -> Type:
-    if dtype.kind not in "biufO":
+    if dtype.kind not in "biufO" or dtype.itemsize > 8:
         raise DataError(f"its dtype {dtype} is not supported")
     if isinstance(field, fields.PIXEL_FIELDS) and len(shape) > 1:
         _check_pixels(shape, field)
@@ -239,6 +248,8 @@ def _joined(first: Type, second: Type) -> Type:
         raise DataError(
             f"it is {second}, but earlier samples of its batch have {first}. Convert them to one kind"
         )
+    if "uint64" in (first.dtype, second.dtype) and "int" in first.dtype and "int" in second.dtype:
+        return replace(first, dtype="uint64")  # NumPy would take float64, which rounds ids and hashes
     return replace(first, dtype=np.result_type(first.dtype, second.dtype).name)
 
 
@@ -270,7 +281,7 @@ def _as_array(value: Any, field: Field) -> Any:
         if isinstance(field, fields.Value | fields.PerObject):
             return np.fromiter(value, object, len(value))
         raise DataError("its rows differ in length.") from None
-    return array.astype(object) if array.dtype.kind in "SU" else array
+    return np.array(value, object) if array.dtype.kind in "SU" else array
 
 
 def _declared_dtype(array: np.ndarray, field: Field, *, is_list: bool) -> Any:

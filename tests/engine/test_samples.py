@@ -200,3 +200,35 @@ def test_an_object_whose_shape_is_turned_out_of_the_frame_leaves(key, mode):
     sample = {"image": IMAGE, "boxes": [[0, 0, 14, 12]] * 2, "labels": [7, 8], key: shapes}
     steps = [lambda s: ops.warp(s, matrix=[[0.7, 0.7, -9], [-0.7, 0.7, 6]]), A.horizontal_flip(p=1)]
     assert ak.Pipeline(steps, mode=mode)(sample)["labels"].tolist() == [8]  # it never had a shape
+
+
+@MODES
+def test_numbers_come_back_as_they_were(mode):
+    sample = {"label": 3, "weight": 0.5, "hard": True, "hash": 2**63 + 1, "huge": 2**70, "id": np.int64(4)}
+    pipeline = ak.Pipeline([], mode=mode)
+    for result in (pipeline(sample), pipeline(sample)):
+        assert result == sample and list(map(type, result.values())) == list(map(type, sample.values()))
+
+
+@MODES
+def test_large_ids_in_a_batch_are_not_rounded(mode):
+    pipeline, ids = ak.Pipeline([], mode=mode), [3, 2**63 + 1]
+    assert pipeline.batch([{"id": number} for number in ids])["id"].tolist() == ids
+    with pytest.raises(ak.DataError, match=r"sample 2.*negative"):
+        pipeline.batch([{"id": number} for number in [*ids, -1]])
+
+
+def test_numbers_among_strings_stay_numbers():
+    assert ak.Pipeline([], fields={"meta": ak.Value()})({"meta": ["a", 1]})["meta"].tolist() == ["a", 1]
+
+
+@MODES
+def test_masks_of_no_objects_need_no_image(mode):
+    assert mirror(mode=mode)({"masks": np.zeros((0, 5, 6), bool)})["masks"].shape == (0, 5, 6)
+    assert mirror(mode=mode)({"masks": [], "mask": IMAGE[..., 0]})["masks"].shape == (0, 20, 30)
+
+
+def test_a_dtype_too_wide_to_fill_is_refused():
+    if np.dtype(np.longdouble).itemsize > 8:
+        with pytest.raises(ak.DataError, match="not supported"):
+            mirror()({"mask": np.ones((2, 2), np.longdouble)})
