@@ -232,3 +232,26 @@ def test_a_dtype_too_wide_to_fill_is_refused():
     if np.dtype(np.longdouble).itemsize > 8:
         with pytest.raises(ak.DataError, match="not supported"):
             mirror()({"mask": np.ones((2, 2), np.longdouble)})
+
+
+@MODES
+def test_slices_line_up_by_the_pixels_that_they_take(mode):
+    def sliced(shift):
+        def step(s):
+            top = ak.random.integers(1, 5)
+            return {"image": s["image"][top : top + 4, :99], "mask": s["mask"][top + shift : top + shift + 4]}
+
+        return ak.Pipeline([step], mode=mode)({"image": IMAGE, "mask": IMAGE[..., 0]})
+
+    result = sliced(0)
+    assert np.array_equal(result["image"][..., 0], result["mask"])
+    with pytest.raises(ak.TraceError, match=r"'mask'.*'image'"):
+        sliced(1)
+
+
+@MODES
+def test_channels_that_are_picked_stay_colours(mode):
+    two = ak.Pipeline([lambda x: x[..., :2], A.invert()], mode=mode)(IMAGE)
+    assert np.array_equal(two, 255 - IMAGE[..., :2])
+    steps = [A.channels_first(), lambda x: x[::-1], A.horizontal_flip(p=1)]
+    assert np.array_equal(ak.Pipeline(steps, mode=mode)(IMAGE), IMAGE[:, ::-1, ::-1].transpose(2, 0, 1))

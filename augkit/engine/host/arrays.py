@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from augkit import fields, limits
 from augkit.engine.boxes import start_boxes
 from augkit.engine.compiled.draws import draw_array
-from augkit.engine.host.base import HANDLERS, batch_op, for_each_sample, frame_argument, host_op, put
+from augkit.engine.host.base import HANDLERS, arguments, batch_op, for_each_sample, frame_argument, host_op, put
 from augkit.engine.problems import data_error
 from augkit.engine.values import read
 from augkit.engine.workspace import Rows, Workspace
@@ -109,7 +109,7 @@ def _concatenate(*values: np.ndarray, axis: int) -> np.ndarray:
     return np.concatenate(values, axis)
 
 
-def _indexed(x: np.ndarray, *keys: Any, pattern: tuple[Any, ...]) -> Any:
+def _key(keys: Sequence[Any], pattern: tuple[Any, ...]) -> tuple[Any, ...]:
     remaining = iter(keys)
 
     def part(description: Any) -> Any:
@@ -117,22 +117,32 @@ def _indexed(x: np.ndarray, *keys: Any, pattern: tuple[Any, ...]) -> Any:
             return slice(*(next(remaining) if bound == "at" else bound for bound in description))
         return next(remaining) if description == "at" else None if description == "new" else ...
 
-    return x[tuple(map(part, pattern))]
+    return tuple(map(part, pattern))
 
 
 @batch_op("index")
 def _index(workspace: Workspace, index: int, rows: Rows) -> None:
-    for_each_sample(workspace, index, rows, _indexed)
+    for_each_sample(workspace, index, rows, lambda x, *keys, pattern: x[_key(keys, pattern)])
     node = workspace.program.nodes[index]
     source = node.args[0].type
     if source.is_pixels and not source.is_stack and len(node.type.shape) > 1:
         # Slicing rows or columns moves the picture. Others sliced in the same way still lie on it.
-        parts = [part for part in index_parts(source, node.args[1:], node.attrs["pattern"]) if part != "new"]
-        plane = ["at" if isinstance(part, Node) else part for part in parts[source.height_axis :][:2]]
-        if plane != [WHOLE, WHOLE]:
-            workspace.frames["bend"][workspace.ids(index, rows)] += (
-                zlib.crc32(repr(plane).encode()) % 1000 + 1
-            )
+        parts = index_parts(source, node.args[1:], node.attrs["pattern"])
+        pattern = tuple("at" if isinstance(part, Node) else part for part in parts if part != "new")
+        plane = slice(source.height_axis, source.height_axis + 2)
+        if pattern[plane] != (WHOLE, WHOLE):
+            ids, values = workspace.ids(index, rows), arguments(workspace, index, rows)
+            marks = [_mark(_key(keys, pattern)[plane], x.shape[plane]) for x, *keys in values]
+            workspace.frames["bend"][ids] += marks
+
+
+def _mark(key: tuple[Any, ...], size: tuple[int, ...]) -> int:
+    """A number that tells which rows and columns were taken, and is 0 for all of them."""
+    taken = [
+        list(range(n)[part]) if isinstance(part, slice) else np.asarray(part).tolist()
+        for part, n in zip(key, size, strict=False)
+    ]
+    return 0 if taken == [list(range(n)) for n in size] else zlib.crc32(repr(taken).encode()) % 2**20 + 1
 
 
 @batch_op("declare")

@@ -130,9 +130,9 @@ def _recoloured(pixels: Type, shape: fields.Shape) -> Type:
     result = replace(pixels, shape=shape)
     if isinstance(pixels.field, fields.Image) and result.channels != pixels.channels:
         order = "bgr" if pixels.field.color == "bgr" else "rgb"
-        color = {1: "gray", 3: order, 4: "rgba" if order == "rgb" else order}.get(
-            result.channels, "unchanged"
-        )
+        # Two channels that are "unchanged" would be gray and alpha.
+        colors = {1: "gray", 2: order, 3: order, 4: "rgba" if order == "rgb" else order}
+        color = colors.get(result.channels, "unchanged")
         return replace(result, field=fields.Image(color))
     return result
 
@@ -202,6 +202,8 @@ def _indexed(x: Type, shape: fields.Shape, sources: list[int | None], sliced: se
             return replace(x, shape=shape, field=field)
         if x.is_stack and sources == [1, 2, 3] and untouched:
             return replace(x, shape=shape)
+        if x.channels_first and not x.is_stack and sources == [0, 1, 2] and shape[0]:
+            return _recoloured(x, shape)
         if not x.height_axis and sources[:2] == plane and len(shape) <= 3 and None not in shape[2:]:
             return _recoloured(x, shape) if math.prod(n or 0 for n in shape[2:]) else Type(x.dtype, shape)
     elif x.is_per_object and sources[:1] == [0] and (untouched or isinstance(x.field, fields.PerObject)):
