@@ -13,6 +13,7 @@ from augkit.engine.values import write
 from augkit.engine.workspace import Workspace
 from augkit.errors import DataError
 from augkit.graph.nodes import Key
+from augkit.graph.types import Type
 from augkit.graph.values import Concrete
 from augkit.native.memory import address_of
 

@@ -79,7 +79,7 @@ def as_value(value: Any) -> Any:
     if not isinstance(value, list | tuple):
         return value
     items = [as_value(item) for item in value]
-    if any(isinstance(item, Traced) for item in items):
+    if any(isinstance(item, Traced | EagerArray) for item in items):
         return apply("stack", *items, axis=0)
     return np.array(_plain(items))
 

@@ -14,7 +14,7 @@ from augkit.graph.rules.geometry import BORDERS
 from augkit.graph.values import form_of
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.objects import settled
-from augkit.ops.samples import check_alignment, each_view, frame_of, rebuilt, typed_items
+from augkit.ops.samples import check_alignment, check_movable, each_view, frame_of, rebuilt, typed_items
 from augkit.ops.samples import size as size_of
 from augkit.tracing import current
 
@@ -135,6 +135,8 @@ def transform_of(x: Any) -> Any:
 
 
 def _move(x: Any, move_one: Callable[[Any], Any], *, cuts: bool = False) -> Any:
+    if current() is None:
+        check_movable(x)
     items = typed_items(x)
     types = {key: type_of(value) for key, value in items.items()}
     if form_of(x) == "bare":

@@ -1,6 +1,7 @@
 """Whole samples: giving their values fields, and applying an op to each value that it concerns."""
 
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -118,19 +119,58 @@ def _plain_pixels(array: np.ndarray) -> Any:
 def adopted(items: Items) -> Items:
     """Give a field to each value that has none. Annotations are taken to lie on the sample's image."""
     in_graph = isinstance(current(), TraceContext)
-    items, raw = dict(items), {}
+    items, raw, undeclared = dict(items), {}, []
     for key, value in items.items():
-        field = _named_field(key, items) or kinds.Value()
-        value = as_field_value(value, field)
-        if type_of(value).field is None and (in_graph or type_of(value).shape):
-            items[key], raw[key] = value, field
+        field = _named_field(key, items)
+        if in_graph and isinstance(value, Mapping):
+            raise TraceError(f"{key!r} is a dict, but samples are flat. Give each of its values a name")
+        value = as_field_value(value, field or kinds.Value())
+        kind = type_of(value)
+        if kind.field is not None:
+            items[key] = value
+        elif in_graph or kind.shape:
+            items[key], raw[key] = value, field or kinds.Value()
+            if field is None and kind.shape[:1] == (None,):
+                undeclared.append(key)
+        elif isinstance(field, kinds.PIXEL_FIELDS) and current() is None:
+            raise _not_an_array(value)
     for key in sorted(raw, key=lambda key: not isinstance(raw[key], kinds.Image)):
         try:
             items[key] = _adopt(key, raw[key], items)
         except TraceError as error:
             remedy = "If it is something else now, say so with ak.ops.declare(value, ak.Value())"
             raise TraceError(f"the new value of {key!r} does not fit its field: {error}. {remedy}") from None
+    if undeclared and any(type_of(value).is_per_object for value in items.values()):
+        raise _undeclared(undeclared[0], "objects")
     return items
+
+
+def _undeclared(key: Key, others: str) -> TraceError:
+    return TraceError(
+        f"the array {key!r} has no field, so it could fall out of step with the {others}. Say what it is, "
+        "as in ak.ops.declare(value, ak.PerObject()), or declare it as ak.Value() to pass it through"
+    )
+
+
+def _not_an_array(value: Any) -> TraceError:
+    return TraceError(
+        f"ops take NumPy arrays, not a {type(value).__name__}. Convert it, or give it to an ak.Pipeline, "
+        "which also reads files, encoded bytes and PIL images"
+    )
+
+
+def check_movable(x: Any) -> None:
+    """Outside a pipeline nothing has vetted the sample, and what has no field would silently stay put."""
+    is_bare, items = form_of(x) == "bare", items_of(x)
+    for key, value in items.items():
+        is_foreign = hasattr(value, "__array_interface__") or hasattr(value, "__dlpack__")
+        if (is_foreign and not isinstance(value, np.ndarray | np.generic)) or (
+            is_bare and isinstance(value, bytes | os.PathLike)
+        ):
+            raise _not_an_array(value)
+        is_raw = isinstance(value, np.ndarray) and value.ndim and type_of(value).field is None
+        if is_raw and not is_bare and _named_field(key, items) is None:
+            raise _undeclared(key, "image")
 
 
 def as_field_value(value: Any, field: Field) -> Any:

@@ -1,6 +1,7 @@
 """What users may hand in, and what they are told when it cannot be right."""
 
 import numpy as np
+import PIL.Image
 import pytest
 
 import augkit as ak
@@ -187,7 +188,8 @@ def test_a_mask_of_the_wrong_size_is_blamed_on_the_sample(steps, mode):
     with pytest.raises(ak.DataError) as caught:
         ak.Pipeline(steps, mode=mode)({"image": IMAGE, "mask": IMAGE[:4, :5, 0]}, index=3)
     assert str(caught.value) == (
-        "sample 3, field 'mask': it is 4×5, but field 'image' is 20×30. What moves together must have one size."
+        "sample 3, field 'mask': it is 4×5, but field 'image' is 20×30. "
+        "What moves together must have one size."
     )
 
 
@@ -255,3 +257,36 @@ def test_channels_that_are_picked_stay_colours(mode):
     assert np.array_equal(two, 255 - IMAGE[..., :2])
     steps = [A.channels_first(), lambda x: x[::-1], A.horizontal_flip(p=1)]
     assert np.array_equal(ak.Pipeline(steps, mode=mode)(IMAGE), IMAGE[:, ::-1, ::-1].transpose(2, 0, 1))
+
+
+def test_an_array_that_a_step_adds_beside_objects_needs_a_field():
+    steps = [lambda s: {**s, "width": s["boxes"][:, 2] - s["boxes"][:, 0]}, A.center_crop(size=4)]
+    sample = {"image": IMAGE, "boxes": [[0, 0, 2, 2], [10, 5, 20, 15]]}
+    with pytest.raises(ak.TraceError, match=r"'width'.*PerObject"):
+        ak.Pipeline(steps)(sample)
+    assert ak.Pipeline(steps, fields={"width": ak.PerObject()})(sample)["width"].tolist() == [10]
+
+
+@MODES
+def test_a_list_of_images_becomes_a_stack(mode):
+    result = ak.Pipeline([lambda x: {"views": [x, 255 - x]}, A.horizontal_flip(p=1)], mode=mode)(IMAGE)
+    assert np.array_equal(result["views"], np.stack([IMAGE, 255 - IMAGE])[:, :, ::-1])
+
+
+def test_a_nested_sample_is_refused():
+    with pytest.raises(ak.TraceError, match="samples are flat"):
+        ak.Pipeline([lambda s: (s["image"], {"boxes": s["boxes"]})])({"image": IMAGE, "boxes": BOX})
+
+
+@pytest.mark.parametrize(
+    ("sample", "message"),
+    [
+        ({"image": IMAGE, "bboxes": BOX}, "'bboxes' has no field"),
+        ((IMAGE, BOX), "has no field"),
+        (PIL.Image.fromarray(IMAGE), "NumPy arrays"),
+        ({"image": b"\xff\xd8"}, "NumPy arrays"),
+    ],
+)
+def test_outside_a_pipeline_nothing_silently_stays_put(sample, message):
+    with pytest.raises(ak.TraceError, match=message):
+        ops.flip(sample, horizontal=True)

@@ -11,7 +11,15 @@ import numpy as np
 from augkit import fields, limits
 from augkit.engine.boxes import start_boxes
 from augkit.engine.compiled.draws import draw_array
-from augkit.engine.host.base import HANDLERS, arguments, batch_op, for_each_sample, frame_argument, host_op, put
+from augkit.engine.host.base import (
+    HANDLERS,
+    arguments,
+    batch_op,
+    for_each_sample,
+    frame_argument,
+    host_op,
+    put,
+)
 from augkit.engine.problems import data_error
 from augkit.engine.values import read
 from augkit.engine.workspace import Rows, Workspace

@@ -78,7 +78,9 @@ def put(workspace: Workspace, index: int, rows: Rows, results: list[Any], like: 
                 raise data_error(workspace, row, index, error.reason) from None
     elif isinstance(node.type.field, fields.Masks) and like is not None and node.op != "declare":
         # With no objects, masks take the size of their frame, unless they tell one of their own.
-        telling = [i for i, masks in enumerate(results) if not len(masks) and masks.shape[1] * masks.shape[2] > 1]
+        telling = [
+            i for i, masks in enumerate(results) if not len(masks) and masks.shape[1] * masks.shape[2] > 1
+        ]
         if telling:
             set_sizes(workspace, workspace.ids(index, rows)[telling], [results[i].shape[1:] for i in telling])
 
