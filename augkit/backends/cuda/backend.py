@@ -26,7 +26,7 @@ class CudaBackend:
         with self.active():
             module = cupy.RawModule(code=kernel_source(), options=OPTIONS)
             self._kernels = {name: module.get_function(name) for name in ("prepare", "finish")}
-            self._uploader = Uploader(cupy)
+            self._uploader, self._small_uploader = Uploader(cupy), Uploader(cupy)
 
     def active(self) -> AbstractContextManager[Any]:
         return self._cupy.cuda.Device(self._index)
@@ -48,10 +48,13 @@ class CudaBackend:
 
     def put(self, arrays: Sequence[np.ndarray]) -> list[Any]:
         offsets, size = packed(np.array([array.nbytes for array in arrays], np.int64))
-        host, places = np.empty(max(size, 1), np.uint8), list(zip(arrays, offsets.tolist(), strict=True))
-        for array, offset in places:
-            np.ndarray(array.shape, array.dtype, host, offset)[...] = array
-        memory = self._cupy.asarray(host).data
+        size, places = max(size, 1), list(zip(arrays, offsets.tolist(), strict=True))
+        memory = self._cupy.empty(size, np.uint8).data
+        # Not cupy.asarray, whose source must stay as it is until a copy that we cannot wait for has run.
+        with self._small_uploader.stage(size) as stage:
+            for array, offset in places:
+                np.ndarray(array.shape, array.dtype, stage.host, offset)[...] = array
+            memory.copy_from_host_async(stage.pinned.ptr, size)
         return [self._cupy.ndarray(array.shape, array.dtype, memory + offset) for array, offset in places]
 
     def run(self, plan: Plan, first_job: int, stop_job: int) -> None:
