@@ -17,6 +17,7 @@ from augkit.inspection import Inspection, Inspector
 from augkit.loader.assembly import name_sample
 from augkit.loader.browsing import Browser
 from augkit.loader.readers import Entry
+from augkit.loading import LoadedPipeline
 from augkit.pipeline import Pipeline
 
 Row = dict[Key, Any]  # one augmented sample, whatever its form
@@ -46,7 +47,7 @@ class Trial:
         fields: Mapping[Any, Field] | None = None,
     ) -> None:
         self._browser, self._given = browser, fields
-        if steps is not None or pipeline.steps:  # a loaded pipeline has a graph and no steps
+        if steps is not None or not isinstance(pipeline, LoadedPipeline):  # which has only its graph
             pipeline = Pipeline(
                 pipeline.steps if steps is None else steps,
                 fields=declarations(pipeline.fields) | dict(fields or {}),
@@ -125,7 +126,8 @@ def object_count(row: Mapping[Key, Any], types: Mapping[Key, Type]) -> int | Non
 
 def first_readable(trial: Trial, browser: Browser, count: int = 32) -> Entry:
     """A sample to trace with. If none of those tried can be decoded, the first one's error."""
-    decoding, failures = trial.only(()), []
+    decoding = trial.only(())
+    failures: list[DataError] = []
     for entry in browser.spread(count):
         if (outcome := decoding([entry], 0)).entries:
             return entry

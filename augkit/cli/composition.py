@@ -95,11 +95,14 @@ def _diagnosis(name: str | None, words: tuple[str, ...], loader: ConfigLoader) -
         except MissingConfigException as error:
             group, _, option = str(error.missing_cfg_file).rpartition("/")
             known = [one for one in loader.get_group_options(group) if one != PRIMARY]
-            if group and not known:
-                return f"there is no config group {group!r}. {suggestion(group, loader.list_groups(''))}"
             return f"there is no {group or 'config'} {option!r}. {suggestion(option, known)}"
         except _FAILURES as error:
-            return None if config is None else _wrong_key(overrides[count - 1], config, error)
+            if config is None:
+                return None
+            group, groups = overrides[count - 1].key_or_group, loader.list_groups("")
+            if overrides[count - 1].package and group.partition("/")[0] not in groups:
+                return f"there is no config group {group!r}. {suggestion(group, groups)}"
+            return _wrong_key(overrides[count - 1], config, error)
     return None
 
 
@@ -112,7 +115,8 @@ def _wrong_key(override: Override, config: DictConfig, error: Exception) -> str:
     if "@" in key:
         return f"there is no slot {key!r}. {_nearest(key, slots)} To add one, write +{override.input_line}."
     deeper = [one for one in keys if one.endswith(f".{key}")]
-    hint = f"Did you mean {min(deeper, key=len)!r}?" if deeper else _nearest(key, keys)
+    nearest = min(deeper, key=lambda one: one.count("."), default=None)
+    hint = f"Did you mean {nearest!r}?" if nearest else _nearest(key, keys)
     return f"there is no key {key!r}. {hint} To add one, write +{override.input_line}."
 
 

@@ -4,7 +4,8 @@ import os
 import pkgutil
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -12,16 +13,25 @@ from augkit.errors import AugkitError, ConfigError, suggestion
 from augkit.sources.listing import locate
 
 
-def import_all(names: Iterable[str]) -> None:
-    """The working directory is searched, as under `python -m`, here and for any `_target_`."""
-    sys.dont_write_bytecode = True  # or __pycache__ would appear beside the user's files
+@contextmanager
+def users_code() -> Iterator[None]:
+    """Imports look in the working directory too, as under `python -m`, and leave no `__pycache__` there."""
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
-    for name in names:
-        if name.endswith(".py") or "/" in name:
-            _import_file(Path(locate(name, "--import", "file")))
-        else:
-            _import(name)
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = before
+
+
+def import_all(names: Iterable[str]) -> None:
+    with users_code():
+        for name in names:
+            if name.endswith(".py") or "/" in name:
+                _import_file(Path(locate(name, "--import", "file")))
+            else:
+                _import(name)
 
 
 def _import_file(path: Path) -> None:

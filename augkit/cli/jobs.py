@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from hydra.errors import InstantiationException
@@ -11,6 +12,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from augkit import sources
 from augkit.cli.composition import compose_variants
+from augkit.cli.imports import users_code
 from augkit.errors import AugkitError, ConfigError, suggestion
 from augkit.loader.browsing import Browser
 from augkit.pipeline import Pipeline
@@ -85,7 +87,8 @@ def _pipeline(config: dict[str, Any], key: str) -> Pipeline:
 
 def _instantiate(config: dict[str, Any], key: str, **options: Any) -> Any:
     try:
-        return instantiate(config, **options)
+        with users_code():
+            return instantiate(config, **options)
     except InstantiationException as error:
         cause = error.__cause__ or error
         text = str(cause) if isinstance(cause, AugkitError) else f"{type(cause).__name__}: {cause}"
@@ -99,11 +102,8 @@ def _fitting_shapes(jobs: Sequence[Job]) -> Any:
     from augkit.trials import Trial  # numba is slow to import
 
     for options in _SHAPES:
-        source = sources.shapes(**options)
-        try:
-            for job in jobs:
-                Trial(job.pipeline, Browser(source)).graph(source[0])
-        except AugkitError:
-            continue
-        return source
+        browser = Browser(source := sources.shapes(**options))
+        with suppress(AugkitError):
+            if all(Trial(job.pipeline, browser)(browser.at([0]), 0).rows for job in jobs):
+                return source
     return None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from augkit.drawing import draw
@@ -111,13 +112,31 @@ class Variant:
         for entry, row in zip(outcome.entries, outcome.rows, strict=True):
             graph = trial.graph(entry.sample)
             try:
-                picture = draw(row, output_fields(graph), self._browser.classes)
+                picture = draw(_unnormalized(row, graph), output_fields(graph), self._browser.classes)
             except DataError as error:
                 shots[entry.source_index] = Shot(None, str(error))
                 continue
             picture.thumbnail(LARGEST, Image.Resampling.LANCZOS)
             shots[entry.source_index] = Shot(picture, _facts(row, graph))
         return shots
+
+
+def _unnormalized(row: dict[Any, Any], graph: Graph) -> dict[Any, Any]:
+    """The graph knows the statistics, which `draw` could only guess from the pixels."""
+    row = dict(row)
+    for key, output in graph.outputs.items():
+        kind, node = output.type, output
+        while inner := next((arg for arg in node.args if arg.type.standardized), None):
+            node = inner
+        if node.op != "normalize" or node.attrs["max_value"] or any(a.op != "const" for a in node.args[1:]):
+            continue
+        statistics = np.array([arg.attrs["value"] for arg in node.args[1:]]).reshape(2, -1)
+        if statistics.shape[1] != kind.channels:
+            statistics = statistics.mean(1, keepdims=True)
+        mean, std = statistics[:, ::-1] if getattr(kind.field, "color", "") == "bgr" else statistics
+        pixels = np.moveaxis(row[key], -3, -1) if kind.channels_first else row[key]
+        row[key] = np.clip(pixels * std + mean, 0, 1)
+    return row
 
 
 def _facts(row: dict[Any, Any], graph: Graph) -> str:

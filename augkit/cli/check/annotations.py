@@ -30,7 +30,8 @@ def flaws(
     sizes = (np.shape(sample[key])[:2] for key, kind in types.items() if kind.is_image and not kind.is_stack)
     size: Any = next(sizes, None)
     for key, kind in types.items():
-        field, found = kind.field, iter(())
+        field = kind.field
+        found: Iterator[Any] = iter(())
         if (
             kind.dtype == "object"
             or isinstance(field, F.Value)
@@ -52,7 +53,7 @@ def flaws(
         yield from (Flaw(level, title, key, detail) for level, title, detail in found)
 
 
-def _first(wrong: np.ndarray, level: str, kind: str, noun: str, values: Any = None) -> Iterator[Any]:
+def _first(wrong: Any, level: str, kind: str, noun: str, values: Any = None) -> Iterator[Any]:
     if len(rows := np.flatnonzero(wrong)):
         shown = "" if values is None else f" is {np.round(values[rows[0]].astype(float), 2).tolist()}"
         yield level, kind, f"{noun} {rows[0]}{shown}" + f", and {len(rows) - 1} more" * (len(rows) > 1)

@@ -12,6 +12,7 @@ from augkit.graph.nodes import Graph, Node, Origin, reachable
 from augkit.inspection import Inspection
 from augkit.tables import format_table
 
+PACKAGE = PurePath(__file__).parents[2]
 ENOUGH = 200  # samples at a branch, before an arm that none took is worth a warning
 Place = tuple[int, str, str]  # a branch's number in its graph, its step, and where it is written
 
@@ -22,7 +23,7 @@ class BranchCounts:
     def __init__(self) -> None:
         self._branches: dict[Graph, list[tuple[Place, Branch]]] = {}
         self._counts: dict[Place, Counter[str]] = defaultdict(Counter)
-        self._scheduled: set[Place] = set()
+        self._exempt: set[Place] = set()  # a schedule or one draw a batch may well leave an arm unused
 
     def add(self, inspection: Inspection) -> None:
         graph = inspection.graph
@@ -38,10 +39,11 @@ class BranchCounts:
         found = []
         for number, branch in enumerate(_branches(Layout(graph).root)):
             origin = _origin(graph, branch.selects[0])
-            written = f"{PurePath(origin.file).name}:{origin.line}" if origin.file else origin.augmentation
+            is_users = origin.file and not PurePath(origin.file).is_relative_to(PACKAGE)
+            written = f"{PurePath(origin.file).name}:{origin.line}" if is_users else origin.augmentation
             found.append((place := (number, origin.step, written), branch))
             if any(node.op == "epoch" or node.attrs.get("per") == "batch" for node in reachable([branch.on])):
-                self._scheduled.add(place)
+                self._exempt.add(place)
         return found
 
     def summary(self, findings: Findings) -> str:
@@ -50,7 +52,7 @@ class BranchCounts:
             _, step, written = place
             total, first = arms.total(), True
             for arm, count in arms.items():
-                if total >= ENOUGH * (len(arms) - 1) and not count and place not in self._scheduled:
+                if total >= ENOUGH * (len(arms) - 1) and not count and place not in self._exempt:
                     example = f"step {step!r} ({written}): none of {total:,} samples took {arm!r}"
                     findings.add(WARNING, "branches that are never taken", example)
                 if arm != "no":
@@ -72,9 +74,11 @@ def _branches(root: Block) -> Iterator[Branch]:
 
 def _arm_name(graph: Graph, branch: Branch, key: int) -> str:
     """Its key, and the ops that it does to images."""
-    nodes = [item for item in branch.arms[key].items if isinstance(item, Node) and item.type.is_image]
+    own = _origin(graph, branch.selects[0])
+    items = (item for item in branch.arms[key].items if isinstance(item, Node) and item.type.is_image)
+    nodes = [node for node in items if _origin(graph, node).step == own.step and node.op != "partner"]
     inner = dict.fromkeys(_origin(graph, node).augmentation for node in nodes)
-    inner.pop(_origin(graph, branch.selects[0]).augmentation, None)
+    inner.pop(own.augmentation, None)
     names = ", ".join(list(filter(None, inner)) or dict.fromkeys(node.op for node in nodes))
     label = ("yes" if key else "no") if branch.on.type.dtype == "bool" else str(key)
     return f"{label}: {names}" if names else label

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,16 @@ from augkit.loader.readers import Entry
 from augkit.progress import Progress
 from augkit.trials import Outcome, Trial, object_count, output_types
 
+UNREADABLE, REFUSED = "samples that cannot be read", "samples with bad values"
 MUCH_PADDING = 0.3
 MANY_EMPTIED = 0.05
+
+
+class Examined(NamedTuple):
+    entry: Entry
+    findings: list[tuple[str, str, DataError]]
+    decoded: Any = None  # None if the pipeline could not take the sample
+    objects: int | None = None
 
 
 class Scan:
@@ -51,7 +59,7 @@ class Scan:
     def kept(self, count: int) -> list[Entry]:
         return [entry for *_, entry in heapq.nlargest(count, self._kept)]
 
-    def _examined(self, entries: Iterator[Entry]) -> Iterator[tuple[Entry, Any, list[Any], int | None]]:
+    def _examined(self, entries: Iterator[Entry]) -> Iterator[Examined]:
         threads, pending = usable_cpus(), deque[Future[Any]]()
         with ThreadPoolExecutor(threads) as pool:
             for entry in entries:
@@ -60,14 +68,11 @@ class Scan:
                     yield pending.popleft().result()
             yield from (future.result() for future in pending)
 
-    def _examine(self, entry: Entry) -> tuple[Entry, Any, list[Any], int | None]:
-        """The entry, its decoded sample or None, what is wrong with it, and the number of its objects.
-
-        Files are decoded whole: a pipeline reads only its crop, and may meet the damage many epochs later.
-        """
+    def _examine(self, entry: Entry) -> Examined:
+        """Files are decoded whole: a pipeline reads only its crop, and may meet the damage epochs later."""
         index, sample = entry.source_index, entry.sample
         if isinstance(sample, DataError):
-            return entry, None, [(ERROR, "samples that the source cannot read", sample)], None
+            return Examined(entry, [(ERROR, UNREADABLE, sample)])
         types, items, file = {}, items_of(sample), self._browser.reader.describe(index)
         try:
             types = {key: node.type for key, node in self._plain.graph(sample).inputs.items()}
@@ -75,22 +80,23 @@ class Scan:
         except DataError as error:
             error.index, error.file = index, error.file or file
             unreadable = error.field is None or is_encoded(items.get(error.field))
-            return entry, None, [(ERROR, "unreadable files" if unreadable else "bad values", error)], None
+            return Examined(entry, [(ERROR, UNREADABLE if unreadable else REFUSED, error)])
         decoded = in_form(items, form_of(sample))
         if failures := self._plain([entry._replace(sample=decoded)], 0).failures:
-            return entry, None, [(ERROR, "bad values", failures[index])], None
+            return Examined(entry, [(ERROR, REFUSED, failures[index])])
         found = [
             (flaw.level, flaw.kind, DataError(flaw.detail, field=flaw.field, file=file, index=index))
             for flaw in flaws(items, types, self._browser.classes)
         ]
-        return entry, decoded, found, object_count(items, types)
+        return Examined(entry, found, decoded, object_count(items, types))
 
-    def _run_batch(self, batch: list[tuple[Entry, Any, list[Any], int | None]], epoch: int) -> None:
+    def _run_batch(self, batch: list[Examined], epoch: int) -> None:
         self._read += len(batch)
-        for finding in (finding for _, _, found, _ in batch for finding in found):
+        for finding in (finding for one in batch for finding in one.findings):
             self._findings.add(*finding)
-        given = {entry.source_index: (entry, count) for entry, _, _, count in batch}
-        outcome = self._trial.inspect([e._replace(sample=x) for e, x, _, _ in batch if x is not None], epoch)
+        given = {one.entry.source_index: (one.entry, one.objects) for one in batch}
+        usable = [one.entry._replace(sample=one.decoded) for one in batch if one.decoded is not None]
+        outcome = self._trial.inspect(usable, epoch)
         for error in outcome.failures.values():
             self._findings.add(ERROR, "samples that fail in the pipeline", error)
         if outcome.inspection is None:
@@ -130,7 +136,7 @@ class Scan:
                 self._findings.add(
                     WARNING, "many samples lose all their objects", share(emptied, len(before))
                 )
-        if self._padded:
+        if self._padded > self._pixels:
             padding = self._padded - self._pixels
             lines.append(
                 f"{share(padding, self._padded)} of the pixels in batches of {self._batch_size} are padding"

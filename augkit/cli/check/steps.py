@@ -34,7 +34,8 @@ def measure_steps(
     totals = {name: Counter[str]() for name in trials}
     for start in track(range(0, len(entries), batch_size), "Measuring steps", "batches"):
         source = trials[SOURCE](batch := entries[start : start + batch_size], epoch)
-        with_probe, counts = _with_probe(source, _types(trials[SOURCE], source)), {}
+        with_probe = _with_probe(source, _types(trials[SOURCE], source))
+        counts: dict[int, int] = {}
         for name, total in totals.items():
             for one, given in ((probed[name], with_probe), (trials[name], batch)):
                 with suppress(AugkitError):  # a step refuses the probe, or the pipeline cannot end here

@@ -37,7 +37,7 @@ class RecordWriter(Writer):
 
     def encode(self, number: int, sample: Sample) -> bytes:
         width, height = self.width_and_height(sample)
-        example: dict[str, Any] = {_STORED_AS["image"]: self.picture(sample, self.image)}
+        example: dict[str, Any] = {self._name("image"): self.picture(sample, self.image)}
         if self._boxes:
             shares = self.corners(sample, self._boxes) / (width, height, width, height)
             example |= {
@@ -64,7 +64,7 @@ class RecordWriter(Writer):
 
     def source(self, folder: Path) -> dict[str, Any]:
         features: dict[str, Any] = dict.fromkeys(
-            [_STORED_AS["image"], *map(self._name, self._files)], "string"
+            [self._name("image"), *map(self._name, self._files)], "string"
         )
         features |= {side: {"dtype": "float32", "shape": [-1]} for side in SIDES if self._boxes}
         if self._masks:
@@ -89,8 +89,8 @@ class RecordWriter(Writer):
         }
 
     def _name(self, key: str) -> str:
-        """Without boxes, readers take the file for a plain one, and rename nothing."""
-        return _STORED_AS.get(key, key) if self._boxes and key != "image" else key
+        """Without boxes there is no such layout, and features have their fields' names."""
+        return _STORED_AS.get(key, key) if self._boxes else key
 
 
 def _is_file(kind: Type) -> bool:

@@ -28,7 +28,7 @@ class Writer(ABC):
         self.held: list[str] = []
         self.classes = [str(name) for name in getattr(source, "classes", None) or ()]
         self.suffix = ".png" if options.images == "png" else ".jpg"
-        if (image := self.hold(F.Image, is_storable)) is None:
+        if (image := self.hold(F.Image, is_storable, "image" if "image" in types else None)) is None:
             found = ", ".join(f"{name} is {kind}" for name, kind in types.items() if kind.is_image)
             raise ConfigError(
                 f"export needs one image of 1, 3 or 4 channels, but {found or 'there is none'}."
