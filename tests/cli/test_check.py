@@ -124,6 +124,12 @@ def test_what_fusion_changes_is_no_error(augkit):
     assert status == 0 and "they agree" in out
 
 
+def test_boxes_fitted_to_masks_may_differ_within_one_step(augkit):
+    code = "steps = [A.sequence(steps=[A.rotate(), A.affine(), A.rotate()])]"
+    status, out, _ = augkit(f"check {own_project(code)} --measure 0")
+    assert status == 0 and "they agree on 8" in out
+
+
 def test_rounding_that_a_later_step_magnifies_is_no_error(augkit):
     code = (
         "steps = [lambda x: ak.ops.scale_colors(x, scale=0.004), lambda x: ak.ops.scale_colors(x, scale=200)]"

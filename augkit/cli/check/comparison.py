@@ -12,7 +12,7 @@ import numpy as np
 
 from augkit.cli.check.findings import ERROR, WARNING, Findings, counted
 from augkit.errors import AugkitError
-from augkit.fields import Image, Raster
+from augkit.fields import Boxes, Count, Image, Masks, Raster
 from augkit.graph.rules.color import PEAKS
 from augkit.graph.types import Type
 from augkit.graph.values import in_form
@@ -23,6 +23,7 @@ BLOCK = 8  # pixels a side
 MEAN_TOLERANCE, BLOCK_TOLERANCE = 0.015, 0.3  # shares of white: on average, and in the worst block
 MASK_TOLERANCE = 0.02  # the share of a mask's pixels that may differ away from its edges
 POINT_TOLERANCE, NORMALIZED_TOLERANCE = 0.1, 1e-3
+FITTED_TOLERANCE = 0.1  # of the frame, for boxes that come with masks
 NUMBER_TOLERANCE = 0.01  # of other floats, which may have been measured on pixels
 REMEDY = (
     "Graph mode runs a step's Python once, while tracing. Look for state on a class or in a C object, "
@@ -89,16 +90,24 @@ def row_difference(
 ) -> str | None:
     if traced.keys() != eager.keys():
         return f"the fields are {list(traced)} in graph mode and {list(eager)} in eager mode"
+    masks = next((key for key, kind in types.items() if isinstance(kind.field, Masks)), None)
+    # Boxes are fitted to masks, whose thin tips and slivers come and go with each resampling.
+    sliver = masks is not None and abs(len(traced[masks]) - len(eager[masks])) == 1
     for key, kind in types.items():
+        if sliver and (kind.is_per_object or isinstance(kind.field, Count)):
+            continue
         ours, theirs = np.asarray(traced[key]), np.asarray(eager[key])
+        fitted = 0.0
+        if masks is not None and isinstance(kind.field, Boxes):
+            fitted = FITTED_TOLERANCE * (1 if kind.field.normalized else max(traced[masks].shape[1:]))
         if ours.shape != theirs.shape:
             return f"field {key!r} has the shape {ours.shape} in graph mode and {theirs.shape} in eager mode"
-        if ours.size and (problem := _value_difference(ours, theirs, kind)):
+        if ours.size and (problem := _value_difference(ours, theirs, kind, fitted)):
             return f"field {key!r}: {problem}"
     return None
 
 
-def _value_difference(ours: np.ndarray, theirs: np.ndarray, kind: Type) -> str | None:
+def _value_difference(ours: np.ndarray, theirs: np.ndarray, kind: Type, least_slack: float) -> str | None:
     if isinstance(kind.field, Image | Raster):
         return _pixel_difference(ours.astype(np.float32), theirs.astype(np.float32), kind)
     if kind.is_pixels:
@@ -111,7 +120,7 @@ def _value_difference(ours: np.ndarray, theirs: np.ndarray, kind: Type) -> str |
         slack = 1 if ours.dtype.kind != "f" else NORMALIZED_TOLERANCE if normalized else POINT_TOLERANCE
     elif ours.dtype.kind == "f":
         slack = NUMBER_TOLERANCE * max(1.0, float(np.abs(np.nan_to_num(theirs)).max()))
-    if not (wrong := ~np.isclose(ours, theirs, rtol=0, atol=slack, equal_nan=True)).any():
+    if not (wrong := ~np.isclose(ours, theirs, rtol=0, atol=max(slack, least_slack), equal_nan=True)).any():
         return None
     return f"a value is {float(ours[wrong][0]):g} in graph mode and {float(theirs[wrong][0]):g} in eager mode"
 
