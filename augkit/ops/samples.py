@@ -126,11 +126,11 @@ def adopted(items: Items) -> Items:
             raise TraceError(f"{key!r} is a dict, but samples are flat. Give each of its values a name")
         value = as_field_value(value, field or kinds.Value())
         kind = type_of(value)
-        if kind.field is not None:
+        if kind.field is not None and not _yields_to_name(key, value, field):
             items[key] = value
         elif in_graph or kind.shape:
             items[key], raw[key] = value, field or kinds.Value()
-            if field is None and kind.shape[:1] == (None,):
+            if field is None:
                 undeclared.append(key)
         elif isinstance(field, kinds.PIXEL_FIELDS) and current() is None:
             raise _not_an_array(value)
@@ -140,15 +140,35 @@ def adopted(items: Items) -> Items:
         except TraceError as error:
             remedy = "If it is something else now, say so with ak.ops.declare(value, ak.Value())"
             raise TraceError(f"the new value of {key!r} does not fit its field: {error}. {remedy}") from None
-    if undeclared and any(type_of(value).is_per_object for value in items.values()):
-        raise _undeclared(undeclared[0], "objects")
+    for key in undeclared if in_graph else ():
+        shape, others = type_of(items[key]).shape, list(map(type_of, items.values()))
+        if any(other.is_pixels and other.size == shape[:2] for other in others):
+            raise _undeclared(key, "image", "ak.Mask()")
+        if shape[:1] == (None,) and any(other.is_per_object for other in others):
+            raise _undeclared(key, "objects", "ak.PerObject()")
     return items
 
 
-def _undeclared(key: Key, others: str) -> TraceError:
+def _yields_to_name(key: Key, value: Any, named: Field | None) -> bool:
+    """Whether the value has a field only by its descent, as a column of a table or a channel of an image has."""
+    kind, context = type_of(value), current()
+    if named is None or isinstance(key, int) or kind.final or isinstance(named, kinds.Value):
+        return False
+    if isinstance(kind.field, kinds.PerObject):
+        return isinstance(named, kinds.POINT_FIELDS + kinds.PIXEL_FIELDS)
+    if kind.is_image:
+        return isinstance(named, kinds.Mask | kinds.Raster) and not kind.height_axis
+    if not isinstance(kind.field, kinds.Value) or context is None or context.step_input is None:
+        return False
+    # One that was only renamed. A new Value is the step's own declaration.
+    earlier = (getattr(x, "node", x) for x in items_of(context.step_input).values())
+    return any(x is getattr(value, "node", value) for x in earlier)
+
+
+def _undeclared(key: Key, others: str, example: str) -> TraceError:
     return TraceError(
         f"the array {key!r} has no field, so it could fall out of step with the {others}. Say what it is, "
-        "as in ak.ops.declare(value, ak.PerObject()), or declare it as ak.Value() to pass it through"
+        f"as in ak.ops.declare(value, {example}), or declare it as ak.Value() to pass it through"
     )
 
 
@@ -170,7 +190,7 @@ def check_movable(x: Any) -> None:
             raise _not_an_array(value)
         is_raw = isinstance(value, np.ndarray) and value.ndim and type_of(value).field is None
         if is_raw and not is_bare and _named_field(key, items) is None:
-            raise _undeclared(key, "image")
+            raise _undeclared(key, "image", "ak.Mask()")
 
 
 def as_field_value(value: Any, field: Field) -> Any:
@@ -196,7 +216,7 @@ def _adopt(key: Key, field: Field, items: Items) -> Any:
     if isinstance(field, kinds.Image) and kind.dtype == "float64":
         value = apply("cast", value, dtype="float32")
     is_annotation = isinstance(field, (*kinds.POINT_FIELDS, kinds.Mask, kinds.Masks, kinds.Raster))
-    frame = frame_of(items) if is_annotation else None
+    frame = frame_of(items) if is_annotation and not kind.is_spatial else None
     return apply("declare", value, *([] if frame is None else [frame]), field=field)
 
 
