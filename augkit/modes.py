@@ -9,7 +9,7 @@ from augkit.fields import Field
 from augkit.graph.nodes import FIRST, LAST, Graph, Key
 from augkit.graph.types import Type
 from augkit.graph.values import Concrete, form_of, in_form, items_of
-from augkit.ops.dispatch import to_concrete, to_handle
+from augkit.ops.dispatch import plain_number, to_concrete, to_handle
 from augkit.ops.objects import check_counts, counted, settled
 from augkit.ops.samples import adopted, check_alignment, field_of
 from augkit.tracing import Context, EagerContext, TraceContext
@@ -119,7 +119,7 @@ def run_eagerly(
 
 def _concrete(value: Any) -> Concrete:
     """A NumPy scalar keeps its dtype, as it does in a graph."""
-    concrete = to_concrete(value)
+    concrete = to_concrete(value := plain_number(value))
     return (
         Concrete(value, Type(value.dtype.name))
         if concrete.type.is_scalar and hasattr(value, "dtype")

@@ -1,11 +1,13 @@
 """The one way that an op is applied: recorded while tracing, and run at once everywhere else."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from augkit.errors import TraceError
+from augkit.fields import Field
 from augkit.graph import rules  # noqa: F401  (registers the primitives)
 from augkit.graph.nodes import PRIMITIVES
 from augkit.graph.rules.control import constant_type
@@ -45,6 +47,30 @@ class EagerArray(Operators, TypedArray):  # type: ignore[misc]
         return (self[row] for row in range(len(self)))
 
 
+class TypedNumber:
+    """Mixed into a number's own class, so that in eager mode a label or a count is one under any name."""
+
+    field: Field
+
+
+@cache
+def _typed_class(plain: type) -> type:
+    return type(plain.__name__, (plain, TypedNumber), {})
+
+
+def typed_number(number: Any, field: Field) -> Any:
+    if not isinstance(number, NUMBERS) or isinstance(number, bool | np.bool_):
+        return number
+    number = plain_number(number)
+    typed = _typed_class(type(number))(number)
+    typed.field = field
+    return typed
+
+
+def plain_number(value: Any) -> Any:
+    return type(value).__mro__[1](value) if isinstance(value, TypedNumber) else value
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
@@ -56,7 +82,7 @@ def _plain(value: Any) -> Any:
 def apply(op: str, *args: Any, **attrs: Any) -> Any:
     """`args` may vary by sample, and `attrs` may not."""
     context = current()
-    args = tuple(map(as_value, args))
+    args = tuple(as_value(plain_number(arg)) for arg in args)
     if isinstance(context, TraceContext):
         return context.record(op, *args, **attrs)
     if (fold := PRIMITIVES[op].fold) and all(isinstance(arg, NUMBERS) for arg in args):
@@ -96,14 +122,15 @@ def to_concrete(value: Any) -> Concrete:
         return value.concrete
     if isinstance(value, np.ndarray) and value.ndim:
         return Concrete(np.asarray(value), constant_type(value=value))
-    value = value.item() if isinstance(value, np.ndarray | np.generic) else value
+    value = value.item() if isinstance(value, np.ndarray | np.generic) else plain_number(value)
     return Concrete(value, constant_type(value=value) if isinstance(value, NUMBERS) else Type("object"))
 
 
 def to_handle(result: Concrete) -> Any:
     """A result as a step in eager mode gets it, or a caller outside any pipeline."""
     if not isinstance(result.value, np.ndarray):
-        return result.value
+        field = result.type.field
+        return typed_number(result.value, field) if field and current() is not None else result.value
     if current() is None and result.type.field is None:
         return result.value
     array = result.value.view(TypedArray if current() is None else EagerArray)

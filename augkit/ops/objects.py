@@ -7,7 +7,7 @@ import numpy as np
 from augkit import fields
 from augkit.errors import TraceError
 from augkit.graph.rules.objects import OUTLINED
-from augkit.ops.dispatch import apply, type_of
+from augkit.ops.dispatch import apply, type_of, typed_number
 from augkit.ops.numbers import require
 from augkit.ops.samples import Items, field_of, rebuilt, typed_items
 from augkit.tracing import TraceContext, current
@@ -104,4 +104,5 @@ def _taken(items: Items, rows: Any, count: Any) -> Items:
 def _as_count(count: Any, before: Any) -> Any:
     if isinstance(current(), TraceContext):
         return apply("declare", apply("cast", count, dtype=type_of(before).dtype), field=fields.Count())
-    return before.dtype.type(count) if isinstance(before, np.generic | np.ndarray) else count
+    count = before.dtype.type(count) if isinstance(before, np.generic | np.ndarray) else count
+    return count if current() is None else typed_number(count, fields.Count())

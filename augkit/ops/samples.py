@@ -12,7 +12,7 @@ from augkit.fields import DEFAULT_FIELDS, Field
 from augkit.graph.nodes import Key
 from augkit.graph.types import IMAGE_DTYPES
 from augkit.graph.values import form_of, in_form, items_of
-from augkit.ops.dispatch import EagerArray, TypedArray, apply, as_value, type_of
+from augkit.ops.dispatch import EagerArray, TypedArray, TypedNumber, apply, as_value, type_of
 from augkit.tracing import TraceContext, Traced, add_check, current
 
 Items = dict[Key, Any]
@@ -92,8 +92,11 @@ def check_alignment(items: Items, *, moving: bool) -> None:
 
 
 def field_of(key: Key, items: Items) -> Field:
-    """In eager mode a scalar is a plain Python value, so its field is known only by its name."""
-    return type_of(items[key]).field or _named_field(key, items) or kinds.Value()
+    """In eager mode a string, or a number that a step has computed, has a field only by its name."""
+    value = items[key]
+    if isinstance(value, TypedNumber) and (isinstance(key, int) or not isinstance(value.field, kinds.Value)):
+        return value.field
+    return type_of(value).field or _named_field(key, items) or kinds.Value()
 
 
 def _named_field(key: Key, items: Items) -> Field | None:

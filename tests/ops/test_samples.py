@@ -42,3 +42,20 @@ def test_a_map_that_a_step_derives_from_the_image_needs_a_field():
         ak.Pipeline(steps)(IMAGE)
     result = ak.Pipeline(steps, fields={"edges": ak.Mask()})(IMAGE)
     assert np.array_equal(result["edges"], IMAGE.max(-1)[:, ::-1])
+
+
+@MODES
+@pytest.mark.parametrize("number", [int, np.int32])
+def test_a_count_and_a_label_may_change_places(number, mode):
+    steps = [lambda s: [s[0], s[1], s[3], s[2]], A.center_crop(size=4)]
+    pipeline = ak.Pipeline(steps, fields=[ak.Image(), ak.Boxes(), ak.Count(), ak.Label()], mode=mode)
+    *_, label, count = pipeline((IMAGE, [[0, 0, 2, 2], [6, 4, 10, 8]], number(2), number(7)))
+    assert (label, count) == (7, 1) and type(label) is type(count) is number
+
+
+@MODES
+@pytest.mark.parametrize(("old", "new"), [("label", "y"), ("class", "label")])
+def test_a_renamed_label_is_mixed(old, new, mode):
+    steps = [lambda s: {"image": s["image"], new: s[old]}, A.mixup(num_classes=3)]
+    batch = ak.Pipeline(steps, seed=0, mode=mode).batch([{"image": IMAGE, old: i} for i in (0, 1)])
+    assert batch[new].shape == (2, 3) and (batch[new][:, :2] > 0).all()
