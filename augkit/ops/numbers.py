@@ -5,7 +5,7 @@ from typing import Any
 from augkit.errors import DataError
 from augkit.graph.rules.control import format_message
 from augkit.ops.dispatch import apply, type_of
-from augkit.tracing import TraceContext, Traced, add_check, current
+from augkit.tracing import TraceContext, Traced, add_check, cond, current
 
 
 def minimum(a: Any, b: Any) -> Any:
@@ -29,6 +29,10 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Any:
         type_of(x).is_scalar for x in (condition, if_true, if_false)
     ):
         return if_true if condition else if_false
+    first, second = type_of(if_true), type_of(if_false)
+    alike = (first.field, first.dtype) == (second.field, second.dtype)
+    if first.is_spatial and alike and type_of(condition).is_scalar:
+        return cond(condition, lambda: if_true, lambda: if_false)  # the chosen one brings its own frame
     return apply("where", condition, if_true, if_false)
 
 

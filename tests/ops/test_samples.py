@@ -59,3 +59,13 @@ def test_a_renamed_label_is_mixed(old, new, mode):
     steps = [lambda s: {"image": s["image"], new: s[old]}, A.mixup(num_classes=3)]
     batch = ak.Pipeline(steps, seed=0, mode=mode).batch([{"image": IMAGE, old: i} for i in (0, 1)])
     assert batch[new].shape == (2, 3) and (batch[new][:, :2] > 0).all()
+
+
+@MODES
+def test_where_gives_the_frame_of_the_value_that_it_chooses(mode):
+    def step(s):
+        never = ak.random.uniform(0, 1) > 1
+        return {key: ops.where(never, ops.flip(value, horizontal=True), value) for key, value in s.items()}
+
+    result = ak.Pipeline([step, A.record_transform()], mode=mode)({"image": IMAGE, "boxes": [[1, 1, 4, 4]]})
+    assert ak.undo({"boxes": result["boxes"]}, result["transform"])["boxes"].tolist() == [[1, 1, 4, 4]]
