@@ -160,6 +160,7 @@ def _mix(sample: Any, combine: Callable[[Any], Mixed], num_classes: int, p: Any,
             changes[key] = ak.ops.mix_labels(labels, [1 - sum(shares), *shares], num_classes=num_classes)
         return ak.ops.update(result, changes)
 
+    _refuse_loose_labels(sample)
     drawn = ak.random.coin_flip(p, per=per)
     is_certain = isinstance(p, int | float) and p in (0, 1)
     return ak.cond(p == 1 if is_certain else drawn, lambda sample: weighed(*combine(sample)), weighed, sample)
@@ -231,6 +232,20 @@ def _resized_like(other: Any, sample: Any) -> Any:
     size, present = ak.ops.size(sample), ak.ops.size(other)
     is_known_to_fit = all(isinstance(side, int) for side in (*size, *present)) and size == present
     return other if is_known_to_fit else ak.ops.resize(other, size=size)
+
+
+def _refuse_loose_labels(sample: Any) -> None:
+    """Where an integer is all that annotates the image, it is most likely its class."""
+    if ak.ops.values(
+        sample, ak.Label, ak.Mask, ak.Masks, ak.Raster, ak.Boxes, ak.RotatedBoxes, ak.Polygons, ak.Keypoints
+    ):
+        return
+    for key, value in ak.ops.values(sample, ak.Value).items():
+        if "int" in str(getattr(value, "dtype", type(value).__name__)) and not getattr(value, "shape", ()):
+            raise ak.ConfigError(
+                f"the sample has no Label to mix, and {key!r} would stay as it is. "
+                "Declare it as ak.Label() if it is the class, or else remove it first."
+            )
 
 
 def _refuse(sample: Any, kinds: tuple[type, ...], step: str) -> None:

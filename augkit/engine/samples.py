@@ -112,7 +112,11 @@ def _field(form: str, key: Key, value: Any, declared: Declarations) -> Field:
         form == "bare" or codecs.is_encoded(value) or _is_pil(value) or getattr(value, "ndim", 0) > 1
     ):
         return declared.get("image", fields.Image())
-    elif key == 1 and isinstance(value, int | np.integer):
+    elif (
+        key == 1
+        and _is_scalar(value)
+        and (isinstance(value, int) or "int" in str(getattr(value, "dtype", "")))
+    ):
         return declared.get("label", fields.Label())
     if _is_scalar(value) or codecs.is_encoded(value):
         return fields.Value()

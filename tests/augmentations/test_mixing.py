@@ -194,3 +194,13 @@ def test_partners_that_missed_a_nested_normalize_are_refused(mixer):
 def test_mixing_needs_a_batch():
     with pytest.raises(ak.ConfigError, match="batch"):
         ak.Pipeline([A.mixup()])(sample_of(0))
+
+
+@pytest.mark.parametrize("mode", ["graph", "eager"])
+def test_a_class_is_never_left_unmixed(mode):
+    pipeline = ak.Pipeline([A.mixup(num_classes=COUNT)], seed=0, mode=mode)
+    images = [sample_of(label)["image"] for label in range(2)]
+    _, labels = pipeline.batch([(image, np.array(label)) for label, image in enumerate(images)])
+    assert labels.shape == (2, COUNT)
+    with pytest.raises(ak.ConfigError, match=r"'target'.*ak.Label"):
+        pipeline.batch([{"image": image, "target": label} for label, image in enumerate(images)])
