@@ -142,8 +142,12 @@ def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tupl
             error.position = position
             raise
     has_rows = type(field) in _EMPTY
+    if isinstance(field, fields.Value):  # [] tells no dtype, so it takes that of the others
+        empties = [isinstance(value, list | tuple) and not value for value in values]
+        has_rows = any(empties) and not all(empties) and all(getattr(x, "ndim", 0) for x in converted)
     telling = [i for i, x in enumerate(converted) if not (has_rows and getattr(x, "shape", ())[:1] == (0,))]
-    if telling:
+    if telling or isinstance(field, fields.Value):
+        telling = telling or [0]
         try:
             kind = _common_type(converted, telling, field)
         except DataError:
@@ -273,6 +277,8 @@ def _converted(value: Any, field: Field) -> Any:
     is_opaque = not (isinstance(value, (list, tuple, *_NUMBER)) or hasattr(value, "__array__"))
     if isinstance(value, _TEXT) or (is_opaque and isinstance(field, fields.Value)):
         return value
+    if is_opaque and not isinstance(value, Sequence):
+        raise DataError(f"it is a {type(value).__name__}, which is no {type(field).__name__}. Give an array.")
     if isinstance(value, _NUMBER) and field.dtype is None:
         return value
     return _declared_dtype(_as_array(value, field), field, is_list=isinstance(value, list | tuple))
@@ -285,6 +291,8 @@ def _as_array(value: Any, field: Field) -> Any:
         if isinstance(field, fields.Value | fields.PerObject):
             return np.fromiter(value, object, len(value))
         raise DataError("its rows differ in length.") from None
+    except (TypeError, RuntimeError) as error:  # a tensor in bfloat16, or one with a gradient
+        raise DataError(f"it cannot become a NumPy array: {error}") from None
     return np.array(value, object) if array.dtype.kind in "SU" else array
 
 

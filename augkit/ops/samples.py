@@ -153,7 +153,7 @@ def adopted(items: Items) -> Items:
 
 
 def _yields_to_name(key: Key, value: Any, named: Field | None) -> bool:
-    """Whether the value has a field only by its descent, as a column of a table or a channel of an image has."""
+    """Whether the value has its field only by descent, as a table's column or an image's channel has."""
     kind, context = type_of(value), current()
     if named is None or isinstance(key, int) or kind.final or isinstance(named, kinds.Value):
         return False

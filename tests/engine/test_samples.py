@@ -290,3 +290,22 @@ def test_a_nested_sample_is_refused():
 def test_outside_a_pipeline_nothing_silently_stays_put(sample, message):
     with pytest.raises(ak.TraceError, match=message):
         ops.flip(sample, horizontal=True)
+
+
+class Untransferable:
+    def __array__(self, dtype=None, copy=None):
+        raise RuntimeError("detach it first")
+
+
+@pytest.mark.parametrize(
+    ("image", "message"), [({"bytes": b""}, "it is a dict"), (Untransferable(), "detach")]
+)
+def test_an_image_that_is_no_array(image, message):
+    with pytest.raises(ak.DataError, match=f"'image'.*{message}"):
+        mirror()({"image": image})
+
+
+@pytest.mark.parametrize(("tags", "padded"), [([2**60 + 1], 0), (["cat"], "")])
+def test_an_empty_list_takes_the_dtype_of_its_batch(tags, padded):
+    batch = ak.Pipeline([], fields={"tags": ak.Value()}).batch([{"tags": []}, {"tags": tags}])
+    assert batch["tags"].tolist() == [[padded], tags]
