@@ -43,4 +43,5 @@ Border = Literal["constant", "edge", "reflect", "symmetric"]
 Fill = float | tuple[float, ...]  # one number, or one for each channel
 Only = Annotated[tuple[str | int, ...], Widened()] | None  # the images to change, or None for all
 
-Steps = Annotated[Slots, Built(build_slots)]  # as a Pipeline takes them; an empty slot holds None
+# As a Pipeline takes them. They arrive as a dict by name, where an empty slot holds None.
+Steps = Annotated[Slots, Built(build_slots, "a list of steps, or a mapping from names to steps")]

@@ -146,7 +146,7 @@ def _build_view(view: Any, key: str) -> dict[str, Any]:
 def views(
     sample: Any,
     *,
-    views: Annotated[dict[str, dict[str, Any]], Built(_build_views)],
+    views: Annotated[dict[str, dict[str, Any]], Built(_build_views, "a mapping from names to views")],
     source: str | int | None = None,
     drop_annotations: bool = False,
 ) -> Any:

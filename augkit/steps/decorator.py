@@ -13,7 +13,7 @@ from augkit.graph.values import form_of, in_form, items_of
 from augkit.ops.samples import adopted
 from augkit.random import coin_flip
 from augkit.steps.plain import leaves, plain
-from augkit.steps.schedules import Schedule, replace_schedules
+from augkit.steps.schedules import Schedule, moments, replace_schedules
 from augkit.steps.validation import Range, at_key, conform
 from augkit.tracing.operators import Operators
 
@@ -91,13 +91,14 @@ class Augmentation:
         return conform(plain(value), self.annotations.get(name, Any), f"{key}.{name}")
 
     def apply_rules(self, parameters: Mapping[str, Any], key: str) -> None:
-        """Rules see known values only: a schedule as its first value, and nothing that is traced."""
+        """Rules see known values only: a schedule as each of its values in turn, and nothing that is traced."""
         for rule in self.rules:
             wanted = {name: parameters[name] for name in inspect.signature(rule).parameters}
             awaits_size = self.needs_size and wanted.get("size", REQUIRED) is None
             if not awaits_size and not any(isinstance(leaf, Operators) for _, leaf in leaves(wanted, key)):
                 with at_key(key):
-                    rule(**replace_schedules(wanted, lambda schedule: schedule.values[0]))
+                    for values in moments(wanted):
+                        rule(**values)
 
     @property
     def is_importable(self) -> bool:

@@ -1,6 +1,7 @@
 """Parameters that change with the epoch."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -9,7 +10,7 @@ from augkit import tracing
 from augkit.errors import ConfigError, check_choice, suggestion
 from augkit.ops.batch import epoch as current_epoch
 from augkit.ops.numbers import where
-from augkit.steps.plain import plain
+from augkit.steps.plain import leaves, plain
 
 KEYS = ("epochs", "values", "kind")
 
@@ -101,6 +102,17 @@ def from_mapping(mapping: Mapping[str, Any]) -> Schedule:
     if "epochs" not in mapping or "values" not in mapping:
         raise ConfigError("a schedule needs both epochs and values.")
     return schedule(**mapping)
+
+
+def moments(parameters: dict[str, Any]) -> list[dict[str, Any]]:
+    """The parameters at each turn of their schedules, or only at the start if those turn at different epochs."""
+    turns = {leaf.epochs for _, leaf in leaves(parameters, "") if isinstance(leaf, Schedule)}
+    count = len(turns.pop()) if len(turns) == 1 else 1
+    return [replace_schedules(parameters, partial(_listed_value, turn)) for turn in range(count)]
+
+
+def _listed_value(turn: int, schedule: Schedule) -> Any:
+    return schedule.values[turn]
 
 
 def replace_schedules(value: Any, function: Callable[[Schedule], Any]) -> Any:

@@ -50,6 +50,7 @@ class Built:
     """Marks a value that `function(value, key)` checks and converts, in place of the annotation."""
 
     function: Callable[[Any, str], Any]
+    description: str
 
 
 class _Mismatch(Exception):
@@ -190,7 +191,9 @@ def describe(annotation: Any) -> str:
     """What the annotation allows, in words."""
     base, markers = _split(annotation)
     origin, arguments = get_origin(base) or base, get_args(base)
-    if origin in (Union, UnionType):
+    if built := [marker for marker in markers if isinstance(marker, Built)]:
+        text = built[0].description
+    elif origin in (Union, UnionType):
         text = ", or ".join(map(describe, arguments))
     elif origin is Literal:
         text = f"one of {', '.join(map(str, arguments))}"

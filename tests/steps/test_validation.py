@@ -69,6 +69,6 @@ def test_values_take_the_annotated_form(annotation, given, expected):
     ],
 )
 def test_wrong_values_name_the_key_and_what_is_allowed(annotation, given, says):
-    with pytest.raises(ak.ConfigError, match="^some.key must be ") as error:
+    with pytest.raises(ak.ConfigError, match=r"^some\.key must be ") as error:
         conform(given, annotation, "some.key")
     assert says in str(error.value)

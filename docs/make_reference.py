@@ -1,0 +1,173 @@
+"""Writes reference.md and its pictures from the registry. Run it with `make reference`."""
+
+import inspect
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+import augkit as ak
+from augkit import augmentations as A
+from augkit.drawing import draw
+from augkit.steps import REGISTRY, Augmentation
+from augkit.steps.decorator import REQUIRED
+from augkit.steps.validation import describe
+
+DOCS = Path(__file__).parent
+PICTURES = DOCS / "reference"
+SIDE, GAP, TRIES = 160, 4, 8
+FAMILIES = {
+    "Size": ["resizing", "padding"],
+    "Crops": ["crops", "guided_crops"],
+    "Flips and warps": ["flips", "warps", "distortions"],
+    "Colour": ["jitter", "color"],
+    "Filters and noise": ["filters", "noise"],
+    "Occlusion": ["occlusion"],
+    "Mixing": ["mixing"],
+    "Policies": ["policies"],
+    "Containers": ["containers"],
+    "Output": ["conversions", "targets"],
+}
+# Explained once, at the top of the page.
+COMMON = ("p", "size", "only", "interpolation", "antialias", "fill", "border", "padding_mode")
+# Containers have no default steps.
+EXAMPLES: dict[str, Any] = {
+    "steps": [A.horizontal_flip(p=1), A.grayscale()],
+    "views": {"image": {"steps": [A.random_resized_crop(), A.color_jitter()], "count": 2}},
+    "drop_annotations": True,
+}
+INTRODUCTION = """\
+# Reference
+
+<!-- Written by docs/make_reference.py. Change the docstrings, then run `make reference`. -->
+
+Each augmentation is `augkit.augmentations.<name>`, and the option `<name>` of the Hydra group `aug`.
+A picture shows a sample of `ak.sources.shapes` before and after, with `p=1`, `size=128` and otherwise the
+defaults, at the strongest of eight draws. A container's steps there are a flip and `grayscale`.
+
+These parameters mean the same wherever they appear:
+
+| parameter | meaning |
+|---|---|
+| `p` | the chance that the step applies to a sample |
+| `size` | `(height, width)`, or one number for a square; `None` takes the Pipeline's |
+| `only` | the names of the images to change; `None` changes all |
+| `interpolation` | `nearest`, `bilinear`, `bicubic`, `lanczos` or `area`; masks always take the nearest pixel |
+| `antialias` | whether to filter when shrinking |
+| `fill` | a number, or one for each channel, in the image's own units; masks use their field's fill |
+| `border`, `padding_mode` | `constant`, `edge`, `reflect` or `symmetric` |
+
+A number may also be a [schedule](configs.md#schedules).
+"""
+
+
+def by_family() -> dict[str, list[Augmentation]]:
+    titles = {module: title for title, modules in FAMILIES.items() for module in modules}
+    found: dict[str, list[Augmentation]] = {title: [] for title in FAMILIES}
+    for _, augmentation in sorted(REGISTRY.items()):
+        package, _, module = augmentation.__module__.rpartition(".")
+        if package == A.__name__:
+            found[titles[module]].append(augmentation)
+    return found
+
+
+def page() -> str:
+    families = by_family()
+    parts = [INTRODUCTION, "| family | augmentations |\n|---|---|"]
+    for title, members in families.items():
+        parts.append(f"| {title} | {', '.join(f'[`{one.name}`](#{one.name})' for one in members)} |")
+    for title, members in families.items():
+        parts += [f"\n## {title}", *map(entry, members)]
+    return "\n".join(parts) + "\n"
+
+
+def entry(augmentation: Augmentation) -> str:
+    name, defaults = augmentation.name, augmentation.defaults
+    signature = ", ".join(
+        key if value is REQUIRED else f"{key}={shown(value)}" for key, value in defaults.items()
+    )
+    allowed = [
+        f"- `{key}`: {describe(augmentation.annotations[key])}" for key in defaults if key not in COMMON
+    ]
+    picture = f"![Before and after {name}]({PICTURES.name}/{name}.webp)"
+    parts = [
+        f"\n### {name}",
+        picture,
+        f"`{name}({signature})`",
+        inspect.getdoc(augmentation),
+        "\n".join(allowed),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(shown, value))})"
+    return f"{value:.4g}" if isinstance(value, float) and value != round(value, 4) else repr(value)
+
+
+def examples(annotations: list[str]) -> list[dict[str, Any]]:
+    source = ak.sources.shapes(size=SIDE, annotations=annotations, max_objects=3, seed=3)
+    # Neither black nor white, so that stretching the tones shows.
+    return [{**source[i], "image": source[i]["image"] // 4 * 3 + 32} for i in range(4)]
+
+
+def before_and_after(augmentation: Augmentation, family: str) -> Image.Image:
+    given = {key: value for key, value in EXAMPLES.items() if key in augmentation.defaults}
+    pipeline = ak.Pipeline([augmentation(**given, p=1)], size=128, seed=0)
+    moves_nothing = family in ("Colour", "Filters and noise", "Occlusion")
+    for annotations in (
+        [[]] if moves_nothing else [["boxes"], ["boxes", "masks"], ["mask"], ["boxes", "polygons"]]
+    ):
+        samples = examples(annotations)
+        try:
+            graph = pipeline.trace(samples[0])
+        except ak.ConfigError:
+            continue  # it needs another kind of annotation
+        fields = {key: node.type.field for key, node in graph.outputs.items()}
+        del fields["label"]
+        before = fitted(draw({key: value for key, value in samples[0].items() if key != "label"}))
+        loader = ak.Loader(samples, pipeline, batch_size=len(samples), collate="ragged", threads=0)
+        afters = [fitted(draw(first_row(loader, fields), fields)) for _ in range(TRIES)]
+        return side_by_side(before, max(afters, key=lambda after: change(before, after)))
+    raise SystemExit(f"No example suits {augmentation.name}.")
+
+
+def first_row(loader: ak.Loader, keys: Iterable[Any]) -> dict[Any, Any]:
+    """The first sample of the next epoch. Mixing steps need the others of its batch."""
+    (batch,) = loader
+    return {key: batch[key][0] for key in keys}
+
+
+def fitted(picture: Image.Image) -> Image.Image:
+    """Pictures keep their size, so that a change of size shows, unless they would be too tall."""
+    if picture.height <= 1.5 * SIDE:
+        return picture
+    return picture.resize((round(picture.width * 1.5 * SIDE / picture.height), round(1.5 * SIDE)))
+
+
+def change(before: Image.Image, after: Image.Image) -> float:
+    return float(np.abs(np.asarray(before, float) - np.asarray(after.resize(before.size))).mean())
+
+
+def side_by_side(before: Image.Image, after: Image.Image) -> Image.Image:
+    sheet = Image.new("RGB", (before.width + GAP + after.width, max(before.height, after.height)), "white")
+    sheet.paste(before)
+    sheet.paste(after, (before.width + GAP, 0))
+    return sheet
+
+
+def main() -> None:
+    PICTURES.mkdir(exist_ok=True)
+    for old in PICTURES.glob("*.webp"):
+        old.unlink()
+    for family, members in by_family().items():
+        for augmentation in members:
+            before_and_after(augmentation, family).save(PICTURES / f"{augmentation.name}.webp", quality=75)
+    (DOCS / "reference.md").write_text(page(), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
