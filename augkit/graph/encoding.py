@@ -9,7 +9,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 import numpy as np
 
 from augkit.errors import ConfigError
-from augkit.fields import KINDS, Field
+from augkit.fields import KINDS, Field, Shape
 from augkit.graph.rules.geometry import declared_type
 from augkit.graph.types import Type
 
@@ -96,13 +96,17 @@ def _decode_object(item: Any) -> Any:
     return [_decode_object(part) for part in item] if isinstance(item, list) else decode(item)
 
 
+def check_shape(shape: Shape) -> None:
+    if len(shape) > MAX_AXES or any(size is not None and not 0 <= size <= MAX_SIZE for size in shape):
+        raise ValueError(f"{shape} is not a shape")
+
+
 def _checked_type(kind: Type) -> Type:
     """Kernels trust types, so one that tracing cannot produce is refused."""
     well_formed = all(conforms(getattr(kind, part.name), part.type) for part in dataclass_fields(Type))
-    if not well_formed or kind.dtype not in DTYPES or len(kind.shape) > MAX_AXES:
+    if not well_formed or kind.dtype not in DTYPES:
         raise ValueError(f"{kind!r} is not a type")
-    if any(size is not None and not 0 <= size <= MAX_SIZE for size in kind.shape):
-        raise ValueError(f"{kind.shape} is not a shape")
+    check_shape(kind.shape)
     shape = kind.shape[1:] if kind.is_stack else kind.shape
     if kind.channels_first:
         if not kind.is_image or len(shape) != 3:

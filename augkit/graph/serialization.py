@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from augkit.graph import rules  # noqa: F401  (registers the primitives)
-from augkit.graph.encoding import conforms, decode, encode
+from augkit.graph.encoding import check_shape, conforms, decode, encode
 from augkit.graph.nodes import PRIMITIVES, Graph, Key, Node, NodeTable, Origin, reachable
 from augkit.graph.rules.custom import Operator
 from augkit.graph.rules.numbers import ELEMENTWISE
@@ -96,7 +96,9 @@ def _node(
             or not conforms(value, parameter.annotation)
         ):
             raise ValueError(f"{name} cannot be {value!r}")
-    return table.constant(attrs["value"]) if op == "const" else table.make(op, *args, **attrs)
+    node = table.constant(attrs["value"]) if op == "const" else table.make(op, *args, **attrs)
+    check_shape(node.type.shape)
+    return node
 
 
 @cache
