@@ -159,10 +159,7 @@ class Collator:
         """Normalized coordinates must still sit on their objects once the image is padded."""
         field, ours = self._types[key].field, workspace.frames[self._ids(workspace, key)]
         frames = [workspace.frames[self._ids(workspace, image)] for image in self._images]
-        image = min(
-            frames,
-            key=lambda f: np.nansum(abs(f["pose"] - ours["pose"])) + np.nansum(abs(f["bend"] - ours["bend"])),
-        )
+        image = min(frames, key=lambda frame: _distance(frame, ours)) if len(frames) > 1 else frames[0]
         scale = np.stack([image[side] / image[side].max() for side in ("width", "height")], -1)
         if isinstance(field, fields.Boxes):
             scale = np.tile(scale[:, ::-1] if field.format == "yxyx" else scale, 2)
@@ -184,6 +181,12 @@ def _put(batch: dict[Key, Any], device: Device) -> dict[Key, Any]:
     for (owner, at), array in zip(places, arrays, strict=True):
         owner[at] = array
     return batch
+
+
+def _distance(first: np.ndarray, second: np.ndarray) -> tuple[float, bool]:
+    """How far apart two columns of frames are. Sizes come second, as a resized copy has the same pose."""
+    apart = sum(np.nansum(abs(first[name] - second[name])) for name in ("pose", "bend"))
+    return round(apart, 4), any((first[side] != second[side]).any() for side in ("height", "width"))
 
 
 def _fill_padding(

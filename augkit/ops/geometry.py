@@ -10,13 +10,22 @@ from typing import Any
 
 from augkit.errors import TraceError, check_choice
 from augkit.fields import Masks
+from augkit.graph.nodes import Node
 from augkit.graph.rules.geometry import BORDERS
 from augkit.graph.values import form_of
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.objects import settled
-from augkit.ops.samples import check_alignment, check_movable, each_view, frame_of, rebuilt, typed_items
+from augkit.ops.samples import (
+    Items,
+    check_alignment,
+    check_movable,
+    each_view,
+    frame_of,
+    rebuilt,
+    typed_items,
+)
 from augkit.ops.samples import size as size_of
-from augkit.tracing import current
+from augkit.tracing import Traced, current
 
 
 def flip(x: Any, *, horizontal: Any = False, vertical: Any = False) -> Any:
@@ -147,8 +156,31 @@ def _move(x: Any, move_one: Callable[[Any], Any], *, cuts: bool = False) -> Any:
             raise TraceError(f"a sample cannot move after {kind.final} has made {key!r}; put that step later")
     if current() is not None:
         check_alignment(items, moving=True)
+        items |= _caught_up(items)
     items |= {key: each_view(items[key], move_one) for key, kind in types.items() if kind.is_spatial}
     return rebuilt(x, settled(items) if cuts else items)
+
+
+def _caught_up(items: Items) -> Items:
+    """Normalized points stay valid when only their image is resized, but a move is in that image's pixels."""
+    points = {key: x for key, x in items.items() if getattr(type_of(x).field, "normalized", False)}
+    if not points or not type_of(image := frame_of(items)).is_pixels:
+        return {}
+    return {
+        key: apply("resize", x, *size_of(image), interpolation="nearest", antialias=False)
+        for key, x in points.items()
+        if not isinstance(x, Traced) or _resizes(x) != _resizes(image)
+    }
+
+
+def _resizes(value: Traced) -> set[tuple[Node, ...]]:
+    """The sizes that a traced value may have been resized to."""
+    found, todo = {value.node}, [value.node]
+    while todo:
+        earlier = {arg for arg in todo.pop().args if arg.type.is_spatial} - found
+        found |= earlier
+        todo += earlier
+    return {node.args[1:] for node in found if node.op == "resize"}
 
 
 def _is_one_number(value: Any) -> bool:

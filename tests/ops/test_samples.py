@@ -69,3 +69,23 @@ def test_where_gives_the_frame_of_the_value_that_it_chooses(mode):
 
     result = ak.Pipeline([step, A.record_transform()], mode=mode)({"image": IMAGE, "boxes": [[1, 1, 4, 4]]})
     assert ak.undo({"boxes": result["boxes"]}, result["transform"])["boxes"].tolist() == [[1, 1, 4, 4]]
+
+
+@MODES
+def test_normalized_points_move_on_after_only_the_image_is_resized(mode):
+    steps = [
+        lambda s: {**s, "image": ops.resize(s["image"], size=(6, 8))},
+        lambda s: ops.crop(s, top=0, left=0, size=(3, 4)),
+    ]
+    fields = {"boxes": ak.Boxes(normalized=True), "keypoints": ak.Keypoints(normalized=True)}
+    sample = {"image": IMAGE, "boxes": [[0, 0, 0.25, 0.5]], "keypoints": [[0.25, 0.25]]}
+    result = ak.Pipeline(steps, fields=fields, mode=mode)(sample)
+    assert result["boxes"].tolist() == [[0, 0, 0.5, 1]] and result["keypoints"].tolist() == [[0.5, 0.5]]
+
+
+@MODES
+def test_normalized_boxes_are_padded_with_their_image_and_not_its_copy(mode):
+    steps = [lambda s: {"small": ops.resize(s["image"], size=(4, 4)), **s}]
+    samples = [{"image": IMAGE[:height], "boxes": [[0, 0, 1, 1]]} for height in (6, 12)]
+    batch = ak.Pipeline(steps, fields={"boxes": ak.Boxes(normalized=True)}, mode=mode).batch(samples)
+    assert batch["boxes"].tolist() == [[[0, 0, 1, 0.5]], [[0, 0, 1, 1]]]
