@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from augkit.errors import DataError
+import numpy as np
+
+from augkit.errors import DataError, TraceError
 from augkit.graph.rules.control import format_message
 from augkit.ops.dispatch import apply, type_of
 from augkit.tracing import TraceContext, Traced, add_check, cond, current
@@ -33,7 +35,12 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Any:
     alike = (first.field, first.dtype) == (second.field, second.dtype)
     if first.is_spatial and alike and type_of(condition).is_scalar:
         return cond(condition, lambda: if_true, lambda: if_false)  # the chosen one brings its own frame
-    return apply("where", condition, if_true, if_false)
+    result = apply("where", condition, if_true, if_false)
+    kind = type_of(result)
+    for number in (if_true, if_false) if kind.shape and "int" in kind.dtype and not kind.is_image else ():
+        if isinstance(number, int) and not np.iinfo(kind.dtype).min <= number <= np.iinfo(kind.dtype).max:
+            raise TraceError(f"{kind} cannot hold {number}; cast it to a wider dtype first")
+    return result
 
 
 def round(x: Any) -> Any:

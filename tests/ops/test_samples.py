@@ -89,3 +89,14 @@ def test_normalized_boxes_are_padded_with_their_image_and_not_its_copy(mode):
     samples = [{"image": IMAGE[:height], "boxes": [[0, 0, 1, 1]]} for height in (6, 12)]
     batch = ak.Pipeline(steps, fields={"boxes": ak.Boxes(normalized=True)}, mode=mode).batch(samples)
     assert batch["boxes"].tolist() == [[[0, 0, 1, 0.5]], [[0, 0, 1, 1]]]
+
+
+@MODES
+def test_a_class_that_a_mask_cannot_hold_is_refused(mode):
+    def ignoring(dtype):
+        steps = [lambda s: {"mask": ops.where(s["mask"] == 255, -1, ops.cast(s["mask"], dtype))}]
+        return ak.Pipeline(steps, mode=mode)({"mask": np.array([[255, 1]], np.uint8)})["mask"]
+
+    assert ignoring("int16").tolist() == [[-1, 1]]
+    with pytest.raises(ak.TraceError, match="cannot hold -1"):
+        ignoring("uint8")
