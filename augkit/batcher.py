@@ -121,7 +121,7 @@ class Batcher:
         if any(result.keys() != results[0].keys() for result in results):
             raise TraceError("the steps gave the samples of one batch different fields.")
         outputs = {key: [result[key] for result in results] for key in results[0]}
-        types = {key: reduce(unify, (value.type for value in column)) for key, column in outputs.items()}
+        types = {key: reduce(_joined, (value.type for value in column)) for key, column in outputs.items()}
         if batched:
             types = self._as_traced(types, form, typed)
         else:  # a lone Python number has no dtype to fit into
@@ -139,6 +139,13 @@ class Batcher:
             key for key, kind in traced.items() if key in types and len(kind.shape) == len(types[key].shape)
         )
         return types | {key: _loosened(types[key], traced[key]) for key in alike}
+
+
+def _joined(first: Type, second: Type) -> Type:
+    """As in a graph, a plain number joins a scalar of any dtype."""
+    if first.is_scalar and second.is_scalar:
+        return Type(np.result_type(first.dtype, second.dtype).name)
+    return unify(first, second)
 
 
 def _loosened(kind: Type, traced: Type) -> Type:

@@ -61,8 +61,8 @@ def _typed_class(plain: type) -> type:
 def typed_number(number: Any, field: Field) -> Any:
     if not isinstance(number, NUMBERS) or isinstance(number, bool | np.bool_):
         return number
-    number = plain_number(number)
-    typed = _typed_class(type(number))(number)
+    plain: type = type(plain_number(number))
+    typed = _typed_class(plain)(number)
     typed.field = field
     return typed
 
@@ -135,4 +135,6 @@ def to_handle(result: Concrete) -> Any:
         return result.value
     array = result.value.view(TypedArray if current() is None else EagerArray)
     array.concrete = result
+    if current() is not None:
+        array.flags.writeable = False  # it may be the user's own
     return array

@@ -100,3 +100,18 @@ def test_a_class_that_a_mask_cannot_hold_is_refused(mode):
     assert ignoring("int16").tolist() == [[-1, 1]]
     with pytest.raises(ak.TraceError, match="cannot hold -1"):
         ignoring("uint8")
+
+
+@MODES
+def test_a_label_may_be_replaced_in_some_samples(mode):
+    steps = [lambda s: {"label": 9} if s["label"] > 0 else s]
+    labels = ak.Pipeline(steps, mode=mode).batch([{"label": np.int32(i)} for i in (0, 1)])["label"]
+    assert labels.tolist() == [0, 9] and labels.dtype == np.int32
+
+
+@MODES
+def test_a_step_cannot_write_to_the_users_array(mode):
+    image = IMAGE.copy()
+    with pytest.raises(ak.TraceError):
+        ak.Pipeline([lambda x: x.fill(0) or x], mode=mode)(image)
+    assert np.array_equal(image, IMAGE) and image.flags.writeable
