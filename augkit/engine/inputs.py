@@ -21,7 +21,7 @@ EXACT_INTEGERS = 2**53  # registers are float64
 
 
 def bind_inputs(workspace: Workspace, columns: Mapping[Key, list[Any]], *, vetted: bool) -> bool:
-    """Values that are not `vetted` by `typed_columns` are taken only if all are exactly as the program expects."""
+    """Values not `vetted` by `typed_columns` are taken only if all are just as the program expects."""
     program, frame = workspace.program, None
     for key, index in program.inputs.items():
         kind, values = program.types[index], columns[key]

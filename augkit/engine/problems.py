@@ -50,7 +50,8 @@ def bad_draw(op: str, parameters: list[float]) -> str:
         "beta": "a and b above 0",
     }
     given = ", ".join(f"{number:g}" for number in parameters)
-    return f"ak.random.{op}({given}) is impossible: it needs {rule.get(op, 'finite numbers, and no negative spread')}"
+    needed = rule.get(op, "finite numbers, and no negative spread")
+    return f"ak.random.{op}({given}) is impossible: it needs {needed}"
 
 
 def _reason(workspace: Workspace, problem: int, node: Node, numbers: list[float]) -> str:
@@ -76,13 +77,14 @@ def _reason(workspace: Workspace, problem: int, node: Node, numbers: list[float]
             return f"{asked}, which is past the limit of {limits.max_pixels():,} in all. {limits.REMEDY}"
         case Problem.CROP_OUTSIDE:
             return (
-                f"a crop of {shown[3]}×{shown[4]} at top={shown[1]}, left={shown[2]} does not lie in the frame of "
-                f"{_size(workspace, numbers[0])}. Pad first, as random_crop does with pad_if_needed=True"
+                f"a crop of {shown[3]}×{shown[4]} at top={shown[1]}, left={shown[2]} does not lie in the "
+                f"frame of {_size(workspace, numbers[0])}. Pad first, as random_crop does with "
+                "pad_if_needed=True"
             )
         case Problem.BAD_PADDING:
             return f"padding cannot be negative, but it is {', '.join(shown[1:5])}. To cut pixels off, crop"
         case Problem.BAD_MATRIX:
-            return "a warp's matrix must be finite and invertible, and must keep the whole image before the horizon"
+            return "a warp's matrix must be finite and invertible, and keep the image before the horizon"
         case Problem.NO_FRAME:
             return "these points have no frame, as they came with no image. Give them one with ak.ops.declare"
         case Problem.BAD_OFFSETS:
@@ -94,7 +96,7 @@ def _reason(workspace: Workspace, problem: int, node: Node, numbers: list[float]
         case Problem.COUNTS_DIFFER:
             expected = shown[2] if node.op == "take_objects" else workspace.counts[int(numbers[1])]
             rows = workspace.counts[int(numbers[0])]
-            return f"it has {rows} rows, but there are {expected} objects. To drop objects, use ak.ops.take_objects"
+            return f"it has {rows} rows, but there are {expected} objects. Drop them with ak.ops.take_objects"
     return "a row number is past the last object"
 
 
@@ -120,7 +122,7 @@ def _left_behind(workspace: Workspace, row: int, index: int, links: list[int]) -
         return data_error(workspace, row, index, reason, name)
     sizes = "" if ours == theirs else f" Their frames are {ours} and {theirs}."
     return TraceError(
-        f"field {name!r} no longer lies on field {image!r}: one was moved without the other.{sizes}{''.join(moves)} "
-        "Give the op the whole sample, or move both in the same way. If the numbers are right as they are, "
-        "say so with ak.ops.declare(value, field, frame=image)."
+        f"field {name!r} no longer lies on field {image!r}: one was moved without the other."
+        f"{sizes}{''.join(moves)} Give the op the whole sample, or move both in the same way. "
+        "If the numbers are right as they are, say so with ak.ops.declare(value, field, frame=image)."
     )

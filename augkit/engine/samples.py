@@ -244,8 +244,8 @@ def _check_pixels(shape: tuple[int, ...], field: Field) -> None:
         first, height, last = shape
         if height > 4 and ((first == 3 and last > 4) or (first in (1, 4) and last > 16)):
             raise DataError(
-                f"its shape {shape} looks channels first, but images are height × width × channels. Transpose "
-                f"it, or if it does have {last} channels, declare ak.Image(shape=(None, None, {last}))"
+                f"its shape {shape} looks channels first, but images are height × width × channels. "
+                f"Transpose it, or if it has {last} channels, declare ak.Image(shape=(None, None, {last}))"
             )
 
 
@@ -320,7 +320,7 @@ def _declared_dtype(array: np.ndarray, field: Field, *, is_list: bool) -> Any:
 
 
 def as_polygons(value: Any) -> np.ndarray:
-    """An array with, for each object, a list of rings. Rows of NaN, which batches are padded with, are left out."""
+    """An array with a list of rings for each object. Rows of NaN, which pad batches, are left out."""
     try:
         objects = [[np.array(ring, np.float32) for ring in rings] for rings in value]
     except (TypeError, ValueError):

@@ -14,7 +14,7 @@ from augkit.graph.types import Type
 
 
 def read(workspace: Workspace, index: int, rows: Rows, kind: Type, *, anywhere: bool = False) -> list[Any]:
-    """The values of instruction `index`, as a step sees them. They may be the user's own: never write to them."""
+    """The values of instruction `index`, as a step sees them. They may be the user's: only read them."""
     if index in workspace.given:
         return [workspace.given[index][row] for row in rows.numbers.tolist()]
     if kind.is_scalar:

@@ -81,7 +81,7 @@ def warp(
     border: str = "constant",
     antialias: bool = True,
 ) -> Any:
-    """Move each point (x, y, 1) by a 3×3 matrix, from the input to the output. `size` defaults to the input's.
+    """Move each point (x, y, 1) by a 3×3 matrix, from input to output. `size` defaults to the input's.
 
     Two rows are enough for an affine matrix. Objects that end up outside leave the sample.
     """

@@ -44,7 +44,7 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 def round(x: Any) -> Any:
-    """The nearest whole number, or the even one at a tie. A number becomes an int; an array keeps its dtype."""
+    """The nearest whole number, the even one at a tie. A number becomes an int; an array keeps its dtype."""
     return apply("round", x)
 
 

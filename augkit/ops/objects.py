@@ -14,7 +14,7 @@ from augkit.tracing import TraceContext, current
 
 
 def take_objects(sample: Any, *, keep: Any) -> Any:
-    """Keep some objects, in every per-object field at once. `keep` is a boolean per object, or row numbers."""
+    """Keep some objects, in all per-object fields at once. `keep` is a boolean per object, or row numbers."""
     items = typed_items(sample)
     if not (objects := _per_object(items)):
         raise TraceError("take_objects needs a sample with boxes, masks or other per-object values")

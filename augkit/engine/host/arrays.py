@@ -196,7 +196,7 @@ def _transform(workspace: Workspace, index: int, rows: Rows) -> None:
         strict=True,
     ):
         if frame["bend"] > 0:
-            reason = "no matrix describes how this image moved: it was bent, sliced, or resized by a custom operator"
+            reason = "no matrix tells how this image moved: it was bent, sliced, or resized by custom code"
             raise data_error(workspace, row, index, reason)
         sizes = [frame[name] for name in ("source_height", "source_width", "height", "width")]
         matrix = np.diag([sizes[3], sizes[2], 1]) @ frame["pose"].reshape(3, 3) / [sizes[1], sizes[0], 1]

@@ -27,7 +27,7 @@ def batch_op(name: str) -> Callable[[Handler], Handler]:
 
 
 def host_op(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Register `function(*values, **attrs)`, which computes an op for one sample and leaves its arguments alone.
+    """Register `function(*values, **attrs)`, which computes an op for one sample and only reads `values`.
 
     The result is converted to the node's dtype, and lies in the frame of the first spatial argument.
     """
@@ -94,7 +94,7 @@ def set_sizes(workspace: Workspace, ids: np.ndarray, sizes: list[tuple[int, ...]
 
 
 def frame_argument(workspace: Workspace, index: int) -> int | None:
-    """The instruction whose frame a result shares. Raw pixels keep theirs, in case they become an image again."""
+    """The instruction whose frame a result shares. Raw pixels keep theirs, as they may become an image."""
     node, sources = workspace.program.nodes[index], workspace.program.args[index]
     if node.type.is_stack or not (
         node.type.is_spatial or (len(node.type.shape) > 1 and node.op != "reshape")
