@@ -23,7 +23,8 @@ def blocks(page):
 @pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
 def test_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(sys.modules, page.stem, module := types.ModuleType(page.stem))
+    module = types.ModuleType(f"{page.stem}_page")  # torch.md must not stand in for torch
+    monkeypatch.setitem(sys.modules, module.__name__, module)
     registered = dict(REGISTRY)
     try:
         for number, code in enumerate(blocks(page), 1):
