@@ -17,7 +17,8 @@ from augkit.steps.validation import describe
 
 DOCS = Path(__file__).parent
 PICTURES = DOCS / "reference"
-SIDE, GAP, TRIES = 160, 4, 8
+SHAPE, SIZE = (132, 172), 148  # of the sample, and the Pipeline's
+TALLEST, GAP, TRIES = 240, 4, 8
 FAMILIES = {
     "Size": ["resizing", "padding"],
     "Crops": ["crops", "guided_crops"],
@@ -44,7 +45,7 @@ INTRODUCTION = """\
 <!-- Written by docs/make_reference.py. Change the docstrings, then run `make reference`. -->
 
 Each augmentation is `augkit.augmentations.<name>`, and the option `<name>` of the Hydra group `aug`.
-A picture shows a sample of `ak.sources.shapes` before and after, with `p=1`, `size=128` and otherwise the
+A picture shows a sample of `ak.sources.shapes` before and after, with `p=1`, `size=148` and otherwise the
 defaults, at the strongest of eight draws. A container's steps there are a flip and `grayscale`.
 
 These parameters mean the same wherever they appear:
@@ -54,7 +55,7 @@ These parameters mean the same wherever they appear:
 | `p` | the chance that the step applies to a sample |
 | `size` | `(height, width)`, or one number for a square; `None` takes the Pipeline's |
 | `only` | the names of the images to change; `None` changes all |
-| `interpolation` | `nearest`, `bilinear`, `bicubic`, `lanczos` or `area`; masks always take the nearest pixel |
+| `interpolation` | `nearest`, `bilinear`, `bicubic`, `lanczos` or `area`; masks take the nearest pixel |
 | `antialias` | whether to filter when shrinking |
 | `fill` | a number, or one for each channel, in the image's own units; masks use their field's fill |
 | `border`, `padding_mode` | `constant`, `edge`, `reflect` or `symmetric` |
@@ -109,14 +110,14 @@ def shown(value: Any) -> str:
 
 
 def examples(annotations: list[str]) -> list[dict[str, Any]]:
-    source = ak.sources.shapes(size=SIDE, annotations=annotations, max_objects=3, seed=3)
+    source = ak.sources.shapes(size=SHAPE, annotations=annotations, max_objects=3, seed=3)
     # Neither black nor white, so that stretching the tones shows.
     return [{**source[i], "image": source[i]["image"] // 4 * 3 + 32} for i in range(4)]
 
 
 def before_and_after(augmentation: Augmentation, family: str) -> Image.Image:
     given = {key: value for key, value in EXAMPLES.items() if key in augmentation.defaults}
-    pipeline = ak.Pipeline([augmentation(**given, p=1)], size=128, seed=0)
+    pipeline = ak.Pipeline([augmentation(**given, p=1)], size=SIZE, seed=0)
     moves_nothing = family in ("Colour", "Filters and noise", "Occlusion")
     for annotations in (
         [[]] if moves_nothing else [["boxes"], ["boxes", "masks"], ["mask"], ["boxes", "polygons"]]
@@ -143,9 +144,9 @@ def first_row(loader: ak.Loader, keys: Iterable[Any]) -> dict[Any, Any]:
 
 def fitted(picture: Image.Image) -> Image.Image:
     """Pictures keep their size, so that a change of size shows, unless they would be too tall."""
-    if picture.height <= 1.5 * SIDE:
+    if picture.height <= TALLEST:
         return picture
-    return picture.resize((round(picture.width * 1.5 * SIDE / picture.height), round(1.5 * SIDE)))
+    return picture.resize((round(picture.width * TALLEST / picture.height), TALLEST))
 
 
 def change(before: Image.Image, after: Image.Image) -> float:
@@ -165,7 +166,7 @@ def main() -> None:
         old.unlink()
     for family, members in by_family().items():
         for augmentation in members:
-            before_and_after(augmentation, family).save(PICTURES / f"{augmentation.name}.webp", quality=75)
+            before_and_after(augmentation, family).save(PICTURES / f"{augmentation.name}.webp", quality=70)
     (DOCS / "reference.md").write_text(page(), encoding="utf-8")
 
 

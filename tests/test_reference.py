@@ -29,5 +29,5 @@ def test_every_augmentation_has_a_docstring_and_a_small_picture():
 
 
 def test_a_picture_shows_before_and_after(script):
-    picture, side = np.asarray(script["before_and_after"](A.invert, "Colour")), script["SIDE"]
+    picture, side = np.asarray(script["before_and_after"](A.invert, "Colour")), script["SHAPE"][1]
     np.testing.assert_array_equal(picture[:, -side:], 255 - picture[:, :side])

@@ -91,7 +91,7 @@ class Augmentation:
         return conform(plain(value), self.annotations.get(name, Any), f"{key}.{name}")
 
     def apply_rules(self, parameters: Mapping[str, Any], key: str) -> None:
-        """Rules see known values only: a schedule as each of its values in turn, and nothing that is traced."""
+        """Rules see known values only: a schedule's values in turn, and nothing that is traced."""
         for rule in self.rules:
             wanted = {name: parameters[name] for name in inspect.signature(rule).parameters}
             awaits_size = self.needs_size and wanted.get("size", REQUIRED) is None

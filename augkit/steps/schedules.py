@@ -105,7 +105,7 @@ def from_mapping(mapping: Mapping[str, Any]) -> Schedule:
 
 
 def moments(parameters: dict[str, Any]) -> list[dict[str, Any]]:
-    """The parameters at each turn of their schedules, or only at the start if those turn at different epochs."""
+    """The parameters at each turn of their schedules, or only at the start if the turns differ."""
     turns = {leaf.epochs for _, leaf in leaves(parameters, "") if isinstance(leaf, Schedule)}
     count = len(turns.pop()) if len(turns) == 1 else 1
     return [replace_schedules(parameters, partial(_listed_value, turn)) for turn in range(count)]

@@ -194,7 +194,8 @@ def describe(annotation: Any) -> str:
     if built := [marker for marker in markers if isinstance(marker, Built)]:
         text = built[0].description
     elif origin in (Union, UnionType):
-        text = ", or ".join(map(describe, arguments))
+        first, *others = map(describe, arguments)
+        text = ", or ".join([first, *(other.replace(f"(each {first})", "of those") for other in others)])
     elif origin is Literal:
         text = f"one of {', '.join(map(str, arguments))}"
     elif origin in (dict, Mapping):
