@@ -52,13 +52,25 @@ class Field:
 
 
 class Image(Field):
-    """An array, a PIL image, encoded bytes or a path. `color` is what to decode to, and the channel order."""
+    """An array, a PIL image, encoded bytes or a path.
+
+    `color` is what to decode to, and the channel order. With `draft`, a JPEG that is shrunk to a half or
+    less is decoded at a reduced scale, which is faster and changes pixels slightly.
+    """
 
     color: str
+    draft: bool
 
-    def __init__(self, color: str = "rgb", *, dtype: DTypeLike | None = None, shape: Declared = None) -> None:
+    def __init__(
+        self,
+        color: str = "rgb",
+        *,
+        draft: bool = False,
+        dtype: DTypeLike | None = None,
+        shape: Declared = None,
+    ) -> None:
         check_choice("color", color, COLORS)
-        self._set(color=color)
+        self._set(color=color, draft=_flag("draft", draft))
         super().__init__(dtype=dtype, shape=shape)
 
 

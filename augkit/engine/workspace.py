@@ -137,6 +137,10 @@ class Workspace:
     def place(self, index: int, rows: Rows, like: int) -> None:
         place.call(self.address, index, rows.address, len(rows.numbers), like)
 
+    def maker(self, link: int) -> tuple[int, int]:
+        """The row and the instruction that made a link."""
+        return int(link // self.program.slots), int(self.links["instruction"][link])
+
     def operand(self, link: int, position: int) -> int:
         """The link that is an argument of this one's instruction."""
         index = self.program.args[self.links["instruction"][link]][position]

@@ -5,6 +5,7 @@ cache folder is named after a digest of its module and of all that the module im
 cache is never in the package, which may be read-only.
 """
 
+import gc
 import hashlib
 import os
 import re
@@ -22,7 +23,7 @@ from filelock import FileLock
 from llvmlite import binding
 
 # No reference counts and no exceptions: compiled code allocates nothing and reports faults as data.
-_OPTIONS = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
 # Lets LLVM vectorise sums, minima and maxima of pixels. Planning code must match Python, and does without.
 _RELAXED = {"contract", "reassoc", "nsz", "arcp", "nnan"}
 _IMPORT = re.compile(r"^from (augkit[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -80,7 +81,7 @@ class Compiled:
             dispatcher = numba.njit(cache=True, fastmath=self._fastmath, **_OPTIONS, **options)(
                 self._function
             )
-            with numba.core.event.install_listener("numba:compile", _Announcer()):
+            with numba.core.event.install_listener("numba:compile", _Announcer()), _no_collection():
                 dispatcher.compile(self._signature)
             self._dispatcher = dispatcher  # it owns the machine code
             return dispatcher.overloads[self._signature.args]
@@ -103,6 +104,18 @@ class _Announcer(numba.core.event.Listener):
 
     def on_end(self, event: object) -> None:
         pass
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """The compiler makes millions of objects, and looking among them for cycles takes a fifth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

@@ -128,3 +128,13 @@ def test_an_encoded_image_gives_what_its_pixels_give(steps, tmp_path):
     assert np.array_equal(
         pipeline.batch([path, path.read_bytes(), Image.open(path)] * 4, indices=indices), expected
     )
+
+
+@pytest.mark.parametrize(("size", "changes"), [(20, True), (45, True), (100, True), (200, False)])
+def test_a_draft_is_close_to_a_full_decode_and_in_the_same_place(size, changes, tmp_path):
+    Image.fromarray(smooth(403, 517)).save(path := tmp_path / "photo.jpg", quality=95)
+    steps = [A.center_crop(size=(301, 333)), A.horizontal_flip(p=1), A.resize(size=(size, size)), A.pad()]
+    exact, draft = (ak.Pipeline(steps, fields=[ak.Image(draft=flag)])(path) for flag in (False, True))
+    difference = np.abs(exact.astype(int) - draft)
+    assert difference.any() == changes
+    assert difference.mean() < 0.25 * np.abs(exact.astype(int) - np.roll(exact, 1, 1)).mean()

@@ -133,7 +133,7 @@ def _recoloured(pixels: Type, shape: fields.Shape) -> Type:
         # Two channels that are "unchanged" would be gray and alpha.
         colors = {1: "gray", 2: order, 3: order, 4: "rgba" if order == "rgb" else order}
         color = colors.get(result.channels, "unchanged")
-        return replace(result, field=fields.Image(color))
+        return replace(result, field=pixels.field.replace(color=color))
     return result
 
 
