@@ -20,7 +20,7 @@ def blocks(page):
     return [code for skipped, code in BLOCK.findall(page.read_text(encoding="utf-8")) if not skipped]
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     module = types.ModuleType(f"{page.stem}_page")  # torch.md must not stand in for torch
