@@ -1,4 +1,4 @@
-"""Writing a plan's tables: the pass under construction, and the buffers, ops and numbers that it refers to."""
+"""Writing a plan: the pass under construction, and the buffers, ops and numbers that it refers to."""
 
 import numpy as np
 
