@@ -67,3 +67,23 @@ def test_memory_is_used_again_only_when_nobody_holds_it():
     del view
     held = [pool.take((50, 50), dtype) for _ in range(2)]
     assert address in [start for _, start in held]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [A.horizontal_flip(), A.pad(padding=3, fill=9)],
+        [A.square_symmetry(), A.gamma(), A.invert()],
+        [A.resize(size=(500, 519)), A.brightness(), A.channels_first()],
+        [A.rotate(), A.to_dtype(dtype="float16")],
+        [A.random_scale(scale_limit=0.01), A.normalize()],
+    ],
+)
+def test_a_batch_too_large_for_the_cache_holds_what_its_samples_give_alone(steps):
+    """From 16 MiB on, the CPU backend writes in another way."""
+    image = np.random.default_rng(0).integers(0, 256, (509, 509, 3), np.uint8)
+    one, pipeline = {"image": image, "mask": image[..., 0] * np.int32(3)}, ak.Pipeline(steps, seed=0)
+    batch = pipeline.batch([one] * 24, indices=range(24))
+    for index in (0, 7, 23):
+        for key, alone in pipeline(one, index=index).items():
+            assert np.array_equal(batch[key][index][tuple(map(slice, alone.shape))], alone)

@@ -13,6 +13,7 @@ from augkit.backends.cpu.vectors import (
     load,
     maximum,
     minimum,
+    opaque,
     ramp,
     select,
     shuffler,
@@ -32,7 +33,9 @@ _THREE, _FOUR = 3 * LANES, 4 * LANES
 # lane takes blends, where putting the pixels in order would take shuffles.
 _REDS = [24 * (k // 8) + next(i for i in range(k % 8, 24, 8) if i % 3 == 0) for k in range(LANES)]
 _first_of_3 = shuffler(_REDS)
-_merge_3 = shuffler(i % 3 * LANES + _REDS.index(i - i % 3) for i in range(3 * LANES))
+# On the way back, greens move up by one lane and blues by two, and then blends are enough again.
+_up_1, _up_2 = (shuffler(k // 8 * 8 + (k - step) % 8 for k in range(LANES)) for step in (1, 2))
+_merge_3 = shuffler(i % 3 * LANES + i // 24 * 8 + i % 8 for i in range(3 * LANES))
 _red_of_4, _green_of_4, _blue_of_4, _alpha_of_4 = (shuffler(range(c, 4 * LANES, 4)) for c in range(4))
 _merge_4 = shuffler(i % 4 * LANES + i // 4 for i in range(4 * LANES))
 
@@ -106,6 +109,7 @@ def load_rgb(values: Pointer, start: int, channels: int) -> tuple[Lanes, Lanes, 
 @helper
 def store_rgb(values: Pointer, start: int, channels: int, red: Lanes, green: Lanes, blue: Lanes) -> None:
     if channels == 3:
+        green, blue = opaque(_up_1(green)), opaque(_up_2(blue))
         store(values, start, _merge_3(join(join(red, green), join(blue, blue))))
     else:
         alpha = _alpha_of_4(load(values, start, _FOUR))

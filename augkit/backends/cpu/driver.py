@@ -7,6 +7,8 @@ from numba.core import types
 from augkit.backends.cpu.task import (
     BLEND_EDGES,
     LOAD,
+    LOOKUP_BYTES,
+    MAP_BYTES,
     POINT_OPS,
     ROW_GROUP,
     SAMPLERS,
@@ -16,6 +18,7 @@ from augkit.backends.cpu.task import (
     SPLIT_PLANES,
     STORE,
     STREAM,
+    TABULATE,
     TASK,
     buffer_at,
     call,
@@ -29,15 +32,21 @@ from augkit.backends.cpu.task import (
     workspace,
 )
 from augkit.backends.cpu.vectors import fence
-from augkit.backends.plan import BUFFER, JOB, NONE, OP, PASS, Dtype, Slot
+from augkit.backends.plan import BUFFER, JOB, NONE, OP, PASS, Dtype, PointOp, Sampler, Slot
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record
 
 BLOCK_VALUES = 4096  # half of a small L1 cache
-STREAM_BYTES = 16 << 20  # a float32 batch of this size will not stay in the cache, so it is written past it
+STREAM_BYTES = 16 << 20  # a batch of this size will not stay in the cache, so it is written past it
 
 _TASK_BYTES, _SPAN_BYTES, _JOB_BYTES = TASK.itemsize, SPAN.itemsize, JOB.itemsize
 _PASS_BYTES, _OP_BYTES, _BUFFER_BYTES = PASS.itemsize, OP.itemsize, BUFFER.itemsize
+_MOVE, _NEAREST, _UINT8 = Sampler.MOVE.value, Sampler.NEAREST.value, Dtype.UINT8.value
+_SLOW = 1 << PointOp.GAMMA | 1 << PointOp.LOOKUP
+_BY_VALUE = _SLOW | sum(
+    1 << PointOp[name]
+    for name in ("LINEAR", "ROUND", "CONTRAST", "CUBIC", "THRESHOLD", "POSTERIZE", "STRETCH")
+)
 
 
 @helper
@@ -74,17 +83,35 @@ def _place_buffers(task: Record, job: Record, free: Address) -> Address:
 
 
 @helper
-def _store_block(task: Record, target: Record, kernel: Address, values: Address, planes: int) -> None:
-    row_values = task.width * target.channels if planes == 1 else task.width
-    rows, count = task.rows, row_values
-    if target.row_stride == row_values * target.item_size:
-        rows, count = 1, rows * row_values
-    left = task.left * (target.channels if planes == 1 else 1) * target.item_size
+def _store_block(task: Record, target: Record, kernel: Address, stream: Address, planes: int) -> None:
+    """`kernel` converts the block to the target's dtype, and `stream` copies it there. One may be 0."""
+    values, staging = (task.spare, task.values) if planes > 1 else (task.values, task.spare)
+    size, per_pixel = target.item_size, target.channels if planes == 1 else 1
+    rows, count = task.rows, task.width * per_pixel
+    if stream and kernel:
+        call(kernel, (staging, values, planes * rows * count))
+        values = staging
+    if target.row_stride == count * size:
+        rows, count = 1, rows * count
     for plane in range(planes):
-        start = target.address + plane * target.plane_stride + task.top * target.row_stride + left
+        start = target.address + plane * target.plane_stride + task.top * target.row_stride
         for row in range(rows):
-            call(kernel, (start + row * target.row_stride, values, count))
-            values += 4 * count
+            to = start + row * target.row_stride + task.left * per_pixel * size
+            call(stream if stream else kernel, (to, values, count * size if stream else count))
+            values += count * (size if stream else 4)
+
+
+@helper
+def _pays_to_tabulate(step: Record, source: Record, target: Record, ops: Address) -> bool:
+    """Whether bytes become bytes by ops that each map one value, and one of them is slower than a lookup."""
+    kinds = 0
+    for index in range(step.first_op, step.first_op + step.op_count):
+        kinds |= 1 << op_at(ops, index).kind
+    is_plain = (
+        (step.sampler == _NEAREST) & (step.edge_count + target.plane_stride == 0) & (source.channels <= 4)
+    )
+    is_bytes = (source.dtype == _UINT8) & (target.dtype == _UINT8) & (target.height * target.width > 1024)
+    return is_plain & is_bytes & (kinds & ~_BY_VALUE == 0) & (kinds & _SLOW != 0)
 
 
 @helper
@@ -110,28 +137,41 @@ def _run_pass(address: Address, ops: Address, job_count: int) -> None:
     channels = greater(source.channels, target.channels)
     rows = greater(BLOCK_VALUES // (width * greater(channels, 1) * ROW_GROUP), 1) * ROW_GROUP
     row_bytes = width * greater(4 * greater(channels, 4), source.channels * source.item_size)
-    block_bytes = _aligned(rows * row_bytes + 4 * SLACK)
+    block_bytes = _aligned(greater(rows * row_bytes, 4 * LOOKUP_BYTES) + 4 * SLACK)
     task.values = task.free
     task.spare = task.values + block_bytes
     task.fill_row = task.spare + block_bytes
-    task.spans = task.fill_row + _aligned(row_bytes) - region.top * _SPAN_BYTES
+    task.spans = task.fill_row + _aligned(greater(row_bytes, LOOKUP_BYTES)) - region.top * _SPAN_BYTES
     task.free = _aligned(task.spans + region.bottom * _SPAN_BYTES)
     if workspace(task, 0) == 0:
         return
     call(spans, (address,))
 
     planes = target.channels if target.plane_stride else 1
-    large = job_count * target.height * target.width * target.channels * 4 >= STREAM_BYTES
-    streams = large & (target.slot == Slot.OUTPUT) & (target.dtype == Dtype.FLOAT32)
+    large = job_count * target.height * target.width * target.channels * target.item_size >= STREAM_BYTES
+    streams = large & (target.slot == Slot.OUTPUT) & (step.pasted == 0)
     blank = (readable.left >= readable.right) | (readable.top >= readable.bottom)
     task.left, task.width, task.finished = region.left, width, 0
+    # A transposition works in tiles, which are higher than a block.
+    task.staged = streams & (step.sampler == _MOVE) & (step.matrix[0] != 0)
+    stream, table = find(task, STREAM) if streams else 0, 0
+    if _pays_to_tabulate(step, source, target, ops) and not blank:
+        kernel, sampler, table = find(task, TABULATE), find(task, SAMPLERS + _MOVE), find(task, MAP_BYTES)
+        if kernel:
+            call(kernel, (address, ops))
+        task.staged = 1
     for top in range(region.top, region.bottom, rows):
+        if task.wanted_kernel | task.wanted_end:
+            return
         task.top, task.rows = top, lesser(rows, region.bottom - top)
         task.channels, task.first = source.channels, top == region.top
         call(sampler, (address,))
         if task.finished | task.wanted_kernel | task.wanted_end:
             return
-        if (step.edge_count > 0) | blank:
+        if table:
+            call(table, (address, stream))
+            continue
+        if ((step.edge_count > 0) | blank) and not task.staged:
             kernel = find(task, BLEND_EDGES)
             if kernel == 0:
                 return
@@ -146,10 +186,11 @@ def _run_pass(address: Address, ops: Address, job_count: int) -> None:
             if kernel == 0:
                 return
             call(kernel, (address,))
-        kernel = find(task, STREAM if streams else STORE + target.dtype)
-        if kernel == 0:
+        is_converted = task.staged | (streams & (target.dtype == Dtype.FLOAT32))
+        kernel = 0 if is_converted else find(task, STORE + target.dtype)
+        if task.wanted_kernel:
             return
-        _store_block(task, target, kernel, task.spare if planes > 1 else task.values, planes)
+        _store_block(task, target, kernel, stream, planes)
 
 
 _TABLES = [numba.from_dtype(dtype)[::1] for dtype in (JOB, PASS, OP, BUFFER, np.dtype(np.float64))]

@@ -6,12 +6,13 @@ import numpy as np
 from numba.core import types
 from numba.extending import overload
 
-from augkit.backends.cpu.task import SAMPLER, lesser, specialised, taking, task_at
+from augkit.backends.cpu.task import AHEAD, SAMPLER, lesser, specialised, taking, task_at
 from augkit.backends.cpu.vectors import (
     convert,
     load,
     maximum,
     minimum,
+    prefetch,
     reinterpret,
     select,
     shuffler,
@@ -86,6 +87,7 @@ def _copy_floats(target: Address, source: Address, count: int) -> None:
 
 def loader(dtype: int) -> Compiled:
     storage = STORAGE[dtype]
+    item_size = np.dtype(storage).itemsize
 
     def load_values(target: Address, source: Address, count: int) -> None:
         values, stored = pointer(target, np.float32), pointer(source, storage)
@@ -94,6 +96,7 @@ def loader(dtype: int) -> Compiled:
                 store(values, i, widen(load(stored, i, 1)))
             return
         for i in range(0, count - 32, 32):
+            prefetch(source + i * item_size + AHEAD)
             store(values, i, widen(load(stored, i, 32)))
         store(values, count - 32, widen(load(stored, count - 32, 32)))
 
@@ -117,8 +120,8 @@ def storer(dtype: int) -> Compiled:
 
 
 @compiled(taking(3))
-def stream_floats(target: Address, source: Address, count: int) -> None:
-    size = 4 * count
+def stream_bytes(target: Address, source: Address, size: int) -> None:
+    """Copy past the cache."""
     head = lesser(-target & 63, size)
     tail = head + ((size - head) & -64)
     copy_bytes(target, source, head)

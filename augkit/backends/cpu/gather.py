@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from augkit.backends.cpu.task import greater, lesser, specialised, taking
-from augkit.backends.cpu.vectors import everywhere, load, reverse, splat, store
+from augkit.backends.cpu.task import AHEAD, greater, lesser, specialised, taking
+from augkit.backends.cpu.vectors import everywhere, load, prefetch, reverse, splat, store
 from augkit.native.jit import Compiled, compiled
 from augkit.native.memory import Address, copy_bytes, pointer, set_bytes
 
@@ -31,6 +31,7 @@ def reverser(size: int) -> Compiled:
             return
         out, pixels, last = pointer(target, np.uint8), pointer(source, np.uint8), (count - group) * size
         for i in range(0, last, lanes):
+            prefetch(source + i + AHEAD)
             store(out, i, reverse(load(pixels, last - i, lanes), size))
         store(out, last, reverse(load(pixels, 0, lanes), size))
 
@@ -48,6 +49,7 @@ def gather_mask(target: Address, source: Address, table: Address, count: int, si
         return
     seen = load(row, last, 32)
     for i in range(first, last, 32):
+        prefetch(source + i + AHEAD)
         seen |= load(row, i, 32)
     if everywhere(seen == 0):
         set_bytes(target, 0, count)

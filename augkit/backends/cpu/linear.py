@@ -5,13 +5,11 @@ import numpy as np
 from augkit.backends.cpu.task import POINT_OP, job_at, op_at, task_at
 from augkit.backends.cpu.vectors import (
     absolute,
-    convert,
     everywhere,
     floor,
     load,
     maximum,
     minimum,
-    shuffler,
     splat,
     store,
 )
@@ -19,8 +17,7 @@ from augkit.backends.plan import Fault
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, pointer
 
-# 24 values are a whole number of pixels, and of vectors.
-_repeat_1, _repeat_3, _repeat_4 = (shuffler(i % channels for i in range(24)) for channels in (1, 3, 4))
+_PERIOD = 24  # values: three vectors, and a whole number of pixels for the usual channel counts
 _OUT_OF_RANGE = int(Fault.OUT_OF_RANGE)
 
 
@@ -31,21 +28,22 @@ def scale_and_shift(address: Address, op_address: Address) -> None:
     channels = task.channels
     count = task.rows * task.width * channels
     low, high = np.float32(numbers[0]), np.float32(numbers[1])
-    if channels == 3:
-        scales, shifts = _repeat_3(load(numbers, 2, 3)), _repeat_3(load(numbers, 5, 3))
-    elif channels == 1:
-        scales, shifts = _repeat_1(load(numbers, 2, 1)), _repeat_1(load(numbers, 3, 1))
-    elif channels == 4:
-        scales, shifts = _repeat_4(load(numbers, 2, 4)), _repeat_4(load(numbers, 6, 4))
-    else:
+    if _PERIOD % channels:
         for channel in range(channels):
             scale, shift = numbers[2 + channel], numbers[2 + channels + channel]
             for i in range(channel, count, channels):
                 store(values, i, minimum(high, maximum(low, load(values, i, 1) * scale + shift)))
         return
-    factor, term = convert(scales, np.float32), convert(shifts, np.float32)
-    for i in range(0, count, 24):
-        store(values, i, minimum(high, maximum(low, load(values, i, 24) * factor + term)))
+    tiles = pointer(task.spare, np.float32)
+    for channel in range(channels):
+        for i in range(channel, _PERIOD, channels):
+            tiles[i], tiles[_PERIOD + i] = numbers[2 + channel], numbers[2 + channels + channel]
+    scales = load(tiles, 0, 8), load(tiles, 8, 8), load(tiles, 16, 8)
+    shifts = load(tiles, _PERIOD, 8), load(tiles, _PERIOD + 8, 8), load(tiles, _PERIOD + 16, 8)
+    for i in range(0, count, _PERIOD):
+        for k in range(3):
+            value = load(values, i + 8 * k, 8) * scales[k] + shifts[k]
+            store(values, i + 8 * k, minimum(high, maximum(low, value)))
 
 
 @compiled(POINT_OP)

@@ -65,27 +65,51 @@ def move(address: Address) -> None:
     task = task_at(address, 0)
     step, target, visible = pass_at(task.step, 0), buffer_at(task.target, 0), task.visible
     out, pixel = pixel_address(target, task.left, task.top), target.channels * target.item_size
-    task.rows, task.finished = step.region.bottom - task.top, 1
-    _pick(address, out, target.row_stride)
+    stride = target.row_stride
+    if task.staged:
+        out, stride = task.values, task.width * pixel
+    else:
+        task.rows, task.finished = step.region.bottom - task.top, 1
+    _pick(address, out, stride)
     if step.pasted or (step.edge_count == 0 and visible.top < visible.bottom):
         return
-    if step.edge_count:
-        copy_bytes(task.fill_row, task.numbers + 8 * step.fill_bytes, pixel)
-    else:
-        set_bytes(task.fill_row, 0, pixel)
-    repeat_pixel(task.fill_row, pixel, task.width * pixel)
+    if task.first:
+        if step.edge_count:
+            copy_bytes(task.fill_row, task.numbers + 8 * step.fill_bytes, pixel)
+        else:
+            set_bytes(task.fill_row, 0, pixel)
+        repeat_pixel(task.fill_row, pixel, task.width * pixel)
     for row in range(task.rows):
-        fill_outside(task, span_at(task.spans, task.top + row), out + row * target.row_stride, pixel)
+        fill_outside(task, span_at(task.spans, task.top + row), out + row * stride, pixel)
 
 
 @compiled(SAMPLER)
 def sample_nearest(address: Address) -> None:
     task = task_at(address, 0)
-    source = buffer_at(task.source, 0)
-    count = task.width * source.channels
+    source, visible, readable = buffer_at(task.source, 0), task.visible, task.readable
+    count, m, convert = (
+        task.width * source.channels,
+        pass_at(task.step, 0).matrix,
+        find(task, LOAD + source.dtype),
+    )
+    left, top = floor_index(m[2] + 0.5) + visible.left, greater(task.top, visible.top)
+    columns, bottom = visible.right - visible.left, lesser(task.top + task.rows, visible.bottom)
+    is_shift = (m[0] == 1) & (m[1] == 0) & (m[3] == 0) & (m[6] == 0) & (m[7] == 0) & (m[8] == 1)
+    if (
+        is_shift
+        & (task.operand == 0)
+        & (columns > 0)
+        & (left >= readable.left)
+        & (left + columns <= readable.right)
+    ):
+        for y in range(top, bottom):  # whole runs of the source need no copy in between
+            to = task.values + 4 * ((y - task.top) * count + (visible.left - task.left) * source.channels)
+            row = pixel_address(source, left, _index(task, m[4] * (y + 0.5) + m[5], True))
+            call(convert, (to, row, columns * source.channels))
+        return
     _pick(address, task.values if source.dtype == Dtype.FLOAT32 else task.spare, count * source.item_size)
     if source.dtype != Dtype.FLOAT32:
-        call(find(task, LOAD + source.dtype), (task.values, task.spare, count * task.rows))
+        call(convert, (task.values, task.spare, count * task.rows))
 
 
 @helper

@@ -36,6 +36,7 @@ from augkit.backends.cpu.vectors import (
     maximum,
     minimum,
     part,
+    prefetch,
     ramp,
     select,
     splat,
@@ -47,7 +48,7 @@ from augkit.native.jit import Compiled, compiled, helper
 from augkit.native.memory import Address, Record, pointer, records, set_bytes
 
 _MOST_STRETCH = 2.0**20
-_UNROLLED_TAPS = 4
+_UNROLLED_TAPS = 8
 
 _AXIS = np.dtype(
     [
@@ -120,6 +121,7 @@ def tap_maker(interpolation: int) -> Compiled:
 
 def row_blender(dtype: int) -> Compiled:
     storage = STORAGE[dtype]
+    item_size = np.dtype(storage).itemsize
 
     def blend_rows(
         line: Address, rows: Address, stride: int, factors: Address, taps: int, count: int
@@ -134,6 +136,8 @@ def row_blender(dtype: int) -> Compiled:
             return
         for position in range(0, count, 32):
             i = lesser(position, count - 32)
+            prefetch(rows + (taps + 1) * stride + i * item_size)
+            prefetch(rows + (taps + 2) * stride + i * item_size)
             sums = widen(load(pointer(rows, storage), i, 32)) * weights[0]
             for k in range(1, taps):
                 sums += widen(load(pointer(rows + k * stride, storage), i, 32)) * weights[k]

@@ -19,9 +19,11 @@ from augkit.backends.cpu import (
     positions,
     resize,
     rgb,
+    tabulated,
     task,
     tones,
     warp,
+    warp_rgb,
 )
 from augkit.backends.plan import PointOp, Sampler
 from augkit.native.jit import Compiled
@@ -83,7 +85,7 @@ _ROUTINES: dict[int, Compiled] = {
     task.SPANS: edges.find_spans,
     task.BLEND_EDGES: edges.blend_edges,
     task.SPLIT_PLANES: formats.split_planes,
-    task.STREAM: formats.stream_floats,
+    task.STREAM: formats.stream_bytes,
     task.BLEND_VALUES: resize.blend_values,
     task.PICK_SHIFTED: nearest.pick_shifted,
     task.PICK_SCALED: nearest.pick_scaled,
@@ -93,6 +95,9 @@ _ROUTINES: dict[int, Compiled] = {
     task.DISPLACE: positions.displace,
     task.MIRROR: positions.mirror,
     task.FADE: positions.fade,
+    task.WARP_RGB: warp_rgb.blend_rgb_bytes,
+    task.TABULATE: tabulated.tabulate,
+    task.MAP_BYTES: tabulated.map_bytes,
 }
 
 ADDRESSES = np.zeros(task.TABLE_SIZE, np.int64)

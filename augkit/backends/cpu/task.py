@@ -33,6 +33,8 @@ from augkit.native.memory import Address, Record, pointer, records
 SLACK = 64
 ROW_GROUP = 4  # a block has room for a multiple of this many rows
 VARIANTS = 256
+LOOKUP_BYTES = 4 * 256  # a byte for each level of each channel
+AHEAD = 2048  # bytes that a source is prefetched by, as the CPU does not do that across pages
 
 # Places in the kernel table. Those with variants are followed by them: the comments say what to add.
 SAMPLERS = 0 * VARIANTS  # Sampler
@@ -60,8 +62,11 @@ WARP_PIXELS = 10 * VARIANTS  # a mix of Dtype, radius and channels
     DISPLACE,
     MIRROR,
     FADE,
+    WARP_RGB,
+    TABULATE,
+    MAP_BYTES,
     TABLE_SIZE,
-) = range(11 * VARIANTS, 11 * VARIANTS + 14)
+) = range(11 * VARIANTS, 11 * VARIANTS + 17)
 
 TASK = np.dtype(
     [
@@ -81,6 +86,7 @@ TASK = np.dtype(
         ("spans", "i8"),  # a SPAN for each row, by the target's y
         ("fill_row", "i8"),  # room for one row of the fill
         ("finished", "i8"),
+        ("staged", "i8"),  # MOVE fills the block with raw pixels, where it would write the target
         # The block.
         ("values", "i8"),
         ("spare", "i8"),  # as large as `values`. Any kernel may use it until it returns

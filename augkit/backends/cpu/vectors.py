@@ -2,7 +2,8 @@
 
 A loop that is written with these is vectorised on every CPU, and it compiles faster than one that is left to
 LLVM's vectoriser. Vectors have Python's arithmetic, bitwise and comparison operators, and a number beside a
-vector takes the vector's dtype. A count of lanes must be a constant.
+vector takes the vector's dtype. A count of lanes must be a constant. Unless it is a power of two, LLVM takes
+the vector apart lane by lane wherever it outlives a basic block, so keep no such vector across a loop.
 """
 
 import operator
@@ -167,6 +168,35 @@ def stream(context: Any, pointer: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(context: Any, address: Any) -> Any:
+    """Start to fetch a cache line. Any address is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(args[0], cgutils.voidptr_t), INT32(0), INT32(3), INT32(1)])
+
+    return types.void(types.int64), build
+
+
+@intrinsic
+def fetch_words(context: Any, address: Any, offsets: Any, start: Any) -> Any:
+    """The uint64 at `address + offsets[i]`, for eight i from `start`."""
+    result = Vector(types.uint64, 8)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = ir.Constant(context.get_value_type(result), ir.Undefined)
+        for i in range(result.lanes):
+            slot = builder.gep(args[1], [builder.add(args[2], args[2].type(i))])
+            offset = builder.sext(builder.load(slot), args[0].type)
+            word = builder.inttoptr(builder.add(args[0], offset), args[0].type.as_pointer())
+            words = builder.insert_element(words, builder.load(word, align=1), INT32(i))
+        return words
+
+    return result(types.int64, offsets, types.int64), build
+
+
+@intrinsic
 def fence(context: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.fence("seq_cst")
@@ -318,6 +348,7 @@ def _float_function(name: str) -> Any:
 floor = _float_function("floor")
 absolute = _float_function("fabs")
 square_root = _float_function("sqrt")
+opaque = _float_function("arithmetic.fence")  # the same vector, but LLVM merges no shuffles across it
 
 
 @intrinsic

@@ -14,6 +14,7 @@ from augkit.backends.cpu.task import (
     SAMPLER,
     SAMPLERS,
     WARP_PIXELS,
+    WARP_RGB,
     WARP_WEIGHTS,
     border_index,
     buffer_at,
@@ -41,7 +42,7 @@ from augkit.backends.cpu.vectors import (
     store,
     to_index,
 )
-from augkit.backends.plan import Border, Interpolation, Sampler
+from augkit.backends.plan import Border, Dtype, Interpolation, Sampler
 from augkit.native.jit import Compiled, compiled, helper
 from augkit.native.memory import Address, copy_bytes, pointer
 
@@ -180,8 +181,14 @@ def sample_warped(address: Address) -> None:
         else 1
     )
     workspace(task, _PATCH + (_MOST_TAPS**2 + 1) * source.channels * source.item_size)
-    make_weights = find(task, WARP_WEIGHTS + radius)
-    blend = find(task, WARP_PIXELS + _variant_of(source.dtype, radius, source.channels))
+    readable = task.readable
+    height, width = readable.bottom - readable.top, readable.right - readable.left
+    is_usual = (radius == 1) & (source.dtype == Dtype.UINT8) & (source.channels == 3)
+    if is_usual & (height > 1) & (width > 1) & (height * source.row_stride < 2**31):
+        make_weights, blend = 0, find(task, WARP_RGB)
+    else:
+        make_weights = find(task, WARP_WEIGHTS + radius)
+        blend = find(task, WARP_PIXELS + _variant_of(source.dtype, radius, source.channels))
     fade = find(task, FADE) if fades(task) else 0
     if task.wanted_kernel | task.wanted_end:
         return
@@ -192,7 +199,8 @@ def sample_warped(address: Address) -> None:
             if not locate(address, x, y, count):
                 return
             out = task.values + 4 * ((y - task.top) * task.width + x - task.left) * source.channels
-            call(make_weights, (address, count))
+            if make_weights:
+                call(make_weights, (address, count))
             call(blend, (address, out, count))
             if fade:
                 call(fade, (address, out, count))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from augkit.backends.plan import PointOp, Sampler
-from augkit.graph.nodes import Node, NodeTable
+from augkit.graph.nodes import PRIMITIVES, Node, NodeTable
 from augkit.graph.rules.color import PEAKS, colors_of, peak_of
 from augkit.graph.types import Type
 
@@ -26,8 +27,11 @@ class Term:
 
     def apply(self, op: str, *others: Term | float) -> Term:
         """Any op of `graph.rules.numbers`, with this term as its first argument."""
-        nodes = (x.node if isinstance(x, Term) else self.table.constant(x) for x in others)
-        return Term(self.table, self.table.make(op, self.node, *nodes))
+        nodes = [self.node, *(x.node if isinstance(x, Term) else self.table.constant(x) for x in others)]
+        if (fold := PRIMITIVES[op].fold) and all(node.op == "const" for node in nodes):
+            with suppress(ArithmeticError):  # the planner reports it, for the samples that get there
+                return Term(self.table, self.table.constant(fold(*(node.attrs["value"] for node in nodes))))
+        return Term(self.table, self.table.make(op, *nodes))
 
     def __add__(self, other: Term | float) -> Term:
         return self.apply("add", other)
