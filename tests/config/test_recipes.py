@@ -116,7 +116,7 @@ def test_classification_mixes_smooths_and_erases(name, erased):
 def test_simclr_gives_two_independent_views():
     batch = run(recipe("simclr", "pipeline.size=16"), shapes(count=1, size=32) * 400)
     assert list(batch) == ["image", "label"]
-    assert batch["image"].min() >= 0 and batch["image"].max() == pytest.approx(1)
+    assert batch["image"].min() >= 0 and batch["image"].max() == 1
     gray = np.ptp(batch["image"], axis=-1).max(axis=(2, 3)) < 1e-6
     assert gray.mean(axis=0) == pytest.approx([0.2, 0.2], abs=0.06)
     assert gray.all(axis=1).mean() < 0.09

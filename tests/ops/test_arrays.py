@@ -130,3 +130,13 @@ def test_require_fails_only_its_samples(mode):
     assert pipeline({"label": 3}) == {"label": 3}
     with pytest.raises(ak.DataError, match=r"sample 1.*the label 12 is too large"):
         pipeline.batch([{"label": 3}, {"label": 12}])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int32"])
+def test_class_share(dtype):
+    mask = np.random.default_rng(0).choice([0, 3, 255], (9, 12)).repeat(25, 1).astype(dtype)
+    window = mask[2:8, 7:290]
+    counts = [(window == 0).sum(), (window == 3).sum()]
+    pipeline = ak.Pipeline([lambda s: [ops.class_share(s["mask"], top=2, left=7, size=(6, 283), ignore=255)]])
+    assert pipeline({"mask": mask}) == [max(counts) / sum(counts)]
+    assert pipeline({"mask": np.full_like(mask, 255)}) == [1]

@@ -21,10 +21,10 @@ from augkit.backends.cpu.task import (
     task_at,
     workspace,
 )
-from augkit.backends.cpu.vectors import absolute, load, select, splat, store
 from augkit.backends.plan import MAX_RADIUS, FilterBorder
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer
+from augkit.native.vectors import absolute, load, select, splat, store
 
 _RUN = 64  # values summed at once: enough independent sums to hide an addition's latency
 

@@ -6,7 +6,9 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from augkit.backends.cpu.vectors import (
+from augkit.native.jit import helper
+from augkit.native.memory import Pointer, Record, pointer
+from augkit.native.vectors import (
     convert,
     floor,
     join,
@@ -20,8 +22,6 @@ from augkit.backends.cpu.vectors import (
     splat,
     store,
 )
-from augkit.native.jit import helper
-from augkit.native.memory import Pointer, Record, pointer
 
 Lanes = Any  # a vector
 

@@ -6,8 +6,8 @@ from typing import Any
 from numba.core import types
 from numba.extending import overload
 
-from augkit.backends.cpu.vectors import absolute, maximum, minimum, select
 from augkit.backends.plan import Interpolation
+from augkit.native.vectors import absolute, maximum, minimum, select
 
 RADIUS: dict[int, int] = {Interpolation.BILINEAR: 1, Interpolation.BICUBIC: 2, Interpolation.LANCZOS: 3}
 

@@ -31,10 +31,10 @@ from augkit.backends.cpu.task import (
     task_at,
     workspace,
 )
-from augkit.backends.cpu.vectors import fence
 from augkit.backends.plan import BUFFER, JOB, NONE, OP, PASS, Dtype, PointOp, Sampler, Slot
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record
+from augkit.native.vectors import fence
 
 BLOCK_VALUES = 4096  # half of a small L1 cache
 STREAM_BYTES = 16 << 20  # a batch of this size will not stay in the cache, so it is written past it

@@ -7,7 +7,10 @@ from numba.core import types
 from numba.extending import overload
 
 from augkit.backends.cpu.task import AHEAD, SAMPLER, lesser, specialised, taking, task_at
-from augkit.backends.cpu.vectors import (
+from augkit.backends.plan import Dtype
+from augkit.native.jit import Compiled, compiled
+from augkit.native.memory import Address, copy_bytes, pointer
+from augkit.native.vectors import (
     convert,
     load,
     maximum,
@@ -19,9 +22,6 @@ from augkit.backends.cpu.vectors import (
     store,
     stream,
 )
-from augkit.backends.plan import Dtype
-from augkit.native.jit import Compiled, compiled
-from augkit.native.memory import Address, copy_bytes, pointer
 
 # numba has no float16 on the CPU, and LLVM's needs a library where F16C is missing. So its bits go as int16.
 STORAGE: dict[int, Any] = {

@@ -17,10 +17,10 @@ from augkit.backends.cpu.task import (
     task_at,
     workspace,
 )
-from augkit.backends.cpu.vectors import convert, lane, load, maximum, minimum, store
 from augkit.backends.plan import LEVELS, FilterBorder
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, pointer, set_bytes
+from augkit.native.vectors import convert, lane, load, maximum, minimum, store
 
 _TOP = LEVELS - 1
 _COPIES = 2  # of each histogram. Neighbours often share a bin, and would wait for each other's count

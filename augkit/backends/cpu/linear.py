@@ -3,7 +3,10 @@
 import numpy as np
 
 from augkit.backends.cpu.task import POINT_OP, job_at, op_at, task_at
-from augkit.backends.cpu.vectors import (
+from augkit.backends.plan import Fault
+from augkit.native.jit import compiled
+from augkit.native.memory import Address, pointer
+from augkit.native.vectors import (
     absolute,
     everywhere,
     floor,
@@ -13,9 +16,6 @@ from augkit.backends.cpu.vectors import (
     splat,
     store,
 )
-from augkit.backends.plan import Fault
-from augkit.native.jit import compiled
-from augkit.native.memory import Address, pointer
 
 _PERIOD = 24  # values: three vectors, and a whole number of pixels for the usual channel counts
 _OUT_OF_RANGE = int(Fault.OUT_OF_RANGE)

@@ -13,9 +13,9 @@ from augkit.backends.cpu.task import (
     task_at,
     workspace,
 )
-from augkit.backends.cpu.vectors import load, store
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, pointer, set_bytes
+from augkit.native.vectors import load, store
 
 _ROWS_PER_SUM = 64  # so few that float32 sums of uint16 values are exact
 

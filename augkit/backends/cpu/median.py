@@ -26,10 +26,10 @@ from augkit.backends.cpu.task import (
     task_at,
     workspace,
 )
-from augkit.backends.cpu.vectors import convert, load, maximum, minimum, reinterpret, select, splat, store
 from augkit.backends.plan import MAX_MEDIAN_RADIUS, Dtype, FilterBorder
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, pointer
+from augkit.native.vectors import convert, load, maximum, minimum, reinterpret, select, splat, store
 
 _RUN = 128  # bytes of keys that are ranked at once
 _SHORT_RUN = 32  # for the 3×3 network, which holds nine vectors

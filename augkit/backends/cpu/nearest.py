@@ -33,10 +33,10 @@ from augkit.backends.cpu.task import (
     task_at,
     workspace,
 )
-from augkit.backends.cpu.vectors import floor, load, maximum, minimum, store, to_index
 from augkit.backends.plan import Border, Dtype, Sampler
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, copy_bytes, pointer, set_bytes
+from augkit.native.vectors import floor, load, maximum, minimum, store, to_index
 
 _TILE_WIDTH, _TILE_HEIGHT = 32, 64  # of a transposition
 _PICKER = taking(3)

@@ -5,7 +5,10 @@ import numpy as np
 from augkit.backends.cpu.channels import LANES, Lanes, clip, color_lanes, numbers_of, store_where
 from augkit.backends.cpu.powers import exp2, normal_deviate
 from augkit.backends.cpu.task import POINT_OP, floor_index, op_at, task_at
-from augkit.backends.cpu.vectors import (
+from augkit.backends.plan import FEW_PHOTONS, POISSON_TERMS
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Pointer, Record, pointer
+from augkit.native.vectors import (
     convert,
     floor,
     load,
@@ -17,9 +20,6 @@ from augkit.backends.cpu.vectors import (
     square_root,
     store,
 )
-from augkit.backends.plan import FEW_PHOTONS, POISSON_TERMS
-from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, Record, pointer
 
 _GOLDEN = 0x9E3779B1  # 2**32 over the golden ratio
 _LOG2_E = 1.4426950408889634

@@ -15,9 +15,9 @@ from augkit.backends.cpu.task import (
     op_at,
     task_at,
 )
-from augkit.backends.cpu.vectors import load, splat, store
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, Record, pointer
+from augkit.native.vectors import load, splat, store
 
 _KEEP = np.inf  # in a stencil: leave the value as it is. Every fill is clipped to less
 _FILL = 11  # where ERASE's fill starts in its numbers

@@ -21,7 +21,10 @@ from augkit.backends.cpu.task import (
     taking,
     task_at,
 )
-from augkit.backends.cpu.vectors import (
+from augkit.backends.plan import Border, Dtype, Interpolation, Sampler
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Record, copy_bytes, pointer
+from augkit.native.vectors import (
     absolute,
     convert,
     floor,
@@ -33,9 +36,6 @@ from augkit.backends.cpu.vectors import (
     splat,
     store,
 )
-from augkit.backends.plan import Border, Dtype, Interpolation, Sampler
-from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Record, copy_bytes, pointer
 
 CHUNK = 272  # a multiple of 8, but not of a power of two that would make the arrays compete for cache sets
 POSITION_BYTES = 16 * CHUNK

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from augkit.backends.cpu.channels import LANES, Lanes, clip
-from augkit.backends.cpu.vectors import convert, floor, reinterpret, splat
 from augkit.backends.plan import NORMAL_QUANTILE
 from augkit.native.jit import helper
+from augkit.native.vectors import convert, floor, reinterpret, splat
 
 _MANTISSA_BITS = 23
 _ROOT_HALF_BITS = 0x3F3504F3

@@ -29,7 +29,10 @@ from augkit.backends.cpu.task import (
     task_at,
     workspace,
 )
-from augkit.backends.cpu.vectors import (
+from augkit.backends.plan import Border, Interpolation
+from augkit.native.jit import Compiled, compiled, helper
+from augkit.native.memory import Address, Record, pointer, records, set_bytes
+from augkit.native.vectors import (
     absolute,
     lane,
     load,
@@ -43,9 +46,6 @@ from augkit.backends.cpu.vectors import (
     store,
     total,
 )
-from augkit.backends.plan import Border, Interpolation
-from augkit.native.jit import Compiled, compiled, helper
-from augkit.native.memory import Address, Record, pointer, records, set_bytes
 
 _MOST_STRETCH = 2.0**20
 _UNROLLED_TAPS = 8

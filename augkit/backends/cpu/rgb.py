@@ -7,9 +7,9 @@ import numpy as np
 
 from augkit.backends.cpu.channels import LANES, Lanes, block_of, clip, load_rgb, numbers_of, store_rgb
 from augkit.backends.cpu.task import POINT_OP, op_at, task_at
-from augkit.backends.cpu.vectors import absolute, floor, maximum, minimum, select
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address
+from augkit.native.vectors import absolute, floor, maximum, minimum, select
 
 _TINY = 1e-20  # stands in for a divisor of 0
 

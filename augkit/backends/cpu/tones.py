@@ -26,9 +26,9 @@ from augkit.backends.cpu.task import (
     task_at,
     workspace,
 )
-from augkit.backends.cpu.vectors import floor, load, maximum, minimum, select, splat, store
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, pointer
+from augkit.native.vectors import floor, load, maximum, minimum, select, splat, store
 
 _MAX_BITS = 16
 

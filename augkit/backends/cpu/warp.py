@@ -30,7 +30,10 @@ from augkit.backends.cpu.task import (
     task_at,
     workspace,
 )
-from augkit.backends.cpu.vectors import (
+from augkit.backends.plan import Border, Dtype, Interpolation, Sampler
+from augkit.native.jit import Compiled, compiled, helper
+from augkit.native.memory import Address, copy_bytes, pointer
+from augkit.native.vectors import (
     convert,
     floor,
     load,
@@ -42,9 +45,6 @@ from augkit.backends.cpu.vectors import (
     store,
     to_index,
 )
-from augkit.backends.plan import Border, Dtype, Interpolation, Sampler
-from augkit.native.jit import Compiled, compiled, helper
-from augkit.native.memory import Address, copy_bytes, pointer
 
 _MOST_TAPS = 6
 # After the positions, the workspace has these. Weights are by tap: all the x's, then the y's.

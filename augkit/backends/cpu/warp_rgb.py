@@ -5,7 +5,9 @@ import numpy as np
 from augkit.backends.cpu.channels import Lanes
 from augkit.backends.cpu.positions import CHUNK, POSITION_BYTES
 from augkit.backends.cpu.task import buffer_at, pixel_address, taking, task_at
-from augkit.backends.cpu.vectors import (
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Pointer, pointer
+from augkit.native.vectors import (
     convert,
     fetch_words,
     floor,
@@ -17,8 +19,6 @@ from augkit.backends.cpu.vectors import (
     shuffler,
     store,
 )
-from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, pointer
 
 # Each colour goes to the lanes that it has in three interleaved vectors, and then blends are enough.
 _spread_red, _spread_green, _spread_blue = (

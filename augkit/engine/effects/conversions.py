@@ -32,7 +32,9 @@ def _to_dtype(image: Type, *, dtype: str) -> list[Effect]:
     if dtype == image.dtype:
         return []
     scales = [PEAKS.get(dtype, 1.0) / peak_of(image)] * image.channels
-    rescale = linear(image, dtype_limits(dtype), scales, [0.0] * image.channels)
+    # A fused filter can leave integers a hair above white, which must not become a float above 1.
+    limits = (0.0, PEAKS.get(dtype, 1.0)) if image.dtype in PEAKS else dtype_limits(dtype)
+    rescale = linear(image, limits, scales, [0.0] * image.channels)
     return checked(image, rescale, *_rounding(image, dtype)) if dtype in PEAKS else [rescale]
 
 

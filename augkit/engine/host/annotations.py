@@ -7,9 +7,11 @@ import numpy as np
 from augkit import fields
 from augkit.engine.boxes import from_corners, in_dtype, to_corners
 from augkit.engine.collate import padding_of
+from augkit.engine.compiled.counting import count_bytes
 from augkit.engine.host.base import batch_op, for_each_sample, host_op
 from augkit.engine.workspace import Rows, Workspace
 from augkit.errors import DataError
+from augkit.native.memory import address_of
 
 
 @host_op("box_format")
@@ -70,13 +72,19 @@ def _class_share(
     top, left, bottom, right = int(top), int(left), int(top + height), int(left + width)
     if not (0 <= top < bottom <= mask.shape[0] and 0 <= left < right <= mask.shape[1]):
         raise DataError(f"rows {top} to {bottom} and columns {left} to {right} are no window of the mask")
-    pixels = mask[top:bottom, left:right].ravel()
-    # Masks are mostly long runs of one class, so runs are far quicker to count than pixels.
-    ends = np.append(np.flatnonzero(pixels[1:] != pixels[:-1]), pixels.size - 1)
-    classes, class_of_run = np.unique(pixels[ends], return_inverse=True)
-    counts = np.bincount(class_of_run, np.diff(ends, prepend=-1))
+    window = mask[top:bottom, left:right]
+    if window.dtype == np.uint8:
+        classes, counts = np.arange(256), np.zeros(256, np.int64)
+        count_bytes.call(
+            address_of(window), window.strides[0], len(window), window[0].size, address_of(counts)
+        )
+    else:
+        pixels = window.ravel()  # runs of one class are far quicker to count than pixels
+        ends = np.append(np.flatnonzero(pixels[1:] != pixels[:-1]), pixels.size - 1)
+        classes, class_of_run = np.unique(pixels[ends], return_inverse=True)
+        counts = np.bincount(class_of_run, np.diff(ends, prepend=-1))
     counts = counts if ignore is None else counts[classes != ignore]
-    return float(counts.max() / counts.sum()) if counts.size else 1.0
+    return float(counts.max() / counts.sum()) if counts.any() else 1.0
 
 
 @host_op("mix_labels")

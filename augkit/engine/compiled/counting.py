@@ -1,0 +1,24 @@
+"""Count the classes in a window of a mask."""
+
+import numpy as np
+from numba import int64, void
+
+from augkit.native.jit import compiled
+from augkit.native.memory import Address, pointer
+from augkit.native.vectors import everywhere, load
+
+_RUN = 32
+
+
+@compiled(void(int64, int64, int64, int64, int64))
+def count_bytes(start: Address, row_stride: int, height: int, width: int, target: Address) -> None:
+    """Add to the 256 int64 counts at `target`. Masks are mostly long runs of one class."""
+    counts = pointer(target, np.int64)
+    for y in range(height):
+        row = pointer(start + y * row_stride, np.uint8)
+        for x in range(0, width, _RUN):
+            if x + _RUN <= width and everywhere(load(row, x, _RUN) == row[x]):
+                counts[row[x]] += _RUN
+            else:
+                for i in range(x, min(x + _RUN, width)):
+                    counts[row[i]] += 1
