@@ -68,7 +68,7 @@ def _squares(photos: Sequence[Path]) -> list[Sample]:
     size = (SINGLE_SIDE, SINGLE_SIDE)
     return [
         {"image": np.array(Image.fromarray(s["image"]).resize(size))}
-        for s in JOBS["heavy"].samples(photos[:64])
+        for s in JOBS["heavy"].samples(photos[:128])
     ]
 
 

@@ -5,29 +5,47 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from benchmarks import report
 from benchmarks.cases import CASES
+from benchmarks.timing import EPOCHS
 
 LIBRARIES = ("augkit", "albumentations", "torchvision", "dali", "tf_data", "timm")
 SUITES = ("jobs", "modes", "recipes", "singles")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-def measure(library: str, photos: str, names: list[str]) -> dict[str, Any]:
+def start(library: str, photos: str) -> subprocess.Popen[str]:
     """Each library has a process of its own, so that no other's idle threads count against it."""
-    command = [sys.executable, "-m", "benchmarks.measure", library, photos, *names]
+    command = [sys.executable, "-m", "benchmarks.measure", library, photos]
     environment = os.environ | ONE_THREAD | {"TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": ""}
-    results = {}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        for result in map(json.loads, process.stdout or ()):
-            print(f"{library:>15}  {result['case']:<24}{result['microseconds']:10.1f} µs", file=sys.stderr)
-            results[result["case"]] = result
-    if process.returncode:
-        raise SystemExit(f"{library} failed; its error is above.")
-    return results
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
+    )
+
+
+def ask(process: Any, command: str) -> Any:
+    print(command, file=process.stdin, flush=True)
+    if not (answer := process.stdout.readline()):
+        raise SystemExit(f"{process.args[3]} failed; its error is above.")
+    return json.loads(answer)
+
+
+def compare(processes: dict[str, Any], name: str) -> tuple[dict[str, float], list[str]]:
+    """The libraries take turns, epoch by epoch, so that a slow spell of the machine meets them all."""
+    outputs = {library: ask(process, f"prepare {name}") for library, process in processes.items()}
+    outputs = {library: output for library, output in outputs.items() if output}
+    rounds = [{library: ask(processes[library], "time") for library in outputs} for _ in range(EPOCHS)]
+    times = {library: min(times[library] for times in rounds) for library in outputs}
+    print(f"{name}:", ", ".join(f"{key} {time:.1f} µs" for key, time in times.items()), file=sys.stderr)
+    return times, [
+        f"{library} on {name}: {difference}"
+        for library, output in outputs.items()
+        for difference in differences(outputs["augkit"], output)
+    ]
 
 
 def differences(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
@@ -50,16 +68,14 @@ def main() -> None:
     names = [name for name, case in CASES.items() if {name, case.suite} & set(arguments.only)]
     if "classify, cached" in names and "classify" not in names:
         names.insert(0, "classify")
-    results = {
-        library: measure(library, arguments.photos, names) for library in ("augkit", *arguments.libraries)
-    }
-    times: report.Times = {name: {} for name in names}
+    times: report.Times = {}
     problems = []
-    for library, cases in results.items():
-        for name, result in cases.items():
-            times[name][library] = result["microseconds"]
-            found = differences(results["augkit"][name]["output"], result["output"])
-            problems += [f"{library} on {name}: {difference}" for difference in found]
+    with ExitStack() as stack:
+        libraries = ("augkit", *arguments.libraries)
+        processes = {library: stack.enter_context(start(library, arguments.photos)) for library in libraries}
+        for name in names:
+            times[name], found = compare(processes, name)
+            problems += found
     if "classify, cached" in times:  # the peers read JPEG
         times["classify, cached"] = times["classify"] | times["classify, cached"]
     tables = report.tables(times)

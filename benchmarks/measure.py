@@ -1,15 +1,19 @@
-"""Time one library on some cases, and print a line of JSON for each. `compare` runs this once per library."""
+"""One library's side of the comparison. `compare` starts it, and gives it a command a line.
+
+"prepare NAME" readies a case and answers with what it outputs; "time" answers with the time of one epoch.
+"""
 
 import argparse
 import json
-from functools import cache
+import sys
+from functools import lru_cache
 from importlib import import_module
 
 import numpy as np
 
 from benchmarks.cases import CASES, Epoch
 from benchmarks.jobs import find_photos
-from benchmarks.timing import microseconds
+from benchmarks.timing import seconds
 
 
 def describe(epoch: Epoch) -> dict[str, object]:
@@ -34,19 +38,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library")
     parser.add_argument("photos")
-    parser.add_argument("cases", nargs="+")
     arguments = parser.parse_args()
     photos = find_photos(arguments.photos)
-    samples_of = cache(lambda read: read(photos))
+    samples_of = lru_cache(1)(lambda read: read(photos))
     if arguments.library == "augkit":
         ways = {name: [lambda samples, _, case=case: case.epoch(samples)] for name, case in CASES.items()}
     else:
         ways = import_module(f"benchmarks.peers.with_{arguments.library}").WAYS
-    for name in filter(ways.__contains__, arguments.cases):
-        samples = samples_of(CASES[name].samples)
-        epochs = [way(samples, CASES[name].batch_size) for way in ways[name]]
-        time = min(microseconds(epoch, len(samples)) for epoch in epochs)
-        print(json.dumps({"case": name, "microseconds": time, "output": describe(epochs[0])}), flush=True)
+    samples, epochs = [], []
+    for line in sys.stdin:
+        command, _, name = line.strip().partition(" ")
+        answer: object = None
+        if command == "time":
+            answer = min(map(seconds, epochs)) / len(samples) * 1e6
+        elif name in ways:
+            samples = samples_of(CASES[name].samples)
+            epochs = [way(samples, CASES[name].batch_size) for way in ways[name]]
+            answer, *_ = map(describe, epochs)  # which warms each of them up
+        print(json.dumps(answer), flush=True)
 
 
 if __name__ == "__main__":

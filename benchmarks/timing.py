@@ -8,11 +8,13 @@ from typing import Any
 EPOCHS = 5
 
 
+def seconds(epoch: Callable[[], Iterable[Any]]) -> float:
+    start = time.process_time()
+    deque(epoch(), maxlen=0)
+    return time.process_time() - start
+
+
 def microseconds(epoch: Callable[[], Iterable[Any]], count: int, epochs: int = EPOCHS) -> float:
     """For each of the `count` samples that an epoch has."""
-    times = []
-    for _ in range(1 + epochs):
-        start = time.process_time()
-        deque(epoch(), maxlen=0)
-        times.append(time.process_time() - start)
-    return min(times[1:]) / count * 1e6
+    seconds(epoch)
+    return min(seconds(epoch) for _ in range(epochs)) / count * 1e6

@@ -24,23 +24,25 @@ class Pool:
     def take(self, shape: tuple[int, ...], dtype: np.dtype) -> tuple[np.ndarray, int]:
         """An uninitialised array that nobody else holds, and its address."""
         size = math.prod(shape) * dtype.itemsize + ALIGNMENT
-        outgrown = None
+        outgrown: list[tuple[np.ndarray, int, int]] = []
         for _ in range(len(self._blocks)):
             try:
                 entry = self._blocks.popleft()
             except IndexError:
                 break
             block, offset, address = entry
-            if size // 2 <= block.size <= size + size // 2 and sys.getrefcount(block) <= _UNSHARED:
-                if block.size >= size:
-                    array = np.ndarray(shape, dtype, block, offset)
-                    self._blocks.append(entry)
-                    return array, address
-                if outgrown is None:  # the new block replaces it, so that sizes that vary do not pile up
-                    outgrown = entry
-                    continue
-            self._blocks.append(entry)
-        block = np.empty(size, np.uint8)
+            fits = size <= block.size <= size + size // 2
+            is_free = size - size // 4 <= block.size and sys.getrefcount(block) <= _UNSHARED
+            array = np.ndarray(shape, dtype, block, offset) if fits and is_free else None
+            if is_free and block.size < size and not outgrown:
+                outgrown.append(entry)
+            else:
+                self._blocks.append(entry)
+            if array is not None:
+                self._blocks.extend(outgrown)
+                return array, address
+        # Where sizes vary, the new block has room to spare and replaces a smaller one, lest they pile up.
+        block = np.empty(size + size // 8 * len(outgrown), np.uint8)
         offset = -block.ctypes.data % ALIGNMENT
         array, address = np.ndarray(shape, dtype, block, offset), block.ctypes.data + offset
         self._blocks.append((block, offset, address))

@@ -180,23 +180,6 @@ def prefetch(context: Any, address: Any) -> Any:
 
 
 @intrinsic
-def fetch_words(context: Any, address: Any, offsets: Any, start: Any) -> Any:
-    """The uint64 at `address + offsets[i]`, for eight i from `start`."""
-    result = Vector(types.uint64, 8)
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = ir.Constant(context.get_value_type(result), ir.Undefined)
-        for i in range(result.lanes):
-            slot = builder.gep(args[1], [builder.add(args[2], args[2].type(i))])
-            offset = builder.sext(builder.load(slot), args[0].type)
-            word = builder.inttoptr(builder.add(args[0], offset), args[0].type.as_pointer())
-            words = builder.insert_element(words, builder.load(word, align=1), INT32(i))
-        return words
-
-    return result(types.int64, offsets, types.int64), build
-
-
-@intrinsic
 def fence(context: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.fence("seq_cst")

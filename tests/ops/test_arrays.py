@@ -138,5 +138,5 @@ def test_class_share(dtype):
     window = mask[2:8, 7:290]
     counts = [(window == 0).sum(), (window == 3).sum()]
     pipeline = ak.Pipeline([lambda s: [ops.class_share(s["mask"], top=2, left=7, size=(6, 283), ignore=255)]])
-    assert pipeline({"mask": mask}) == [max(counts) / sum(counts)]
-    assert pipeline({"mask": np.full_like(mask, 255)}) == [1]
+    assert pipeline({"mask": mask})[0] == max(counts) / sum(counts)
+    assert pipeline({"mask": np.full_like(mask, 255)})[0] == 1

@@ -28,13 +28,14 @@ from augkit.backends.cpu.task import (
     lesser,
     op_at,
     pass_at,
+    pixel_address,
     task_at,
     workspace,
 )
-from augkit.backends.plan import BUFFER, JOB, NONE, OP, PASS, Dtype, PointOp, Sampler, Slot
+from augkit.backends.plan import BUFFER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record
-from augkit.native.vectors import fence
+from augkit.native.vectors import fence, prefetch
 
 BLOCK_VALUES = 4096  # half of a small L1 cache
 STREAM_BYTES = 16 << 20  # a batch of this size will not stay in the cache, so it is written past it
@@ -42,11 +43,6 @@ STREAM_BYTES = 16 << 20  # a batch of this size will not stay in the cache, so i
 _TASK_BYTES, _SPAN_BYTES, _JOB_BYTES = TASK.itemsize, SPAN.itemsize, JOB.itemsize
 _PASS_BYTES, _OP_BYTES, _BUFFER_BYTES = PASS.itemsize, OP.itemsize, BUFFER.itemsize
 _MOVE, _NEAREST, _UINT8 = Sampler.MOVE.value, Sampler.NEAREST.value, Dtype.UINT8.value
-_SLOW = 1 << PointOp.GAMMA | 1 << PointOp.LOOKUP
-_BY_VALUE = _SLOW | sum(
-    1 << PointOp[name]
-    for name in ("LINEAR", "ROUND", "CONTRAST", "CUBIC", "THRESHOLD", "POSTERIZE", "STRETCH")
-)
 
 
 @helper
@@ -102,16 +98,11 @@ def _store_block(task: Record, target: Record, kernel: Address, stream: Address,
 
 
 @helper
-def _pays_to_tabulate(step: Record, source: Record, target: Record, ops: Address) -> bool:
-    """Whether bytes become bytes by ops that each map one value, and one of them is slower than a lookup."""
-    kinds = 0
-    for index in range(step.first_op, step.first_op + step.op_count):
-        kinds |= 1 << op_at(ops, index).kind
-    is_plain = (
-        (step.sampler == _NEAREST) & (step.edge_count + target.plane_stride == 0) & (source.channels <= 4)
-    )
-    is_bytes = (source.dtype == _UINT8) & (target.dtype == _UINT8) & (target.height * target.width > 1024)
-    return is_plain & is_bytes & (kinds & ~_BY_VALUE == 0) & (kinds & _SLOW != 0)
+def _may_tabulate(step: Record, source: Record, target: Record) -> bool:
+    """Whether a large picture goes from bytes to bytes, pixel for pixel."""
+    is_plain = (step.sampler == _NEAREST) & (step.edge_count + target.plane_stride == 0)
+    is_bytes = (source.dtype == _UINT8) & (target.dtype == _UINT8) & (source.channels <= 4)
+    return is_plain & is_bytes & (target.height * target.width > 4096)
 
 
 @helper
@@ -155,16 +146,21 @@ def _run_pass(address: Address, ops: Address, job_count: int) -> None:
     # A transposition works in tiles, which are higher than a block.
     task.staged = streams & (step.sampler == _MOVE) & (step.matrix[0] != 0)
     stream, table = find(task, STREAM) if streams else 0, 0
-    if _pays_to_tabulate(step, source, target, ops) and not blank:
-        kernel, sampler, table = find(task, TABULATE), find(task, SAMPLERS + _MOVE), find(task, MAP_BYTES)
+    if _may_tabulate(step, source, target) and not blank:
+        kernel = find(task, TABULATE)
         if kernel:
             call(kernel, (address, ops))
-        task.staged = 1
+        if task.staged:
+            sampler, table = find(task, SAMPLERS + _MOVE), find(task, MAP_BYTES)
     for top in range(region.top, region.bottom, rows):
         if task.wanted_kernel | task.wanted_end:
             return
         task.top, task.rows = top, lesser(rows, region.bottom - top)
         task.channels, task.first = source.channels, top == region.top
+        if (step.op_count > 0) & (stream == 0) & (planes == 1):  # it arrives while the block is made
+            start = pixel_address(target, region.left, top)
+            for line in range(start, start + lesser(task.rows * target.row_stride, 4 * BLOCK_VALUES), 64):
+                prefetch(line)
         call(sampler, (address,))
         if task.finished | task.wanted_kernel | task.wanted_end:
             return

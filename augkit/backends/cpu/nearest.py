@@ -36,7 +36,7 @@ from augkit.backends.cpu.task import (
 from augkit.backends.plan import Border, Dtype, Sampler
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, copy_bytes, pointer, set_bytes
-from augkit.native.vectors import floor, load, maximum, minimum, store, to_index
+from augkit.native.vectors import floor, load, maximum, minimum, prefetch, store, to_index
 
 _TILE_WIDTH, _TILE_HEIGHT = 32, 64  # of a transposition
 _PICKER = taking(3)
@@ -133,6 +133,7 @@ def pick_shifted(address: Address, out: Address, stride: int) -> None:
     if task.wanted_kernel:
         return
     run_start = origin - readable.right + 1 if backwards else readable.left - origin
+    ahead = (-2 if m[4] < 0 else 2) * source.row_stride
     run_stop = run_start + readable.right - readable.left
     for y in range(task.top, task.top + task.rows):
         span, to = span_at(task.spans, y), out + (y - task.top) * stride - task.left * pixel
@@ -142,6 +143,8 @@ def pick_shifted(address: Address, out: Address, stride: int) -> None:
         if backwards:
             call(reverse, (to + start * pixel, row + (origin - stop + 1) * pixel, stop - start))
         else:
+            for line in range(row + (origin + start) * pixel, row + (origin + stop) * pixel, 64):
+                prefetch(line + ahead)
             copy_bytes(to + start * pixel, row + (origin + start) * pixel, (stop - start) * pixel)
         for column in range(span.left, span.right - (stop - start)):
             x = column if column < start else column + stop - start

@@ -22,7 +22,12 @@ def mix_colors(address: Address, op_address: Address) -> None:
     rr, rg, rb = matrix[0], matrix[1], matrix[2]
     gr, gg, gb = matrix[3], matrix[4], matrix[5]
     br, bg, bb = matrix[6], matrix[7], matrix[8]
-    for i in range(0, count, LANES * channels):
+    is_gray = (rr == gr == br) & (rg == gg == bg) & (rb == gb == bb)
+    for i in range(0, count * is_gray, LANES * channels):
+        r, g, b = load_rgb(values, i, channels)
+        gray = clip(r * rr + g * rg + b * rb, 0, peak)
+        store_rgb(values, i, channels, gray, gray, gray)
+    for i in range(count * is_gray, count, LANES * channels):
         r, g, b = load_rgb(values, i, channels)
         red = clip(r * rr + g * rg + b * rb, 0, peak)
         green = clip(r * gr + g * gg + b * gb, 0, peak)

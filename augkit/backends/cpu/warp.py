@@ -184,7 +184,13 @@ def sample_warped(address: Address) -> None:
     readable = task.readable
     height, width = readable.bottom - readable.top, readable.right - readable.left
     is_usual = (radius == 1) & (source.dtype == Dtype.UINT8) & (source.channels == 3)
-    if is_usual & (height > 1) & (width > 1) & (height * source.row_stride < 2**31):
+    if (
+        is_usual
+        & (height > 1)
+        & (width > 1)
+        & (height * source.row_stride < 2**31)
+        & (height + width < 2**24)
+    ):
         make_weights, blend = 0, find(task, WARP_RGB)
     else:
         make_weights = find(task, WARP_WEIGHTS + radius)
