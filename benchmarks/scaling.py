@@ -45,6 +45,10 @@ def start_up_rows(folder: str) -> Iterator[list[str]]:
             [sys.executable, "-c", START_UP, folder],
             os.environ | {"AUGKIT_CACHE_DIR": cache},
         )
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
+        subprocess.check_call(
+            [sys.executable, "-c", "import augkit.batcher, augkit.backends.cpu"], env=environment
+        )
         runs = [subprocess.check_output(command, env=environment).split() for _ in range(6)]
     imports, batches = ([float(run[column]) for run in runs] for column in (0, 1))
     yield ["`import augkit`", f"{statistics.median(imports):.2f}"]

@@ -1,5 +1,6 @@
 """Host memory for results. Fresh pages cost as much as writing them, so memory is used again."""
 
+import itertools
 import math
 import sys
 from collections import deque
@@ -8,6 +9,7 @@ import numpy as np
 
 ALIGNMENT = 64  # TensorFlow shares a buffer that is aligned so, and copies any other
 MOST_BLOCKS = 48
+MOST_IDLE_TURNS = 64  # then a block is let go, so that sizes that no longer occur do not pile up
 # Within `take`: the deque's tuple, the local name, and getrefcount's own argument.
 _UNSHARED = 3
 
@@ -19,31 +21,26 @@ class Pool:
     """
 
     def __init__(self) -> None:
-        self._blocks: deque[tuple[np.ndarray, int, int]] = deque(maxlen=MOST_BLOCKS)
+        self._blocks: deque[tuple[np.ndarray, int, int, int]] = deque(maxlen=MOST_BLOCKS)
+        self._turns = itertools.count()
 
     def take(self, shape: tuple[int, ...], dtype: np.dtype) -> tuple[np.ndarray, int]:
         """An uninitialised array that nobody else holds, and its address."""
-        size = math.prod(shape) * dtype.itemsize + ALIGNMENT
-        outgrown: list[tuple[np.ndarray, int, int]] = []
+        size, turn = math.prod(shape) * dtype.itemsize + ALIGNMENT, next(self._turns)
         for _ in range(len(self._blocks)):
             try:
                 entry = self._blocks.popleft()
             except IndexError:
                 break
-            block, offset, address = entry
-            fits = size <= block.size <= size + size // 2
-            is_free = size - size // 4 <= block.size and sys.getrefcount(block) <= _UNSHARED
-            array = np.ndarray(shape, dtype, block, offset) if fits and is_free else None
-            if is_free and block.size < size and not outgrown:
-                outgrown.append(entry)
-            else:
-                self._blocks.append(entry)
-            if array is not None:
-                self._blocks.extend(outgrown)
+            block, offset, address, last_turn = entry
+            if size <= block.size <= size + size // 2 and sys.getrefcount(block) <= _UNSHARED:
+                array = np.ndarray(shape, dtype, block, offset)
+                self._blocks.append((block, offset, address, turn))
                 return array, address
-        # Where sizes vary, the new block has room to spare and replaces a smaller one, lest they pile up.
-        block = np.empty(size + size // 8 * len(outgrown), np.uint8)
+            if turn - last_turn < MOST_IDLE_TURNS:
+                self._blocks.append(entry)
+        block = np.empty(size + size // 8, np.uint8)  # sizes may vary, and pages cost nothing until written
         offset = -block.ctypes.data % ALIGNMENT
         array, address = np.ndarray(shape, dtype, block, offset), block.ctypes.data + offset
-        self._blocks.append((block, offset, address))
+        self._blocks.append((block, offset, address, turn))
         return array, address

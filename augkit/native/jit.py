@@ -21,6 +21,8 @@ from typing import Any
 import numba
 from filelock import FileLock
 from llvmlite import binding
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 # No reference counts and no exceptions: compiled code allocates nothing and reports faults as data.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
@@ -44,14 +46,46 @@ if hasattr(os, "register_at_fork"):
     )
 
 
+class _LinkOnly(JITCodeLibrary):
+    """The code of a function that is only ever linked into others, which optimise it and emit it."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        # numba looks up a function's global variables once it is compiled, so those alone are emitted.
+        whole = self._final_module
+        stub = "\n".join(str(variable) for variable in whole.global_variables if "NumbaEnv" in variable.name)
+        self._final_module = binding.parse_assembly(stub)
+        self._final_module.name, self._final_module.data_layout = whole.name, whole.data_layout
+        super()._finalize_final_module()
+        self._final_module = whole
+
+
+class _HelperCompiler(Compiler):
+    """Emitting machine code for each helper, only to throw it away, took a fifth of a cold start."""
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        super().__init__(*args, **keywords)
+        self.state.library = _LinkOnly(self.state.targetctx.codegen(), "helper")
+
+
+_HELPER_OPTIONS = {
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _HelperCompiler,
+    **_OPTIONS,
+}
+
+
 def helper(function: Callable[..., Any]) -> Any:
     """A function that only compiled code calls. LLVM inlines it, with the caller's float rules."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return numba.njit(forceinline=True, **_HELPER_OPTIONS)(function)
 
 
 def subroutine(function: Callable[..., Any]) -> Any:
     """A helper that is too large to copy into each caller."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_HELPER_OPTIONS)(function)
 
 
 class Compiled:
