@@ -18,6 +18,7 @@ from augkit.drawing import contact_sheet, draw
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
+EPOCHS = 5  # the first ones also compile or load kernels
 SHOWN = 6  # samples in the picture
 DRAWS = 3  # of each
 
@@ -36,12 +37,13 @@ def main(config: DictConfig) -> None:
     print(f"\ntf.data.Dataset of {len(dataset)} batches:")
     for name, spec in dataset.element_spec.items():
         print(f"  {name}: {spec.dtype.name} {spec.shape}")
-    for _ in dataset:  # the first epoch loads the kernels
-        pass
-    start = time.perf_counter()
-    for _ in dataset:
-        pass
-    print(f"\nThroughput: {len(samples) / (time.perf_counter() - start):,.0f} images a second")
+    seconds = []
+    for _ in range(EPOCHS):
+        start = time.perf_counter()
+        for _ in dataset:
+            pass
+        seconds.append(time.perf_counter() - start)
+    print(f"\nThroughput: {len(samples) / min(seconds):,.0f} images a second, in the best of {EPOCHS} epochs")
 
     shown, outputs = samples[:SHOWN], {name: node.type.field for name, node in graph.outputs.items()}
     pictures = [draw(ak.Pipeline([], fields=fields)(sample), fields, source.classes) for sample in shown]
