@@ -49,6 +49,8 @@ if hasattr(os, "register_at_fork"):
 class _LinkOnly(JITCodeLibrary):
     """The code of a function that is only ever linked into others, which optimise it and emit it."""
 
+    _final_module: Any
+
     def _optimize_final_module(self) -> None:
         pass
 

@@ -25,9 +25,11 @@ _STEP_AUTHORS = (Owner.USER, Owner.BUILT_IN)
 
 def with_regions(target: Any, owners: tuple[Owner, ...] = _STEP_AUTHORS) -> Any:
     """A copy of a step's callable that runs rewritten code on the same variables. Others stay as they are."""
-    if type(target) is partial:
-        inner = with_regions(target.func, owners)
-        return target if inner is target.func else partial(inner, *target.args, **target.keywords)
+    if isinstance(target, partial) and (inner := with_regions(target.func, owners)) is not target.func:
+        # Hydra's `_partial_` makes a subclass, whose checks at each call must stay.
+        twin = partial.__new__(type(target), inner, *target.args, **target.keywords)
+        vars(twin).update(vars(target))
+        return twin
     if isinstance(target, MethodType):
         inner = with_regions(target.__func__, owners)
         return target if inner is target.__func__ else MethodType(inner, target.__self__)

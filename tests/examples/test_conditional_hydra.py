@@ -1,3 +1,4 @@
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -91,3 +92,17 @@ def test_it_runs_as_a_script():
     printed = python(example.__file__, "count=6", "batch_size=3", "augmentations.1.probability=0.9").decode()
     assert "if coin_flip(0.9):" in printed
     assert printed.count("same when loaded: True") == 2
+
+
+def test_tracing_calls_each_function_only_a_few_times(monkeypatch):
+    """If Hydra's partials were no regions, each branch would run all the functions before it again."""
+    calls, draw = itertools.count(), ak.random.coin_flip
+
+    def counted(probability):
+        tick()
+        return draw(probability)
+
+    tick = calls.__next__  # state in C, which tracing does not roll back
+    monkeypatch.setattr(ak.random, "coin_flip", counted)
+    example.make_pipeline(configured(ORDERS["twenty"])).trace(SAMPLES[0])
+    assert 20 <= next(calls) <= 100
