@@ -17,7 +17,8 @@ import augkit as ak
 def main(config):
     pipeline = hydra.utils.instantiate(config.pipeline)
     print(ak.__file__, list(pipeline.steps))
-    print(pipeline.trace({"image": ak.sources.shapes()[0]["image"]}).outputs["image"].type)
+    image = pipeline(ak.sources.shapes()[0]["image"])
+    print(image.dtype, image.shape)
 
 main()
 """
@@ -67,4 +68,4 @@ def test_an_installed_copy_serves_a_users_own_hydra_app(make, tmp_path):
     (tmp_path / "config.yaml").write_text("defaults:\n  - pipeline: imagenet\n  - _self_\n")
     overrides = ["aug@pipeline.steps.color=color_jitter", "pipeline.size=96"]
     output = run("train.py", *overrides, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(site)})
-    assert str(site) in output and "'color'" in output and "float32[96,96,3]" in output
+    assert str(site) in output and "'color'" in output and "float32 (96, 96, 3)" in output
