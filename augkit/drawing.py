@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from augkit import fields as F
+from augkit.box_formats import to_corners
 from augkit.codecs import from_pil, is_encoded, open_encoded
 from augkit.errors import ConfigError, DataError
 
@@ -119,14 +120,8 @@ class Canvas:
             self._outline(row, corners @ np.array([[cos, -sin], [sin, cos]]) + (x, y))
 
     def boxes(self, boxes: np.ndarray, field: F.Boxes) -> None:
-        for row, (first, second) in enumerate(boxes.reshape(-1, 2, 2).astype(np.float64)):
-            corners = {
-                "xyxy": (first, second),
-                "yxyx": (first[::-1], second[::-1]),
-                "xywh": (first, first + second),
-                "cxcywh": (first - second / 2, first + second / 2),
-            }[field.format]
-            low, high = np.array(corners) * (self._size if field.normalized else 1) * self.scale
+        corners = to_corners(boxes.reshape(-1, 4).astype(np.float64), field.format).reshape(-1, 2, 2)
+        for row, (low, high) in enumerate(corners * (self._size if field.normalized else 1) * self.scale):
             if self._is_object(row) and (high > low).all():
                 # Pillow counts the last pixel in, and draws the stroke inwards.
                 outline = [*np.rint(low), *np.maximum(np.rint(high) - 1, np.rint(low))]

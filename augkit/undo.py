@@ -8,6 +8,7 @@ import numpy as np
 from augkit import fields as kinds
 from augkit import ops
 from augkit.backends.arrays import to_host
+from augkit.box_formats import from_corners, to_corners
 from augkit.errors import ConfigError, DataError, check_choice
 from augkit.fields import DEFAULT_FIELDS, Field
 from augkit.graph.nodes import Key
@@ -137,8 +138,6 @@ def _units(field: kinds.Boxes | kinds.Keypoints, way: Way, frame: tuple[int, int
 
 
 def _undo_boxes(boxes: np.ndarray, field: kinds.Boxes, way: Way, frame: tuple[int, int]) -> np.ndarray:
-    from augkit.engine.boxes import from_corners, to_corners  # numba is slow to import
-
     units, source_units = _units(field, way, frame)
     corners = to_corners(boxes.astype(np.float64), field.format)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] * units
     corners = np.clip(_moved(corners, way.matrix), 0, way.source[::-1]) / source_units

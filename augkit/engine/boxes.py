@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from augkit.box_formats import from_corners, to_corners
 from augkit.engine.compiled.outlines import OUTLINE, trace_outlines
 from augkit.engine.workspace import Workspace
 from augkit.errors import DataError
@@ -12,23 +13,6 @@ from augkit.graph.types import Type
 from augkit.native.memory import address_of
 
 MOST_NORMALIZED = 1.5  # a sloppy box may stick out, but not by half the image
-
-
-def to_corners(boxes: np.ndarray, format: str) -> np.ndarray:
-    """Left, top, right and bottom."""
-    first, second = boxes[..., :2], boxes[..., 2:]
-    if format == "xywh":
-        return np.concatenate([first, first + second], -1)
-    if format == "cxcywh":
-        return np.concatenate([first - second / 2, first + second / 2], -1)
-    return boxes[..., [1, 0, 3, 2]] if format == "yxyx" else boxes
-
-
-def from_corners(corners: np.ndarray, format: str) -> np.ndarray:
-    first, second = corners[..., :2], corners[..., 2:]
-    if format in ("xywh", "cxcywh"):
-        return np.concatenate([first if format == "xywh" else (first + second) / 2, second - first], -1)
-    return to_corners(corners, format)
 
 
 def in_dtype(coordinates: np.ndarray, dtype: str) -> np.ndarray:

@@ -16,7 +16,6 @@ from augkit.fields import Field, Shape
 from augkit.graph.nodes import Key
 from augkit.graph.types import Type
 
-COLLATIONS = ("pad", "ragged")
 SINGLE = "single"  # one sample, not a batch
 
 

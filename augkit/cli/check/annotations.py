@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augkit import fields as F
+from augkit.box_formats import to_corners
 from augkit.cli.check.findings import ERROR, WARNING
-from augkit.engine.boxes import to_corners
 from augkit.graph.nodes import Key
 from augkit.graph.types import Type
 

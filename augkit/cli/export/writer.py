@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from augkit import fields as F
-from augkit.engine.boxes import to_corners
+from augkit.box_formats import to_corners
 from augkit.errors import ConfigError, DataError
 from augkit.graph.types import Type
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from augkit import fields
-from augkit.engine.boxes import from_corners, in_dtype, to_corners
+from augkit.box_formats import from_corners, to_corners
+from augkit.engine.boxes import in_dtype
 from augkit.engine.collate import padding_of
 from augkit.engine.compiled.counting import count_bytes
 from augkit.engine.host.base import batch_op, for_each_sample, host_op
