@@ -2,51 +2,31 @@
 
 Pillow offers no way to skip rows or columns, but its library does. That library reports an error by
 calling a function that must not return, which takes `setjmp`, and so native code: the few lines of LLVM
-below, compiled at first use. Reaching into Pillow's library is not a supported interface. So the result is
-compared with Pillow's before it is trusted, and on any doubt, even a warning, the caller asks Pillow.
+below, compiled at first use. They also hand the library a faster Huffman decoder, `huffman.py`.
+
+Reaching into Pillow's library is not a supported interface. So the result is compared with Pillow's before it
+is trusted, and on any doubt, even a warning, the caller asks Pillow.
 """
 
 import ctypes
 import io
 import os
 import threading
-from ctypes import c_char_p, c_double, c_int, c_long, c_size_t, c_uint, c_void_p
+from ctypes import c_char_p, c_int, c_long, c_size_t, c_void_p
 from string import Template
 
 import numpy as np
 
 from augkit.codecs.orientation import Window
+from augkit.codecs.structures import ERROR_MANAGER, INFO_START, STATE, interface, offsets_of
 
 # Each layout's J_COLOR_SPACE, and its channels.
 _LAYOUTS = {"gray": (1, 1), "rgb": (2, 3), "bgr": (8, 3), "rgba": (12, 4)}
-# JPEG_LIB_VERSION and the size of jpeg_decompress_struct on 64-bit machines, in Pillow's wheels and in
-# conda's and Ubuntu's builds. The library refuses a pair that is not its own.
-_INTERFACES = ((62, 632), (80, 656))
+# JPEG_LIB_VERSION in Pillow's wheels, and in conda's and Ubuntu's builds. The library refuses a version
+# or a size of its structure that is not its own.
+_VERSIONS = (62, 80)
 
-
-class _Decompress(ctypes.Structure):
-    """The start of jpeg_decompress_struct, which is the same in both interfaces."""
-
-    _fields_ = (
-        *((name, c_void_p) for name in ("err", "mem", "progress", "client_data")),
-        *((name, c_int) for name in ("is_decompressor", "global_state")),
-        ("src", c_void_p),
-        *((name, c_uint) for name in ("image_width", "image_height", "num_components", "jpeg_color_space")),
-        *((name, c_uint) for name in ("out_color_space", "scale_num", "scale_denom")),
-        ("output_gamma", c_double),
-        ("options", c_int * 12),  # from buffered_image to enable_2pass_quant
-        *((name, c_uint) for name in ("output_width", "output_height", "out_color_components")),
-        ("output_components", c_int),
-    )
-
-
-class _ErrorManager(ctypes.Structure):
-    """The start of jpeg_error_mgr."""
-
-    _fields_ = (("error_exit", c_void_p), ("emit_message", c_void_p))
-
-
-# `$name` is the offset of a field above. The three buffers are larger than any platform's structures.
+# `$name` is the offset of a field in `structures.py`. The two buffers are larger than any platform needs.
 _SHIM = Template("""
 declare i32 @_setjmp(ptr) returns_twice
 declare void @_longjmp(ptr, i32) noreturn
@@ -55,10 +35,13 @@ declare void @jpeg_CreateDecompress(ptr, i32, i64)
 declare void @jpeg_mem_src(ptr, ptr, i64)
 declare i32 @jpeg_read_header(ptr, i32)
 declare i32 @jpeg_start_decompress(ptr)
+declare i32 @jpeg_has_multiple_scans(ptr)
 declare void @jpeg_crop_scanline(ptr, ptr, ptr)
 declare i32 @jpeg_skip_scanlines(ptr, i32)
 declare i32 @jpeg_read_scanlines(ptr, ptr, i32)
 declare void @jpeg_destroy_decompress(ptr)
+declare void @take_over(ptr, ptr, ptr)
+declare i32 @decode_group(ptr, ptr)
 
 define internal void @on_error(ptr %info) {
   %slot = getelementptr i8, ptr %info, i64 $client_data
@@ -96,13 +79,12 @@ good:
   ret void
 }
 
-; Returns 1 if it filled `out`. `height` is at least 1.
-define i32 @decode(i32 %version, i64 %info_size, ptr %data, i64 %size, ptr %out, i32 %space, i32 %channels,
-                   i32 %factor, i32 %left, i32 %top, i32 %width, i32 %height) {
+; Returns 1 if it filled `out`. `height` is at least 1, and `state` begins with room for `setjmp`.
+define i32 @decode(i32 %version, i64 %info_size, ptr %places, ptr %state, ptr %data, i64 %size, ptr %out,
+                   i32 %space, i32 %channels, i32 %factor, i32 %left, i32 %top, i32 %width, i32 %height) {
 entry:
   %info = alloca [1024 x i8], align 16
   %errors = alloca [512 x i8], align 16
-  %jump = alloca [1024 x i8], align 16
   %crop_left = alloca i32
   %crop_width = alloca i32
   %row_slot = alloca ptr
@@ -115,8 +97,8 @@ entry:
   %err = getelementptr i8, ptr %info, i64 $err
   store ptr %errors, ptr %err
   %client_data = getelementptr i8, ptr %info, i64 $client_data
-  store ptr %jump, ptr %client_data
-  %jumped = call i32 @_setjmp(ptr %jump) returns_twice
+  store ptr %state, ptr %client_data
+  %jumped = call i32 @_setjmp(ptr %state) returns_twice
   %failed = icmp ne i32 %jumped, 0
   br i1 %failed, label %failure, label %start
 
@@ -128,7 +110,15 @@ start:
   call void @set(ptr %info, i64 $scale_num, i32 1)
   call void @set(ptr %info, i64 $scale_denom, i32 %factor)
   call i32 @jpeg_start_decompress(ptr %info)
+  %scans = call i32 @jpeg_has_multiple_scans(ptr %info)
+  %is_all_read = icmp ne i32 %scans, 0
+  br i1 %is_all_read, label %crop, label %one_scan
 
+one_scan:
+  call void @take_over(ptr %info, ptr %places, ptr @decode_group)
+  br label %crop
+
+crop:
   store i32 %left, ptr %crop_left
   store i32 %width, ptr %crop_width
   call void @jpeg_crop_scanline(ptr %info, ptr %crop_left, ptr %crop_width)
@@ -143,8 +133,8 @@ start:
   br i1 %at_top, label %read_row, label %failure
 
 read_row:
-  %row = phi ptr [%out, %start], [%next_row, %advance]
-  %remaining = phi i32 [%height, %start], [%fewer, %advance]
+  %row = phi ptr [%out, %crop], [%next_row, %advance]
+  %remaining = phi i32 [%height, %crop], [%fewer, %advance]
   store ptr %row, ptr %row_slot
   %rows_read = call i32 @jpeg_read_scanlines(ptr %info, ptr %row_slot, i32 1)
   %got_row = icmp eq i32 %rows_read, 1
@@ -165,20 +155,21 @@ failure:
   ret i32 0
 }
 """)
-_SIGNATURE = ctypes.CFUNCTYPE(c_int, c_int, c_size_t, c_char_p, c_size_t, c_void_p, *[c_int] * 7)
+_SIGNATURE = ctypes.CFUNCTYPE(
+    c_int, c_int, c_size_t, c_char_p, c_void_p, c_char_p, c_size_t, c_void_p, *[c_int] * 7
+)
 
 
 class Decoder:
     """The compiled shim, bound to one library. It holds no state, and runs without the GIL."""
 
-    def __init__(self, library: ctypes.CDLL) -> None:
-        """Raises unless the library decodes as Pillow does."""
+    def __init__(self, library: ctypes.CDLL, hooks: dict[str, int]) -> None:
+        """`hooks` are the addresses of `huffman.py`'s functions. Raises unless it decodes as Pillow does."""
         from llvmlite import binding as llvm
 
         if not ctypes.sizeof(c_void_p) == ctypes.sizeof(c_long) == 8:
             raise OSError("the shim is written for 64-bit Unix")
-        layouts = (_Decompress, _ErrorManager)
-        offsets = {name: getattr(layout, name).offset for layout in layouts for name, *_ in layout._fields_}
+        offsets = offsets_of(ERROR_MANAGER) | offsets_of(INFO_START)
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         module = llvm.parse_assembly(_SHIM.substitute(offsets), llvm.create_context())
@@ -189,10 +180,12 @@ class Decoder:
         for function in module.functions:
             if function.is_declaration:
                 owner = library if function.name.startswith("jpeg_") else ctypes.CDLL(None)
-                self._engine.add_global_mapping(function, ctypes.cast(owner[function.name], c_void_p).value)
+                address = hooks.get(function.name) or ctypes.cast(owner[function.name], c_void_p).value
+                self._engine.add_global_mapping(function, address)
         self._engine.finalize_object()
         self._decode = _SIGNATURE(self._engine.get_function_address("decode"))
-        for self._version, self._info_size in _INTERFACES:
+        for version in _VERSIONS:
+            self._interface = version, *interface(version)
             if self._agrees_with_pillow():
                 return
         raise OSError("this libjpeg does not decode as Pillow does")
@@ -205,9 +198,9 @@ class Decoder:
         left, top, right, bottom = window
         space, channels = _LAYOUTS[layout]
         width, height = right - left, bottom - top
-        pixels = np.empty((height, width, channels), np.uint8)
+        pixels, state = np.empty((height, width, channels), np.uint8), np.empty(STATE.itemsize, np.uint8)
         job = (space, channels, factor, left, top, width, height)
-        filled = self._decode(self._version, self._info_size, data, len(data), pixels.ctypes.data, *job)
+        filled = self._decode(*self._interface, state.ctypes.data, data, len(data), pixels.ctypes.data, *job)
         return pixels if filled else None
 
     def _agrees_with_pillow(self) -> bool:
@@ -240,18 +233,22 @@ if hasattr(os, "register_at_fork"):
 def decoder() -> Decoder | None:
     """The process's decoder, or None where Pillow's library is out of reach, as on Windows."""
     if not _loaded:
+        if os.environ.get("AUGKIT_JPEG") == "pillow":
+            return None
+        from augkit.codecs.huffman import decode_group, take_over
+
+        # Compiling takes a lock that a fork waits for too, so it is not done under ours.
+        hooks = {"take_over": take_over.address, "decode_group": decode_group.address}
         with _lock:
             if not _loaded:
-                _loaded.append(_load())
+                _loaded.append(_load(hooks))
     return _loaded[0]
 
 
-def _load() -> Decoder | None:
-    if os.environ.get("AUGKIT_JPEG") == "pillow":
-        return None
+def _load(hooks: dict[str, int]) -> Decoder | None:
     try:
         from PIL import _imaging
 
-        return Decoder(ctypes.CDLL(_imaging.__file__))  # a lookup in it also searches what it links to
+        return Decoder(ctypes.CDLL(_imaging.__file__), hooks)  # a lookup in it also searches what it links to
     except Exception:  # whatever went wrong, Pillow still decodes every file
         return None

@@ -60,6 +60,21 @@ def set_bytes(context: Any, target: Any, value: Any, count: Any) -> Any:
     return types.void(types.int64, types.uint8, types.int64), build
 
 
+@intrinsic
+def call(context: Any, kernel: Any, arguments: Any) -> Any:
+    """`call(kernel, (a, b))`: call a kernel by its address, with a tuple of integers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        values = [
+            context.cast(builder, builder.extract_value(args[1], i), kind, types.int64)
+            for i, kind in enumerate(signature.args[1])
+        ]
+        function = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(builder.inttoptr(args[0], function.as_pointer()), values)
+
+    return types.void(types.int64, arguments), build
+
+
 def address_of(array: np.ndarray) -> Address:
     """The caller keeps the array alive for as long as the address is in use."""
     return array.ctypes.data

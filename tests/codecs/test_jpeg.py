@@ -185,7 +185,7 @@ def test_pillow_decodes_when_the_shim_cannot(cause, monkeypatch):
     elif cause == "no symbols":
         monkeypatch.setattr(ctypes, "CDLL", lambda path: {})
     elif cause == "another layout":
-        monkeypatch.setattr(libjpeg, "_INTERFACES", [(62, 640), (70, 632)])
+        monkeypatch.setattr(libjpeg, "interface", lambda version: (640, b""))
     else:
         monkeypatch.setitem(libjpeg._LAYOUTS, "rgb", libjpeg._LAYOUTS["bgr"])
     assert libjpeg.decoder() is None

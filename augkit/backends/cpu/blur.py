@@ -11,19 +11,11 @@ from augkit.backends.cpu.neighbors import (
     ring_size,
     turn_ring,
 )
-from augkit.backends.cpu.task import (
-    SAMPLER,
-    buffer_at,
-    floor_index,
-    greater,
-    lesser,
-    pass_at,
-    task_at,
-    workspace,
-)
+from augkit.backends.cpu.task import SAMPLER, buffer_at, pass_at, task_at, workspace
 from augkit.backends.plan import MAX_RADIUS, FilterBorder
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer
+from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import absolute, load, select, splat, store
 
 _RUN = 64  # values summed at once: enough independent sums to hide an addition's latency

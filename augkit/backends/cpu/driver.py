@@ -21,11 +21,8 @@ from augkit.backends.cpu.task import (
     TABULATE,
     TASK,
     buffer_at,
-    call,
     find,
-    greater,
     job_at,
-    lesser,
     op_at,
     pass_at,
     pixel_address,
@@ -34,7 +31,8 @@ from augkit.backends.cpu.task import (
 )
 from augkit.backends.plan import BUFFER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Record
+from augkit.native.memory import Address, Record, call
+from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import fence, prefetch
 
 BLOCK_VALUES = 4096  # half of a small L1 cache

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from augkit.backends.cpu.task import SAMPLER, floor_index, greater, lesser, pass_at, span_at, task_at
+from augkit.backends.cpu.task import SAMPLER, pass_at, span_at, task_at
 from augkit.backends.plan import SOLID, Interpolation, Sampler
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Record, copy_bytes, pointer, set_bytes
+from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import lane, load, maximum, minimum, splat, store
 
 

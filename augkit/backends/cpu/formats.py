@@ -6,10 +6,11 @@ import numpy as np
 from numba.core import types
 from numba.extending import overload
 
-from augkit.backends.cpu.task import AHEAD, SAMPLER, lesser, specialised, taking, task_at
+from augkit.backends.cpu.task import AHEAD, SAMPLER, specialised, taking, task_at
 from augkit.backends.plan import Dtype
 from augkit.native.jit import Compiled, compiled
 from augkit.native.memory import Address, copy_bytes, pointer
+from augkit.native.scalars import lesser
 from augkit.native.vectors import (
     convert,
     load,

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from augkit.backends.cpu.task import AHEAD, greater, lesser, specialised, taking
+from augkit.backends.cpu.task import AHEAD, specialised, taking
 from augkit.native.jit import Compiled, compiled
 from augkit.native.memory import Address, copy_bytes, pointer, set_bytes
+from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import everywhere, load, prefetch, reverse, splat, store
 
 LARGEST_PIXEL = 16  # bytes. Larger pixels share one kernel

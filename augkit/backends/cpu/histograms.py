@@ -8,9 +8,6 @@ from augkit.backends.cpu.task import (
     POINT_OP,
     SAMPLER,
     buffer_at,
-    floor_index,
-    greater,
-    lesser,
     load_pixels,
     op_at,
     pass_at,
@@ -20,6 +17,7 @@ from augkit.backends.cpu.task import (
 from augkit.backends.plan import LEVELS, FilterBorder
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, pointer, set_bytes
+from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import convert, lane, load, maximum, minimum, store
 
 _TOP = LEVELS - 1

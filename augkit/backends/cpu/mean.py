@@ -2,19 +2,10 @@
 
 import numpy as np
 
-from augkit.backends.cpu.task import (
-    SAMPLER,
-    SLACK,
-    buffer_at,
-    greater,
-    lesser,
-    load_pixels,
-    pass_at,
-    task_at,
-    workspace,
-)
+from augkit.backends.cpu.task import SAMPLER, SLACK, buffer_at, load_pixels, pass_at, task_at, workspace
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, pointer, set_bytes
+from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import load, store
 
 _ROWS_PER_SUM = 64  # so few that float32 sums of uint16 values are exact

@@ -16,19 +16,11 @@ from augkit.backends.cpu.neighbors import (
     ring_size,
     turn_ring,
 )
-from augkit.backends.cpu.task import (
-    SAMPLER,
-    buffer_at,
-    floor_index,
-    greater,
-    lesser,
-    pass_at,
-    task_at,
-    workspace,
-)
+from augkit.backends.cpu.task import SAMPLER, buffer_at, pass_at, task_at, workspace
 from augkit.backends.plan import MAX_MEDIAN_RADIUS, Dtype, FilterBorder
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, pointer
+from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import convert, load, maximum, minimum, reinterpret, select, splat, store
 
 _RUN = 128  # bytes of keys that are ranked at once

@@ -21,11 +21,7 @@ from augkit.backends.cpu.task import (
     SAMPLER,
     border_index,
     buffer_at,
-    call,
     find,
-    floor_index,
-    greater,
-    lesser,
     pass_at,
     pixel_address,
     span_at,
@@ -35,7 +31,8 @@ from augkit.backends.cpu.task import (
 )
 from augkit.backends.plan import Border, Dtype, Sampler
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Record, copy_bytes, pointer, set_bytes
+from augkit.native.memory import Address, Record, call, copy_bytes, pointer, set_bytes
+from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import floor, load, maximum, minimum, prefetch, store, to_index
 
 _TILE_WIDTH, _TILE_HEIGHT = 32, 64  # of a transposition

@@ -6,10 +6,11 @@ bottom. Each is followed by `PADDING` bytes that may be read.
 
 import numpy as np
 
-from augkit.backends.cpu.task import border_index, buffer_at, greater, lesser, load_pixels, task_at
+from augkit.backends.cpu.task import border_index, buffer_at, load_pixels, task_at
 from augkit.backends.plan import FilterBorder
 from augkit.native.jit import helper, subroutine
 from augkit.native.memory import Address, Record, pointer, set_bytes
+from augkit.native.scalars import greater, lesser
 
 PADDING = 256
 

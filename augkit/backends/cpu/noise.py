@@ -4,10 +4,11 @@ import numpy as np
 
 from augkit.backends.cpu.channels import LANES, Lanes, clip, color_lanes, numbers_of, store_where
 from augkit.backends.cpu.powers import exp2, normal_deviate
-from augkit.backends.cpu.task import POINT_OP, floor_index, op_at, task_at
+from augkit.backends.cpu.task import POINT_OP, op_at, task_at
 from augkit.backends.plan import FEW_PHOTONS, POISSON_TERMS
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, Record, pointer
+from augkit.native.scalars import floor_index
 from augkit.native.vectors import (
     convert,
     floor,

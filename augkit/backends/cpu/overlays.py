@@ -5,18 +5,10 @@ import numpy as np
 from augkit.backends.cpu.channels import LANES, block_of, clip, numbers_of, store_where
 from augkit.backends.cpu.noise import draw_row
 from augkit.backends.cpu.powers import normal_deviate
-from augkit.backends.cpu.task import (
-    POINT_OP,
-    buffer_at,
-    floor_index,
-    greater,
-    lesser,
-    load_pixels,
-    op_at,
-    task_at,
-)
+from augkit.backends.cpu.task import POINT_OP, buffer_at, load_pixels, op_at, task_at
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, Record, pointer
+from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import load, splat, store
 
 _KEEP = np.inf  # in a stencil: leave the value as it is. Every fill is clipped to less

@@ -11,11 +11,7 @@ from augkit.backends.cpu.task import (
     MIRROR,
     PROJECT,
     buffer_at,
-    call,
     find,
-    floor_index,
-    greater,
-    lesser,
     pass_at,
     pixel_address,
     taking,
@@ -23,7 +19,8 @@ from augkit.backends.cpu.task import (
 )
 from augkit.backends.plan import Border, Dtype, Interpolation, Sampler
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Record, copy_bytes, pointer
+from augkit.native.memory import Address, Record, call, copy_bytes, pointer
+from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import (
     absolute,
     convert,

@@ -17,11 +17,7 @@ from augkit.backends.cpu.task import (
     TAPS,
     border_index,
     buffer_at,
-    call,
     find,
-    floor_index,
-    greater,
-    lesser,
     pass_at,
     pixel_address,
     specialised,
@@ -31,7 +27,8 @@ from augkit.backends.cpu.task import (
 )
 from augkit.backends.plan import Border, Interpolation
 from augkit.native.jit import Compiled, compiled, helper
-from augkit.native.memory import Address, Record, pointer, records, set_bytes
+from augkit.native.memory import Address, Record, call, pointer, records, set_bytes
+from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import (
     absolute,
     lane,

@@ -13,7 +13,6 @@ from augkit.backends.cpu.task import (
     POINT_OPS,
     STORE,
     buffer_at,
-    call,
     find,
     op_at,
     pass_at,
@@ -23,7 +22,7 @@ from augkit.backends.cpu.task import (
 )
 from augkit.backends.plan import LEVELS, OP, Dtype, PointOp
 from augkit.native.jit import compiled
-from augkit.native.memory import Address, copy_bytes, pointer
+from augkit.native.memory import Address, call, copy_bytes, pointer
 from augkit.native.vectors import Vector, load, store
 
 _OP_BYTES = OP.itemsize

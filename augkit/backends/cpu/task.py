@@ -22,13 +22,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba.core import types
-from numba.extending import intrinsic
 
 from augkit.backends.plan import BUFFER, JOB, OP, PASS, RECT, Border
 from augkit.native.jit import Compiled, compiled, helper
-from augkit.native.memory import Address, Record, pointer, records
+from augkit.native.memory import Address, Record, call, pointer, records
+from augkit.native.scalars import lesser
 
 SLACK = 64
 ROW_GROUP = 4  # a block has room for a multiple of this many rows
@@ -135,53 +134,6 @@ def specialised(function: Callable[..., None], *variant: int) -> Compiled:
     """
     function.__qualname__ = function.__name__ = "_".join([function.__name__, *(str(int(v)) for v in variant)])
     return compiled(taking(function.__code__.co_argcount))(function)
-
-
-@intrinsic
-def call(context: Any, kernel: Any, arguments: Any) -> Any:
-    """`call(kernel, (a, b))`: call a kernel by its address, with a tuple of integers."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        values = [
-            context.cast(builder, builder.extract_value(args[1], i), kind, types.int64)
-            for i, kind in enumerate(signature.args[1])
-        ]
-        function = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(builder.inttoptr(args[0], function.as_pointer()), values)
-
-    return types.void(types.int64, arguments), build
-
-
-def _extreme(symbol: str) -> Any:
-    @intrinsic
-    def extreme(context: Any, first: Any, second: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.select(builder.icmp_signed(symbol, *args), *args)
-
-        if isinstance(first, types.Integer) and isinstance(second, types.Integer):
-            return types.int64(types.int64, types.int64), build
-        return None
-
-    return extreme
-
-
-# For integers. They compile much faster than `min` and `max`.
-lesser = _extreme("<")
-greater = _extreme(">")
-
-
-@intrinsic
-def floor_index(context: Any, value: Any) -> Any:
-    """floor() as an integer that is safe to do arithmetic on, also for NaN and infinities."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value = args[0]
-        for symbol, limit in ((">", value.type(-(2.0**40))), ("<", value.type(2.0**40))):
-            value = builder.select(builder.fcmp_ordered(symbol, value, limit), value, limit)
-        floor = builder.module.declare_intrinsic("llvm.floor", [value.type])
-        return builder.fptosi(builder.call(floor, [value]), ir.IntType(64))
-
-    return types.int64(types.float64), build
 
 
 @helper

@@ -18,9 +18,6 @@ from augkit.backends.cpu.task import (
     SAMPLER,
     SLACK,
     buffer_at,
-    floor_index,
-    greater,
-    lesser,
     load_pixels,
     op_at,
     task_at,
@@ -28,6 +25,7 @@ from augkit.backends.cpu.task import (
 )
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, pointer
+from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import floor, load, maximum, minimum, select, splat, store
 
 _MAX_BITS = 16

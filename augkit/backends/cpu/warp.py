@@ -18,11 +18,7 @@ from augkit.backends.cpu.task import (
     WARP_WEIGHTS,
     border_index,
     buffer_at,
-    call,
     find,
-    floor_index,
-    greater,
-    lesser,
     pass_at,
     pixel_address,
     span_at,
@@ -32,7 +28,8 @@ from augkit.backends.cpu.task import (
 )
 from augkit.backends.plan import Border, Dtype, Interpolation, Sampler
 from augkit.native.jit import Compiled, compiled, helper
-from augkit.native.memory import Address, copy_bytes, pointer
+from augkit.native.memory import Address, call, copy_bytes, pointer
+from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import (
     convert,
     floor,

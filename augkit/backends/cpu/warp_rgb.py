@@ -8,9 +8,10 @@ from numba.extending import intrinsic
 
 from augkit.backends.cpu.channels import Lanes
 from augkit.backends.cpu.positions import CHUNK, POSITION_BYTES
-from augkit.backends.cpu.task import buffer_at, floor_index, greater, lesser, pixel_address, taking, task_at
+from augkit.backends.cpu.task import buffer_at, pixel_address, taking, task_at
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, pointer
+from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import (
     Vector,
     convert,
