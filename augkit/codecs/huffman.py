@@ -1,8 +1,8 @@
 """Huffman decoding of a sequential JPEG, in place of libjpeg's own, which is two thirds of a photo's time.
 
 libjpeg calls its entropy decoder through a pointer, and `take_over` points that here. The library still reads
-and checks the headers and the tables, and makes pixels of the coefficients. Here one lookup gives all there
-is to know of a coefficient, and the loop has no branch that depends on the data but the one that ends it.
+and checks the headers and the tables, and makes pixels of the coefficients. Each lookup must wait for the last,
+so here one serves two coefficients where it can, and only the end of a block is a branch that data decides.
 
 Anything irregular in the data ends the call through libjpeg's error handler, and Pillow decodes the file.
 """
@@ -31,7 +31,9 @@ from augkit.native.vectors import everywhere, load, store
 _info_at, _places_at, _state_at = records(INFO_START), records(PLACES), records(STATE)
 _errors_at, _source_at = records(ERROR_MANAGER), records(SOURCE_MANAGER)
 _entropy_at, _component_at = records(ENTROPY_DECODER), records(COMPONENT)
-_NEXT, _UNWANTED, _QUICK, _BUFFER = map(offsets_of(STATE).get, ("next", "unwanted", "quick", "buffer"))
+_NEXT, _UNWANTED, _QUICK, _PAIRS, _BUFFER = (
+    offsets_of(STATE)[name] for name in ("next", "unwanted", "quick", "pairs", "buffer")
+)
 
 _FIRST_AC = 4  # of the eight tables
 _LONGEST_CODE = 16
@@ -70,6 +72,25 @@ def _tabulate(quick: Address, table: Address, is_ac: bool) -> None:
     set_bytes(quick + 4 * at, 0, _TABLE_BYTES - 4 * at)
 
 
+@helper
+def _alone(entry: int) -> int:
+    """A pair whose second half writes the same value again, without moving on."""
+    return entry << 32 | entry & ~0xFF00
+
+
+@helper
+def _pair_up(pairs: Address, quick: Address) -> None:
+    """The upper half is the first entry. The lower is the next if its code is in sight, with the bits of both."""
+    entries, out = pointer(quick, np.uint32), pointer(pairs, np.int64)
+    for at in range(1 << QUICK_BITS):
+        first = int64(entries[at])
+        bits = first & 255
+        second = int64(entries[at << bits & ((1 << QUICK_BITS) - 1)])
+        # Bits that are out of sight are taken as zeros. They must all belong to the second value.
+        in_sight = (first != 0) & (second != 0) & ((1 << bits + (second & 255)) >> QUICK_BITS <= (second >> 16) + 1)
+        out[at] = first << 32 | second + bits if in_sight else _alone(first)
+
+
 @compiled(void(int64, int64, int64))
 def take_over(address: Address, places_at: Address, decoder: Address) -> None:
     """For a file with one scan, of which libjpeg has read just the header. `decoder` is `decode_group`."""
@@ -92,6 +113,8 @@ def take_over(address: Address, places_at: Address, decoder: Address) -> None:
         if used >> number & 1:
             quick = info.client_data + _QUICK + number * _TABLE_BYTES
             _tabulate(quick, info.huff_tbl_ptrs[number], number >= _FIRST_AC)
+            if number >= _FIRST_AC:
+                _pair_up(info.client_data + _PAIRS + (number - _FIRST_AC) * 2 * _TABLE_BYTES, quick)
     _entropy_at(pointer(address + places.entropy, np.int64)[0], 0).decode_mcu = decoder
 
 
@@ -157,7 +180,7 @@ def _long_entry(address: Address, number: int, window: int) -> int:
 @helper
 def _value(window: int, entry: int) -> int:
     """The lower half of the values of each size stand for the negative ones."""
-    mask = entry >> 16
+    mask = entry >> 16 & 0xFFFF
     value = top_bits(window, entry & 63) & mask
     return value - (mask & ((2 * value - mask) >> 63))
 
@@ -181,13 +204,20 @@ def decode_group(address: Address, blocks: Address) -> int:
             entry = _long_entry(address, dc, window)
         component = state.components[block]
         out[0] = state.predictions[component] = state.predictions[component] + _value(window, entry)
-        quick, place = pointer(memory + _QUICK + ac * _TABLE_BYTES, np.uint32), 0
+        pairs, place = pointer(memory + _PAIRS + (ac - _FIRST_AC) * 2 * _TABLE_BYTES, np.int64), 0
         while place < 63:
-            # The last window still holds the next code, so the lookup need not wait for the new one.
-            next_entry = int64(quick[top_bits(window << (entry & 63), QUICK_BITS)])
+            # The last window still holds the next codes, so the lookup need not wait for the new one.
+            pair = pairs[top_bits(window << (entry & 63), QUICK_BITS)]
             position += entry & 255
             window = word_at(buffer + (position >> 3)) << (position & 7)
-            entry = next_entry if next_entry else _long_entry(address, ac, window)
+            if pair == 0:
+                pair = _alone(_long_entry(address, ac, window))
+            entry = pair >> 32
+            place += entry >> 8 & 255
+            out[_ZIGZAG[np.uint64(place)]] = _value(window, entry)
+            if place >= 63:
+                break
+            entry = pair
             place += entry >> 8 & 255
             out[_ZIGZAG[np.uint64(place)]] = _value(window, entry)
         position += entry & 255

@@ -99,5 +99,6 @@ STATE = _struct(
     ("predictions", "i8", 4),  # each component's last DC value
     ("unwanted", "i2", 64),  # takes the blocks that libjpeg skips
     ("quick", "u4", 8 << QUICK_BITS),
+    ("pairs", "i8", 4 << QUICK_BITS),
     ("buffer", "u1", BUFFER_BYTES + GROUP_BYTES),  # the data without its stuffed zeros
 )
