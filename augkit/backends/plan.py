@@ -53,9 +53,9 @@ class Interpolation(IntEnum):
 
 
 class Border(IntEnum):
-    """What a tap outside the window reads."""
+    """What a tap outside the window reads. RESIZE drops such taps and renormalises, as Pillow does."""
 
-    EDGE = 0  # the nearest pixel in it. RESIZE drops such taps and renormalises the rest, as Pillow does
+    EDGE = 0  # the nearest pixel in it
     REFLECT = 1  # mirrored without repeating the edge: c b | a b c. It repeats at any distance
     SYMMETRIC = 2  # mirrored with the edge repeated: b a | a b c
 

@@ -1,8 +1,8 @@
 """Huffman decoding of a sequential JPEG, in place of libjpeg's own, which is two thirds of a photo's time.
 
 libjpeg calls its entropy decoder through a pointer, and `take_over` points that here. The library still reads
-and checks the headers and the tables, and makes pixels of the coefficients. Each lookup must wait for the last,
-so here one serves two coefficients where it can, and only the end of a block is a branch that data decides.
+and checks the headers and the tables, and makes pixels of the coefficients. Each lookup of a code must wait
+for the last, so here one serves two coefficients where it can, and the data decides few branches.
 
 Anything irregular in the data ends the call through libjpeg's error handler, and Pillow decodes the file.
 """
@@ -25,7 +25,7 @@ from augkit.codecs.structures import (
 )
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Record, call, copy_bytes, pointer, records, set_bytes
-from augkit.native.scalars import top_bits, word_at
+from augkit.native.scalars import greater, top_bits, word_at
 from augkit.native.vectors import everywhere, load, store
 
 _info_at, _places_at, _state_at = records(INFO_START), records(PLACES), records(STATE)
@@ -80,14 +80,15 @@ def _alone(entry: int) -> int:
 
 @helper
 def _pair_up(pairs: Address, quick: Address) -> None:
-    """The upper half is the first entry. The lower is the next if its code is in sight, with the bits of both."""
+    """The upper half is the first entry. The lower is the next, if its code is in sight, with all bits."""
     entries, out = pointer(quick, np.uint32), pointer(pairs, np.int64)
     for at in range(1 << QUICK_BITS):
         first = int64(entries[at])
         bits = first & 255
         second = int64(entries[at << bits & ((1 << QUICK_BITS) - 1)])
         # Bits that are out of sight are taken as zeros. They must all belong to the second value.
-        in_sight = (first != 0) & (second != 0) & ((1 << bits + (second & 255)) >> QUICK_BITS <= (second >> 16) + 1)
+        unseen = greater(bits + (second & 255) - QUICK_BITS, 0)
+        in_sight = (first != 0) & (second != 0) & ((1 << unseen) - 1 <= second >> 16)
         out[at] = first << 32 | second + bits if in_sight else _alone(first)
 
 

@@ -63,14 +63,13 @@ def sample(image, x, y, interpolation, border):
     return result / weights
 
 
-def resize_weights(positions, size, stretch, interpolation, border):
+def resize_weights(positions, size, stretch, interpolation):
     """A matrix from a source axis to a target axis."""
-    taps = np.arange(size) if border == Border.EDGE else np.arange(-REACH, size + REACH)
-    centre = (positions.clip(0, size) if border == Border.EDGE else positions)[:, None]
+    taps, centre = np.arange(size), positions.clip(0, size)[:, None]
     if interpolation == Interpolation.AREA:
         weights = (np.minimum(taps + 1, centre + stretch / 2) - np.maximum(taps, centre - stretch / 2)).clip(
             0
         )
     else:
         weights = curve((taps + 0.5 - centre) / stretch, interpolation)
-    return weights / weights.sum(axis=1, keepdims=True) @ np.eye(size)[bordered(taps, size, border)]
+    return weights / weights.sum(axis=1, keepdims=True)

@@ -44,7 +44,7 @@ GATHER = 4 * VARIANTS  # bytes in a pixel, or 0 for any number
 REVERSE = 5 * VARIANTS  # bytes in a pixel
 TAPS = 6 * VARIANTS  # Interpolation
 BLEND_ROWS = 7 * VARIANTS  # Dtype
-BLEND_COLUMNS = 8 * VARIANTS  # taps, or 0 for any number
+BLEND_VECTORS = 8 * VARIANTS  # 8 * taps + channels, with 0 for any number of taps
 WARP_WEIGHTS = 9 * VARIANTS  # the filter's radius
 WARP_PIXELS = 10 * VARIANTS  # a mix of Dtype, radius and channels
 (
@@ -52,6 +52,9 @@ WARP_PIXELS = 10 * VARIANTS  # a mix of Dtype, radius and channels
     BLEND_EDGES,
     SPLIT_PLANES,
     STREAM,
+    RESIZE_STRIPS,
+    RESIZE_LINES,
+    BLEND_COLUMNS,
     BLEND_VALUES,
     PICK_SHIFTED,
     PICK_SCALED,
@@ -65,7 +68,7 @@ WARP_PIXELS = 10 * VARIANTS  # a mix of Dtype, radius and channels
     TABULATE,
     MAP_BYTES,
     TABLE_SIZE,
-) = range(11 * VARIANTS, 11 * VARIANTS + 17)
+) = range(11 * VARIANTS, 11 * VARIANTS + 20)
 
 TASK = np.dtype(
     [

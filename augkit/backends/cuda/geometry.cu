@@ -123,11 +123,10 @@ struct Taps {
         : interpolation(interpolation), stretch((float)stretch), pace(1 / (float)stretch) {
         int radius = interpolation == Interpolation::BICUBIC ? 2 : interpolation == Interpolation::LANCZOS ? 3 : 1;
         double support = interpolation == Interpolation::AREA ? stretch / 2 + 0.5 : stretch * radius;
-        bool drops = resizes && axis.border == Border::EDGE;
-        position = drops ? fmin(fmax(position, (double)axis.low), (double)axis.high) : fmin(fmax(position, -1e8), 1e8);
+        position = resizes ? fmin(fmax(position, (double)axis.low), (double)axis.high) : fmin(fmax(position, -1e8), 1e8);
         begin = floor_index(position - support + 0.5);
         end = -floor_index(0.5 - position - support);
-        if (drops) begin = greater(begin, axis.low), end = lesser(end, axis.high);
+        if (resizes) begin = greater(begin, axis.low), end = lesser(end, axis.high);
         offset = (float)(begin + 0.5 - position);
     }
 

@@ -120,17 +120,19 @@ def test_resized_photos_are_within_a_level_of_pillow(data):
         assert np.abs(result.astype(int) - expected).max() <= 1
 
 
-@pytest.mark.parametrize("border", Border)
 @pytest.mark.parametrize(
     ("dtype", "channels", "interpolation"),
     [
+        ("uint8", 1, Interpolation.BICUBIC),
+        ("uint8", 2, Interpolation.BILINEAR),
         ("uint8", 3, Interpolation.AREA),
+        ("uint8", 4, Interpolation.LANCZOS),
         ("float32", 1, Interpolation.BILINEAR),
         ("uint16", 4, Interpolation.BICUBIC),
         ("float16", 5, Interpolation.LANCZOS),
     ],
 )
-def test_resize_with_windows_flips_and_edges(dtype, channels, interpolation, border):
+def test_resize_with_windows_flips_and_edges(dtype, channels, interpolation):
     image = reference.picture(np.random.default_rng(5), (50, 60, channels), dtype)
     for (left, top, right, bottom), x_scale, y_scale in [
         ((7, 4, 55, 41), -1.6, 0.6),
@@ -139,22 +141,38 @@ def test_resize_with_windows_flips_and_edges(dtype, channels, interpolation, bor
         matrix = [[x_scale, 0, 62 if x_scale < 0 else 1], [0, y_scale, -2], [0, 0, 1]]
         x, y = reference.project(matrix, 83, 45)
         stretch = {"stretch_x": max(abs(x_scale), 1), "stretch_y": max(y_scale, 1)}
-        across = reference.resize_weights(
-            x[0] - left, right - left, stretch["stretch_x"], interpolation, border
-        )
-        down = reference.resize_weights(
-            y[:, 0] - top, bottom - top, stretch["stretch_y"], interpolation, border
-        )
+        across = reference.resize_weights(x[0] - left, right - left, stretch["stretch_x"], interpolation)
+        down = reference.resize_weights(y[:, 0] - top, bottom - top, stretch["stretch_y"], interpolation)
         expected = np.einsum(
             "yj,jic,xi->yxc", down, image[top:bottom, left:right].astype(float), across, optimize=True
         )
         edges, window = [(1, 0, -2.25), (0, 1, -5), (0, -1, 77.5)], (left, top, right, bottom)
         expected = 9 + (expected - 9) * reference.cover(edges, 83, 45, hard=False)
-        fields = {"matrix": matrix, "window": window, "interpolation": interpolation, "border": border}
+        fields = {"matrix": matrix, "window": window, "interpolation": interpolation}
         result = run(
             Sampler.RESIZE, image, (83, 45), "float32", window, edges=edges, fill=9, **fields, **stretch
         )
         np.testing.assert_allclose(result, expected, atol=5e-3)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_resized_bytes_at_any_size_scale_and_direction(channels):
+    """The sizes lie on both sides of a strip, a window and the most taps that go through them."""
+    rng = np.random.default_rng(channels)
+    for _ in range(150):
+        source, target = (rng.integers(1, rng.choice([20, 70, 300], 2)) for _ in range(2))
+        image = reference.picture(rng, (*source, channels), "uint8")
+        interpolation = rng.choice([*FILTERS, Interpolation.AREA])
+        y, x = scales = source / target * rng.choice([-1, 1], 2)
+        stretches = np.maximum(abs(scales), 1) if rng.random() < 0.8 else np.ones(2)
+        matrix = [[x, 0, source[1] * (x < 0)], [0, y, source[0] * (y < 0)], [0, 0, 1]]
+        xs, ys = reference.project(matrix, *target)
+        down = reference.resize_weights(ys[:, 0], source[0], stretches[0], interpolation)
+        across = reference.resize_weights(xs[0], source[1], stretches[1], interpolation)
+        fields = {"matrix": matrix, "stretch_y": stretches[0], "stretch_x": stretches[1]}
+        result = run(Sampler.RESIZE, image, target, "float32", interpolation=interpolation, **fields)
+        expected = np.einsum("yj,jic,xi->yxc", down, image.astype(float), across, optimize=True)
+        np.testing.assert_allclose(result, expected, atol=2e-3)
 
 
 def test_resize_spreads_a_nan_only_to_the_pixels_that_read_it():
