@@ -11,12 +11,19 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, config, types
+from numba.core.codegen import get_host_cpu_features
 from numba.core.imputils import lower_builtin
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, models, register_model
 
 INT32 = ir.IntType(32)
+
+# Of the CPU that numba compiles for, by LLVM's names. They are part of its cache's key.
+FEATURES = frozenset(
+    (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+)
+REGISTER = 16 if "+avx512f" in FEATURES else 8  # float32 lanes, for loops that would run out of registers
 
 
 class Vector(types.Type):

@@ -13,12 +13,13 @@ from augkit.backends.cpu.neighbors import (
 )
 from augkit.backends.cpu.task import SAMPLER, buffer_at, pass_at, task_at, workspace
 from augkit.backends.plan import MAX_RADIUS, FilterBorder
-from augkit.native.jit import compiled, helper, subroutine
-from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer, set_bytes
 from augkit.native.scalars import floor_index, greater, lesser
-from augkit.native.vectors import absolute, load, select, splat, store
+from augkit.native.vectors import REGISTER, absolute, load, select, splat, store
 
 _RUN = 64  # values summed at once: enough independent sums to hide an addition's latency
+_PAIR_RUN = 64 if REGISTER == 16 else 16  # four such runs must fit in the registers
 
 
 @helper
@@ -26,16 +27,38 @@ def _floats(address: Address) -> Pointer:
     return pointer(address, np.float32)
 
 
-@subroutine
-def _sum_symmetric(target: Address, taps: Address, weights: Address, radius: int, count: int) -> None:
-    """`taps` lists the addresses of 2 * radius + 1 lines, and `weights` goes from the middle one outwards."""
-    lines, weight = pointer(taps, np.int64), _floats(weights)
-    for i in range(0, count, _RUN):
-        total = load(_floats(lines[radius]), i, _RUN) * weight[0]
+@helper
+def _sum_down(
+    upper: Pointer, lower: Pointer, ring: Address, weights: Pointer, radius: int, count: int
+) -> None:
+    """Two rows at once, from the ring's 2 * radius + 2. `weights` goes from the middle outwards."""
+    lines = pointer(ring, np.int64)
+    for i in range(0, count, _PAIR_RUN):
+        above, below = (
+            load(_floats(lines[radius]), i, _PAIR_RUN),
+            load(_floats(lines[radius + 1]), i, _PAIR_RUN),
+        )
+        first, second = above * weights[0], below * weights[0]
         for distance in range(1, radius + 1):
-            before, after = _floats(lines[radius - distance]), _floats(lines[radius + distance])
-            total += (load(before, i, _RUN) + load(after, i, _RUN)) * weight[distance]
-        store(_floats(target), i, total)
+            higher = load(_floats(lines[radius - distance]), i, _PAIR_RUN)
+            deeper = load(_floats(lines[radius + 1 + distance]), i, _PAIR_RUN)
+            first += (higher + below) * weights[distance]
+            second += (above + deeper) * weights[distance]
+            above, below = higher, deeper
+        store(upper, i, first)
+        store(lower, i, second)
+
+
+@helper
+def _sum_across(
+    target: Pointer, middle: Pointer, step: int, weights: Pointer, radius: int, count: int
+) -> None:
+    for i in range(0, count, _RUN):
+        total = load(middle, i, _RUN) * weights[0]
+        for distance in range(1, radius + 1):
+            pair = load(middle, i - distance * step, _RUN) + load(middle, i + distance * step, _RUN)
+            total += pair * weights[distance]
+        store(target, i, total)
 
 
 @helper
@@ -67,29 +90,36 @@ def sample_blur(address: Address) -> None:
     colors, border = int(numbers[0]), int(numbers[1])
     radius, falloff = lesser(greater(floor_index(numbers[2]), 0), MAX_RADIUS), numbers[3]
     amount, threshold, low, high = numbers[4], numbers[5], numbers[6], numbers[7]
-    side, count, width = 2 * radius + 1, task.width * channels, task.width + 2 * radius
-    size = 4 * width * channels
-    ring = workspace(task, ring_size(side, size) + padded_size(size) + 12 * side)
+    height, count, width = 2 * radius + 2, task.width * channels, task.width + 2 * radius
+    size, margin = 4 * width * channels, 4 * radius * channels
+    ring = workspace(task, ring_size(height, size) + 2 * padded_size(size) + 4 * height)
     if not ring or is_blank(task):
         return
-    line = ring + ring_size(side, size)
-    columns = line + padded_size(size)
-    weights = columns + 8 * side
+    upper = ring + ring_size(height, size)
+    lower = upper + padded_size(size)
+    weights = _floats(lower + padded_size(size))
     if task.first:
-        open_ring(ring, side, size)
-        _fill_weights(_floats(weights), radius, falloff)
-        for tap in range(side):
-            pointer(columns, np.int64)[tap] = line + 4 * tap * channels
+        open_ring(ring, height, size)
+        set_bytes(upper, 0, 2 * padded_size(size))
+        _fill_weights(weights, radius, falloff)
     is_plain = (amount == -1) & (threshold <= 0) & (colors == channels)
     is_color, outside = color_lanes(channels, colors), 0 if border == FilterBorder.KEEP else border
-    for y in range(task.top - (side - 1) * task.first, task.top + task.rows):
-        load_bordered(address, task.left - radius, y + radius, width, outside, turn_ring(ring, side))
-        if y < task.top:
-            continue
-        row = task.values + 4 * count * (y - task.top)
-        original = pointer(ring, np.int64)[radius] + 4 * radius * channels
-        _sum_symmetric(line, ring, weights, radius, width * channels)
-        _sum_symmetric(row, columns, weights, radius, count)
+    # Rows go in pairs, and every block but the last has an even number of them.
+    loaded = task.top + (-radius if task.first else radius)
+    for y in range(task.top, task.top + task.rows):
+        second = (y - task.top) & 1
+        if not second:
+            while loaded < y + radius + 2:
+                load_bordered(address, task.left - radius, loaded, width, outside, turn_ring(ring, height))
+                loaded += 1
+            _sum_down(_floats(upper), _floats(lower), ring, weights, radius, width * channels)
+        row, original = (
+            task.values + 4 * count * (y - task.top),
+            pointer(ring, np.int64)[radius + second] + margin,
+        )
+        _sum_across(
+            _floats(row), _floats((lower if second else upper) + margin), channels, weights, radius, count
+        )
         for i in range(0, 0 if is_plain else count, LANES):
             x = load(_floats(original), i, LANES)
             detail = x - load(_floats(row), i, LANES)

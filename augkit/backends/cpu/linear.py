@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from augkit.backends.cpu.channels import LANES, Lanes, block_of, clip, numbers_of
 from augkit.backends.cpu.task import POINT_OP, job_at, op_at, task_at
 from augkit.backends.plan import Fault
-from augkit.native.jit import compiled
-from augkit.native.memory import Address, pointer
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Pointer, pointer
+from augkit.native.scalars import lesser
 from augkit.native.vectors import (
     absolute,
     everywhere,
@@ -13,37 +15,55 @@ from augkit.native.vectors import (
     load,
     maximum,
     minimum,
+    ramp,
+    select,
+    shuffler,
     splat,
     store,
 )
 
-_PERIOD = 24  # values: three vectors, and a whole number of pixels for the usual channel counts
 _OUT_OF_RANGE = int(Fault.OUT_OF_RANGE)
+
+
+# From a number for each of four channels, three vectors of pixels.
+_threes_0, _threes_1, _threes_2 = (shuffler((start + k) % 3 for k in range(LANES)) for start in range(3))
+_fours = shuffler(k % 4 for k in range(LANES))
+
+
+@helper
+def _tiled(numbers: Pointer, start: int, channels: int) -> tuple[Lanes, Lanes, Lanes]:
+    """For up to four channels."""
+    four = splat(numbers[start], np.float32, 4)
+    for k in range(1, 4):
+        four = select(
+            ramp(np.int32, 4) == k, numbers[start + (k % 3 if channels == 3 else k & (channels - 1))], four
+        )
+    if channels == 3:
+        return _threes_0(four), _threes_1(four), _threes_2(four)
+    return _fours(four), _fours(four), _fours(four)
 
 
 @compiled(POINT_OP)
 def scale_and_shift(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
-    values, numbers = pointer(task.values, np.float32), pointer(task.numbers + 8 * op.numbers, np.float64)
-    channels = task.channels
-    count = task.rows * task.width * channels
-    low, high = np.float32(numbers[0]), np.float32(numbers[1])
-    if _PERIOD % channels:
-        for channel in range(channels):
-            scale, shift = numbers[2 + channel], numbers[2 + channels + channel]
-            for i in range(channel, count, channels):
-                store(values, i, minimum(high, maximum(low, load(values, i, 1) * scale + shift)))
+    task = task_at(address, 0)
+    values, count = block_of(task)
+    numbers, channels = numbers_of(task, op_at(op_address, 0)), task.channels
+    low, high = numbers[0], numbers[1]
+    if channels <= 4:
+        scales, shifts = _tiled(numbers, np.int64(2), channels), _tiled(numbers, 2 + channels, channels)
+        for i in range(0, count, 3 * LANES):
+            for k in range(3):
+                at = i + k * LANES
+                store(values, at, clip(load(values, at, LANES) * scales[k] + shifts[k], low, high))
         return
-    tiles = pointer(task.spare, np.float32)
-    for channel in range(channels):
-        for i in range(channel, _PERIOD, channels):
-            tiles[i], tiles[_PERIOD + i] = numbers[2 + channel], numbers[2 + channels + channel]
-    scales = load(tiles, 0, 8), load(tiles, 8, 8), load(tiles, 16, 8)
-    shifts = load(tiles, _PERIOD, 8), load(tiles, _PERIOD + 8, 8), load(tiles, _PERIOD + 16, 8)
-    for i in range(0, count, _PERIOD):
-        for k in range(3):
-            value = load(values, i + 8 * k, 8) * scales[k] + shifts[k]
-            store(values, i + 8 * k, minimum(high, maximum(low, value)))
+    tile = pointer(task.spare, np.float32)
+    for start in range(0, lesser(LANES * channels, count), LANES):
+        for k in range(LANES):
+            channel = (start + k) % channels
+            tile[k], tile[LANES + k] = numbers[2 + channel], numbers[2 + channels + channel]
+        scale, shift = load(tile, 0, LANES), load(tile, LANES, LANES)
+        for i in range(start, count, LANES * channels):
+            store(values, i, clip(load(values, i, LANES) * scale + shift, low, high))
 
 
 @compiled(POINT_OP)

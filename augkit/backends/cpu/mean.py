@@ -2,13 +2,34 @@
 
 import numpy as np
 
-from augkit.backends.cpu.task import SAMPLER, SLACK, buffer_at, load_pixels, pass_at, task_at, workspace
-from augkit.native.jit import compiled
-from augkit.native.memory import Address, pointer, set_bytes
+from augkit.backends.cpu.task import (
+    SAMPLER,
+    SLACK,
+    buffer_at,
+    load_pixels,
+    pass_at,
+    pixel_address,
+    task_at,
+    workspace,
+)
+from augkit.backends.plan import Dtype
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Pointer, pointer, set_bytes
 from augkit.native.scalars import greater, lesser
-from augkit.native.vectors import load, store
+from augkit.native.vectors import convert, load, splat, store
 
 _ROWS_PER_SUM = 64  # so few that float32 sums of uint16 values are exact
+_RUN = 64
+
+
+@helper
+def _sum_bytes(sums: Pointer, start: Address, stride: int, rows: int, count: int) -> None:
+    """Down each column, in 16 bits. There are at least `_RUN` columns."""
+    for position in range(0, count, _RUN):
+        i, total = lesser(position, count - _RUN), splat(0, np.uint16, _RUN)
+        for y in range(rows):
+            total += convert(load(pointer(start + y * stride, np.uint8), i, _RUN), np.uint16)
+        store(sums, i, convert(total, np.float32))
 
 
 @compiled(SAMPLER)
@@ -25,11 +46,15 @@ def measure_mean(address: Address) -> None:
     row, sums = pointer(memory, np.float32), pointer(memory + size, np.float32)
     result = 0.0
     for top in range(area.top, area.bottom, _ROWS_PER_SUM):
-        set_bytes(memory, 0, 2 * size)
-        for y in range(top, lesser(top + _ROWS_PER_SUM, area.bottom)):
-            load_pixels(task, source, area.left, y, width, memory)
-            for i in range(0, count, 32):
-                store(sums, i, load(sums, i, 32) + load(row, i, 32))
+        rows = lesser(_ROWS_PER_SUM, area.bottom - top)
+        if (source.dtype == Dtype.UINT8) & (count >= _RUN):
+            _sum_bytes(sums, pixel_address(source, area.left, top), source.row_stride, rows, count)
+        else:
+            set_bytes(memory, 0, 2 * size)
+            for y in range(top, top + rows):
+                load_pixels(task, source, area.left, y, width, memory)
+                for i in range(0, count, 32):
+                    store(sums, i, load(sums, i, 32) + load(row, i, 32))
         for channel in range(channels):
             for i in range(channel, count, channels):
                 result += weights[channel] * sums[i]

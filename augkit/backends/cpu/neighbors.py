@@ -59,9 +59,13 @@ def load_bordered(address: Address, left: int, y: int, count: int, border: int, 
     channels, values = source.channels, pointer(row, np.float32)
     start, stop = greater(left, area.left), lesser(left + count, area.right)
     if border == FilterBorder.CONSTANT:
-        set_bytes(row, 0, 4 * channels * count)
+        pixel = 4 * channels
         if start < stop and area.top <= y < area.bottom:
-            load_pixels(task, source, start, y, stop - start, row + 4 * channels * (start - left))
+            set_bytes(row, 0, pixel * (start - left))
+            load_pixels(task, source, start, y, stop - start, row + pixel * (start - left))
+            set_bytes(row + pixel * (stop - left), 0, pixel * (left + count - stop))
+        else:
+            set_bytes(row, 0, pixel * count)
         return
     y = border_index(y, area.top, area.bottom, border)
     inside = greater(stop - start, 0)

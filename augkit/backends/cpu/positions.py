@@ -34,7 +34,7 @@ from augkit.native.vectors import (
     store,
 )
 
-CHUNK = 272  # a multiple of 8, but not of a power of two that would make the arrays compete for cache sets
+CHUNK = 272  # a multiple of 16, but not of a power of two that would make the arrays compete for cache sets
 POSITION_BYTES = 16 * CHUNK
 
 

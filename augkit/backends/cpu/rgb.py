@@ -1,15 +1,14 @@
-"""The point ops that need all three colours of a pixel.
-
-A hue is held as an angle times the chroma, with 6 for a whole turn. Turning it then needs no division.
-"""
+"""The point ops that need all three colours of a pixel."""
 
 import numpy as np
 
-from augkit.backends.cpu.channels import LANES, Lanes, block_of, clip, load_rgb, numbers_of, store_rgb
+from augkit.backends.cpu.channels import Lanes, block_of, clip, numbers_of
+from augkit.backends.cpu.planes import load_rgb, store_rgb
 from augkit.backends.cpu.task import POINT_OP, op_at, task_at
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address
-from augkit.native.vectors import absolute, floor, maximum, minimum, select
+from augkit.native.scalars import floor_index
+from augkit.native.vectors import REGISTER, absolute, floor, maximum, minimum, opaque, select, splat
 
 _TINY = 1e-20  # stands in for a divisor of 0
 
@@ -22,22 +21,51 @@ def mix_colors(address: Address, op_address: Address) -> None:
     rr, rg, rb = matrix[0], matrix[1], matrix[2]
     gr, gg, gb = matrix[3], matrix[4], matrix[5]
     br, bg, bb = matrix[6], matrix[7], matrix[8]
+    black = opaque(splat(0, np.float32, REGISTER))  # with a constant 0, LLVM's maximum takes two instructions
     is_gray = (rr == gr == br) & (rg == gg == bg) & (rb == gb == bb)
-    for i in range(0, count * is_gray, LANES * channels):
+    for i in range(0, count * is_gray, REGISTER * channels):
         r, g, b = load_rgb(values, i, channels)
-        gray = clip(r * rr + g * rg + b * rb, 0, peak)
+        gray = clip(r * rr + g * rg + b * rb, black, peak)
         store_rgb(values, i, channels, gray, gray, gray)
-    for i in range(count * is_gray, count, LANES * channels):
+    for i in range(count * is_gray, count, REGISTER * channels):
         r, g, b = load_rgb(values, i, channels)
-        red = clip(r * rr + g * rg + b * rb, 0, peak)
-        green = clip(r * gr + g * gg + b * gb, 0, peak)
-        blue = clip(r * br + g * bg + b * bb, 0, peak)
+        red = clip(r * rr + g * rg + b * rb, black, peak)
+        green = clip(r * gr + g * gg + b * gb, black, peak)
+        blue = clip(r * br + g * bg + b * bb, black, peak)
+        store_rgb(values, i, channels, red, green, blue)
+
+
+@compiled(POINT_OP)
+def turn_hue(address: Address, op_address: Address) -> None:
+    """Thirds of a turn only permute the colours. What is left is at most a sixth, either way.
+
+    Along the wheel each colour is a triangle wave, cut off at the pixel's lowest and highest colour. The wave
+    is at twice the colour less the middle one. It moves by the chroma in a sixth of a turn, and rises where
+    the colour before it exceeds the one after.
+    """
+    task = task_at(address, 0)
+    values, count = block_of(task)
+    turns, channels = numbers_of(task, op_at(op_address, 0))[0], task.channels
+    thirds = floor_index(3 * turns + 0.5)
+    sixths, thirds = 6 * turns - 2 * thirds, thirds % 3
+    for i in range(0, count, REGISTER * channels):
+        r, g, b = load_rgb(values, i, channels)
+        if thirds == 1:
+            r, g, b = b, r, g
+        elif thirds == 2:
+            r, g, b = g, b, r
+        lower, upper = minimum(r, g), maximum(r, g)
+        low, middle, high = minimum(lower, b), clip(b, lower, upper), maximum(upper, b)
+        rising, falling = (high - low) * sixths - middle, (high - low) * -sixths - middle
+        red = clip(r * 2 + select(b > g, rising, falling), low, high)
+        green = clip(g * 2 + select(r > b, rising, falling), low, high)
+        blue = clip(b * 2 + select(g > r, rising, falling), low, high)
         store_rgb(values, i, channels, red, green, blue)
 
 
 @helper
 def _to_hue(r: Lanes, g: Lanes, b: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """The hue, from -1 to 5 times the chroma; the chroma; and the largest colour."""
+    """The hue, the chroma and the largest colour. The hue is from -1 to 5 times the chroma: 6 is a turn."""
     value = maximum(maximum(r, g), b)
     chroma = value - minimum(minimum(r, g), b)
     hue = select(value == r, g - b, select(value == g, b - r + chroma * 2, r - g + chroma * 4))
@@ -55,21 +83,6 @@ def _from_hue(hue: Lanes, chroma: Lanes, value: Lanes) -> tuple[Lanes, Lanes, La
 
 
 @compiled(POINT_OP)
-def turn_hue(address: Address, op_address: Address) -> None:
-    task = task_at(address, 0)
-    values, count = block_of(task)
-    turns, channels = numbers_of(task, op_at(op_address, 0))[0], task.channels
-    # With the angle from -5 to 1, no hue passes 6, and one wrap is enough.
-    angle = 6 * (turns - np.floor(turns + 5 / 6))
-    for i in range(0, count, LANES * channels):
-        r, g, b = load_rgb(values, i, channels)
-        hue, chroma, value = _to_hue(r, g, b)
-        hue = hue + chroma * angle
-        red, green, blue = _from_hue(select(hue < 0, hue + chroma * 6, hue), chroma, value)
-        store_rgb(values, i, channels, red, green, blue)
-
-
-@compiled(POINT_OP)
 def adjust_hsv(address: Address, op_address: Address) -> None:
     task, op = task_at(address, 0), op_at(op_address, 0)
     values, count = block_of(task)
@@ -77,7 +90,7 @@ def adjust_hsv(address: Address, op_address: Address) -> None:
     hue_scale, saturation_scale, value_scale = numbers[0] / 6, numbers[1], numbers[2]
     hue_shift, saturation_shift, value_shift = numbers[3], numbers[4], numbers[5] * peak
     is_bgr = numbers[6] != 0
-    for i in range(0, count, LANES * channels):
+    for i in range(0, count, REGISTER * channels):
         r, g, b = load_rgb(values, i, channels)
         if is_bgr:
             r, b = b, r
