@@ -195,8 +195,8 @@ def _sort_of(value: Any, field: Field) -> Hashable:
 
 
 def _common_type(values: list[Any], positions: list[int], field: Field) -> Type:
-    kinds: dict[tuple[Any, ...], Type] = {}
-    common = None
+    seen: set[tuple[Any, ...]] = set()
+    common, any_size = None, isinstance(field, _DECODABLE) and field.shape is None
     for position in positions:
         value = values[position]
         try:
@@ -206,10 +206,15 @@ def _common_type(values: list[Any], positions: list[int], field: Field) -> Type:
                 if is_numeric
                 else "object"
             )
-            key = (dtype, getattr(value, "shape", ()) if is_numeric else ())
-            if key not in kinds:
-                kinds[key] = _type_of(np.dtype(dtype), key[1], field)
-                common = kinds[key] if common is None else _joined(common, kinds[key])
+            shape = getattr(value, "shape", ()) if is_numeric else ()
+            key = (dtype, shape)
+            if any_size and len(shape) > 1:  # photos come in many sizes, which all have one type
+                _check_pixels(shape, field)
+                key = (dtype, (None, None, *shape[2:]))
+            if key not in seen:
+                seen.add(key)
+                kind = _type_of(np.dtype(dtype), shape, field)
+                common = kind if common is None else _joined(common, kind)
         except (DataError, TraceError) as error:
             raise DataError(str(error).rstrip(".") + ".", position=position) from None
     assert common is not None

@@ -7,7 +7,7 @@ from augkit.backends.plan import SOLID, Interpolation, Sampler
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Record, copy_bytes, pointer, set_bytes
 from augkit.native.scalars import floor_index, greater, lesser
-from augkit.native.vectors import lane, load, maximum, minimum, splat, store
+from augkit.native.vectors import floor, lane, load, maximum, minimum, ramp, select, splat, store, to_index
 
 
 @subroutine
@@ -19,6 +19,22 @@ def _cut(slope: float, rest: float, least: float, start: int, stop: int) -> tupl
     if slope > 0:
         return lesser(greater(index if inside else index + 1, start), stop), stop
     return start, lesser(greater(index + 1 if inside else index, start), stop)
+
+
+@helper
+def _cut_rows(task: Record, a: float, b: float, c: float, solid: float) -> None:
+    """As `_cut` does, for a slanted edge and the four columns of each span. They may end up crossed."""
+    region, spans, lanes = pass_at(task.step, 0).region, pointer(task.spans, np.int64), ramp(np.int64, 4)
+    least = select((lanes == 0) | (lanes == 3), -solid, splat(solid, np.float64, 4))
+    for y in range(region.top, region.bottom):
+        rest, span = b * (y + 0.5) + c, load(spans, 4 * y, 4)
+        index = minimum(maximum(floor((least - rest) / a), region.left), region.right - 1)
+        inside = (index + 0.5) * a + rest >= least
+        if a > 0:
+            span = select(lanes < 2, maximum(span, to_index(select(inside, index, index + 1))), span)
+        else:
+            span = select(lanes < 2, span, minimum(span, to_index(select(inside, index + 1, index))))
+        store(spans, 4 * y, span)
 
 
 @compiled(SAMPLER)
@@ -35,7 +51,6 @@ def find_spans(address: Address) -> None:
     bottom = solid_bottom = region.bottom
     if (readable.left >= readable.right) | (readable.top >= readable.bottom):
         bottom = top
-    slanted = False
     for i in range(0, 3 * step.edge_count, 3):
         a, b, c = edges[i], edges[i + 1], edges[i + 2]
         if (a == 0) & (b == 0):
@@ -47,23 +62,24 @@ def find_spans(address: Address) -> None:
         elif a == 0:
             top, bottom = _cut(b, c, -solid, top, bottom)
             solid_top, solid_bottom = _cut(b, c, solid, solid_top, solid_bottom)
-        else:
-            slanted = True
     visible.left, visible.top, visible.right, visible.bottom = left, top, right, bottom
 
     for y in range(region.top, region.bottom):
-        start, stop = left, right if (top <= y) & (y < bottom) else left
-        solid_start, solid_stop = solid_left, solid_right if (solid_top <= y) & (y < solid_bottom) else left
-        for i in range(0, 3 * step.edge_count if slanted else 0, 3):
-            a, b = edges[i], edges[i + 1]
-            if (a != 0) & (b != 0):
-                rest = b * (y + 0.5) + edges[i + 2]
-                start, stop = _cut(a, rest, -solid, start, stop)
-                solid_start, solid_stop = _cut(a, rest, solid, solid_start, solid_stop)
         span = span_at(task.spans, y)
-        span.left, span.right = start, stop
-        span.solid_left = lesser(greater(solid_start, start), stop)
-        span.solid_right = lesser(greater(solid_stop, span.solid_left), stop)
+        span.left, span.right = left, right if (top <= y) & (y < bottom) else left
+        span.solid_left, span.solid_right = (
+            solid_left,
+            solid_right if (solid_top <= y) & (y < solid_bottom) else left,
+        )
+    for i in range(0, 3 * step.edge_count, 3):
+        if (edges[i] != 0) & (edges[i + 1] != 0):
+            _cut_rows(task, edges[i], edges[i + 1], edges[i + 2], solid)
+    for y in range(region.top, region.bottom):
+        span = span_at(task.spans, y)
+        span.right = greater(span.right, left)
+        span.left = lesser(span.left, span.right)
+        span.solid_left = lesser(greater(span.solid_left, span.left), span.right)
+        span.solid_right = lesser(greater(span.solid_right, span.solid_left), span.right)
 
 
 @helper

@@ -6,7 +6,8 @@ The table has a row for each channel. It lies in `task.fill_row`, which a pass w
 from typing import Any
 
 import numpy as np
-from numba.core import types
+from llvmlite import ir
+from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from augkit.backends.cpu.task import (
@@ -21,15 +22,16 @@ from augkit.backends.cpu.task import (
     task_at,
 )
 from augkit.backends.plan import LEVELS, OP, Dtype, PointOp
-from augkit.native.jit import compiled
-from augkit.native.memory import Address, call, copy_bytes, pointer
-from augkit.native.vectors import Vector, load, store
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Record, call, copy_bytes, pointer
+from augkit.native.vectors import FEATURES, Vector, convert, load, ramp, select, store
 
 _OP_BYTES = OP.itemsize
 _SLOW = 1 << PointOp.GAMMA | 1 << PointOp.LOOKUP  # than a lookup
 _QUICK = ("LINEAR", "ROUND", "CONTRAST", "CUBIC", "THRESHOLD", "POSTERIZE", "STRETCH")
 _BY_VALUE = _SLOW | sum(1 << PointOp[name] for name in _QUICK)
 _RUN = 96  # bytes: three vectors, and a whole number of pixels
+_PERMUTES = "+avx512vbmi" in FEATURES  # then a lookup takes less time than converting to floats does
 
 
 @intrinsic(prefer_literal=True)
@@ -51,6 +53,18 @@ def _look_up(context: Any, table: Any, pixels: Any, start: Any, channel: Any) ->
     return result(table, pixels, types.int64, channel), build
 
 
+@intrinsic
+def _permute(context: Any, low: Any, high: Any, levels: Any) -> Any:
+    """The entries for 64 levels, modulo 128, from two vectors. Portable IR has no shuffle by a variable."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(args[0].type, [args[0].type] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpermi2var.qi.512")
+        return builder.call(function, [args[0], args[2], args[1]])
+
+    return levels(low, high, levels), build
+
+
 @compiled(taking(2))
 def tabulate(address: Address, ops: Address) -> None:
     """Make the table if the ops allow it, and set `task.staged` if it is quicker than they are."""
@@ -61,8 +75,9 @@ def tabulate(address: Address, ops: Address) -> None:
         kinds |= 1 << op_at(ops, index).kind
     if kinds & ~_BY_VALUE:
         return
-    for i in range(LEVELS * channels):
-        values[i] = i // channels
+    for channel in range(channels):
+        for level in range(LEVELS):
+            values[level * channels + channel] = level
     task.width, task.rows, task.channels = LEVELS, 1, channels
     for index in range(step.first_op, step.first_op + step.op_count):
         kernel = find(task, POINT_OPS + op_at(ops, index).kind)
@@ -72,45 +87,77 @@ def tabulate(address: Address, ops: Address) -> None:
     if kernel:
         call(kernel, (task.spare, task.values, LEVELS * channels))
     table, levels = pointer(task.fill_row, np.uint8), pointer(task.spare, np.uint8)
-    for i in range(LEVELS * channels):
-        table[i % channels * LEVELS + i // channels] = levels[i]
-    task.bitwise = 1  # as inverting, posterizing and dropping a channel are
-    for i in range(LEVELS * channels):
-        black, white = table[i & -LEVELS], table[i | (LEVELS - 1)]
-        task.bitwise &= table[i] == (i & (black ^ white)) ^ black
-    task.staged = task.bitwise | (kinds & _SLOW != 0)
+    task.bitwise = task.uniform = 1
+    for channel in range(channels):
+        black, white = levels[channel], levels[(LEVELS - 1) * channels + channel]
+        for level in range(LEVELS):
+            entry = table[channel * LEVELS + level] = levels[level * channels + channel]
+            task.bitwise &= entry == (level & (black ^ white)) ^ black
+            task.uniform &= entry == table[level]
+    task.staged = _PERMUTES | task.bitwise | (kinds & _SLOW != 0)
 
 
-@compiled(taking(2))
-def map_bytes(address: Address, stream: Address) -> None:
-    """Write the block, which holds raw pixels, to the target. With `stream`, past the cache."""
-    task = task_at(address, 0)
-    target, table = buffer_at(task.target, 0), pointer(task.fill_row, np.uint8)
-    channels, width = target.channels, task.width
-    count, pixels = width * channels, pointer(task.values, np.uint8)
-    if task.bitwise:
-        masks = pointer(task.spare, np.uint8)
-        for channel in range(channels):
-            black, white = table[channel * LEVELS], table[channel * LEVELS + LEVELS - 1]
-            for i in range(channel, _RUN, channels):
-                masks[i], masks[_RUN + i] = black ^ white, black
-        for i in range(0, task.rows * count, _RUN):
-            for k in range(0, _RUN, 32):
-                store(
-                    pixels, i + k, (load(pixels, i + k, 32) & load(masks, k, 32)) ^ load(masks, _RUN + k, 32)
-                )
-    elif channels == 3:
-        for i in range(0, task.rows * count, 48):
-            store(pixels, i, _look_up(table, pixels, i, 0))
-            store(pixels, i + 16, _look_up(table, pixels, i + 16, 1))
-            store(pixels, i + 32, _look_up(table, pixels, i + 32, 2))
-    else:
-        for channel in range(channels):
-            for i in range(channel, task.rows * count, channels):
-                pixels[i] = table[channel * LEVELS + pixels[i]]
+@helper
+def _write_block(task: Record, stream: Address) -> None:
+    """With `stream`, past the cache."""
+    target = buffer_at(task.target, 0)
+    count = task.width * target.channels
     for row in range(task.rows):
         to, start = pixel_address(target, task.left, task.top + row), task.values + row * count
         if stream:
             call(stream, (to, start, count))
         else:
             copy_bytes(to, start, count)
+
+
+@compiled(taking(2))
+def look_up_bytes(address: Address, stream: Address) -> None:
+    """Write the block, which holds raw pixels, to the target."""
+    task = task_at(address, 0)
+    channels, table = buffer_at(task.target, 0).channels, pointer(task.fill_row, np.uint8)
+    count, pixels = task.rows * task.width * channels, pointer(task.values, np.uint8)
+    if task.bitwise:
+        masks = pointer(task.spare, np.uint8)
+        for channel in range(channels):
+            black, white = table[channel * LEVELS], table[channel * LEVELS + LEVELS - 1]
+            for i in range(channel, _RUN, channels):
+                masks[i], masks[_RUN + i] = black ^ white, black
+        for i in range(0, count, _RUN):
+            for k in range(0, _RUN, 32):
+                store(
+                    pixels, i + k, (load(pixels, i + k, 32) & load(masks, k, 32)) ^ load(masks, _RUN + k, 32)
+                )
+    elif channels == 3:
+        for i in range(0, count, 48):
+            store(pixels, i, _look_up(table, pixels, i, 0))
+            store(pixels, i + 16, _look_up(table, pixels, i + 16, 1))
+            store(pixels, i + 32, _look_up(table, pixels, i + 32, 2))
+    else:
+        for channel in range(channels):
+            for i in range(channel, count, channels):
+                pixels[i] = table[channel * LEVELS + pixels[i]]
+    _write_block(task, stream)
+
+
+@compiled(taking(2))
+def permute_bytes(address: Address, stream: Address) -> None:
+    """The same, where a row of the table fits in four registers. Each sweep does one channel's lanes."""
+    task = task_at(address, 0)
+    channels, pixels = buffer_at(task.target, 0).channels, pointer(task.values, np.uint8)
+    count, sweeps = task.rows * task.width * channels, 1 if task.uniform else channels
+    lanes, step = ramp(np.uint8, 64), 64 % sweeps
+    # The channel of each lane of the first vector. 86 / 256 is near enough to a third.
+    thirds = convert(convert(lanes, np.uint16) * 86 >> 8, np.uint8)
+    firsts = lanes - thirds * 3 if sweeps == 3 else lanes & (sweeps - 1)
+    for channel in range(sweeps):
+        row, wanted = pointer(task.fill_row + channel * LEVELS, np.uint8), channel
+        a, b, c, d = load(row, 0, 64), load(row, 64, 64), load(row, 128, 64), load(row, 192, 64)
+        for i in range(0, count, 64):
+            levels = load(pixels, i, 64)
+            entries = select(levels < 128, _permute(a, b, levels), _permute(c, d, levels))
+            store(pixels, i, select(firsts == wanted, entries, levels))
+            wanted = wanted - step if wanted >= step else sweeps - 1
+    _write_block(task, stream)
+
+
+map_bytes = permute_bytes if _PERMUTES else look_up_bytes

@@ -88,7 +88,8 @@ TASK = np.dtype(
         ("spans", "i8"),  # a SPAN for each row, by the target's y
         ("fill_row", "i8"),  # room for one row of the fill
         ("finished", "i8"),
-        ("bitwise", "i8"),  # a table of bytes only masks and flips bits
+        ("bitwise", "i8"),  # a table of bytes only masks and flips bits, as inverting and posterizing do
+        ("uniform", "i8"),  # it is the same for all channels
         ("staged", "i8"),  # MOVE fills the block with raw pixels, where it would write the target
         # The block.
         ("values", "i8"),
