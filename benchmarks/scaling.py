@@ -31,6 +31,8 @@ with hydra.initialize(version_base=None):
 next(iter(ak.Loader(ak.sources.image_folder(sys.argv[1]), pipeline, batch_size=32)))
 print(imported - start, time.perf_counter() - imported)
 """
+ONE_CORE = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
+RUNS = 5
 CAMERA_SIDE = 4000
 
 
@@ -40,20 +42,31 @@ def time_of(steps: list[Any], samples: list[Sample], batch_size: int = 8, **argu
 
 
 def start_up_rows(folder: str) -> Iterator[list[str]]:
-    with tempfile.TemporaryDirectory() as cache:
-        command, environment = (
-            [sys.executable, "-c", START_UP, folder],
-            os.environ | {"AUGKIT_CACHE_DIR": cache},
-        )
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
-        subprocess.check_call(
-            [sys.executable, "-c", "import augkit.batcher, augkit.backends.cpu"], env=environment
-        )
-        runs = [subprocess.check_output(command, env=environment).split() for _ in range(6)]
-    imports, batches = ([float(run[column]) for run in runs] for column in (0, 1))
-    yield ["`import augkit`", f"{statistics.median(imports):.2f}"]
-    yield ["first `imagenet` batch, empty kernel cache", f"{batches[0]:.1f}"]
-    yield ["first `imagenet` batch, warm kernel cache", f"{statistics.median(batches[1:]):.2f}"]
+    environment = dict(os.environ)
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
+    subprocess.check_call(
+        [sys.executable, "-c", "import augkit.batcher, augkit.backends.cpu"], env=environment
+    )
+
+    def run(cache: str, prelude: str = "") -> list[float]:
+        command = [sys.executable, "-c", prelude + START_UP, folder]
+        output = subprocess.check_output(command, env=environment | {"AUGKIT_CACHE_DIR": cache})
+        return [float(word) for word in output.split()]
+
+    with tempfile.TemporaryDirectory() as caches:
+        cold = [run(f"{caches}/{i}") for i in range(RUNS)]
+        warm = [run(f"{caches}/0") for _ in range(RUNS)]
+        rows = {
+            "`import augkit`": [imported for imported, _ in warm],
+            "first `imagenet` batch, empty kernel cache": [batch for _, batch in cold],
+            "first `imagenet` batch, warm kernel cache": [batch for _, batch in warm],
+        }
+        if hasattr(os, "sched_setaffinity"):
+            rows["with an empty cache and one core"] = [
+                run(f"{caches}/one-{i}", ONE_CORE)[1] for i in range(RUNS)
+            ]
+    for name, times in rows.items():
+        yield [name, f"{statistics.median(times):.2f}", f"{max(times):.2f}"]
 
 
 def growth_rows(photos: Sequence[Path]) -> Iterator[list[str]]:
@@ -120,7 +133,7 @@ def main() -> None:
     arguments = parser.parse_args()
     photos = find_photos(arguments.photos, 256)
     tables = {
-        "start-up": (["wall clock", "seconds"], start_up_rows(arguments.photos)),
+        "start-up": (["wall clock, in seconds", "median", "slowest"], start_up_rows(arguments.photos)),
         "growth": (
             ["µs per image (the usual amount)", "usual", "ten times as many", "ratio"],
             growth_rows(photos),

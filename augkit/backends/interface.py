@@ -46,8 +46,9 @@ class CpuBackend:
     device = None
 
     def __init__(self) -> None:
-        from augkit.backends.cpu import run  # numba is slow to import
+        from augkit.backends.cpu import ahead, run  # numba is slow to import
 
+        ahead.start()
         self.empty = Pool().take
         self.run = run
 

@@ -92,7 +92,7 @@ def _pair_up(pairs: Address, quick: Address) -> None:
         out[at] = first << 32 | second + bits if in_sight else _alone(first)
 
 
-@compiled(void(int64, int64, int64))
+@compiled(void(int64, int64, int64), bookkeeping=True)
 def take_over(address: Address, places_at: Address, decoder: Address) -> None:
     """For a file with one scan, of which libjpeg has read just the header. `decoder` is `decode_group`."""
     info, places = _info_at(address, 0), _places_at(places_at, 0)
@@ -186,7 +186,7 @@ def _value(window: int, entry: int) -> int:
     return value - (mask & ((2 * value - mask) >> 63))
 
 
-@compiled(int32(int64, int64))
+@compiled(int32(int64, int64), bookkeeping=True)
 def decode_group(address: Address, blocks: Address) -> int:
     """libjpeg's `decode_mcu`. `blocks` lists the group's blocks, which are zeroed, or is 0 to skip them."""
     memory = _info_at(address, 0).client_data

@@ -21,13 +21,11 @@ from typing import Any
 import numba
 from filelock import FileLock
 from llvmlite import binding
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+
+from augkit.native.compilers import BookkeepingCompiler, Helper, HelperCompiler, KernelCompiler
 
 # No reference counts and no exceptions: compiled code allocates nothing and reports faults as data.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
-# Lets LLVM vectorise sums, minima and maxima of pixels. Planning code must match Python, and does without.
-_RELAXED = {"contract", "reassoc", "nsz", "arcp", "nnan"}
 _IMPORT = re.compile(r"^from (augkit[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 _lock = threading.RLock()
@@ -46,57 +44,26 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-class _LinkOnly(JITCodeLibrary):
-    """The code of a function that is only ever linked into others, which optimise it and emit it."""
-
-    _final_module: Any
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        # numba looks up a function's global variables once it is compiled, so those alone are emitted.
-        whole = self._final_module
-        stub = "\n".join(str(variable) for variable in whole.global_variables if "NumbaEnv" in variable.name)
-        self._final_module = binding.parse_assembly(stub)
-        self._final_module.name, self._final_module.data_layout = whole.name, whole.data_layout
-        super()._finalize_final_module()
-        self._final_module = whole
-
-
-class _HelperCompiler(Compiler):
-    """Emitting machine code for each helper, only to throw it away, took a fifth of a cold start."""
-
-    def __init__(self, *args: Any, **keywords: Any) -> None:
-        super().__init__(*args, **keywords)
-        self.state.library = _LinkOnly(self.state.targetctx.codegen(), "helper")
-
-
-_HELPER_OPTIONS = {
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "pipeline_class": _HelperCompiler,
-    **_OPTIONS,
-}
+_HELPER_OPTIONS = {"nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
 
 
 def helper(function: Callable[..., Any]) -> Any:
-    """A function that only compiled code calls. LLVM inlines it, with the caller's float rules."""
-    return numba.njit(forceinline=True, **_HELPER_OPTIONS)(function)
+    """A function that only compiled code calls. LLVM inlines it."""
+    return Helper(function, {}, {"forceinline": True, **_HELPER_OPTIONS}, HelperCompiler)
 
 
 def subroutine(function: Callable[..., Any]) -> Any:
     """A helper that is too large to copy into each caller."""
-    return numba.njit(**_HELPER_OPTIONS)(function)
+    return Helper(function, {}, dict(_HELPER_OPTIONS), HelperCompiler)
 
 
 class Compiled:
     """A function with one signature, compiled or loaded when it is first needed."""
 
-    def __init__(self, function: Callable[..., Any], signature: Any, relaxed: bool) -> None:
+    def __init__(self, function: Callable[..., Any], signature: Any, bookkeeping: bool) -> None:
         self._function = function
         self._signature = signature
-        self._fastmath = _RELAXED if relaxed else False
+        self._compiler = BookkeepingCompiler if bookkeeping else KernelCompiler
 
     @cached_property
     def call(self) -> Callable[..., Any]:
@@ -110,11 +77,10 @@ class Compiled:
         return result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
 
     def _load(self, **options: bool) -> Any:
-        folder = cache_folder() / _digest(self._function.__module__)
-        folder.mkdir(exist_ok=True)
+        folder = folder_for(self._function.__module__)
         # With the file lock, one process of a sweep compiles and the others load its result.
         with _lock, _cached_in(folder), FileLock(folder / f"{self._function.__qualname__}.lock"):
-            dispatcher = numba.njit(cache=True, fastmath=self._fastmath, **_OPTIONS, **options)(
+            dispatcher = numba.njit(cache=True, pipeline_class=self._compiler, **_OPTIONS, **options)(
                 self._function
             )
             with numba.core.event.install_listener("numba:compile", _Announcer()), _no_collection():
@@ -123,12 +89,13 @@ class Compiled:
             return dispatcher.overloads[self._signature.args]
 
 
-def compiled(signature: Any, *, relaxed: bool = False) -> Callable[[Callable[..., Any]], Compiled]:
+def compiled(signature: Any, *, bookkeeping: bool = False) -> Callable[[Callable[..., Any]], Compiled]:
     """Decorate a kernel. Use it through either `.call` or `.address`, not both: they share a cache entry.
 
     Arguments are not checked against the signature, so pass addresses and numbers, never arrays.
+    `bookkeeping` has no loop over pixels of its own, and compiles faster for it.
     """
-    return lambda function: Compiled(function, signature, relaxed)
+    return lambda function: Compiled(function, signature, bookkeeping)
 
 
 class _Announcer(numba.core.event.Listener):
@@ -178,6 +145,13 @@ def cache_folder() -> Path:
             continue
         return folder
     return Path(tempfile.mkdtemp(prefix="augkit-"))
+
+
+def folder_for(module: str) -> Path:
+    """Where the kernels of this module are kept, in its present version."""
+    folder = cache_folder() / _digest(module)
+    folder.mkdir(exist_ok=True)
+    return folder
 
 
 @cache

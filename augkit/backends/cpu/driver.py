@@ -191,7 +191,7 @@ _TABLES = [numba.from_dtype(dtype)[::1] for dtype in (JOB, PASS, OP, BUFFER, np.
 
 
 # It takes arrays, since asking NumPy for five addresses would cost more than a small job does.
-@compiled(types.int64(*_TABLES, types.int64, types.int64, types.int64))
+@compiled(types.int64(*_TABLES, types.int64, types.int64, types.int64), bookkeeping=True)
 def drive(
     jobs: np.ndarray,
     passes: np.ndarray,

@@ -37,7 +37,7 @@ def _cut_rows(task: Record, a: float, b: float, c: float, solid: float) -> None:
         store(spans, 4 * y, span)
 
 
-@compiled(SAMPLER)
+@compiled(SAMPLER, bookkeeping=True)
 def find_spans(address: Address) -> None:
     """Set `task.spans` and `task.visible`."""
     task = task_at(address, 0)

@@ -50,7 +50,7 @@ def scale_and_shift(address: Address, op_address: Address) -> None:
     numbers, channels = numbers_of(task, op_at(op_address, 0)), task.channels
     low, high = numbers[0], numbers[1]
     if channels <= 4:
-        scales, shifts = _tiled(numbers, np.int64(2), channels), _tiled(numbers, 2 + channels, channels)
+        scales, shifts = _tiled(numbers, 2, channels), _tiled(numbers, 2 + channels, channels)
         for i in range(0, count, 3 * LANES):
             for k in range(3):
                 at = i + k * LANES

@@ -144,7 +144,7 @@ def resize_in_lines(address: Address, across_address: Address, down_address: Add
         call(blend_columns, (across_address, lines - 4 * across.low * channels, gap, out, pitch, channels))
 
 
-@compiled(SAMPLER)
+@compiled(SAMPLER, bookkeeping=True)
 def sample_resized(address: Address) -> None:
     task = task_at(address, 0)
     step, visible, readable = pass_at(task.step, 0), task.visible, task.readable

@@ -97,10 +97,10 @@ def _fill_window(memory: Address, begin: int, end: int, ahead: int) -> None:
         for row in range(4):  # four turns cover a cache line of each row
             prefetch(rows[(position >> 2 & 12) + row] + position + ahead)
         a, b, c, d = _transposed(
-            _from_rows(rows, np.int64(0), at),
-            _from_rows(rows, np.int64(1), at),
-            _from_rows(rows, np.int64(2), at),
-            _from_rows(rows, np.int64(3), at),
+            _from_rows(rows, 0, at),
+            _from_rows(rows, 1, at),
+            _from_rows(rows, 2, at),
+            _from_rows(rows, 3, at),
         )
         _unpack(values, at - begin, a)
         _unpack(values, at - begin + 4, b)
@@ -196,7 +196,7 @@ def _blend_rows(out: Pointer, rows: Pointer, weights: Pointer, taps: int, count:
         store(out, i + 64, c)
 
 
-@compiled(taking(3))
+@compiled(taking(3), bookkeeping=True)
 def resize_in_strips(address: Address, across_address: Address, down_address: Address) -> None:
     task, across, down = task_at(address, 0), axis_at(across_address, 0), axis_at(down_address, 0)
     source, visible, memory = buffer_at(task.source, 0), task.visible, down.end

@@ -166,7 +166,7 @@ def pixel_blender(variant: int) -> Compiled:
     return specialised(blend_pixels if channels else blend_bands, variant)
 
 
-@compiled(SAMPLER)
+@compiled(SAMPLER, bookkeeping=True)
 def sample_warped(address: Address) -> None:
     task = task_at(address, 0)
     step, source = pass_at(task.step, 0), buffer_at(task.source, 0)
@@ -209,7 +209,7 @@ def sample_warped(address: Address) -> None:
                 call(fade, (address, out, count))
 
 
-@compiled(SAMPLER)
+@compiled(SAMPLER, bookkeeping=True)
 def sample_displaced(address: Address) -> None:
     """The samplers that follow a matrix take their positions from the grid instead."""
     task = task_at(address, 0)

@@ -97,4 +97,4 @@ def blend_rgb_bytes(address: Address, out: Address, count: int) -> None:
         red = _blended(a, a >> 24, c >> 16, d >> 8, weights)
         green = _blended(a >> 8, b, c >> 24, d >> 16, weights)
         blue = _blended(a >> 16, b >> 8, d, d >> 24, weights)
-        store_rgb(values, 3 * i, np.int64(3), red, green, blue)
+        store_rgb(values, 3 * i, 3, red, green, blue)

@@ -37,7 +37,7 @@ def _word(address: Address) -> int:
     return pointer(address, np.int64)[0]
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64, int64))
+@compiled(int64(int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
 def bind(
     address: Address,
     index: int,
@@ -109,7 +109,7 @@ def _read_header(array: Address, layout: int, link: Record) -> None:
         link.channels = shape[2] if rank > 2 else 1
 
 
-@compiled(void(int64, int64, int64, int64, int64))
+@compiled(void(int64, int64, int64, int64, int64), bookkeeping=True)
 def place(address: Address, index: int, rows_at: Address, count: int, like: int) -> None:
     """Put the results of instruction `index` in the frames of those of instruction `like`.
 

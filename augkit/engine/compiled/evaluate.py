@@ -26,7 +26,7 @@ from augkit.native.memory import Address, Pointer, Record, pointer
 READY = -1  # no argument is missing
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64, int64, float64))
+@compiled(int64(int64, int64, int64, int64, int64, int64, int64, float64), bookkeeping=True)
 def evaluate(
     address: Address,
     waiting_at: Address,

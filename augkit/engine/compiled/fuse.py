@@ -43,7 +43,7 @@ RADIUS = (0.0, 1.0, 2.0, 3.0, 0.5)  # of each interpolation's filter
 FAR = 2.0**40
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64, int64, int64, int64))
+@compiled(int64(int64, int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
 def fuse(
     machine_address: Address,
     builder_address: Address,
@@ -98,7 +98,7 @@ def _gather(machine: Record, link_id: int, plane: int) -> int:
             return length
         instruction = instruction_at(machine.instructions, link.instruction)
         if instruction.op == Op.TAKE:
-            rows = link_at(machine.links, _operand_id(machine, link, np.int64(1)))
+            rows = link_at(machine.links, _operand_id(machine, link, 1))
             plane = pointer(rows.address, np.int64)[plane]
         link_id = link.parent
 
@@ -140,7 +140,7 @@ def _build(builder: Record, machine: Record, length: int, planar: bool) -> int:
             buffer_at(builder.buffers, open_pass(builder).source).slot == Slot.SOURCE
         )
         if borrowed or (stores and not is_plain_copy(builder, machine, before)):
-            begin(builder, close(builder, machine, before, np.int64(Slot.SOURCE.value), np.bool_(False)))
+            begin(builder, close(builder, machine, before, Slot.SOURCE.value, False))
         if op <= Op.WARP:
             geometry.join(builder, machine, link, opens)
         elif op == Op.DISPLACE:
@@ -157,12 +157,12 @@ def _build(builder: Record, machine: Record, length: int, planar: bool) -> int:
     ):
         buffer_at(builder.buffers, source).slot = Slot.OUTPUT.value
         return source
-    return close(builder, machine, last, np.int64(Slot.OUTPUT.value), planar)
+    return close(builder, machine, last, Slot.OUTPUT.value, planar)
 
 
 @helper
 def _whole_operand(builder: Record, machine: Record, link: Record, position: int) -> int:
-    index = add_source(builder, machine, _operand_id(machine, link, position), np.int64(0))
+    index = add_source(builder, machine, _operand_id(machine, link, position), 0)
     buffer = buffer_at(builder.buffers, index)
     set_whole(buffer.needed, buffer)
     return index
@@ -173,7 +173,7 @@ def _displace(builder: Record, machine: Record, link: Record) -> None:
     current, instruction = open_pass(builder), instruction_at(machine.instructions, link.instruction)
     builder.filtered, current.sampler = 1, Sampler.DISPLACE.value
     current.operand, current.interpolation = (
-        _whole_operand(builder, machine, link, np.int64(1)),
+        _whole_operand(builder, machine, link, 1),
         instruction.interpolation,
     )
     current.border, current.numbers = max(instruction.border, Border.EDGE.value), builder.numbers_used
@@ -186,12 +186,12 @@ def _displace(builder: Record, machine: Record, link: Record) -> None:
 def _paste(builder: Record, machine: Record, link: Record, plane: int) -> None:
     current, instruction = open_pass(builder), instruction_at(machine.instructions, link.instruction)
     canvas = current.source
-    begin(builder, add_source(builder, machine, _operand_id(machine, link, np.int64(1)), plane))
-    top = np.rint(max(-FAR, min(FAR, argument(machine, instruction, link.registers, np.int64(2)))))
-    left = np.rint(max(-FAR, min(FAR, argument(machine, instruction, link.registers, np.int64(3)))))
+    begin(builder, add_source(builder, machine, _operand_id(machine, link, 1), plane))
+    top = np.rint(max(-FAR, min(FAR, argument(machine, instruction, link.registers, 2))))
+    left = np.rint(max(-FAR, min(FAR, argument(machine, instruction, link.registers, 3))))
     current.sampler, current.pasted, current.target = Sampler.MOVE.value, 1, canvas
     if instruction.count == 5:
-        current.operand = _whole_operand(builder, machine, link, np.int64(4))
+        current.operand = _whole_operand(builder, machine, link, 4)
     store(current.matrix, scaling(1.0, 1.0, -left, -top))
     set_rect(
         current.region,
@@ -209,12 +209,12 @@ def _add_effect(builder: Record, machine: Record, link: Record) -> None:
     current, instruction = open_pass(builder), instruction_at(machine.instructions, link.instruction)
     numbers, operand = add_numbers(builder, machine, link), NONE
     if instruction.first_number == 2:
-        operand = _whole_operand(builder, machine, link, np.int64(1))
+        operand = _whole_operand(builder, machine, link, 1)
     if instruction.table_size:
-        operand = current.target = add_buffer(builder, machine, link, np.int64(Slot.TABLE.value))
+        operand = current.target = add_buffer(builder, machine, link, Slot.TABLE.value)
         table = buffer_at(builder.buffers, operand)
         table.dtype, table.item_size, table.channels = Dtype.FLOAT32.value, 4, 1
-        resize_buffer(table, np.int64(1), instruction.table_size)
+        resize_buffer(table, 1, instruction.table_size)
         set_whole(table.needed, table)
         set_whole(current.region, table)
         current.sampler, current.numbers = instruction.measure, numbers

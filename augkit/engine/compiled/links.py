@@ -30,7 +30,7 @@ def extend(machine: Record, row: int, index: int, max_pixels: float) -> int:
     """Put a new link on the chain of instruction `index`'s first argument, unless nothing would change."""
     instruction = instruction_at(machine.instructions, index)
     registers = machine.registers + 8 * row * machine.length
-    parent_id = int(argument(machine, instruction, registers, np.int64(0)))
+    parent_id = int(argument(machine, instruction, registers, 0))
     own_id = row * machine.slots + instruction.slot
     copy_bytes(machine.links + own_id * LINK_SIZE, machine.links + parent_id * LINK_SIZE, LINK_SIZE)
     link = link_at(machine.links, own_id)
@@ -116,8 +116,8 @@ def _tidied(m: Record, frame: Record) -> Matrix:
 
 @helper
 def _take(machine: Record, instruction: Record, link: Record) -> tuple[int, bool]:
-    chosen = link_argument(machine, instruction, link.registers, np.int64(1))
-    if link.count != argument(machine, instruction, link.registers, np.int64(2)):
+    chosen = link_argument(machine, instruction, link.registers, 1)
+    if link.count != argument(machine, instruction, link.registers, 2):
         return Problem.COUNTS_DIFFER.value, False
     rows, changes = pointer(chosen.address, np.int64), chosen.count != link.count
     for i in range(chosen.count):
@@ -137,7 +137,7 @@ def _same_size(a: Record, b: Record) -> bool:
 def _check_operands(machine: Record, instruction: Record, link: Record) -> int:
     if instruction.op == Op.EFFECT and not instruction.same_size:
         return Problem.NONE.value
-    other = link_argument(machine, instruction, link.registers, np.int64(1))
+    other = link_argument(machine, instruction, link.registers, 1)
     if instruction.op == Op.DISPLACE:
         offsets, total = pointer(other.address, np.float32), 1.0
         for i in range(2 * other.frame.height * other.frame.width):
@@ -152,13 +152,13 @@ def _check_operands(machine: Record, instruction: Record, link: Record) -> int:
             return Problem.COUNTS_DIFFER.value
         if instruction.count == 4:
             return Problem.NONE.value
-        link = link_argument(machine, instruction, link.registers, np.int64(4))
+        link = link_argument(machine, instruction, link.registers, 4)
     return Problem.NONE.value if _same_size(link, other) else Problem.SIZES_DIFFER.value
 
 
 @helper
 def lies_on_an_image(machine: Record, instruction: Record, registers: Address) -> bool:
-    value = link_argument(machine, instruction, registers, np.int64(0))
+    value = link_argument(machine, instruction, registers, 0)
     any_size = instruction_at(machine.instructions, value.instruction).layout == Layout.NORMALIZED_POINTS
     for position in range(1, instruction.count):
         image = link_argument(machine, instruction, registers, position)

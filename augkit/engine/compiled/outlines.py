@@ -35,7 +35,7 @@ def _move(machine: Record, link: Record, address: Address, count: int) -> None:
     instruction, points = instruction_at(machine.instructions, link.instruction), pointer(address, np.float64)
     for i in range(0, 2 * count, 2):
         if instruction.op == Op.DISPLACE:
-            grid = link_argument(machine, instruction, link.registers, np.int64(1))
+            grid = link_argument(machine, instruction, link.registers, 1)
             points[i], points[i + 1] = _displaced(grid, link.frame, points[i], points[i + 1])
         else:
             points[i], points[i + 1] = matrices.mapped(matrices.load(link.matrix), points[i], points[i + 1])
@@ -146,7 +146,7 @@ def _start(address: Address, frame: Record, spare: Address) -> None:
     for corner in range(4):
         outline.points[2 * corner] = outline.bounds[2 * (corner == 1 or corner == 2)]
         outline.points[2 * corner + 1] = outline.bounds[1 + 2 * (corner >= 2)]
-    outline.turned, outline.count = 0, _clip(address, np.int64(4), np.int64(CORNERS), spare, frame)
+    outline.turned, outline.count = 0, _clip(address, 4, np.int64(CORNERS), spare, frame)
 
 
 @helper
@@ -155,9 +155,7 @@ def _follow(machine: Record, link_id: int, row: int, address: Address, spare: Ad
     while not link.outlines:
         instruction = instruction_at(machine.instructions, link.instruction)
         if instruction.op == Op.TAKE:
-            row = pointer(link_argument(machine, instruction, link.registers, np.int64(1)).address, np.int64)[
-                row
-            ]
+            row = pointer(link_argument(machine, instruction, link.registers, 1).address, np.int64)[row]
         else:
             stack[length] = link_id
             length += 1

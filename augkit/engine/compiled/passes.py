@@ -84,7 +84,7 @@ def resize_buffer(buffer: Record, height: int, width: int) -> None:
 @subroutine
 def add_source(builder: Record, machine: Record, link_id: int, plane: int) -> int:
     link = link_at(machine.links, link_id)
-    index = add_buffer(builder, machine, link, np.int64(Slot.SOURCE.value))
+    index = add_buffer(builder, machine, link, Slot.SOURCE.value)
     buffer = buffer_at(builder.buffers, index)
     buffer.link, buffer.offset = link_id, plane * buffer.height * buffer.row_stride
     buffer.address = link.address + buffer.offset
@@ -95,7 +95,7 @@ def add_source(builder: Record, machine: Record, link_id: int, plane: int) -> in
 @helper
 def other_scratch(builder: Record, buffer: int) -> int:
     in_a = buffer_at(builder.buffers, buffer).slot == Slot.SCRATCH_A
-    return np.int64(Slot.SCRATCH_A.value) + in_a
+    return Slot.SCRATCH_A.value + in_a
 
 
 @subroutine

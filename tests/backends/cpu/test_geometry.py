@@ -255,3 +255,22 @@ def test_wild_matrices_read_only_what_is_needed(sampler, wild):
         assert (
             run(sampler, image, (9, 40), needed=(5, 6, 20, 21), edges=edges, fill=100, **fields) == 100
         ).all()
+
+
+def test_any_edges_leave_what_they_cover():
+    """Slanted ones may miss the picture, or leave nothing of some rows or of all."""
+    rng, image = np.random.default_rng(8), np.full((21, 34, 3), 200, np.uint8)
+    for _ in range(200):
+        angles = rng.choice([*rng.uniform(0, 2 * np.pi, 6), 0, 1e-9], rng.integers(1, 5))
+        edges = [
+            (np.cos(t), np.sin(t), rng.uniform(-15, 30) - 17 * np.cos(t) - 10 * np.sin(t)) for t in angles
+        ]
+        for sampler, interpolation in [
+            (Sampler.NEAREST, Interpolation.NEAREST),
+            (Sampler.WARP, Interpolation.BILINEAR),
+        ]:
+            expected = 10 + 190 * reference.cover(edges, 21, 34, hard=sampler == Sampler.NEAREST)
+            result = run(
+                sampler, image, (21, 34), "float32", edges=edges, fill=10, interpolation=interpolation
+            )
+            np.testing.assert_allclose(result, expected.repeat(3, 2), atol=1e-3)

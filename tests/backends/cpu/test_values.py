@@ -1,9 +1,11 @@
-"""Loads, stores, the basic point ops and the mean, against NumPy."""
+"""Loads, stores, the basic point ops, the blur and the mean, against NumPy."""
+
+import colorsys
 
 import numpy as np
 import pytest
 
-from augkit.backends.plan import Fault, PointOp, Sampler
+from augkit.backends.plan import Fault, FilterBorder, PointOp, Sampler
 from tests.backends.plans import Builder
 
 
@@ -40,13 +42,73 @@ def test_float16_stores_round_as_numpy_does():
 
 
 @pytest.mark.parametrize("planar", [False, True])
-@pytest.mark.parametrize("channels", [1, 2, 3, 4, 7])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 7, 20])
 def test_linear(channels, planar):
     rng = np.random.default_rng(channels)
     image = rng.integers(0, 65536, (70, 37, channels), dtype=np.uint16)
     scale, shift = rng.uniform(1e-5, 1e-4, channels), rng.uniform(-2, 0, channels)
     result = convert(image, "float32", lambda b: [b.op(PointOp.LINEAR, [-1, 2, *scale, *shift])], planar)
     np.testing.assert_allclose(result, (image * scale + shift).clip(-1, 2), atol=1e-6)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize(
+    ("scale", "shift", "gamma"),
+    [(-1, 255, None), ((1, 0, 1, 1), 0, None), (1.3, -9, 0.7), ((1, 2, 0.4, 3), 5, 2)],
+)
+def test_tabulated_bytes_are_the_floats_rounded(scale, shift, gamma, channels):
+    image = np.random.default_rng(0).integers(0, 256, (70, 101, channels), dtype=np.uint8)
+    linear = [0, 255, *np.resize(scale, channels), *np.resize(shift, channels)]
+
+    def ops(builder):
+        curve = [builder.op(PointOp.GAMMA, [gamma], colors=channels, peak=255)] if gamma else []
+        return [builder.op(PointOp.LINEAR, linear), *curve]
+
+    np.testing.assert_array_equal(
+        convert(image, "uint8", ops), np.floor(convert(image, "float32", ops) + 0.5)
+    )
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+@pytest.mark.parametrize("turns", [0, 0.1, -0.16, 1 / 6, 0.2, 1 / 3, 0.5, -0.5, -0.41, 0.9, 7.25])
+def test_hue(turns, channels):
+    rng = np.random.default_rng(0)
+    image = rng.integers(0, 256, (9, 37, channels), dtype=np.uint8)
+    image[0] = rng.choice([0, 90, 255], (37, channels))  # with equal colours
+    expected = image.astype(float)
+    for pixel in expected.reshape(-1, channels):
+        hue, saturation, value = colorsys.rgb_to_hsv(*pixel[:3])
+        pixel[:3] = colorsys.hsv_to_rgb((hue + turns) % 1, saturation, value)
+    result = convert(image, "float32", lambda b: [b.op(PointOp.HUE, [turns], colors=3, peak=255)])
+    np.testing.assert_allclose(result, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+def test_mix(channels):
+    rng = np.random.default_rng(0)
+    image = rng.integers(0, 256, (9, 37, channels), dtype=np.uint8)
+    for matrix in (rng.uniform(-0.5, 1, (3, 3)), np.tile([0.3, 0.6, 0.1], (3, 1))):
+        expected = np.dstack([(image[..., :3] @ matrix.T).clip(0, 255), image[..., 3:]])
+        result = convert(
+            image, "float32", lambda b, m=matrix: [b.op(PointOp.MIX, m.ravel(), colors=3, peak=255)]
+        )
+        np.testing.assert_allclose(result, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("radius", [0, 1, 4, 11])
+@pytest.mark.parametrize("size", [(1, 1), (2, 5), (7, 400), (30, 41)])
+def test_blur(size, radius):
+    image = np.random.default_rng(0).integers(0, 256, (*size, 3), dtype=np.uint8)
+    weights = np.exp(-0.1 * np.arange(-radius, radius + 1) ** 2)
+    for border in (FilterBorder.EDGE, FilterBorder.CONSTANT):
+        expected = np.pad(image, [(radius, radius)] * 2 + [(0, 0)], border.name.lower())
+        for axis in range(2):
+            expected = np.apply_along_axis(np.convolve, axis, expected, weights / weights.sum(), "valid")
+        builder = Builder()
+        source, target = builder.source(image), builder.output(image.shape, "float32")
+        builder.add(Sampler.BLUR, source, target, numbers=[3, border, radius, 0.1, -1, 0, 0, 255])
+        builder.run()
+        np.testing.assert_allclose(builder.arrays[target], expected, atol=1e-3)
 
 
 def test_round():
@@ -66,8 +128,9 @@ def test_a_value_out_of_range_marks_only_its_job():
     assert list(builder.run().jobs["fault"]) == [Fault.OUT_OF_RANGE, Fault.NONE] * 2
 
 
-def test_mean():
-    image = np.random.default_rng(0).integers(0, 256, (150, 41, 3), dtype=np.uint8)
+@pytest.mark.parametrize(("dtype", "width"), [("uint8", 41), ("uint8", 5), ("uint16", 41)])
+def test_mean(dtype, width):
+    image = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (150, width, 3), dtype)
     builder = Builder()
     source, table, target = builder.source(image), builder.table(1), builder.output((1, 1, 1), "float32")
     builder.add(Sampler.MEAN, source, table, numbers=[0.3, 0.6, 0.1])
