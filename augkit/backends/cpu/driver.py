@@ -8,7 +8,6 @@ from augkit.backends.cpu.task import (
     BLEND_EDGES,
     LOAD,
     LOOKUP_BYTES,
-    MAP_BYTES,
     POINT_OPS,
     ROW_GROUP,
     SAMPLERS,
@@ -31,7 +30,7 @@ from augkit.backends.cpu.task import (
 )
 from augkit.backends.plan import BUFFER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Record, call
+from augkit.native.memory import Address, Record, call, copy_bytes
 from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import fence, prefetch
 
@@ -78,7 +77,7 @@ def _place_buffers(task: Record, job: Record, free: Address) -> Address:
 
 @helper
 def _store_block(task: Record, target: Record, kernel: Address, stream: Address, planes: int) -> None:
-    """`kernel` converts the block to the target's dtype, and `stream` copies it there. One may be 0."""
+    """`kernel` converts the block to the target's dtype, and `stream` copies it there. Both may be 0."""
     values, staging = (task.spare, task.values) if planes > 1 else (task.values, task.spare)
     size, per_pixel = target.item_size, target.channels if planes == 1 else 1
     rows, count = task.rows, task.width * per_pixel
@@ -91,8 +90,13 @@ def _store_block(task: Record, target: Record, kernel: Address, stream: Address,
         start = target.address + plane * target.plane_stride + task.top * target.row_stride
         for row in range(rows):
             to = start + row * target.row_stride + task.left * per_pixel * size
-            call(stream if stream else kernel, (to, values, count * size if stream else count))
-            values += count * (size if stream else 4)
+            if stream:
+                call(stream, (to, values, count * size))
+            elif kernel:
+                call(kernel, (to, values, count))
+            else:
+                copy_bytes(to, values, count * size)
+            values += count * (4 if kernel and not stream else size)
 
 
 @helper
@@ -104,26 +108,9 @@ def _may_tabulate(step: Record, source: Record, target: Record) -> bool:
 
 
 @helper
-def _run_pass(address: Address, ops: Address, job_count: int) -> None:
-    task = task_at(address, 0)
-    step, source, target = pass_at(task.step, 0), buffer_at(task.source, 0), buffer_at(task.target, 0)
-    region, readable = step.region, task.readable
-    width, height = region.right - region.left, region.bottom - region.top
-    measures = target.slot == Slot.TABLE
-    if (width <= 0 or height <= 0) and not measures:
-        return
-    readable.left = greater(step.window.left, source.needed.left)
-    readable.top = greater(step.window.top, source.needed.top)
-    readable.right = lesser(step.window.right, source.needed.right)
-    readable.bottom = lesser(step.window.bottom, source.needed.bottom)
-    sampler, spans = find(task, SAMPLERS + step.sampler), find(task, SPANS)
-    if task.wanted_kernel:
-        return
-    if measures:
-        call(sampler, (address,))
-        return
-
-    channels = greater(source.channels, target.channels)
+def _place_block(task: Record, source: Record, target: Record, region: Record) -> int:
+    """Give the block and the spans their memory. Returns the rows of a block."""
+    width, channels = region.right - region.left, greater(source.channels, target.channels)
     rows = greater(BLOCK_VALUES // (width * greater(channels, 1) * ROW_GROUP), 1) * ROW_GROUP
     row_bytes = width * greater(4 * greater(channels, 4), source.channels * source.item_size)
     block_bytes = _aligned(greater(rows * row_bytes, 4 * LOOKUP_BYTES) + 4 * SLACK)
@@ -132,59 +119,77 @@ def _run_pass(address: Address, ops: Address, job_count: int) -> None:
     task.fill_row = task.spare + block_bytes
     task.spans = task.fill_row + _aligned(greater(row_bytes, LOOKUP_BYTES)) - region.top * _SPAN_BYTES
     task.free = _aligned(task.spans + region.bottom * _SPAN_BYTES)
+    task.left, task.width, task.finished, task.on_bytes = region.left, width, 0, 0
+    return rows
+
+
+@helper
+def _run(task: Record, entry: int, address: Address, op: Address) -> None:
+    """Call a kernel, unless one is missing. Those of one argument ignore `op`, as C functions can."""
+    kernel = find(task, entry)
+    if task.wanted_kernel == 0:
+        call(kernel, (address, op))
+
+
+@helper
+def _finish_block(address: Address, ops: Address, blank: bool, stream: Address, planes: int) -> None:
+    """All that follows the sampler."""
+    task = task_at(address, 0)
+    step, target = pass_at(task.step, 0), buffer_at(task.target, 0)
+    if task.on_bytes:
+        call(task.on_bytes, (address, ops + step.first_op * _OP_BYTES))
+    elif not task.staged:
+        if (step.edge_count > 0) | blank:
+            _run(task, BLEND_EDGES, address, 0)
+        for index in range(step.first_op, step.first_op + step.op_count):
+            _run(task, POINT_OPS + op_at(ops, index).kind, address, ops + index * _OP_BYTES)
+        if planes > 1:
+            _run(task, SPLIT_PLANES, address, 0)
+    is_converted = task.staged | ((stream != 0) & (target.dtype == Dtype.FLOAT32))
+    kernel = 0 if is_converted else find(task, STORE + target.dtype)
+    if task.wanted_kernel == 0:
+        _store_block(task, target, kernel, stream, planes)
+
+
+@helper
+def _run_pass(address: Address, ops: Address, job_count: int) -> None:
+    task = task_at(address, 0)
+    step, source, target = pass_at(task.step, 0), buffer_at(task.source, 0), buffer_at(task.target, 0)
+    region, readable = step.region, task.readable
+    readable.left = greater(step.window.left, source.needed.left)
+    readable.top = greater(step.window.top, source.needed.top)
+    readable.right = lesser(step.window.right, source.needed.right)
+    readable.bottom = lesser(step.window.bottom, source.needed.bottom)
+    if target.slot == Slot.TABLE:
+        _run(task, SAMPLERS + step.sampler, address, 0)
+        return
+    if (region.right <= region.left) | (region.bottom <= region.top):
+        return
+    rows = _place_block(task, source, target, region)
     if workspace(task, 0) == 0:
         return
-    call(spans, (address,))
+    _run(task, SPANS, address, 0)
 
     planes = target.channels if target.plane_stride else 1
     large = job_count * target.height * target.width * target.channels * target.item_size >= STREAM_BYTES
-    streams = large & (target.slot == Slot.OUTPUT) & (step.pasted == 0)
+    stream = find(task, STREAM) if large & (target.slot == Slot.OUTPUT) & (step.pasted == 0) else 0
     blank = (readable.left >= readable.right) | (readable.top >= readable.bottom)
-    task.left, task.width, task.finished = region.left, width, 0
-    # A transposition works in tiles, which are higher than a block.
-    task.staged = streams & (step.sampler == _MOVE) & (step.matrix[0] != 0)
-    stream, table = find(task, STREAM) if streams else 0, 0
     if _may_tabulate(step, source, target) and not blank:
-        kernel = find(task, TABULATE)
-        if kernel:
-            call(kernel, (address, ops))
-        if task.staged:
-            sampler, table = find(task, SAMPLERS + _MOVE), find(task, MAP_BYTES)
+        _run(task, TABULATE, address, ops)
+    # A transposition works in tiles, which are higher than a block.
+    task.staged = (task.on_bytes != 0) | ((stream != 0) & (step.sampler == _MOVE) & (step.matrix[0] != 0))
+    sampler = SAMPLERS + (_MOVE if task.on_bytes else step.sampler)
     for top in range(region.top, region.bottom, rows):
-        if task.wanted_kernel | task.wanted_end:
-            return
         task.top, task.rows = top, lesser(rows, region.bottom - top)
         task.channels, task.first = source.channels, top == region.top
         if (step.op_count > 0) & (stream == 0) & (planes == 1):  # it arrives while the block is made
             start = pixel_address(target, region.left, top)
             for line in range(start, start + lesser(task.rows * target.row_stride, 4 * BLOCK_VALUES), 64):
                 prefetch(line)
-        call(sampler, (address,))
+        _run(task, sampler, address, 0)
         if task.finished | task.wanted_kernel | task.wanted_end:
             return
-        if table:
-            call(table, (address, stream))
-            continue
-        if ((step.edge_count > 0) | blank) and not task.staged:
-            kernel = find(task, BLEND_EDGES)
-            if kernel == 0:
-                return
-            call(kernel, (address,))
-        for index in range(step.first_op, step.first_op + step.op_count):
-            kernel = find(task, POINT_OPS + op_at(ops, index).kind)
-            if kernel == 0:
-                return
-            call(kernel, (address, ops + index * _OP_BYTES))
-        if planes > 1:
-            kernel = find(task, SPLIT_PLANES)
-            if kernel == 0:
-                return
-            call(kernel, (address,))
-        is_converted = task.staged | (streams & (target.dtype == Dtype.FLOAT32))
-        kernel = 0 if is_converted else find(task, STORE + target.dtype)
-        if task.wanted_kernel:
-            return
-        _store_block(task, target, kernel, stream, planes)
+        _finish_block(address, ops, blank, stream, planes)
 
 
 _TABLES = [numba.from_dtype(dtype)[::1] for dtype in (JOB, PASS, OP, BUFFER, np.dtype(np.float64))]

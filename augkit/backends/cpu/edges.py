@@ -64,17 +64,22 @@ def find_spans(address: Address) -> None:
             solid_top, solid_bottom = _cut(b, c, solid, solid_top, solid_bottom)
     visible.left, visible.top, visible.right, visible.bottom = left, top, right, bottom
 
+    solid_left = lesser(greater(solid_left, left), right)
+    solid_right = lesser(greater(solid_right, solid_left), right)
     for y in range(region.top, region.bottom):
-        span = span_at(task.spans, y)
-        span.left, span.right = left, right if (top <= y) & (y < bottom) else left
+        span, shows = span_at(task.spans, y), (top <= y) & (y < bottom)
+        is_solid = shows & (solid_top <= y) & (y < solid_bottom)
+        span.left, span.right = left, right if shows else left
         span.solid_left, span.solid_right = (
-            solid_left,
-            solid_right if (solid_top <= y) & (y < solid_bottom) else left,
+            solid_left if is_solid else left,
+            solid_right if is_solid else left,
         )
+    slanted = False
     for i in range(0, 3 * step.edge_count, 3):
         if (edges[i] != 0) & (edges[i + 1] != 0):
+            slanted = True
             _cut_rows(task, edges[i], edges[i + 1], edges[i + 2], solid)
-    for y in range(region.top, region.bottom):
+    for y in range(region.top, region.bottom if slanted else 0):
         span = span_at(task.spans, y)
         span.right = greater(span.right, left)
         span.left = lesser(span.left, span.right)

@@ -18,7 +18,7 @@ from augkit.native.memory import Address, Pointer, pointer, set_bytes
 from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import convert, load, splat, store
 
-_ROWS_PER_SUM = 64  # so few that float32 sums of uint16 values are exact
+_ROWS_PER_SUM = 256  # so few that sums of bytes fit in 16 bits, and float32 sums of uint16 values are exact
 _RUN = 64
 
 

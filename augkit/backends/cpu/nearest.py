@@ -18,6 +18,7 @@ from augkit.backends.cpu.task import (
     PICK_SCATTERED,
     PICK_SHIFTED,
     REVERSE,
+    ROW_GROUP,
     SAMPLER,
     border_index,
     buffer_at,
@@ -130,7 +131,7 @@ def pick_shifted(address: Address, out: Address, stride: int) -> None:
     if task.wanted_kernel:
         return
     run_start = origin - readable.right + 1 if backwards else readable.left - origin
-    ahead = (-2 if m[4] < 0 else 2) * source.row_stride
+    ahead = (-ROW_GROUP if m[4] < 0 else ROW_GROUP) * source.row_stride
     run_stop = run_start + readable.right - readable.left
     for y in range(task.top, task.top + task.rows):
         span, to = span_at(task.spans, y), out + (y - task.top) * stride - task.left * pixel

@@ -3,6 +3,7 @@
 import numpy as np
 
 from augkit.backends.cpu.channels import LANES, block_of, clip, numbers_of, store_where
+from augkit.backends.cpu.edges import repeat_pixel
 from augkit.backends.cpu.noise import draw_row
 from augkit.backends.cpu.powers import normal_deviate
 from augkit.backends.cpu.task import POINT_OP, buffer_at, load_pixels, op_at, task_at
@@ -34,8 +35,9 @@ def blend(address: Address, op_address: Address) -> None:
 
 
 @helper
-def _draw_stencil(task: Record, numbers: Pointer, stencil: Pointer) -> tuple[int, int]:
-    """What ERASE writes into a row that it touches. Returns the range of values that holds it."""
+def _draw_stencil(task: Record, numbers: Pointer) -> tuple[int, int]:
+    """Put in the spare what ERASE writes into a row that it touches. Returns the range of values."""
+    stencil = pointer(task.spare, np.float32)
     left, width, period = (
         floor_index(numbers[1]) - task.left,
         floor_index(numbers[3]),
@@ -51,11 +53,12 @@ def _draw_stencil(task: Record, numbers: Pointer, stencil: Pointer) -> tuple[int
         return 0, 0
     for i in range(start * channels, stop * channels + LANES, LANES):
         store(stencil, i, splat(_KEEP, np.float32, LANES))
-    for channel in range(filled):
-        fill = clip(splat(numbers[_FILL + channel], np.float32, 1), numbers[6], numbers[7])
-        for first in range(left, stop if numbers[5] >= 1 else left + 1, period):
-            for x in range(greater(first, start), lesser(first + width, stop)):
-                store(stencil, x * channels + channel, fill)
+    for first in range(left, stop if numbers[5] >= 1 else left + 1, period):
+        begin, end = greater(first, start) * channels, lesser(first + width, stop) * channels
+        for channel in range(filled if begin < end else 0):
+            fill = clip(splat(numbers[_FILL + channel], np.float32, 1), numbers[6], numbers[7])
+            store(stencil, begin + channel, fill)
+        repeat_pixel(task.spare + 4 * begin, 4 * channels, 4 * (end - begin))
     return start * channels, stop * channels
 
 
@@ -71,7 +74,7 @@ def erase(address: Address, op_address: Address) -> None:
         pointer(task.spare, np.float32),
         pointer(task.spare + 4 * (count + 2 * LANES), np.float32),
     )
-    start, stop = _draw_stencil(task, numbers, stencil)
+    start, stop = _draw_stencil(task, numbers)
     for row in range(task.rows):
         if not 0 <= ((row - top) % period if period > 0 else row - top) < height:
             continue

@@ -13,6 +13,7 @@ from augkit.backends.cpu import (
     linear,
     mean,
     median,
+    mix_bytes,
     nearest,
     noise,
     overlays,
@@ -102,6 +103,7 @@ _ROUTINES: dict[int, Compiled] = {
     task.FADE: positions.fade,
     task.WARP_RGB: warp_rgb.blend_rgb_bytes,
     task.TABULATE: tabulated.tabulate,
+    task.MIX_BYTES: mix_bytes.mix_bytes,
     task.MAP_BYTES: tabulated.map_bytes,
 }
 

@@ -11,22 +11,24 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from augkit.backends.cpu.task import (
+    MAP_BYTES,
+    MIX_BYTES,
     POINT_OPS,
     STORE,
     buffer_at,
     find,
     op_at,
     pass_at,
-    pixel_address,
     taking,
     task_at,
 )
 from augkit.backends.plan import LEVELS, OP, Dtype, PointOp
-from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Record, call, copy_bytes, pointer
+from augkit.native.jit import compiled
+from augkit.native.memory import Address, call, pointer
 from augkit.native.vectors import FEATURES, Vector, convert, load, ramp, select, store
 
 _OP_BYTES = OP.itemsize
+_MIX = 1 << PointOp.MIX
 _SLOW = 1 << PointOp.GAMMA | 1 << PointOp.LOOKUP  # than a lookup
 _QUICK = ("LINEAR", "ROUND", "CONTRAST", "CUBIC", "THRESHOLD", "POSTERIZE", "STRETCH")
 _BY_VALUE = _SLOW | sum(1 << PointOp[name] for name in _QUICK)
@@ -67,12 +69,14 @@ def _permute(context: Any, low: Any, high: Any, levels: Any) -> Any:
 
 @compiled(taking(2))
 def tabulate(address: Address, ops: Address) -> None:
-    """Make the table if the ops allow it, and set `task.staged` if it is quicker than they are."""
+    """Set `task.on_bytes`, if the ops allow it and that is quicker than they are. It may make the table."""
     task = task_at(address, 0)
     step, values, width = pass_at(task.step, 0), pointer(task.values, np.float32), task.width
     channels, kinds = buffer_at(task.source, 0).channels, 0
     for index in range(step.first_op, step.first_op + step.op_count):
         kinds |= 1 << op_at(ops, index).kind
+    if (kinds == _MIX) & (step.op_count == 1) & (channels == 3):
+        task.on_bytes = find(task, MIX_BYTES)
     if kinds & ~_BY_VALUE:
         return
     for channel in range(channels):
@@ -94,25 +98,13 @@ def tabulate(address: Address, ops: Address) -> None:
             entry = table[channel * LEVELS + level] = levels[level * channels + channel]
             task.bitwise &= entry == (level & (black ^ white)) ^ black
             task.uniform &= entry == table[level]
-    task.staged = _PERMUTES | task.bitwise | (kinds & _SLOW != 0)
-
-
-@helper
-def _write_block(task: Record, stream: Address) -> None:
-    """With `stream`, past the cache."""
-    target = buffer_at(task.target, 0)
-    count = task.width * target.channels
-    for row in range(task.rows):
-        to, start = pixel_address(target, task.left, task.top + row), task.values + row * count
-        if stream:
-            call(stream, (to, start, count))
-        else:
-            copy_bytes(to, start, count)
+    if _PERMUTES | task.bitwise | (kinds & _SLOW != 0):
+        task.on_bytes = find(task, MAP_BYTES)
 
 
 @compiled(taking(2))
-def look_up_bytes(address: Address, stream: Address) -> None:
-    """Write the block, which holds raw pixels, to the target."""
+def look_up_bytes(address: Address, _: Address) -> None:
+    """Take the block, which holds raw pixels, through the table."""
     task = task_at(address, 0)
     channels, table = buffer_at(task.target, 0).channels, pointer(task.fill_row, np.uint8)
     count, pixels = task.rows * task.width * channels, pointer(task.values, np.uint8)
@@ -136,11 +128,10 @@ def look_up_bytes(address: Address, stream: Address) -> None:
         for channel in range(channels):
             for i in range(channel, count, channels):
                 pixels[i] = table[channel * LEVELS + pixels[i]]
-    _write_block(task, stream)
 
 
 @compiled(taking(2))
-def permute_bytes(address: Address, stream: Address) -> None:
+def permute_bytes(address: Address, _: Address) -> None:
     """The same, where a row of the table fits in four registers. Each sweep does one channel's lanes."""
     task = task_at(address, 0)
     channels, pixels = buffer_at(task.target, 0).channels, pointer(task.values, np.uint8)
@@ -157,7 +148,6 @@ def permute_bytes(address: Address, stream: Address) -> None:
             entries = select(levels < 128, _permute(a, b, levels), _permute(c, d, levels))
             store(pixels, i, select(firsts == wanted, entries, levels))
             wanted = wanted - step if wanted >= step else sweeps - 1
-    _write_block(task, stream)
 
 
 map_bytes = permute_bytes if _PERMUTES else look_up_bytes

@@ -33,7 +33,7 @@ SLACK = 64
 ROW_GROUP = 4  # a block has room for a multiple of this many rows
 VARIANTS = 256
 LOOKUP_BYTES = 4 * 256  # a byte for each level of each channel
-AHEAD = 2048  # bytes that a source is prefetched by, as the CPU does not do that across pages
+AHEAD = 8192  # bytes that a source is prefetched by: the next block then arrives while this one is made
 
 # Places in the kernel table. Those with variants are followed by them: the comments say what to add.
 SAMPLERS = 0 * VARIANTS  # Sampler
@@ -67,8 +67,9 @@ WARP_PIXELS = 10 * VARIANTS  # a mix of Dtype, radius and channels
     WARP_RGB,
     TABULATE,
     MAP_BYTES,
+    MIX_BYTES,
     TABLE_SIZE,
-) = range(11 * VARIANTS, 11 * VARIANTS + 20)
+) = range(11 * VARIANTS, 11 * VARIANTS + 21)
 
 TASK = np.dtype(
     [
@@ -88,6 +89,7 @@ TASK = np.dtype(
         ("spans", "i8"),  # a SPAN for each row, by the target's y
         ("fill_row", "i8"),  # room for one row of the fill
         ("finished", "i8"),
+        ("on_bytes", "i8"),  # a point op that does all of the pass's on raw pixels, or 0
         ("bitwise", "i8"),  # a table of bytes only masks and flips bits, as inverting and posterizing do
         ("uniform", "i8"),  # it is the same for all channels
         ("staged", "i8"),  # MOVE fills the block with raw pixels, where it would write the target

@@ -95,6 +95,20 @@ def test_mix(channels):
         np.testing.assert_allclose(result, expected, atol=1e-3)
 
 
+@pytest.mark.parametrize("width", [101, 128])
+def test_mixed_bytes_are_the_floats_rounded(width):
+    rng = np.random.default_rng(0)
+    image = rng.integers(0, 256, (70, width, 3), dtype=np.uint8)
+    for matrix in (rng.uniform(-0.5, 1, 9), [0.299, 0.587, 0.114] * 3, np.eye(3)[[2, 0, 1]].ravel()):
+
+        def ops(builder, matrix=matrix):
+            return [builder.op(PointOp.MIX, matrix, colors=3, peak=255)]
+
+        np.testing.assert_array_equal(
+            convert(image, "uint8", ops), np.floor(convert(image, "float32", ops) + 0.5)
+        )
+
+
 @pytest.mark.parametrize("radius", [0, 1, 4, 11])
 @pytest.mark.parametrize("size", [(1, 1), (2, 5), (7, 400), (30, 41)])
 def test_blur(size, radius):
