@@ -179,10 +179,11 @@ def _run_pass(address: Address, ops: Address, job_count: int) -> None:
     # A transposition works in tiles, which are higher than a block.
     task.staged = (task.on_bytes != 0) | ((stream != 0) & (step.sampler == _MOVE) & (step.matrix[0] != 0))
     sampler = SAMPLERS + (_MOVE if task.on_bytes else step.sampler)
+    prefetches = (step.op_count > 0) & (target.slot == Slot.OUTPUT) & (stream == 0) & (planes == 1)
     for top in range(region.top, region.bottom, rows):
         task.top, task.rows = top, lesser(rows, region.bottom - top)
         task.channels, task.first = source.channels, top == region.top
-        if (step.op_count > 0) & (stream == 0) & (planes == 1):  # it arrives while the block is made
+        if prefetches:  # the target arrives while the block is made
             start = pixel_address(target, region.left, top)
             for line in range(start, start + lesser(task.rows * target.row_stride, 4 * BLOCK_VALUES), 64):
                 prefetch(line)
