@@ -93,7 +93,7 @@ def compiled(signature: Any, *, bookkeeping: bool = False) -> Callable[[Callable
     """Decorate a kernel. Use it through either `.call` or `.address`, not both: they share a cache entry.
 
     Arguments are not checked against the signature, so pass addresses and numbers, never arrays.
-    `bookkeeping` has no loop over pixels of its own, and compiles faster for it.
+    With `bookkeeping` it compiles faster, as LLVM neither unrolls nor vectorises its loops.
     """
     return lambda function: Compiled(function, signature, bookkeeping)
 

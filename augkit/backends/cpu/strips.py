@@ -26,17 +26,18 @@ from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import convert, join, load, prefetch, shuffler, store
 
 STRIP = 16
+_VECTOR = 4 * STRIP  # bytes
 _RING = 2 * STRIP
 _RUN = 96  # values of a row that are blended at once
 _LONGEST_ROW = 1 << 15  # values. It bounds the ring
 _UNROLLED_TAPS = 8
-_MOST_OUTPUTS = 48  # pixels of a strip that are made at once
+_MOST_OUTPUTS = 32  # pixels of a strip that are made at once
 _WINDOW = 80  # source pixels that they should span at most, to stay in the L1 cache
 
 # The workspace after the taps: which strips the ring holds, the addresses of 16 rows, and then vectors.
 _ROWS = 64
 _PIXELS = _ROWS + 8 * STRIP
-_VALUES = _PIXELS + 4 * STRIP * _MOST_OUTPUTS * 4
+_VALUES = _PIXELS + _VECTOR * _MOST_OUTPUTS * 4
 
 # From two vectors, these work within each group of four lanes, as one instruction of most CPUs does.
 _low_ones, _high_ones, _low_twos, _high_twos = (
@@ -77,7 +78,7 @@ def _from_rows(rows: Pointer, row: int, at: int) -> Lanes:
 
 @helper
 def _from_vectors(at: Address) -> Lanes:
-    return _words(at, at + 256, at + 512, at + 768)
+    return _words(at, at + 4 * _VECTOR, at + 8 * _VECTOR, at + 12 * _VECTOR)
 
 
 @helper
@@ -114,7 +115,10 @@ def _to_rows(vectors: Address, rows: Address, pitch: int) -> None:
     for quarter in range(4):
         at, to = vectors + 16 * quarter, rows + 4 * quarter * pitch
         a, b, c, d = _transposed(
-            _from_vectors(at), _from_vectors(at + 64), _from_vectors(at + 128), _from_vectors(at + 192)
+            _from_vectors(at),
+            _from_vectors(at + _VECTOR),
+            _from_vectors(at + 2 * _VECTOR),
+            _from_vectors(at + 3 * _VECTOR),
         )
         store(pointer(to, np.int32), 0, a)
         store(pointer(to + pitch, np.int32), 0, b)
@@ -131,7 +135,7 @@ def vector_blender(variant: int) -> Compiled:
         taps, firsts = fixed_taps if fixed_taps else axis.most, firsts_of(axis)
         weights, pixels = pointer(weights_of(axis, start), np.float32), pointer(out, np.float32)
         for i in range(stop - start):
-            values = pointer(origin + 4 * STRIP * channels * firsts[start + i], np.float32)
+            values = pointer(origin + _VECTOR * channels * firsts[start + i], np.float32)
             at = (i & -GROUP) * taps + (i & (GROUP - 1))
             # Those of `b`, `c` and `d` that are past the channels are never stored, and cost nothing.
             weight = weights[at]
@@ -175,9 +179,9 @@ def _make_strip(
         end = lesser((greater(firsts[start], firsts[stop - 1]) + axis.most) * channels, high)
         begin = greater(lesser(lesser(firsts[start], firsts[stop - 1]) * channels, end - 16), low)
         _fill_window(memory, begin, greater(end, begin + 16), ahead)
-        call(blend, (across, start, stop, memory + _VALUES - 4 * STRIP * begin, memory + _PIXELS))
+        call(blend, (across, start, stop, memory + _VALUES - _VECTOR * begin, memory + _PIXELS))
         for at in range(0, (stop - start) * channels, STRIP):
-            _to_rows(memory + _PIXELS + 4 * STRIP * at, out + 4 * (start * channels + at), pitch)
+            _to_rows(memory + _PIXELS + _VECTOR * at, out + 4 * (start * channels + at), pitch)
         start = stop
 
 
@@ -196,13 +200,22 @@ def _blend_rows(out: Pointer, rows: Pointer, weights: Pointer, taps: int, count:
         store(out, i + 64, c)
 
 
+@helper
+def _prefetch_first_strip(source: Record, across: Record, down: Record) -> None:
+    """Each later one is prefetched by the one before it."""
+    top = down.low + (firsts_of(down)[0] - down.low) // STRIP * STRIP
+    for y in range(top, lesser(top + STRIP, down.high)):
+        for line in range(pixel_address(source, across.low, y), pixel_address(source, across.high, y), 64):
+            prefetch(line)
+
+
 @compiled(taking(3), bookkeeping=True)
 def resize_in_strips(address: Address, across_address: Address, down_address: Address) -> None:
     task, across, down = task_at(address, 0), axis_at(across_address, 0), axis_at(down_address, 0)
     source, visible, memory = buffer_at(task.source, 0), task.visible, down.end
     channels = source.channels
     window = greater(_WINDOW, STRIP * (floor_index(abs(across.scale)) + 1)) + across.most + 16
-    ring, count = memory + _VALUES + 4 * STRIP * channels * window, across.count * channels
+    ring, count = memory + _VALUES + _VECTOR * channels * window, across.count * channels
     pitch = (4 * count + 63) & -64 | 64  # an odd number of cache lines, so that rows use all sets
     blend = find(task, BLEND_VECTORS + 8 * (across.most if across.most <= _UNROLLED_TAPS else 0) + channels)
     if blend == 0 or workspace(task, ring + _RING * pitch - task.free) == 0:
@@ -211,10 +224,11 @@ def resize_in_strips(address: Address, across_address: Address, down_address: Ad
     if task.first:
         set_bytes(memory, 0, ring - memory)  # padded taps must not find NaN
         held[0] = held[1] = -1
+        _prefetch_first_strip(source, across, down)
     ahead = (-STRIP if down.scale < 0 else STRIP) * source.row_stride
     for y in range(greater(task.top, visible.top), lesser(task.top + task.rows, visible.bottom)):
         first, taps = firsts_of(down)[y - down.start] - down.low, counts_of(down)[y - down.start]
-        for strip in range(first >> 4, ((first + taps - 1) >> 4) + 1):
+        for strip in range(first // STRIP, (first + taps - 1) // STRIP + 1):
             if held[strip & 1] != strip:
                 held[strip & 1], top = strip, down.low + strip * STRIP
                 for row in range(STRIP):
