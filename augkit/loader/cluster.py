@@ -1,29 +1,12 @@
-"""What this process's surroundings say: its CPUs, and its place among the ranks."""
+"""What this process's surroundings say: its place among the ranks."""
 
 import json
-import math
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from augkit.errors import ConfigError
 from augkit.sources.arguments import whole_number
-
-CGROUP = Path("/sys/fs/cgroup")
-
-
-def usable_cpus() -> int:
-    """The CPUs this process may run on, and no more than its container's quota."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup v2, then v1
-        try:
-            quota, period = map(int, " ".join((CGROUP / file).read_text() for file in files).split())
-        except (OSError, ValueError):  # absent, or "max"
-            continue
-        if quota > 0:
-            return min(cpus, math.ceil(quota / period))
-    return cpus
 
 
 def resolve_shard(shard: Sequence[int] | str | None) -> tuple[int, int]:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from augkit.cpus import usable_cpus
 from augkit.errors import ConfigError, check_choice
 from augkit.loader.cache import MemoryCache
-from augkit.loader.cluster import resolve_shard, usable_cpus
+from augkit.loader.cluster import resolve_shard
 from augkit.loader.feed import Feed
 from augkit.loader.readers import IndexedReader, open_reader
 from augkit.loader.settings import Settings, checked_weights, order_seed

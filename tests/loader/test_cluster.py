@@ -4,7 +4,6 @@ import os
 import pytest
 
 import augkit as ak
-from augkit.loader import cluster
 from tests.loader.samples import column, numbered, telling
 
 HOSTS = {"chief": ["127.0.0.1:1"], "worker": ["127.0.0.1:2", "127.0.0.1:3"]}  # only counted
@@ -58,6 +57,6 @@ def test_threads_default_to_the_cpus_this_process_may_use(monkeypatch, tmp_path,
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(cluster, "CGROUP", tmp_path)
+    monkeypatch.setattr("augkit.cpus.CGROUP", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(6)), raising=False)
     assert ak.Loader([], telling(), batch_size=1).threads == cpus

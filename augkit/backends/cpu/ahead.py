@@ -17,6 +17,7 @@ from augkit.backends.cpu.driver import drive
 from augkit.backends.cpu.table import provide
 from augkit.backends.plan import Dtype, Interpolation, PointOp, Sampler
 from augkit.codecs import libjpeg
+from augkit.cpus import usable_cpus
 from augkit.native.jit import cache_folder, folder_for
 
 # Those of a resized crop of RGB photos, in the order in which it asks for them.
@@ -44,10 +45,9 @@ def compile_usual() -> None:
 @cache
 def start() -> subprocess.Popen[bytes] | None:
     """Start the process, unless that has been done for this cache or there is no core for it."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # In a frozen or embedding program, `sys.executable` is that program.
     is_python = Path(sys.executable or "").name.lower().startswith("python") and not hasattr(sys, "frozen")
-    if cores < 2 or not is_python:
+    if usable_cpus() < 2 or not is_python:
         return None
     try:
         (folder_for(__name__) / "started").touch(exist_ok=False)

@@ -14,11 +14,11 @@ from augkit.cli.check.annotations import flaws
 from augkit.cli.check.branches import BranchCounts
 from augkit.cli.check.findings import ERROR, WARNING, Findings, counted, share
 from augkit.codecs import from_pil, is_encoded, open_encoded
+from augkit.cpus import usable_cpus
 from augkit.errors import DataError
 from augkit.graph.types import Type
 from augkit.graph.values import form_of, in_form, items_of
 from augkit.loader.browsing import Browser
-from augkit.loader.cluster import usable_cpus
 from augkit.loader.readers import Entry
 from augkit.progress import Progress
 from augkit.trials import Outcome, Trial, object_count, output_types

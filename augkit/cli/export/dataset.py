@@ -17,12 +17,12 @@ from augkit.cli.export.staging import MANIFEST
 from augkit.cli.export.writer import Writer
 from augkit.cli.jobs import Job
 from augkit.config.targets import to_config
+from augkit.cpus import usable_cpus
 from augkit.errors import ConfigError, DataError, suggestion
 from augkit.graph.nodes import Graph, Key
 from augkit.graph.types import Type
 from augkit.loader import Loader
 from augkit.loader.browsing import Browser
-from augkit.loader.cluster import usable_cpus
 from augkit.progress import Progress
 from augkit.trials import Row, Trial, first_readable, object_count, output_types, rows_of
 

@@ -6,8 +6,10 @@ import sys
 
 import pytest
 
+from augkit.cpus import usable_cpus
+
 pytestmark = pytest.mark.skipif(
-    not hasattr(os, "sched_getaffinity") or len(os.sched_getaffinity(0)) < 2, reason="it needs two cores"
+    not hasattr(os, "sched_getaffinity") or usable_cpus() < 2, reason="it needs two cores"
 )
 
 START = "from augkit.backends.cpu import ahead; process = ahead.start()\n"
