@@ -52,6 +52,9 @@ class Interpolation(IntEnum):
     AREA = 4
 
 
+RADIUS = (0.0, 1.0, 2.0, 3.0, 0.5)  # of each interpolation's filter
+
+
 class Border(IntEnum):
     """What a tap outside the window reads. RESIZE drops such taps and renormalises, as Pillow does."""
 

@@ -342,20 +342,6 @@ opaque = _float_function("arithmetic.fence")  # the same vector, but LLVM merges
 
 
 @intrinsic
-def total(context: Any, vector: Any) -> Any:
-    """The sum of the lanes, whose count is a power of two."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        add = builder.fadd if isinstance(vector.dtype, types.Float) else builder.add
-        value = args[0]
-        while half := value.type.count // 2:
-            value = add(*(_shuffle(builder, value, value, list(range(i, i + half))) for i in (0, half)))
-        return builder.extract_element(value, INT32(0))
-
-    return vector.dtype(vector), build
-
-
-@intrinsic
 def everywhere(context: Any, condition: Any) -> Any:
     """Whether a comparison holds in all lanes."""
 

@@ -6,10 +6,7 @@ from typing import Any
 from numba.core import types
 from numba.extending import overload
 
-from augkit.backends.plan import Interpolation
 from augkit.native.vectors import absolute, maximum, minimum, select
-
-RADIUS: dict[int, int] = {Interpolation.BILINEAR: 1, Interpolation.BICUBIC: 2, Interpolation.LANCZOS: 3}
 
 # Taylor's series of sin(t) / t in t², highest term first. It is within 1e-6 up to pi.
 _SINC = tuple((-1) ** n / math.factorial(2 * n + 1) for n in reversed(range(8)))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from augkit.backends.cpu.channels import Lanes, numbers_of
+from augkit.backends.cpu.rgb import mix_rows, mixed
 from augkit.backends.cpu.task import POINT_OP, op_at, task_at
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, pointer
@@ -34,19 +35,15 @@ def mix_bytes(address: Address, op_address: Address) -> None:
     """The block holds raw pixels. Each store runs over the next ones, so the block moves to the spare."""
     task = task_at(address, 0)
     pixels, out = pointer(task.values, np.uint8), pointer(task.spare, np.uint8)
-    matrix = numbers_of(task, op_at(op_address, 0))
-    rr, rg, rb = matrix[0], matrix[1], matrix[2]
-    gr, gg, gb = matrix[3], matrix[4], matrix[5]
-    br, bg, bb = matrix[6], matrix[7], matrix[8]
-    is_gray = (rr == gr == br) & (rg == gg == bg) & (rb == gb == bb)
+    to_red, to_green, to_blue, is_gray = mix_rows(numbers_of(task, op_at(op_address, 0)))
     for i in range(0, 3 * task.rows * task.width, 3 * REGISTER):
         words = reinterpret(_to_words(load(pixels, i, _BYTES)), np.int32)
         r, g = convert(words & 255, np.float32), convert(words >> 8 & 255, np.float32)
         b = convert(words >> 16 & 255, np.float32)
-        words = _level(r * rr + g * rg + b * rb)
+        words = _level(mixed(r, g, b, to_red))
         if is_gray:
             words *= 0x010101
         else:
-            words |= _level(r * gr + g * gg + b * gb) << 8 | _level(r * br + g * bg + b * bb) << 16
+            words |= _level(mixed(r, g, b, to_green)) << 8 | _level(mixed(r, g, b, to_blue)) << 16
         store(out, i, _to_pixels(reinterpret(words, np.uint8)))
     task.values, task.spare = task.spare, task.values

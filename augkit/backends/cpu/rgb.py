@@ -6,32 +6,46 @@ from augkit.backends.cpu.channels import Lanes, block_of, clip, numbers_of
 from augkit.backends.cpu.planes import load_rgb, store_rgb
 from augkit.backends.cpu.task import POINT_OP, op_at, task_at
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address
+from augkit.native.memory import Address, Pointer
 from augkit.native.scalars import floor_index
 from augkit.native.vectors import REGISTER, absolute, floor, maximum, minimum, opaque, select, splat
 
 _TINY = 1e-20  # stands in for a divisor of 0
+
+Weights = tuple[float, float, float]
+
+
+@helper
+def mix_rows(matrix: Pointer) -> tuple[Weights, Weights, Weights, bool]:
+    """The rows of MIX's matrix, and whether they are all the same, which makes gray."""
+    rr, rg, rb = matrix[0], matrix[1], matrix[2]
+    gr, gg, gb = matrix[3], matrix[4], matrix[5]
+    br, bg, bb = matrix[6], matrix[7], matrix[8]
+    is_gray = (rr == gr == br) & (rg == gg == bg) & (rb == gb == bb)
+    return (rr, rg, rb), (gr, gg, gb), (br, bg, bb), is_gray
+
+
+@helper
+def mixed(r: Lanes, g: Lanes, b: Lanes, weights: Weights) -> Lanes:
+    return r * weights[0] + g * weights[1] + b * weights[2]
 
 
 @compiled(POINT_OP)
 def mix_colors(address: Address, op_address: Address) -> None:
     task, op = task_at(address, 0), op_at(op_address, 0)
     values, count = block_of(task)
-    matrix, channels, peak = numbers_of(task, op), task.channels, op.peak
-    rr, rg, rb = matrix[0], matrix[1], matrix[2]
-    gr, gg, gb = matrix[3], matrix[4], matrix[5]
-    br, bg, bb = matrix[6], matrix[7], matrix[8]
+    channels, peak = task.channels, op.peak
+    to_red, to_green, to_blue, is_gray = mix_rows(numbers_of(task, op))
     black = opaque(splat(0, np.float32, REGISTER))  # with a constant 0, LLVM's maximum takes two instructions
-    is_gray = (rr == gr == br) & (rg == gg == bg) & (rb == gb == bb)
     for i in range(0, count * is_gray, REGISTER * channels):
         r, g, b = load_rgb(values, i, channels)
-        gray = clip(r * rr + g * rg + b * rb, black, peak)
+        gray = clip(mixed(r, g, b, to_red), black, peak)
         store_rgb(values, i, channels, gray, gray, gray)
     for i in range(count * is_gray, count, REGISTER * channels):
         r, g, b = load_rgb(values, i, channels)
-        red = clip(r * rr + g * rg + b * rb, black, peak)
-        green = clip(r * gr + g * gg + b * gb, black, peak)
-        blue = clip(r * br + g * bg + b * bb, black, peak)
+        red = clip(mixed(r, g, b, to_red), black, peak)
+        green = clip(mixed(r, g, b, to_green), black, peak)
+        blue = clip(mixed(r, g, b, to_blue), black, peak)
         store_rgb(values, i, channels, red, green, blue)
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from augkit.backends.cpu.curves import RADIUS, weigh
+from augkit.backends.cpu.curves import weigh
 from augkit.backends.cpu.task import specialised
-from augkit.backends.plan import Interpolation
+from augkit.backends.plan import RADIUS, Interpolation
 from augkit.native.jit import Compiled, helper
 from augkit.native.memory import Address, Pointer, Record, pointer, records
 from augkit.native.scalars import floor_index, greater, lesser
@@ -68,9 +68,8 @@ def counts_of(axis: Record) -> Pointer:
 def lay_out(axis: Record, stretch: float, interpolation: int, free: Address) -> None:
     """Size the filter, and place the tables from `free` to `axis.end`."""
     axis.stretch = lane(minimum(maximum(splat(stretch, np.float64, 1), 1), _MOST_STRETCH), 0)
-    # The other interpolations are numbered by their radius.
-    covers = interpolation == Interpolation.AREA
-    axis.support = axis.stretch / 2 + 0.5 if covers else axis.stretch * greater(interpolation, 1)
+    covers, radius = interpolation == Interpolation.AREA, greater(int(RADIUS[interpolation]), 1)
+    axis.support = axis.stretch / 2 + 0.5 if covers else axis.stretch * radius
     axis.most = lesser(-floor_index(-2 * axis.support), axis.high - axis.low)
     size = 8 * ((axis.count + GROUP - 1) & -GROUP)
     axis.firsts, axis.counts, axis.weights = free, free + size, free + 2 * size
@@ -79,7 +78,7 @@ def lay_out(axis: Record, stretch: float, interpolation: int, free: Address) -> 
 
 def tap_maker(interpolation: int) -> Compiled:
     covers = interpolation == Interpolation.AREA
-    radius = RADIUS.get(interpolation, 1)
+    radius = max(int(RADIUS[interpolation]), 1)
 
     def make_taps(axis_address: Address) -> None:
         axis = axis_at(axis_address, 0)

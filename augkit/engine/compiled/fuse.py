@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import int64
 
-from augkit.backends.plan import NONE, Border, Dtype, Interpolation, PointOp, Sampler, Slot
+from augkit.backends.plan import NONE, RADIUS, Border, Dtype, Interpolation, PointOp, Sampler, Slot
 from augkit.engine.compiled import geometry, matrices
 from augkit.engine.compiled.links import argument
 from augkit.engine.compiled.matrices import load, scaling, store
@@ -39,7 +39,6 @@ from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, pointer
 
 MOST_PER_LINK = 5  # passes, ops or buffers
-RADIUS = (0.0, 1.0, 2.0, 3.0, 0.5)  # of each interpolation's filter
 FAR = 2.0**40
 
 

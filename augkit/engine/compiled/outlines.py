@@ -146,7 +146,7 @@ def _start(address: Address, frame: Record, spare: Address) -> None:
     for corner in range(4):
         outline.points[2 * corner] = outline.bounds[2 * (corner == 1 or corner == 2)]
         outline.points[2 * corner + 1] = outline.bounds[1 + 2 * (corner >= 2)]
-    outline.turned, outline.count = 0, _clip(address, 4, np.int64(CORNERS), spare, frame)
+    outline.turned, outline.count = 0, _clip(address, 4, CORNERS, spare, frame)
 
 
 @helper
@@ -172,7 +172,7 @@ def _follow(machine: Record, link_id: int, row: int, address: Address, spare: Ad
             outline.turned = 1
         _move(machine, link, address, outline.count)
         whole = _area(points, outline.count)
-        outline.count = _clip(address, outline.count, np.int64(CORNERS), spare, link.frame)
+        outline.count = _clip(address, outline.count, CORNERS, spare, link.frame)
         outline.share *= _area(points, outline.count) / whole if whole > 0.0 else 0.0
 
 
