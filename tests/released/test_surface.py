@@ -1,0 +1,19 @@
+"""Every name, parameter, `_target_`, config key and flag of a release is still there, and means the same."""
+
+from pathlib import Path
+
+import hydra
+
+from tests.released import surface
+
+RELEASED = set((Path(__file__).with_name("220e0c8") / "surface.txt").read_text("utf-8").splitlines())
+
+
+def test_nothing_released_is_gone():
+    assert sorted(RELEASED - surface.lines()) == []
+
+
+def test_every_released_target_resolves():
+    targets = {line.split()[-1] for line in RELEASED if line.startswith("target ")}
+    targets |= {"augkit.load", "augkit.config.sweep_table.SweepTable", "augkit.config.registered.rotate"}
+    assert [target for target in targets if not callable(hydra.utils.get_object(target))] == []
