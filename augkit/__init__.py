@@ -16,15 +16,15 @@ from augkit.fields import (
     RotatedBoxes,
     Value,
 )
+from augkit.inspection.previews import preview
 from augkit.loader import Loader
 from augkit.loading import load
 from augkit.ops.batch import epoch, partners
 from augkit.ops.custom import custom_op
+from augkit.ops.inverse import undo
 from augkit.pipeline import Pipeline
-from augkit.previews import preview
 from augkit.steps import augmentation, schedule
 from augkit.tracing import cond, switch
-from augkit.undo import undo
 
 __all__ = [
     "AugkitError",

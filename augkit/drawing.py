@@ -12,9 +12,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from augkit import fields as F
-from augkit.box_formats import to_corners
 from augkit.codecs import from_pil, is_encoded, open_encoded
 from augkit.errors import ConfigError, DataError
+from augkit.fields.box_formats import to_corners
 
 Color = tuple[int, int, int]
 Items = dict[Any, tuple[F.Field, Any]]

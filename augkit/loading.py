@@ -6,7 +6,8 @@ from typing import Any, NoReturn
 
 from augkit.errors import ConfigError, DataError
 from augkit.fields import Field, Value
-from augkit.graph.nodes import Graph, Key
+from augkit.fields.forms import Key
+from augkit.graph.nodes import Graph
 from augkit.graph.types import Type
 from augkit.pipeline import Pipeline
 from augkit.saving import file

@@ -20,7 +20,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from augkit import sources
-from augkit.progress import track
+from augkit.terminal import track
 
 CLASSES = 80
 OBJECTS, VERTICES = 7, 24  # for each image and each polygon: about what COCO's training set has

@@ -45,7 +45,7 @@ def start_up_rows(folder: str) -> Iterator[list[str]]:
     environment = dict(os.environ)
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     subprocess.check_call(
-        [sys.executable, "-c", "import augkit.batcher, augkit.backends.cpu"], env=environment
+        [sys.executable, "-c", "import augkit.pipeline.batcher, augkit.backends.cpu"], env=environment
     )
 
     def run(cache: str, prelude: str = "") -> list[float]:

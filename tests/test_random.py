@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import augkit as ak
-from augkit.engine.compiled.draws import philox
+from augkit.engine.planning.draws import philox
 
 COUNT = 4000
 

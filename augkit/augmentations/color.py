@@ -4,8 +4,10 @@ from functools import cache
 from typing import Annotated, Any, Literal
 
 import augkit as ak
-from augkit.parameters import Interval, NonNegative, Only, Positive, PositiveInt, Range, Share, Span
+from augkit.parameters import Interval, NonNegative, Only, Positive, Share, Span
 from augkit.steps import augmentation
+from augkit.steps.building import PositiveInt
+from augkit.steps.validation import Range
 
 __all__ = [
     "autocontrast",

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 import augkit as ak
 from augkit.errors import ConfigError, TraceError, suggestion
 from augkit.fields import PIXEL_FIELDS, POINT_FIELDS, Count, Image, PerObject
-from augkit.parameters import NonNegative, NonNegativeInt, PositiveInt, Span, Steps
+from augkit.parameters import NonNegative, NonNegativeInt, Span, Steps
 from augkit.steps import augmentation
-from augkit.steps.building import Slots, build_slots, reorder
+from augkit.steps.building import PositiveInt, Slots, build_slots, reorder
 from augkit.steps.decorator import as_sample, unchanged
 from augkit.steps.validation import Built, conform
 

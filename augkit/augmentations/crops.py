@@ -6,8 +6,9 @@ import augkit as ak
 from augkit.augmentations.draws import draw_window, first_accepted
 from augkit.augmentations.padding import Padding, missing, pad_sides, place
 from augkit.augmentations.resizing import scale_jitter
-from augkit.parameters import Border, Fill, Interpolation, Positive, PositiveInt, Size, Span
+from augkit.parameters import Border, Fill, Interpolation, Positive, Span
 from augkit.steps import augmentation
+from augkit.steps.building import PositiveInt, Size
 
 __all__ = ["center_crop", "large_scale_jitter", "random_crop", "random_resized_crop", "random_size_crop"]
 

@@ -8,8 +8,9 @@ import numpy as np
 
 import augkit as ak
 from augkit.augmentations.draws import draw_around_zero
-from augkit.parameters import Border, Fill, Interpolation, Interval, NonNegative, Range
+from augkit.parameters import Border, Fill, Interpolation, Interval, NonNegative
 from augkit.steps import augmentation
+from augkit.steps.validation import Range
 
 __all__ = ["elastic", "grid_distortion", "lens_distortion"]
 

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import augkit as ak
 from augkit.augmentations.color import draw_whole
-from augkit.parameters import Border, Interpolation, Interval, NonNegative, Only, Positive, Range, Span
+from augkit.parameters import Border, Interpolation, Interval, NonNegative, Only, Positive, Span
 from augkit.steps import augmentation
+from augkit.steps.validation import Range
 
 __all__ = [
     "box_blur",

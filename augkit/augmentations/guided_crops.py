@@ -8,19 +8,11 @@ import augkit as ak
 from augkit.augmentations.draws import draw_window, first_accepted
 from augkit.augmentations.finding import first_of, object_keypoints, sides_of
 from augkit.augmentations.matrices import in_order, rotation, scaling, translation
-from augkit.parameters import (
-    Fill,
-    Interpolation,
-    NonNegative,
-    NonNegativeInt,
-    Positive,
-    PositiveInt,
-    Probability,
-    Range,
-    Share,
-    Size,
-)
+from augkit.parameters import Fill, Interpolation, NonNegative, NonNegativeInt, Positive, Share
 from augkit.steps import augmentation
+from augkit.steps.building import PositiveInt, Size
+from augkit.steps.decorator import Probability
+from augkit.steps.validation import Range
 
 __all__ = ["box_safe_crop", "class_balanced_crop", "iou_crop", "object_crop"]
 

@@ -6,8 +6,10 @@ from typing import Annotated, Any
 
 import augkit as ak
 from augkit.augmentations.color import Levels, channel_shuffle, draw_offset
-from augkit.parameters import Interval, NonNegative, Only, Probability, Range, Share
+from augkit.parameters import Interval, NonNegative, Only, Share
 from augkit.steps import augmentation
+from augkit.steps.decorator import Probability
+from augkit.steps.validation import Range
 
 __all__ = [
     "brightness",

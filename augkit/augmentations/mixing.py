@@ -14,18 +14,11 @@ from augkit.augmentations.covering import covered, is_solid, pasted, rectangle, 
 from augkit.augmentations.finding import fill_or_grey, first_of
 from augkit.augmentations.padding import with_static_size
 from augkit.augmentations.resizing import longest_side
-from augkit.parameters import (
-    Fill,
-    Interpolation,
-    NonNegative,
-    Positive,
-    PositiveInt,
-    Probability,
-    Range,
-    Size,
-    Span,
-)
+from augkit.parameters import Fill, Interpolation, NonNegative, Positive, Span
 from augkit.steps import augmentation
+from augkit.steps.building import PositiveInt, Size
+from augkit.steps.decorator import Probability
+from augkit.steps.validation import Range
 
 __all__ = ["copy_paste", "cutmix", "mixup", "mixup_or_cutmix", "mosaic"]
 

@@ -4,8 +4,9 @@ from functools import cache
 from typing import Annotated, Any
 
 import augkit as ak
-from augkit.parameters import NonNegative, Only, Positive, Range, Share, Span
+from augkit.parameters import NonNegative, Only, Positive, Share, Span
 from augkit.steps import augmentation
+from augkit.steps.validation import Range
 
 __all__ = ["gaussian_noise", "multiplicative_noise", "salt_and_pepper", "shot_noise"]
 

@@ -9,8 +9,10 @@ from typing import Annotated, Any, Literal
 import augkit as ak
 from augkit.augmentations.color import draw_whole
 from augkit.augmentations.noise import draw_seed
-from augkit.parameters import Fill, Interval, NonNegative, Only, Positive, PositiveInt, Range, Share, Span
+from augkit.parameters import Fill, Interval, NonNegative, Only, Positive, Share, Span
 from augkit.steps import augmentation
+from augkit.steps.building import PositiveInt
+from augkit.steps.validation import Range
 
 __all__ = ["coarse_dropout", "cutout", "erasing", "grid_dropout"]
 

@@ -8,8 +8,10 @@ from typing import Annotated, Any, Literal
 import augkit as ak
 from augkit.augmentations.finding import fill_or_grey
 from augkit.augmentations.resizing import fitting_factor, scale
-from augkit.parameters import Border, Fill, Interpolation, NonNegativeInt, Range, Size, Span
+from augkit.parameters import Border, Fill, Interpolation, NonNegativeInt, Span
 from augkit.steps import augmentation
+from augkit.steps.building import Size
+from augkit.steps.validation import Range
 
 __all__ = ["letterbox", "pad", "pad_to_multiple", "pad_to_size", "zoom_out"]
 

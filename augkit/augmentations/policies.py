@@ -10,9 +10,11 @@ from augkit.augmentations.matrices import in_order, rotation, translation
 from augkit.augmentations.policy_tables import SUB_POLICIES, Entry
 from augkit.errors import ConfigError
 from augkit.fields import POINT_FIELDS
-from augkit.parameters import Fill, Interpolation, NonNegative, Only, Positive, PositiveInt, Range
+from augkit.parameters import Fill, Interpolation, NonNegative, Only, Positive
 from augkit.steps import augmentation
+from augkit.steps.building import PositiveInt
 from augkit.steps.decorator import unchanged
+from augkit.steps.validation import Range
 
 __all__ = ["augmix", "auto_augment", "rand_augment", "trivial_augment"]
 

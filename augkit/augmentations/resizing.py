@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 import augkit as ak
 from augkit.augmentations.draws import draw_around_zero
-from augkit.parameters import Interpolation, Interval, Positive, PositiveInt, Range, Size, Span
+from augkit.parameters import Interpolation, Interval, Positive, Span
 from augkit.steps import augmentation
+from augkit.steps.building import PositiveInt, Size
+from augkit.steps.validation import Range
 
 __all__ = [
     "longest_side",

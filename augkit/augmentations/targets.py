@@ -9,8 +9,10 @@ import numpy as np
 import augkit as ak
 from augkit.augmentations.covering import is_solid, with_box_corners
 from augkit.augmentations.finding import first_of, object_keypoints, sides_of
-from augkit.parameters import NonNegative, NonNegativeInt, PositiveInt, Range, Share
+from augkit.parameters import NonNegative, NonNegativeInt, Share
 from augkit.steps import augmentation
+from augkit.steps.building import PositiveInt
+from augkit.steps.validation import Range
 
 __all__ = [
     "boxes_from_masks",

@@ -18,19 +18,10 @@ from augkit.augmentations.matrices import (
     square_to_corners,
     translation,
 )
-from augkit.parameters import (
-    Border,
-    Fill,
-    Interpolation,
-    Interval,
-    NonNegative,
-    Positive,
-    Range,
-    Share,
-    Size,
-    Span,
-)
+from augkit.parameters import Border, Fill, Interpolation, Interval, NonNegative, Positive, Share, Span
 from augkit.steps import augmentation
+from augkit.steps.building import Size
+from augkit.steps.validation import Range
 
 __all__ = ["affine", "affine_crop", "perspective", "rotate"]
 

@@ -8,9 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from augkit.backends.cuda.availability import find_gpu
-from augkit.backends.plan import Plan
 from augkit.backends.pool import Pool
 from augkit.errors import check_choice
+from augkit.plan.tables import Plan
 
 DEVICES = ("cpu", "cuda")
 
@@ -46,9 +46,8 @@ class CpuBackend:
     device = None
 
     def __init__(self) -> None:
-        from augkit.backends.cpu import ahead, run  # numba is slow to import
+        from augkit.backends.cpu import run
 
-        ahead.start()
         self.empty = Pool().take
         self.run = run
 

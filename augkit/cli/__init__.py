@@ -7,7 +7,7 @@ from importlib import import_module
 
 from augkit.cli.arguments import Parser
 from augkit.errors import AugkitError, ConfigError, suggestion
-from augkit.tables import format_table
+from augkit.terminal import format_table
 
 # Modules are imported only when they run, which keeps --help quick.
 COMMANDS = {

@@ -7,11 +7,12 @@ from typing import Any
 
 from augkit.cli import profiling
 from augkit.cli.arguments import Parser
-from augkit.cli.jobs import Job, make_jobs, with_headings
+from augkit.cli.jobs import make_jobs, with_headings
 from augkit.errors import DataError
-from augkit.graph.values import items_of
+from augkit.fields.forms import items_of
+from augkit.inspection.jobs import Job
 from augkit.loader import Loader
-from augkit.tables import format_table
+from augkit.terminal import format_table
 
 
 def add_arguments(parser: Parser) -> None:

@@ -19,7 +19,7 @@ from yaml import YAMLError
 
 from augkit.cli.imports import import_all
 from augkit.errors import ConfigError, suggestion
-from augkit.sources.listing import locate
+from augkit.storage.listing import locate
 
 PRIMARY = "augkit_command"
 _FAILURES = (HydraException, OmegaConfBaseException, YAMLError, ValueError)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from augkit.sources.listing import locate
+from augkit.storage.listing import locate
 
 
 def destination(path: str) -> Path:

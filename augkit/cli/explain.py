@@ -8,13 +8,14 @@ from textwrap import indent
 from typing import TYPE_CHECKING
 
 from augkit.cli.arguments import Parser
-from augkit.cli.jobs import Job, make_jobs, with_headings
+from augkit.cli.jobs import make_jobs, with_headings
 from augkit.graph.nodes import Graph, Node
-from augkit.loader.browsing import Browser
-from augkit.tables import format_table
+from augkit.inspection.browsing import Browser
+from augkit.inspection.jobs import Job
+from augkit.terminal import format_table
 
 if TYPE_CHECKING:
-    from augkit.inspection import Fusion, Pass
+    from augkit.inspection.inspector import Fusion, Pass
 
 PARTNERS = 3  # for mixing steps; a mosaic takes three
 
@@ -31,7 +32,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _sections(job: Job, arguments: Namespace) -> Iterator[tuple[str, str]]:
-    from augkit.trials import Trial  # numba is slow to import
+    from augkit.inspection.trials import Trial  # numba is slow to import
 
     browser, index = Browser(job.source), arguments.index
     trial, entries = Trial(job.pipeline, browser), browser.at([index])

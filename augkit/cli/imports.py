@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 from augkit.errors import AugkitError, ConfigError, suggestion
-from augkit.sources.listing import locate
+from augkit.storage.listing import locate
 
 
 @contextmanager

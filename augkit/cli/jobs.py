@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
@@ -14,7 +14,8 @@ from augkit import sources
 from augkit.cli.composition import compose_variants
 from augkit.cli.imports import users_code
 from augkit.errors import AugkitError, ConfigError, suggestion
-from augkit.loader.browsing import Browser
+from augkit.inspection.browsing import Browser
+from augkit.inspection.jobs import Job
 from augkit.pipeline import Pipeline
 
 # With no source named, the first of these that the pipelines can take is used.
@@ -24,13 +25,6 @@ _SHAPES: tuple[dict[str, Any], ...] = (
     {"annotations": ["mask"]},
     {"annotations": []},
 )
-
-
-class Job(NamedTuple):
-    name: str
-    pipeline: Pipeline
-    source: Any
-    config: dict[str, Any]
 
 
 def make_jobs(arguments: Namespace) -> list[Job]:
@@ -99,7 +93,7 @@ def _instantiate(config: dict[str, Any], key: str, **options: Any) -> Any:
 
 
 def _fitting_shapes(jobs: Sequence[Job]) -> Any:
-    from augkit.trials import Trial  # numba is slow to import
+    from augkit.inspection.trials import Trial  # numba is slow to import
 
     for options in _SHAPES:
         browser = Browser(source := sources.shapes(**options))

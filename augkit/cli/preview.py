@@ -28,8 +28,8 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from augkit.previews.gallery import Preview, check_suffix
-    from augkit.previews.variants import Subject
+    from augkit.inspection.previews.gallery import Preview, check_suffix
+    from augkit.inspection.previews.variants import Subject
 
     if path := arguments.out and destination(arguments.out):
         check_suffix(path)

@@ -23,16 +23,15 @@ PARTS = {
 }
 # The innermost frame in one of these modules decides.
 _MODULES = {
-    "augkit.codecs.files": "reading",
+    "augkit.storage": "reading",
     "augkit.sources": "reading",
     "augkit.loader.readers": "reading",
     "augkit.codecs": "decoding",
     "augkit.backends": "kernels",
-    "augkit.engine.tables": "planning",
-    "augkit.engine.render": "planning",
+    "augkit.engine.fusing": "planning",
+    "augkit.engine.running.render": "planning",
     "augkit.engine.host": "host ops",
-    "augkit.engine.boxes": "host ops",
-    "augkit.engine.points": "host ops",
+    "augkit.engine.geometry": "host ops",
 }
 
 

@@ -3,11 +3,11 @@
 import os
 
 from augkit.codecs.encoded import Encoded
-from augkit.codecs.files import RemoteFile, read_file
-from augkit.codecs.jpeg import JPEG_SIGNATURE, Jpeg
+from augkit.codecs.jpeg.header import JPEG_SIGNATURE, Jpeg
 from augkit.codecs.pillow import PillowFile, from_pil
 from augkit.errors import DataError
 from augkit.fields import Field
+from augkit.storage.files import RemoteFile, read_file
 
 __all__ = ["Encoded", "RemoteFile", "from_pil", "is_encoded", "open_encoded"]
 

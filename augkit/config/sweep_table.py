@@ -13,7 +13,7 @@ from hydra.core.utils import JobReturn, JobStatus
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
-from augkit.tables import format_table
+from augkit.terminal import format_table
 
 RESULT, TABLE, VERSION = "result.json", "results.txt", 1
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from augkit import fields
 from augkit.backends.interface import Device
-from augkit.engine.program import checked_fill, stored_shape
-from augkit.engine.render import run_plan, stored_size
-from augkit.engine.values import read
-from augkit.engine.workspace import Workspace
+from augkit.engine.planning.program import checked_fill, stored_shape
+from augkit.engine.planning.workspace import Workspace
+from augkit.engine.running.render import run_plan, stored_size
+from augkit.engine.running.values import read
 from augkit.fields import Field, Shape
-from augkit.graph.nodes import Key
+from augkit.fields.forms import Key
 from augkit.graph.types import Type
 
 SINGLE = "single"  # one sample, not a batch

@@ -5,11 +5,12 @@ from typing import Any
 
 from augkit.backends.interface import Backend
 from augkit.engine.collate import Collator
-from augkit.engine.inputs import bind_inputs
-from augkit.engine.planner import plan_batch
-from augkit.engine.program import Program
-from augkit.engine.workspace import Draws, Workspace
-from augkit.graph.nodes import Graph, Key
+from augkit.engine.inputs.binding import bind_inputs
+from augkit.engine.planning.planner import plan_batch
+from augkit.engine.planning.program import Program
+from augkit.engine.planning.workspace import Draws, Workspace
+from augkit.fields.forms import Key
+from augkit.graph.nodes import Graph
 
 
 class Executor:

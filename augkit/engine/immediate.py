@@ -10,21 +10,23 @@ from typing import Any
 import numpy as np
 
 from augkit import fields
-from augkit.backends.interface import Backend, open_backend
-from augkit.engine.boxes import outlines_of
+from augkit.backends.interface import Backend
 from augkit.engine.collate import Collator
-from augkit.engine.compiled.draws import draw_one
-from augkit.engine.compiled.records import Op
+from augkit.engine.geometry.boxes import outlines_of
+from augkit.engine.geometry.points import points_of
 from augkit.engine.host.objects import had_shape
-from augkit.engine.inputs import bind_concrete, bind_inputs
-from augkit.engine.planner import plan_batch
-from augkit.engine.points import points_of
-from augkit.engine.problems import bad_draw
-from augkit.engine.program import Program
-from augkit.engine.values import read
-from augkit.engine.workspace import Draws, Workspace
+from augkit.engine.inputs.binding import bind_concrete, bind_inputs
+from augkit.engine.planning.draws import draw_one
+from augkit.engine.planning.planner import plan_batch
+from augkit.engine.planning.problems import bad_draw
+from augkit.engine.planning.program import Program
+from augkit.engine.planning.records import Op
+from augkit.engine.planning.workspace import Draws, Workspace
+from augkit.engine.running.values import read
+from augkit.engine.warmup import ready_backend
 from augkit.errors import DataError
-from augkit.graph.nodes import Graph, Key, Node, NodeTable, Origin
+from augkit.fields.forms import Key
+from augkit.graph.nodes import Graph, Node, NodeTable, Origin
 from augkit.graph.rules.control import DRAWS
 from augkit.graph.types import Type
 from augkit.graph.values import Concrete
@@ -32,7 +34,7 @@ from augkit.graph.values import Concrete
 
 @cache
 def _backend() -> Backend:
-    return open_backend("cpu")
+    return ready_backend("cpu")
 
 
 def run_now(

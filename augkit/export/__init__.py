@@ -1,1 +1,1 @@
-"""Batches for TensorFlow, torch and Ray. Each module imports its framework, so this one imports none."""
+"""Augmented data and pipelines, for use elsewhere."""

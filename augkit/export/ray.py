@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from augkit.errors import ConfigError, DataError, suggestion
-from augkit.graph.values import form_of, items_of
+from augkit.fields.forms import form_of, items_of
 from augkit.loader.assembly import name_sample
 from augkit.loader.readers import Fields, IndexedReader, open_reader
 from augkit.sources.arguments import whole_number
@@ -81,7 +81,7 @@ class _Job:
         return {self._index: np.array(indices, np.int64), **columns}
 
     def _prepare(self) -> tuple[Any, Any]:
-        from augkit.batcher import Batcher
+        from augkit.pipeline.batcher import Batcher
 
         if self._name not in _prepared:
             if len(_prepared) == _KEPT:

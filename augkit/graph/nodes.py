@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from augkit.fields.forms import Key
 from augkit.graph.types import Type
-
-Key = str | int  # a value's name in a dict sample, or its position in any other
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -129,7 +128,7 @@ class Graph:
         return reachable([*self.inputs.values(), self.check, *self.outputs.values()])
 
     def __repr__(self) -> str:
-        from augkit.graph.printing import format_graph  # it reads this module's classes
+        from augkit.graph.printing.text import format_graph  # it reads this module's classes
 
         return format_graph(self)
 

@@ -6,9 +6,10 @@ from functools import cache
 from pathlib import PurePath
 from typing import Any
 
+from augkit.fields.forms import Key
 from augkit.graph import rules  # noqa: F401  (registers the primitives)
 from augkit.graph.encoding import check_shape, conforms, decode, encode
-from augkit.graph.nodes import PRIMITIVES, Graph, Key, Node, NodeTable, Origin, reachable
+from augkit.graph.nodes import PRIMITIVES, Graph, Node, NodeTable, Origin, reachable
 from augkit.graph.rules.custom import Operator
 from augkit.graph.rules.numbers import ELEMENTWISE
 

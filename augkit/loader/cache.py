@@ -10,7 +10,7 @@ import numpy as np
 from augkit import codecs
 from augkit.errors import DataError
 from augkit.fields import DEFAULT_FIELDS, Field, Image, Mask, Raster, declarations
-from augkit.graph.values import form_of, in_form, items_of
+from augkit.fields.forms import form_of, in_form, items_of
 from augkit.loader.readers import Fields, Reader
 from augkit.loader.tensors import is_instance
 

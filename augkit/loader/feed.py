@@ -11,18 +11,19 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from augkit.errors import DataError
-from augkit.graph.values import items_of
+from augkit.fields.forms import items_of
 from augkit.loader.assembly import Assembler, name_sample
 from augkit.loader.cache import MemoryCache
 from augkit.loader.pool import Pool
 from augkit.loader.readers import Reader, StreamReader
 from augkit.loader.settings import Settings
 from augkit.loader.state import Place, Position
-from augkit.progress import Progress
+from augkit.terminal import Progress
 
 if TYPE_CHECKING:
-    from augkit.batcher import Batcher, Column
+    from augkit.engine.collate import Column
     from augkit.pipeline import Pipeline
+    from augkit.pipeline.batcher import Batcher
 
 Batches = Generator[Any, None, None]
 
@@ -121,7 +122,7 @@ class Feed:
             )
 
     def _batcher(self, channels_first: bool) -> Batcher:
-        from augkit.batcher import Batcher
+        from augkit.pipeline.batcher import Batcher
 
         key = (os.getpid(), channels_first)  # a forked child must not share locks with its parent's threads
         if key not in self._batchers:

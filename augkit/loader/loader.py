@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from augkit.cpus import usable_cpus
 from augkit.errors import ConfigError, check_choice
 from augkit.loader.cache import MemoryCache
 from augkit.loader.cluster import resolve_shard
@@ -15,10 +14,11 @@ from augkit.loader.feed import Feed
 from augkit.loader.readers import IndexedReader, open_reader
 from augkit.loader.settings import Settings, checked_weights, order_seed
 from augkit.loader.state import fingerprint, read_state, write_state
+from augkit.native.cpus import usable_cpus
 from augkit.sources.arguments import check_flags, whole_number
 
 if TYPE_CHECKING:
-    from augkit.export.selection import Keys
+    from augkit.loader.adapters.selection import Keys
     from augkit.pipeline import Pipeline
 
 
@@ -148,25 +148,25 @@ class Loader:
 
     def to_tf(self, x: Keys = None, y: Keys = None) -> Any:
         """A finite `tf.data.Dataset`, each pass of which is the next epoch. With `x` and `y`, of pairs."""
-        from augkit.export.tensorflow import to_dataset
+        from augkit.loader.adapters.tensorflow import to_dataset
 
         return to_dataset(self._feed, x, y)
 
     def tf_tensors(self, x: Keys = None, y: Keys = None) -> Iterator[Any]:
         """The next epoch as TensorFlow tensors. Unlike those of `to_tf`, CUDA batches stay on the GPU."""
-        from augkit.export.device import tensorflow_batches
+        from augkit.loader.adapters.device import tensorflow_batches
 
         return tensorflow_batches(self._feed, x, y)
 
     def to_torch(self, x: Keys = None, y: Keys = None) -> Any:
         """A sized iterable of tensors, images channels first. With `x` and `y`, of pairs."""
-        from augkit.export.torch import TorchBatches
+        from augkit.loader.adapters.torch import TorchBatches
 
         return TorchBatches(self, self._feed, x, y)
 
     def keras_callback(self) -> Any:
         """A callback for `model.fit` that keeps the loader's epoch equal to Keras's."""
-        from augkit.export.tensorflow import epoch_callback
+        from augkit.loader.adapters.tensorflow import epoch_callback
 
         return epoch_callback(self.set_epoch)
 

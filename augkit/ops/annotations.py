@@ -6,8 +6,7 @@ from typing import Any
 from augkit import fields
 from augkit.errors import TraceError, check_choice
 from augkit.fields import Field
-from augkit.graph.nodes import Key
-from augkit.graph.values import form_of
+from augkit.fields.forms import Key, form_of
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.numbers import minimum, require
 from augkit.ops.objects import counted, settled, take_objects

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from augkit.errors import TraceError
 from augkit.fields import Field
-from augkit.graph.values import form_of
+from augkit.fields.forms import form_of
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.samples import as_field_value, frame_of, typed_items
 

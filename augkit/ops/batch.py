@@ -4,8 +4,8 @@ import hashlib
 from typing import Any
 
 from augkit.errors import ConfigError
+from augkit.fields.forms import form_of, in_form, items_of
 from augkit.graph.rules.control import NEEDS_BATCH, partner_row
-from augkit.graph.values import form_of, in_form, items_of
 from augkit.ops.dispatch import apply
 from augkit.tracing import EagerContext, current
 

@@ -10,8 +10,8 @@ from numbers import Integral
 from typing import Any
 
 from augkit.errors import TraceError
+from augkit.fields.forms import form_of
 from augkit.graph.rules.color import colors_of, peak_of
-from augkit.graph.values import form_of
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.numbers import require
 from augkit.ops.samples import map_images, typed_items, views_of

@@ -10,9 +10,9 @@ from typing import Any
 
 from augkit.errors import TraceError, check_choice
 from augkit.fields import Masks
+from augkit.fields.forms import form_of
 from augkit.graph.nodes import Node
 from augkit.graph.rules.geometry import BORDERS
-from augkit.graph.values import form_of
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.objects import settled
 from augkit.ops.samples import (

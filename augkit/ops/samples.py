@@ -9,9 +9,8 @@ import numpy as np
 from augkit import fields as kinds
 from augkit.errors import ConfigError, TraceError, suggestion
 from augkit.fields import DEFAULT_FIELDS, Field
-from augkit.graph.nodes import Key
+from augkit.fields.forms import Key, form_of, in_form, items_of
 from augkit.graph.types import IMAGE_DTYPES
-from augkit.graph.values import form_of, in_form, items_of
 from augkit.ops.dispatch import EagerArray, TypedArray, TypedNumber, apply, as_value, type_of
 from augkit.tracing import TraceContext, Traced, add_check, current
 

@@ -3,7 +3,6 @@
 import base64
 import io
 import operator
-import pickle
 import sys
 import threading
 from collections.abc import Iterator, Sequence
@@ -16,7 +15,8 @@ import cloudpickle
 
 from augkit.errors import ConfigError
 from augkit.graph.rules.custom import Operator
-from augkit.tracing.places import Owner, owner_of
+from augkit.saving.pickles import loads
+from augkit.tracing.python.places import Owner, owner_of
 
 PYTHON = f"{sys.implementation.name} {sys.version_info.major}.{sys.version_info.minor}"
 
@@ -93,7 +93,7 @@ def unpack_code(code: Any, operators: Sequence[Operator], name: str) -> None:
         )
     for one, text in zip(operators, code["pickles"], strict=True):
         try:
-            one.function, one.cuda_function = pickle.loads(base64.b64decode(text))
+            one.function, one.cuda_function = loads(base64.b64decode(text))
         except Exception as error:
             raise ConfigError(
                 f"the custom operator {one.name!r} in {name} cannot be loaded: {error!r}. "

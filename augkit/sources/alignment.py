@@ -7,9 +7,9 @@ import numpy as np
 
 from augkit import fields as F
 from augkit.codecs import Encoded, open_encoded
-from augkit.codecs.files import is_remote, lazy_file
 from augkit.codecs.orientation import UPRIGHT
 from augkit.errors import DataError, check_choice
+from augkit.storage.files import is_remote, lazy_file
 
 Size = tuple[int, int]  # height, width
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from augkit import fields as F
-from augkit.codecs.files import is_remote, lazy_file, open_file
 from augkit.errors import ConfigError, suggestion
 from augkit.sources.base import Source
-from augkit.sources.listing import locate
+from augkit.storage.files import is_remote, lazy_file, open_file
+from augkit.storage.listing import locate
 
 _PER_OBJECT = (F.Masks, F.Boxes, F.RotatedBoxes, F.PerObject)
 

@@ -4,14 +4,14 @@ from array import array
 from typing import Any
 
 from augkit import fields as F
-from augkit.codecs.files import Location, lazy_file
 from augkit.errors import ConfigError, suggestion
-from augkit.progress import Progress, track
 from augkit.sources.arguments import check_flags
 from augkit.sources.base import Source
-from augkit.sources.listing import IMAGE_SUFFIXES, entries, locate, no_images, walk
 from augkit.sources.packed import PackedStrings
-from augkit.sources.text import Classes, class_names, clean_name, labels_by_name
+from augkit.storage.files import Location, lazy_file
+from augkit.storage.listing import IMAGE_SUFFIXES, entries, locate, no_images, walk
+from augkit.storage.text import Classes, class_names, clean_name, labels_by_name
+from augkit.terminal import Progress, track
 
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 

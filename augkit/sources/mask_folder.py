@@ -4,14 +4,14 @@ import os
 from typing import Any
 
 from augkit import fields as F
-from augkit.codecs.files import Location, is_remote
 from augkit.errors import ConfigError
-from augkit.progress import track
 from augkit.sources.alignment import Frame, check_orientation
 from augkit.sources.base import Source
-from augkit.sources.listing import join, locate, nearest_name, no_images, stem, walk
 from augkit.sources.packed import PackedStrings
-from augkit.sources.text import Classes, class_names
+from augkit.storage.files import Location, is_remote
+from augkit.storage.listing import join, locate, nearest_name, no_images, stem, walk
+from augkit.storage.text import Classes, class_names
+from augkit.terminal import track
 
 
 def mask_folder(

@@ -9,14 +9,14 @@ from typing import Any, BinaryIO, Literal, Self
 
 import numpy as np
 
-from augkit.codecs.files import Location, expand_paths, file_size, open_file, read_range
 from augkit.errors import ConfigError, DataError
-from augkit.progress import Progress, track
 from augkit.sources.arguments import check_flags
 from augkit.sources.base import Source
 from augkit.sources.packed import PackedStrings
-from augkit.sources.shards import GZIP_SIGNATURE, Numbering, Shards, open_decompressed
-from augkit.sources.text import decode_text
+from augkit.storage.files import Location, expand_paths, file_size, open_file, read_range
+from augkit.storage.shards import GZIP_SIGNATURE, Numbering, Shards, open_decompressed
+from augkit.storage.text import decode_text
+from augkit.terminal import Progress, track
 
 Keys = Mapping[str, str | None]
 

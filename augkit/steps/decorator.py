@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_type_hints, overload
 
 from augkit import tracing
 from augkit.errors import ConfigError, TraceError, suggestion
-from augkit.graph.values import form_of, in_form, items_of
+from augkit.fields.forms import form_of, in_form, items_of
 from augkit.ops.samples import adopted
 from augkit.random import coin_flip
 from augkit.steps.plain import leaves, plain

@@ -10,11 +10,11 @@ from types import CellType, CodeType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, cast
 
 from augkit.tracing.context import current
-from augkit.tracing.frozen_draws import refuse_draw
 from augkit.tracing.joins import Lift
-from augkit.tracing.places import Owner, owner_of
-from augkit.tracing.rollback import CellBox
-from augkit.tracing.source import rewritten_code
+from augkit.tracing.python.frozen_draws import refuse_draw
+from augkit.tracing.python.places import Owner, owner_of
+from augkit.tracing.python.rollback import CellBox
+from augkit.tracing.python.source import rewritten_code
 from augkit.tracing.traced import Traced
 
 if TYPE_CHECKING:

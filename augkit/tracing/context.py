@@ -9,9 +9,9 @@ from typing import Any, Self
 
 from augkit.errors import DataError, TraceError
 from augkit.fields import Field
-from augkit.graph.nodes import Key
+from augkit.fields.forms import Key
 from augkit.graph.rules.numbers import COUNTER_BITS, scramble
-from augkit.tracing.failures import for_the_user, note_augmentation
+from augkit.tracing.python.failures import for_the_user, note_augmentation
 
 _CURRENT: ContextVar["Context | None"] = ContextVar("augkit context", default=None)
 

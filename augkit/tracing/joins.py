@@ -17,7 +17,16 @@ from augkit.errors import TraceError
 from augkit.fields import Field
 from augkit.graph.nodes import Node
 from augkit.tracing.paths import Fork, Path, State
-from augkit.tracing.rollback import CellBox, Contents, DictBox, GlobalBox, ListBox, SlotBox, Snapshot, Whole
+from augkit.tracing.python.rollback import (
+    CellBox,
+    Contents,
+    DictBox,
+    GlobalBox,
+    ListBox,
+    SlotBox,
+    Snapshot,
+    Whole,
+)
 from augkit.tracing.scopes import check_scope
 from augkit.tracing.traced import Traced
 

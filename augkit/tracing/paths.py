@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from augkit.graph.nodes import Node, Origin
 from augkit.tracing.bounds import Facts
-from augkit.tracing.rollback import Changes
+from augkit.tracing.python.rollback import Changes
 
 MAX_PATHS = 256  # in one region
 MAX_RUNS = 20_000  # in one step: nested regions that cannot join multiply, each within its own limit

@@ -9,21 +9,22 @@ from typing import Any
 import numpy as np
 
 from augkit.errors import DataError, TraceError
-from augkit.graph.nodes import PRIMITIVES, Key, Node, NodeTable, Origin, reachable
+from augkit.fields.forms import Key
+from augkit.graph.nodes import PRIMITIVES, Node, NodeTable, Origin, reachable
 from augkit.graph.rules.control import DRAWS
 from augkit.graph.types import BOOL, Type
 from augkit.tracing import paths
 from augkit.tracing.bounds import Bounds, Facts
 from augkit.tracing.calls import with_regions
 from augkit.tracing.context import OUT_OF_RANGE, Context, StepFunction, own_copy, plain_choice
-from augkit.tracing.failures import describe, error_at, origin_of
-from augkit.tracing.frozen_draws import refuse_frozen_draws
 from augkit.tracing.joins import Lift
 from augkit.tracing.paths import Fork, State, TooManyPaths
-from augkit.tracing.places import Owner, current_line
-from augkit.tracing.reach import take_snapshot
+from augkit.tracing.python.failures import describe, error_at, origin_of
+from augkit.tracing.python.frozen_draws import refuse_frozen_draws
+from augkit.tracing.python.places import Owner, current_line
+from augkit.tracing.python.reach import take_snapshot
+from augkit.tracing.python.rollback import Snapshot
 from augkit.tracing.regions import Region
-from augkit.tracing.rollback import Snapshot
 from augkit.tracing.scopes import check_scope
 from augkit.tracing.traced import REPR_PREFIX, Traced
 

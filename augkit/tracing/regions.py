@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from augkit.tracing import paths
 from augkit.tracing.bounds import Facts
-from augkit.tracing.failures import error_at, is_deliberate, may_be_caught
 from augkit.tracing.joins import Lift, Unjoinable, join
 from augkit.tracing.paths import Fork, Path, TooManyPaths
-from augkit.tracing.rollback import Snapshot
+from augkit.tracing.python.failures import error_at, is_deliberate, may_be_caught
+from augkit.tracing.python.rollback import Snapshot
 
 if TYPE_CHECKING:
     from augkit.tracing.recording import TraceContext

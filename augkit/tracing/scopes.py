@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NoReturn
 from augkit.errors import TraceError
 from augkit.graph.nodes import Node, Origin
 from augkit.tracing.bounds import Facts
-from augkit.tracing.failures import error_at
-from augkit.tracing.places import current_line, quote
+from augkit.tracing.python.failures import error_at
+from augkit.tracing.python.places import current_line, quote
 
 if TYPE_CHECKING:
     from augkit.tracing.recording import TraceContext

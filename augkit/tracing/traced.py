@@ -15,8 +15,8 @@ from augkit.graph.rules.numbers import ELEMENTWISE
 from augkit.graph.types import Type
 from augkit.tracing.bounds import Facts
 from augkit.tracing.context import current
-from augkit.tracing.failures import is_building_error
 from augkit.tracing.operators import Operators
+from augkit.tracing.python.failures import is_building_error
 from augkit.tracing.scopes import refuse_foreign
 
 if TYPE_CHECKING:

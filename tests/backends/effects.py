@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from augkit.backends.plan import LEVELS, NONE, FilterBorder, PointOp, Sampler
+from augkit.plan.tables import LEVELS, NONE, FilterBorder, PointOp, Sampler
 from tests.backends.plans import Builder
 
 PEAKS = {"uint8": 255.0, "uint16": 65535.0}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from augkit.backends import cpu
-from augkit.backends.plan import BUFFER, JOB, NONE, OP, PASS, Dtype, Interpolation, Plan, Sampler, Slot
+from augkit.plan.tables import BUFFER, JOB, NONE, OP, PASS, Dtype, Interpolation, Plan, Sampler, Slot
 
 GUARD = 256
 CANARY = 0xFF  # NaN as a float, and white as an integer

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from augkit.backends.plan import Border, Interpolation
+from augkit.plan.tables import Border, Interpolation
 
 PAD_MODES = {Border.EDGE: "edge", Border.REFLECT: "reflect", Border.SYMMETRIC: "symmetric"}
 RADII = {Interpolation.BILINEAR: 1, Interpolation.BICUBIC: 2, Interpolation.LANCZOS: 3}

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from augkit.codecs import libjpeg
-from augkit.codecs.structures import BUFFER_BYTES
+from augkit.codecs.jpeg import libjpeg
+from augkit.codecs.jpeg.structures import BUFFER_BYTES
 from tests.codecs.pictures import encode, pillow_rgb
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the shim is only known to work on Linux")

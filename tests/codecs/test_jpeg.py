@@ -10,7 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from augkit import limits
-from augkit.codecs import libjpeg, open_encoded
+from augkit.codecs import open_encoded
+from augkit.codecs.jpeg import libjpeg
 from augkit.errors import ConfigError, DataError
 from augkit.fields import Image, Mask
 from tests.codecs.pictures import encode, noise, pillow_rgb

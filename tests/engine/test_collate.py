@@ -4,7 +4,7 @@ import pytest
 import augkit as ak
 from augkit import augmentations as A
 from augkit.backends.pool import Pool
-from augkit.batcher import Batcher
+from augkit.pipeline.batcher import Batcher
 
 FIELDS = {
     "boxes": ak.Boxes("yxyx", normalized=True),

@@ -8,7 +8,7 @@ import augkit as ak
 from augkit import augmentations as A
 from augkit import ops
 from augkit.backends import cpu
-from augkit.backends.plan import Sampler
+from augkit.plan.tables import Sampler
 
 
 def smooth(height=96, width=128):

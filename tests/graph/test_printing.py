@@ -3,7 +3,7 @@ import textwrap
 import augkit as ak
 from augkit import augmentations as A
 from augkit.graph.nodes import Graph, NodeTable
-from augkit.graph.printing import Line, graph_lines
+from augkit.graph.printing.text import Line, graph_lines
 from augkit.graph.types import INT, Type
 from tests.tracing.modes import IMAGE, body, trace
 

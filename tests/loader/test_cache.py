@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import augkit as ak
-from augkit import codecs, progress
+from augkit import codecs
 from tests.loader.samples import column, encoded, picture, plain, png, telling
 
 
@@ -85,7 +85,7 @@ def test_a_damaged_sample_is_named_or_skipped():
 def test_the_fill_shows_on_a_terminal(monkeypatch):
     terminal = type("Terminal", (io.StringIO,), {"isatty": lambda self: True})()
     monkeypatch.setattr(sys, "stderr", terminal)
-    monkeypatch.setattr(progress, "DELAY", 0)
+    monkeypatch.setattr("augkit.terminal.DELAY", 0)
     loader = ak.Loader(encoded(4), telling(), batch_size=2, cache="memory")
     list(loader)
     shown = terminal.getvalue()

@@ -57,6 +57,6 @@ def test_threads_default_to_the_cpus_this_process_may_use(monkeypatch, tmp_path,
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr("augkit.cpus.CGROUP", tmp_path)
+    monkeypatch.setattr("augkit.native.cpus.CGROUP", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(6)), raising=False)
     assert ak.Loader([], telling(), batch_size=1).threads == cpus

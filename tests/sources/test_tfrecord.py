@@ -19,8 +19,8 @@ from augkit import fields as F
 from augkit.codecs import open_encoded
 from augkit.errors import ConfigError, DataError
 from augkit.sources import tfrecord
-from augkit.sources.tf_example import parse_example, serialize_example
-from augkit.sources.tf_framing import frame
+from augkit.sources.tfrecord.example import parse_example, serialize_example
+from augkit.sources.tfrecord.framing import frame
 from tests.codecs.pictures import encode, noise
 
 REAL = [

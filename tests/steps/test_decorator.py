@@ -7,7 +7,8 @@ from omegaconf import OmegaConf
 
 import augkit as ak
 from augkit import augmentations as A
-from augkit.parameters import Range, Size
+from augkit.steps.building import Size
+from augkit.steps.validation import Range
 from tests.steps.draws import column, record
 
 pytestmark = pytest.mark.usefixtures("registry")

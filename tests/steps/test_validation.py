@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import augkit as ak
-from augkit.parameters import Fill, Interpolation, Interval, Only, Positive, Range, Share, Size, Span
-from augkit.steps.validation import conform
+from augkit.parameters import Fill, Interpolation, Interval, Only, Positive, Share, Span
+from augkit.steps.building import Size
+from augkit.steps.validation import Range, conform
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 from augkit.backends.cpu.driver import drive
 from augkit.backends.cpu.table import ADDRESSES, provide
 from augkit.backends.cpu.task import TASK
-from augkit.backends.plan import Plan
 from augkit.native.memory import address_of
+from augkit.plan.tables import Plan
 
 __all__ = ["run"]
 

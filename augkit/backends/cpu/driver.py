@@ -28,11 +28,11 @@ from augkit.backends.cpu.task import (
     task_at,
     workspace,
 )
-from augkit.backends.plan import BUFFER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, call, copy_bytes
 from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import fence, prefetch
+from augkit.plan.tables import BUFFER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
 
 BLOCK_VALUES = 4096  # half of a small L1 cache
 STREAM_BYTES = 16 << 20  # a batch of this size will not stay in the cache, so it is written past it

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from augkit.backends.cpu import (
+from augkit.backends.cpu import task
+from augkit.backends.cpu.kernels import (
     blur,
     edges,
     formats,
@@ -23,13 +24,12 @@ from augkit.backends.cpu import (
     strips,
     tabulated,
     taps,
-    task,
     tones,
     warp,
     warp_rgb,
 )
-from augkit.backends.plan import PointOp, Sampler
 from augkit.native.jit import Compiled
+from augkit.plan.tables import PointOp, Sampler
 
 # Measurements are samplers too.
 SAMPLERS: dict[int, Compiled] = {

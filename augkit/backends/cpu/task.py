@@ -24,10 +24,10 @@ from typing import Any
 import numpy as np
 from numba.core import types
 
-from augkit.backends.plan import BUFFER, JOB, OP, PASS, RECT, Border
 from augkit.native.jit import Compiled, compiled, helper
 from augkit.native.memory import Address, Record, call, pointer, records
 from augkit.native.scalars import lesser
+from augkit.plan.tables import BUFFER, JOB, OP, PASS, RECT, Border
 
 SLACK = 64
 ROW_GROUP = 4  # a block has room for a multiple of this many rows

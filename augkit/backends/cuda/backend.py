@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from augkit.backends.arrays import ON_DEVICE, device_address, to_host
 from augkit.backends.cuda.layout import THREADS, WORK, Layout, lay_out, packed
 from augkit.backends.cuda.source import OPTIONS, kernel_source
 from augkit.backends.cuda.staging import Stage, Uploader, relocate
-from augkit.backends.plan import Plan, PointOp
+from augkit.backends.memory import ON_DEVICE, device_address, to_host
 from augkit.native.memory import address_of
+from augkit.plan.tables import Plan, PointOp
 
 
 class CudaBackend:

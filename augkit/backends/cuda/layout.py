@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augkit.backends.arrays import ON_DEVICE
-from augkit.backends.plan import Plan, Sampler, Slot
+from augkit.backends.memory import ON_DEVICE
+from augkit.plan.tables import Plan, Sampler, Slot
 
 TILE_WIDTH, TILE_HEIGHT = 32, 8  # a block's pixels
 THREADS = TILE_WIDTH * TILE_HEIGHT

@@ -6,18 +6,18 @@ from importlib.resources import files
 
 import numpy as np
 
-from augkit.backends import plan
 from augkit.backends.cuda import layout
+from augkit.plan import tables
 
 FILES = ("pixels", "geometry", "filters", "measurements", "noise", "point_ops", "passes")
 OPTIONS = ("--std=c++17",)
 
 _STRUCTS = {
-    "Rect": np.dtype(plan.RECT),
-    "Buffer": plan.BUFFER,
-    "Pass": plan.PASS,
-    "Op": plan.OP,
-    "Job": plan.JOB,
+    "Rect": np.dtype(tables.RECT),
+    "Buffer": tables.BUFFER,
+    "Pass": tables.PASS,
+    "Op": tables.OP,
+    "Job": tables.JOB,
     "Work": layout.WORK,
 }
 # Every field is of eight-byte words, so C++ lays them out as NumPy does.
@@ -26,7 +26,7 @@ _TYPES = {np.dtype(np.int64): "i64", np.dtype(np.float64): "double", _STRUCTS["R
 
 def _header() -> Iterator[str]:
     yield "typedef long long i64;"
-    for name, value in (vars(plan) | vars(layout)).items():
+    for name, value in (vars(tables) | vars(layout)).items():
         if name.isupper() and name[0] != "_" and type(value) in (int, float):
             yield f"[[maybe_unused]] constexpr auto {name} = {value!r};"
         elif isinstance(value, type) and issubclass(value, IntEnum) and len(value):
@@ -34,7 +34,7 @@ def _header() -> Iterator[str]:
                 f"[[maybe_unused]] constexpr int {member.name} = {member.value};" for member in value
             )
             yield f"namespace {name} {{ {members} }}"
-    yield f"#define NORMAL_QUANTILE {', '.join(f'{x}f' for x in plan.NORMAL_QUANTILE)}"
+    yield f"#define NORMAL_QUANTILE {', '.join(f'{x}f' for x in tables.NORMAL_QUANTILE)}"
     for name, dtype in _STRUCTS.items():
         yield f"struct {name} {{"
         for field in dtype.names or ():
@@ -43,6 +43,6 @@ def _header() -> Iterator[str]:
 
 
 def kernel_source() -> str:
-    folder = files("augkit.backends.cuda")
+    folder = files("augkit.backends.cuda") / "kernels"
     parts = (f'#line 1 "{name}.cu"\n{(folder / f"{name}.cu").read_text("utf-8")}' for name in FILES)
     return "\n".join([*_header(), *parts])

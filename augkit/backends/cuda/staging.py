@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numba import int64, void
 
-from augkit.backends.plan import BUFFER
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, copy_bytes, pointer, records
+from augkit.plan.tables import BUFFER
 
 IN_FLIGHT = 2  # plans that may wait for the device before the host waits too
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from augkit.backends.plan import LEVELS, PointOp, Sampler
-from augkit.engine.effects.base import Effect, Term, colors_of, effect, peak_of
-from augkit.graph.rules.color import FLOAT_LIMIT, PEAKS, is_bgr
+from augkit.engine.effects.base import Effect, Term, effect
+from augkit.graph.rules.color import FLOAT_LIMIT, PEAKS, colors_of, is_bgr, peak_of
 from augkit.graph.types import Type
+from augkit.plan.tables import LEVELS, PointOp, Sampler
 
 Number = Term | float
 T = TypeVar("T")

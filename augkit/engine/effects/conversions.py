@@ -2,11 +2,11 @@
 
 import math
 
-from augkit.backends.plan import PointOp
-from augkit.engine.effects.base import Effect, Term, effect, peak_of
+from augkit.engine.effects.base import Effect, Term, effect
 from augkit.engine.effects.color import checked, dtype_limits, fitted, linear, per_color
-from augkit.graph.rules.color import PEAKS
+from augkit.graph.rules.color import PEAKS, peak_of
 from augkit.graph.types import Type
+from augkit.plan.tables import PointOp
 
 
 @effect("normalize")

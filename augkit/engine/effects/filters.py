@@ -1,9 +1,10 @@
 """Filters as samplers, and noise as point ops."""
 
-from augkit.backends.plan import FilterBorder, PointOp, Sampler
-from augkit.engine.effects.base import Effect, Term, colors_of, effect, peak_of
+from augkit.engine.effects.base import Effect, Term, effect
 from augkit.engine.effects.color import UNBOUNDED, Number, bounds, checked, dtype_limits
+from augkit.graph.rules.color import colors_of, peak_of
 from augkit.graph.types import Type
+from augkit.plan.tables import FilterBorder, PointOp, Sampler
 
 REACH = 4  # in deviations. Taps farther out hold under 0.01% of a Gaussian's weight, and are dropped
 LEAST_SIGMA = 1e-3

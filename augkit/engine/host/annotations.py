@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from augkit import fields
-from augkit.box_formats import from_corners, to_corners
-from augkit.engine.boxes import in_dtype
 from augkit.engine.collate import padding_of
-from augkit.engine.compiled.counting import count_bytes
+from augkit.engine.geometry.boxes import in_dtype
 from augkit.engine.host.base import batch_op, for_each_sample, host_op
-from augkit.engine.workspace import Rows, Workspace
+from augkit.engine.host.counting import count_bytes
+from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.errors import DataError
+from augkit.fields.box_formats import from_corners, to_corners
 from augkit.native.memory import address_of
 
 

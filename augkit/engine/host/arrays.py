@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from augkit import fields, limits
-from augkit.engine.boxes import start_boxes
-from augkit.engine.compiled.draws import draw_array
+from augkit.engine.geometry.boxes import start_boxes
 from augkit.engine.host.base import (
     HANDLERS,
     arguments,
@@ -20,9 +19,10 @@ from augkit.engine.host.base import (
     host_op,
     put,
 )
-from augkit.engine.problems import data_error
-from augkit.engine.values import read
-from augkit.engine.workspace import Rows, Workspace
+from augkit.engine.planning.draws import draw_array
+from augkit.engine.planning.problems import data_error
+from augkit.engine.planning.workspace import Rows, Workspace
+from augkit.engine.running.values import read
 from augkit.errors import DataError
 from augkit.graph.nodes import Node
 from augkit.graph.rules.arrays import WHOLE, index_parts

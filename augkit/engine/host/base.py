@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from augkit import fields
-from augkit.engine.points import check_pairs
-from augkit.engine.problems import data_error
-from augkit.engine.values import WrongShape, read, write
-from augkit.engine.workspace import Rows, Workspace
+from augkit.engine.geometry.points import check_pairs
+from augkit.engine.planning.problems import data_error
+from augkit.engine.planning.workspace import Rows, Workspace
+from augkit.engine.running.values import WrongShape, read, write
 from augkit.errors import DataError
 
 Handler = Callable[[Workspace, int, Rows], None]

@@ -4,9 +4,9 @@ import io
 
 import numpy as np
 
-from augkit.codecs import libjpeg
+from augkit.codecs.jpeg import libjpeg
 from augkit.engine.host.base import host_op
-from augkit.engine.render import OUT_OF_RANGE
+from augkit.engine.running.render import OUT_OF_RANGE
 from augkit.errors import DataError
 from augkit.graph.rules.color import FLOAT_LIMIT, PEAKS
 

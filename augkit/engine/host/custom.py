@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from augkit import fields
-from augkit.backends.arrays import is_on_device
 from augkit.backends.interface import Device
-from augkit.engine.boxes import start_boxes
+from augkit.backends.memory import is_on_device
+from augkit.engine.geometry.boxes import start_boxes
 from augkit.engine.host.base import arguments, batch_op, put, set_sizes
-from augkit.engine.inputs import EXACT_INTEGERS
-from augkit.engine.problems import data_error
-from augkit.engine.samples import as_polygons, placed
-from augkit.engine.values import shape_fits
-from augkit.engine.workspace import Rows, Workspace
+from augkit.engine.inputs.binding import EXACT_INTEGERS
+from augkit.engine.inputs.samples import as_polygons, placed
+from augkit.engine.planning.problems import data_error
+from augkit.engine.planning.workspace import Rows, Workspace
+from augkit.engine.running.values import shape_fits
 from augkit.errors import DataError
 from augkit.graph.types import Type
 

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from augkit import fields
-from augkit.backends.arrays import to_host
-from augkit.engine import boxes
+from augkit.backends.memory import to_host
+from augkit.engine.geometry import boxes
+from augkit.engine.geometry.points import points_of, visible_rows
 from augkit.engine.host.annotations import mask_corners
 from augkit.engine.host.base import batch_op
-from augkit.engine.points import points_of, visible_rows
-from augkit.engine.render import store_pixels
-from augkit.engine.values import write
-from augkit.engine.workspace import Rows, Workspace
+from augkit.engine.planning.workspace import Rows, Workspace
+from augkit.engine.running.render import store_pixels
+from augkit.engine.running.values import write
 from augkit.graph.types import Type
 
 SLACK = 1e-4  # pixels; a box of exactly the least size stays, whatever rounding it has met

@@ -6,7 +6,8 @@ from functools import reduce
 import numpy as np
 
 from augkit.errors import TraceError
-from augkit.graph.nodes import Key, Node, primitive
+from augkit.fields.forms import Key
+from augkit.graph.nodes import Node, primitive
 from augkit.graph.types import BOOL, FLOAT, INT, Type, unify
 
 DRAWS = ("coin_flip", "uniform", "normal", "integers", "beta", "permutation")

@@ -6,7 +6,7 @@ import numpy as np
 
 from augkit.backends import cpu
 from augkit.backends.cpu.driver import STREAM_BYTES
-from augkit.backends.plan import Sampler, Slot
+from augkit.plan.tables import Sampler, Slot
 from tests.backends.plans import CANARY, Builder
 
 

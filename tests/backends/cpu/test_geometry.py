@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from augkit.backends.plan import Border, Interpolation, Sampler, Slot
+from augkit.plan.tables import Border, Interpolation, Sampler, Slot
 from tests.backends import reference
 from tests.backends.plans import Builder
 

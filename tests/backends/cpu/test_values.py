@@ -5,7 +5,7 @@ import colorsys
 import numpy as np
 import pytest
 
-from augkit.backends.plan import Fault, FilterBorder, PointOp, Sampler
+from augkit.plan.tables import Fault, FilterBorder, PointOp, Sampler
 from tests.backends.plans import Builder
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from augkit.backends.arrays import is_on_device
-from augkit.graph.values import items_of
+from augkit.backends.memory import is_on_device
+from augkit.fields.forms import items_of
 
 # A value on a rounding boundary may fall either way, and later steps can enlarge the difference.
 RARE = 1e-3

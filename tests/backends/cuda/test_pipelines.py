@@ -11,7 +11,7 @@ from PIL import Image
 
 import augkit as ak
 from augkit import augmentations as A
-from augkit.backends.arrays import is_on_device
+from augkit.backends.memory import is_on_device
 from tests.backends.cuda.agreement import assert_same_batch
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from augkit.backends import cpu
 from augkit.backends.interface import open_backend, resolve_device
-from augkit.backends.plan import Border, Fault, Interpolation, PointOp, Sampler, Slot
+from augkit.plan.tables import Border, Fault, Interpolation, PointOp, Sampler, Slot
 from tests.backends import effects, reference
 from tests.backends.plans import CANARY, Builder
 

@@ -1,0 +1,1 @@
+"""The CPU kernels. `task.py` says how they are called."""

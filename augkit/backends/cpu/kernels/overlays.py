@@ -1,0 +1,88 @@
+"""The point ops that lay something over a picture: another picture, or rectangles."""
+
+import numpy as np
+
+from augkit.backends.cpu.kernels.channels import LANES, block_of, clip, numbers_of, store_where
+from augkit.backends.cpu.kernels.edges import repeat_pixel
+from augkit.backends.cpu.kernels.noise import draw_row
+from augkit.backends.cpu.kernels.powers import normal_deviate
+from augkit.backends.cpu.task import POINT_OP, buffer_at, load_pixels, op_at, task_at
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Pointer, Record, pointer
+from augkit.native.scalars import floor_index, greater, lesser
+from augkit.native.vectors import load, splat, store
+
+_KEEP = np.inf  # in a stencil: leave the value as it is. Every fill is clipped to less
+_FILL = 11  # where ERASE's fill starts in its numbers
+
+
+@compiled(POINT_OP)
+def blend(address: Address, op_address: Address) -> None:
+    task, op = task_at(address, 0), op_at(op_address, 0)
+    values, count = block_of(task)
+    numbers, other = numbers_of(task, op), buffer_at(task.buffers, op.operand)
+    weight, low, high = numbers[0], numbers[1], numbers[2]
+    for row in range(task.rows):
+        start = task.spare + 4 * row * task.width * task.channels
+        load_pixels(task, other, task.left, task.top + row, task.width, start)
+    others = pointer(task.spare, np.float32)
+    for i in range(0, count, LANES):
+        store(
+            values,
+            i,
+            clip(load(values, i, LANES) * (1 - weight) + load(others, i, LANES) * weight, low, high),
+        )
+
+
+@helper
+def _draw_stencil(task: Record, numbers: Pointer) -> tuple[int, int]:
+    """Put in the spare what ERASE writes into a row that it touches. Returns the range of values."""
+    stencil = pointer(task.spare, np.float32)
+    left, width, period = (
+        floor_index(numbers[1]) - task.left,
+        floor_index(numbers[3]),
+        floor_index(numbers[5]),
+    )
+    channels, filled = task.channels, lesser(int(numbers[_FILL - 1]), task.channels)
+    if period > 0:
+        left, width = left % period - period, lesser(width, period)
+        start, stop = 0, task.width
+    else:
+        start, stop, period = greater(left, 0), lesser(left + width, task.width), task.width
+    if start >= stop or width <= 0:
+        return 0, 0
+    for i in range(start * channels, stop * channels + LANES, LANES):
+        store(stencil, i, splat(_KEEP, np.float32, LANES))
+    for first in range(left, stop if numbers[5] >= 1 else left + 1, period):
+        begin, end = greater(first, start) * channels, lesser(first + width, stop) * channels
+        for channel in range(filled if begin < end else 0):
+            fill = clip(splat(numbers[_FILL + channel], np.float32, 1), numbers[6], numbers[7])
+            store(stencil, begin + channel, fill)
+        repeat_pixel(task.spare + 4 * begin, 4 * channels, 4 * (end - begin))
+    return start * channels, stop * channels
+
+
+@compiled(POINT_OP)
+def erase(address: Address, op_address: Address) -> None:
+    task = task_at(address, 0)
+    numbers, count = numbers_of(task, op_at(op_address, 0)), task.width * task.channels
+    top, height, period = floor_index(numbers[0]) - task.top, floor_index(numbers[2]), floor_index(numbers[4])
+    if period <= 0 and (top >= task.rows or top + height <= 0):
+        return
+    low, high, seed, std = numbers[6], numbers[7], numbers[8], numbers[9]
+    stencil, draws = (
+        pointer(task.spare, np.float32),
+        pointer(task.spare + 4 * (count + 2 * LANES), np.float32),
+    )
+    start, stop = _draw_stencil(task, numbers)
+    for row in range(task.rows):
+        if not 0 <= ((row - top) % period if period > 0 else row - top) < height:
+            continue
+        values = pointer(task.values + 4 * row * count, np.float32)
+        if std != 0:
+            draw_row(task, seed, task.top + row, start, stop, True, draws)
+        for i in range(start, stop, LANES):
+            paint = fill = load(stencil, i, LANES)
+            if std != 0:
+                paint = clip(fill + normal_deviate(load(draws, i, LANES)) * std, low, high)
+            store_where(values, i, fill < _KEEP, paint)

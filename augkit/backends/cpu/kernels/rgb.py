@@ -1,0 +1,119 @@
+"""The point ops that need all three colours of a pixel."""
+
+import numpy as np
+
+from augkit.backends.cpu.kernels.channels import Lanes, block_of, clip, numbers_of
+from augkit.backends.cpu.kernels.planes import load_rgb, store_rgb
+from augkit.backends.cpu.task import POINT_OP, op_at, task_at
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Pointer
+from augkit.native.scalars import floor_index
+from augkit.native.vectors import REGISTER, absolute, floor, maximum, minimum, opaque, select, splat
+
+_TINY = 1e-20  # stands in for a divisor of 0
+
+Weights = tuple[float, float, float]
+
+
+@helper
+def mix_rows(matrix: Pointer) -> tuple[Weights, Weights, Weights, bool]:
+    """The rows of MIX's matrix, and whether they are all the same, which makes gray."""
+    rr, rg, rb = matrix[0], matrix[1], matrix[2]
+    gr, gg, gb = matrix[3], matrix[4], matrix[5]
+    br, bg, bb = matrix[6], matrix[7], matrix[8]
+    is_gray = (rr == gr == br) & (rg == gg == bg) & (rb == gb == bb)
+    return (rr, rg, rb), (gr, gg, gb), (br, bg, bb), is_gray
+
+
+@helper
+def mixed(r: Lanes, g: Lanes, b: Lanes, weights: Weights) -> Lanes:
+    return r * weights[0] + g * weights[1] + b * weights[2]
+
+
+@compiled(POINT_OP)
+def mix_colors(address: Address, op_address: Address) -> None:
+    task, op = task_at(address, 0), op_at(op_address, 0)
+    values, count = block_of(task)
+    channels, peak = task.channels, op.peak
+    to_red, to_green, to_blue, is_gray = mix_rows(numbers_of(task, op))
+    black = opaque(splat(0, np.float32, REGISTER))  # with a constant 0, LLVM's maximum takes two instructions
+    for i in range(0, count * is_gray, REGISTER * channels):
+        r, g, b = load_rgb(values, i, channels)
+        gray = clip(mixed(r, g, b, to_red), black, peak)
+        store_rgb(values, i, channels, gray, gray, gray)
+    for i in range(count * is_gray, count, REGISTER * channels):
+        r, g, b = load_rgb(values, i, channels)
+        red = clip(mixed(r, g, b, to_red), black, peak)
+        green = clip(mixed(r, g, b, to_green), black, peak)
+        blue = clip(mixed(r, g, b, to_blue), black, peak)
+        store_rgb(values, i, channels, red, green, blue)
+
+
+@compiled(POINT_OP)
+def turn_hue(address: Address, op_address: Address) -> None:
+    """Thirds of a turn only permute the colours. What is left is at most a sixth, either way.
+
+    Along the wheel each colour is a triangle wave, cut off at the pixel's lowest and highest colour. The wave
+    is at twice the colour less the middle one. It moves by the chroma in a sixth of a turn, and rises where
+    the colour before it exceeds the one after.
+    """
+    task = task_at(address, 0)
+    values, count = block_of(task)
+    turns, channels = numbers_of(task, op_at(op_address, 0))[0], task.channels
+    thirds = floor_index(3 * turns + 0.5)
+    sixths, thirds = 6 * turns - 2 * thirds, thirds % 3
+    for i in range(0, count, REGISTER * channels):
+        r, g, b = load_rgb(values, i, channels)
+        if thirds == 1:
+            r, g, b = b, r, g
+        elif thirds == 2:
+            r, g, b = g, b, r
+        lower, upper = minimum(r, g), maximum(r, g)
+        low, middle, high = minimum(lower, b), clip(b, lower, upper), maximum(upper, b)
+        rising, falling = (high - low) * sixths - middle, (high - low) * -sixths - middle
+        red = clip(r * 2 + select(b > g, rising, falling), low, high)
+        green = clip(g * 2 + select(r > b, rising, falling), low, high)
+        blue = clip(b * 2 + select(g > r, rising, falling), low, high)
+        store_rgb(values, i, channels, red, green, blue)
+
+
+@helper
+def _to_hue(r: Lanes, g: Lanes, b: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """The hue, the chroma and the largest colour. The hue is from -1 to 5 times the chroma: 6 is a turn."""
+    value = maximum(maximum(r, g), b)
+    chroma = value - minimum(minimum(r, g), b)
+    hue = select(value == r, g - b, select(value == g, b - r + chroma * 2, r - g + chroma * 4))
+    return hue, chroma, value
+
+
+@helper
+def _from_hue(hue: Lanes, chroma: Lanes, value: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """For a hue from 0 to 6 times the chroma. Each colour is a trapezoid along the wheel."""
+    from_green, from_blue = hue - chroma * 2, hue - chroma * 4
+    red = value - clip(chroma * 2 - absolute(from_green - chroma), 0, chroma)
+    green = value - clip(absolute(from_green) - chroma, 0, chroma)
+    blue = value - clip(absolute(from_blue) - chroma, 0, chroma)
+    return red, green, blue
+
+
+@compiled(POINT_OP)
+def adjust_hsv(address: Address, op_address: Address) -> None:
+    task, op = task_at(address, 0), op_at(op_address, 0)
+    values, count = block_of(task)
+    numbers, channels, peak = numbers_of(task, op), task.channels, op.peak
+    hue_scale, saturation_scale, value_scale = numbers[0] / 6, numbers[1], numbers[2]
+    hue_shift, saturation_shift, value_shift = numbers[3], numbers[4], numbers[5] * peak
+    is_bgr = numbers[6] != 0
+    for i in range(0, count, REGISTER * channels):
+        r, g, b = load_rgb(values, i, channels)
+        if is_bgr:
+            r, b = b, r
+        hue, chroma, value = _to_hue(r, g, b)
+        turns = select(hue < 0, hue + chroma * 6, hue) / maximum(chroma, _TINY) * hue_scale + hue_shift
+        saturation = clip(chroma / maximum(value, _TINY) * saturation_scale + saturation_shift, 0, 1)
+        value = clip(value * value_scale + value_shift, 0, peak)
+        chroma = select(chroma > 0, saturation * value, 0)
+        r, g, b = _from_hue((turns - floor(turns)) * (chroma * 6), chroma, value)
+        if is_bgr:
+            r, b = b, r
+        store_rgb(values, i, channels, r, g, b)

@@ -1,0 +1,153 @@
+"""From bytes to bytes through a table: a pass's point ops run once on each level, not on each pixel.
+
+The table has a row for each channel. It lies in `task.fill_row`, which a pass without edges does not need.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from augkit.backends.cpu.task import (
+    MAP_BYTES,
+    MIX_BYTES,
+    POINT_OPS,
+    STORE,
+    buffer_at,
+    find,
+    op_at,
+    pass_at,
+    taking,
+    task_at,
+)
+from augkit.native.jit import compiled
+from augkit.native.memory import Address, call, pointer
+from augkit.native.vectors import FEATURES, Vector, convert, load, ramp, select, store
+from augkit.plan.tables import LEVELS, OP, Dtype, PointOp
+
+_OP_BYTES = OP.itemsize
+_MIX = 1 << PointOp.MIX
+_SLOW = 1 << PointOp.GAMMA | 1 << PointOp.LOOKUP  # than a lookup
+_QUICK = ("LINEAR", "ROUND", "CONTRAST", "CUBIC", "THRESHOLD", "POSTERIZE", "STRETCH")
+_BY_VALUE = _SLOW | sum(1 << PointOp[name] for name in _QUICK)
+_RUN = 96  # bytes: three vectors, and a whole number of pixels
+_PERMUTES = "+avx512vbmi" in FEATURES  # then a lookup takes less time than converting to floats does
+
+
+@intrinsic(prefer_literal=True)
+def _look_up(context: Any, table: Any, pixels: Any, start: Any, channel: Any) -> Any:
+    """The entries for 16 bytes of RGB that begin with this channel. One store is cheaper than 16."""
+    if not isinstance(channel, types.IntegerLiteral):
+        return None
+    result = Vector(types.uint8, 16)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        entries, index = context.get_constant_null(result), args[2].type
+        for i in range(result.lanes):
+            level = builder.load(builder.gep(args[1], [builder.add(args[2], index(i))]))
+            row = builder.gep(args[0], [index((channel.literal_value + i) % 3 * LEVELS)])
+            entry = builder.load(builder.gep(row, [builder.zext(level, index)]))
+            entries = builder.insert_element(entries, entry, index(i))
+        return entries
+
+    return result(table, pixels, types.int64, channel), build
+
+
+@intrinsic
+def _permute(context: Any, low: Any, high: Any, levels: Any) -> Any:
+    """The entries for 64 levels, modulo 128, from two vectors. Portable IR has no shuffle by a variable."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(args[0].type, [args[0].type] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpermi2var.qi.512")
+        return builder.call(function, [args[0], args[2], args[1]])
+
+    return levels(low, high, levels), build
+
+
+@compiled(taking(2))
+def tabulate(address: Address, ops: Address) -> None:
+    """Set `task.on_bytes`, if the ops allow it and that is quicker than they are. It may make the table."""
+    task = task_at(address, 0)
+    step, values, width = pass_at(task.step, 0), pointer(task.values, np.float32), task.width
+    channels, kinds = buffer_at(task.source, 0).channels, 0
+    for index in range(step.first_op, step.first_op + step.op_count):
+        kinds |= 1 << op_at(ops, index).kind
+    if (kinds == _MIX) & (step.op_count == 1) & (channels == 3):
+        task.on_bytes = find(task, MIX_BYTES)
+    if kinds & ~_BY_VALUE:
+        return
+    for channel in range(channels):
+        for level in range(LEVELS):
+            values[level * channels + channel] = level
+    task.width, task.rows, task.channels = LEVELS, 1, channels
+    for index in range(step.first_op, step.first_op + step.op_count):
+        kernel = find(task, POINT_OPS + op_at(ops, index).kind)
+        if kernel:
+            call(kernel, (address, ops + index * _OP_BYTES))
+    task.width, kernel = width, find(task, STORE + Dtype.UINT8.value)
+    if kernel:
+        call(kernel, (task.spare, task.values, LEVELS * channels))
+    table, levels = pointer(task.fill_row, np.uint8), pointer(task.spare, np.uint8)
+    task.bitwise = task.uniform = 1
+    for channel in range(channels):
+        black, white = levels[channel], levels[(LEVELS - 1) * channels + channel]
+        for level in range(LEVELS):
+            entry = table[channel * LEVELS + level] = levels[level * channels + channel]
+            task.bitwise &= entry == (level & (black ^ white)) ^ black
+            task.uniform &= entry == table[level]
+    if _PERMUTES | task.bitwise | (kinds & _SLOW != 0):
+        task.on_bytes = find(task, MAP_BYTES)
+
+
+@compiled(taking(2))
+def look_up_bytes(address: Address, _: Address) -> None:
+    """Take the block, which holds raw pixels, through the table."""
+    task = task_at(address, 0)
+    channels, table = buffer_at(task.target, 0).channels, pointer(task.fill_row, np.uint8)
+    count, pixels = task.rows * task.width * channels, pointer(task.values, np.uint8)
+    if task.bitwise:
+        masks = pointer(task.spare, np.uint8)
+        for channel in range(channels):
+            black, white = table[channel * LEVELS], table[channel * LEVELS + LEVELS - 1]
+            for i in range(channel, _RUN, channels):
+                masks[i], masks[_RUN + i] = black ^ white, black
+        for i in range(0, count, _RUN):
+            for k in range(0, _RUN, 32):
+                store(
+                    pixels, i + k, (load(pixels, i + k, 32) & load(masks, k, 32)) ^ load(masks, _RUN + k, 32)
+                )
+    elif channels == 3:
+        for i in range(0, count, 48):
+            store(pixels, i, _look_up(table, pixels, i, 0))
+            store(pixels, i + 16, _look_up(table, pixels, i + 16, 1))
+            store(pixels, i + 32, _look_up(table, pixels, i + 32, 2))
+    else:
+        for channel in range(channels):
+            for i in range(channel, count, channels):
+                pixels[i] = table[channel * LEVELS + pixels[i]]
+
+
+@compiled(taking(2))
+def permute_bytes(address: Address, _: Address) -> None:
+    """The same, where a row of the table fits in four registers. Each sweep does one channel's lanes."""
+    task = task_at(address, 0)
+    channels, pixels = buffer_at(task.target, 0).channels, pointer(task.values, np.uint8)
+    count, sweeps = task.rows * task.width * channels, 1 if task.uniform else channels
+    lanes, step = ramp(np.uint8, 64), 64 % sweeps
+    # The channel of each lane of the first vector. 86 / 256 is near enough to a third.
+    thirds = convert(convert(lanes, np.uint16) * 86 >> 8, np.uint8)
+    firsts = lanes - thirds * 3 if sweeps == 3 else lanes & (sweeps - 1)
+    for channel in range(sweeps):
+        row, wanted = pointer(task.fill_row + channel * LEVELS, np.uint8), channel
+        a, b, c, d = load(row, 0, 64), load(row, 64, 64), load(row, 128, 64), load(row, 192, 64)
+        for i in range(0, count, 64):
+            levels = load(pixels, i, 64)
+            entries = select(levels < 128, _permute(a, b, levels), _permute(c, d, levels))
+            store(pixels, i, select(firsts == wanted, entries, levels))
+            wanted = wanted - step if wanted >= step else sweeps - 1
+
+
+map_bytes = permute_bytes if _PERMUTES else look_up_bytes

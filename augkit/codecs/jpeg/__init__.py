@@ -1,0 +1,1 @@
+"""JPEG files, decoded by Pillow's libjpeg-turbo in only the window that a plan reads."""

@@ -1,1 +1,0 @@
-"""The planner's inner loops, in numba. They run for a whole batch at once, without the GIL."""

@@ -1,0 +1,274 @@
+"""Turn chains of links into jobs, with as few passes as leave the picture the same."""
+
+import math
+
+import numpy as np
+from numba import int64
+
+from augkit.engine.fusing import geometry
+from augkit.engine.fusing.passes import (
+    add_buffer,
+    add_numbers,
+    add_source,
+    begin,
+    buffer_at,
+    builder_at,
+    close,
+    is_plain_copy,
+    job_at,
+    op_at,
+    open_pass,
+    pass_at,
+    resize_buffer,
+    set_rect,
+    set_whole,
+)
+from augkit.engine.planning import matrices
+from augkit.engine.planning.links import argument
+from augkit.engine.planning.matrices import load, scaling, store
+from augkit.engine.planning.records import (
+    CONSTANT_BORDER,
+    NO_KERNEL,
+    Layout,
+    Op,
+    instruction_at,
+    link_at,
+    machine_at,
+)
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Record, pointer
+from augkit.plan.tables import NONE, RADIUS, Border, Dtype, Interpolation, PointOp, Sampler, Slot
+
+MOST_PER_LINK = 5  # passes, ops or buffers
+FAR = 2.0**40
+
+
+@compiled(int64(int64, int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
+def fuse(
+    machine_address: Address,
+    builder_address: Address,
+    ids_at: Address,
+    count: int,
+    target: Address,
+    sample_stride: int,
+    object_stride: int,
+    row_stride: int,
+    plane_stride: int,
+) -> int:
+    """Add the jobs that write these links to `target`, a batch with those strides in bytes.
+
+    With no `sample_stride`, `target` is a table with the address of a tight array for each link.
+    Returns 0 if the plan's tables are too small.
+    """
+    machine, builder = machine_at(machine_address, 0), builder_at(builder_address, 0)
+    for k in range(count):
+        link_id = pointer(ids_at, np.int64)[k]
+        link = link_at(machine.links, link_id)
+        has_planes = instruction_at(machine.instructions, link.instruction).layout == Layout.PLANES
+        for plane in range(link.count if has_planes else 1):
+            length = _gather(machine, link_id, plane)
+            if not _has_room(builder, length, link.channels):
+                return 0
+            job = job_at(builder.jobs, builder.jobs_used)
+            job.first_pass, job.first_buffer, job.fault = builder.passes_used, builder.buffers_used, 0
+            output = buffer_at(builder.buffers, _build(builder, machine, length, plane_stride != 0))
+            if sample_stride:
+                output.address = target + k * sample_stride + plane * object_stride
+                output.row_stride, output.plane_stride = row_stride, plane_stride
+            else:
+                output.address = pointer(target, np.int64)[k] + plane * output.height * output.row_stride
+            set_whole(output.needed, output)
+            job.pass_count = builder.passes_used - job.first_pass
+            job.buffer_count = builder.buffers_used - job.first_buffer
+            for index in range(builder.passes_used - 1, job.first_pass - 1, -1):
+                _limit_region(builder, pass_at(builder.passes, index))
+            builder.jobs_used += 1
+    return 1
+
+
+@helper
+def _gather(machine: Record, link_id: int, plane: int) -> int:
+    """Put the chain on the stack, last link first, each with the plane that is wanted of it."""
+    stack, length = pointer(machine.stack, np.int64), 0
+    while True:
+        stack[2 * length], stack[2 * length + 1] = link_id, plane
+        length += 1
+        link = link_at(machine.links, link_id)
+        if link.address or link.parent < 0:
+            return length
+        instruction = instruction_at(machine.instructions, link.instruction)
+        if instruction.op == Op.TAKE:
+            rows = link_at(machine.links, _operand_id(machine, link, 1))
+            plane = pointer(rows.address, np.int64)[plane]
+        link_id = link.parent
+
+
+@helper
+def _operand_id(machine: Record, link: Record, position: int) -> int:
+    return int(
+        argument(machine, instruction_at(machine.instructions, link.instruction), link.registers, position)
+    )
+
+
+@helper
+def _has_room(builder: Record, length: int, channels: int) -> bool:
+    rows = min(builder.passes_room - builder.passes_used, builder.ops_room - builder.ops_used)
+    rows = min(rows, builder.buffers_room - builder.buffers_used)
+    numbers = builder.numbers_room - builder.numbers_used > length * (builder.most_numbers + 2 * channels + 2)
+    return (builder.jobs_used < builder.jobs_room) & (rows > MOST_PER_LINK * length) & numbers
+
+
+@helper
+def _build(builder: Record, machine: Record, length: int, planar: bool) -> int:
+    """The passes for the chain on the stack. Returns the buffer of the result."""
+    stack = pointer(machine.stack, np.int64)
+    begin(builder, add_source(builder, machine, stack[2 * length - 2], stack[2 * length - 1]))
+    for at in range(length - 2, -1, -1):
+        link = link_at(machine.links, stack[2 * at])
+        instruction, before = (
+            instruction_at(machine.instructions, link.instruction),
+            link_at(machine.links, link.parent),
+        )
+        op, opens = instruction.op, False
+        if op <= Op.WARP:
+            opens = geometry.looks_outside(machine, link)
+            stores = not geometry.can_join(builder, machine, link, opens)
+        else:
+            stores = (op <= Op.PASTE) | (instruction.is_sampler != 0) | (instruction.table_size != 0)
+        # A paste writes into the result so far, so that must be ours.
+        borrowed = (op == Op.PASTE) & (
+            buffer_at(builder.buffers, open_pass(builder).source).slot == Slot.SOURCE
+        )
+        if borrowed or (stores and not is_plain_copy(builder, machine, before)):
+            begin(builder, close(builder, machine, before, Slot.SOURCE.value, False))
+        if op <= Op.WARP:
+            geometry.join(builder, machine, link, opens)
+        elif op == Op.DISPLACE:
+            _displace(builder, machine, link)
+        elif op == Op.PASTE:
+            _paste(builder, machine, link, stack[2 * at + 1])
+        elif op == Op.EFFECT and instruction.kernel != NO_KERNEL:
+            _add_effect(builder, machine, link)
+    last, source = link_at(machine.links, stack[0]), open_pass(builder).source
+    if (
+        buffer_at(builder.buffers, source).slot != Slot.SOURCE
+        and not planar
+        and is_plain_copy(builder, machine, last)
+    ):
+        buffer_at(builder.buffers, source).slot = Slot.OUTPUT.value
+        return source
+    return close(builder, machine, last, Slot.OUTPUT.value, planar)
+
+
+@helper
+def _whole_operand(builder: Record, machine: Record, link: Record, position: int) -> int:
+    index = add_source(builder, machine, _operand_id(machine, link, position), 0)
+    buffer = buffer_at(builder.buffers, index)
+    set_whole(buffer.needed, buffer)
+    return index
+
+
+@helper
+def _displace(builder: Record, machine: Record, link: Record) -> None:
+    current, instruction = open_pass(builder), instruction_at(machine.instructions, link.instruction)
+    builder.filtered, current.sampler = 1, Sampler.DISPLACE.value
+    current.operand, current.interpolation = (
+        _whole_operand(builder, machine, link, 1),
+        instruction.interpolation,
+    )
+    current.border, current.numbers = max(instruction.border, Border.EDGE.value), builder.numbers_used
+    pointer(builder.numbers, np.float64)[current.numbers] = instruction.border == CONSTANT_BORDER
+    builder.numbers_used += 1
+    geometry.set_fill(builder, machine, link)
+
+
+@helper
+def _paste(builder: Record, machine: Record, link: Record, plane: int) -> None:
+    current, instruction = open_pass(builder), instruction_at(machine.instructions, link.instruction)
+    canvas = current.source
+    begin(builder, add_source(builder, machine, _operand_id(machine, link, 1), plane))
+    top = np.rint(max(-FAR, min(FAR, argument(machine, instruction, link.registers, 2))))
+    left = np.rint(max(-FAR, min(FAR, argument(machine, instruction, link.registers, 3))))
+    current.sampler, current.pasted, current.target = Sampler.MOVE.value, 1, canvas
+    if instruction.count == 5:
+        current.operand = _whole_operand(builder, machine, link, 4)
+    store(current.matrix, scaling(1.0, 1.0, -left, -top))
+    set_rect(
+        current.region,
+        int(left),
+        int(top),
+        int(left) + current.window.right,
+        int(top) + current.window.bottom,
+    )
+    builder.passes_used += 1
+    begin(builder, canvas)
+
+
+@helper
+def _add_effect(builder: Record, machine: Record, link: Record) -> None:
+    current, instruction = open_pass(builder), instruction_at(machine.instructions, link.instruction)
+    numbers, operand = add_numbers(builder, machine, link), NONE
+    if instruction.first_number == 2:
+        operand = _whole_operand(builder, machine, link, 1)
+    if instruction.table_size:
+        operand = current.target = add_buffer(builder, machine, link, Slot.TABLE.value)
+        table = buffer_at(builder.buffers, operand)
+        table.dtype, table.item_size, table.channels = Dtype.FLOAT32.value, 4, 1
+        resize_buffer(table, 1, instruction.table_size)
+        set_whole(table.needed, table)
+        set_whole(current.region, table)
+        current.sampler, current.numbers = instruction.measure, numbers
+        builder.passes_used += 1
+        begin(builder, current.source)
+        current = open_pass(builder)
+    if instruction.is_sampler:
+        builder.filtered, current.sampler, current.numbers, current.operand = (
+            1,
+            instruction.kernel,
+            numbers,
+            operand,
+        )
+        return
+    # These filters overshoot, and storing their result as integers would have cut that off.
+    overshoots = (current.interpolation == Interpolation.BICUBIC) | (
+        current.interpolation == Interpolation.LANCZOS
+    )
+    rounds = overshoots & (current.op_count == 0) & (instruction.peak > 1.0)
+    for i in range(1 - rounds, 2):
+        op = op_at(builder.ops, builder.ops_used)
+        op.kind = instruction.kernel if i else PointOp.ROUND.value
+        op.numbers, op.operand, op.colors, op.peak = (
+            numbers,
+            operand if i else NONE,
+            instruction.colors,
+            instruction.peak,
+        )
+        builder.ops_used += 1
+        current.op_count += 1
+    builder.commutes &= instruction.commutes
+
+
+@helper
+def _limit_region(builder: Record, current: Record) -> None:
+    """Compute only what later passes read, and note what that takes from the source."""
+    region, wanted, window = current.region, buffer_at(builder.buffers, current.target).needed, current.window
+    left, top = max(region.left, wanted.left), max(region.top, wanted.top)
+    right, bottom = min(region.right, wanted.right), min(region.bottom, wanted.bottom)
+    if right <= left or bottom <= top:
+        set_rect(region, wanted.left, wanted.top, wanted.left, wanted.top)
+        return
+    set_rect(region, left, top, right, bottom)
+    x0, y0, x1, y1, matrix = -math.inf, -math.inf, math.inf, math.inf, load(current.matrix)
+    if current.sampler <= Sampler.WARP and current.border == Border.EDGE and matrices.is_affine(matrix):
+        x, y = matrices.mapped(matrix, (left + right) / 2, (top + bottom) / 2)
+        across, down, radius = (right - left) / 2, (bottom - top) / 2, RADIUS[current.interpolation]
+        reach_x = abs(matrix[0]) * across + abs(matrix[1]) * down + np.ceil(radius * current.stretch_x) + 1
+        reach_y = abs(matrix[3]) * across + abs(matrix[4]) * down + np.ceil(radius * current.stretch_y) + 1
+        x0, y0, x1, y1 = x - reach_x, y - reach_y, x + reach_x, y + reach_y
+    left, right = geometry.narrowed(window.left, window.right, x0, x1)
+    top, bottom = geometry.narrowed(window.top, window.bottom, y0, y1)
+    needed = buffer_at(builder.buffers, current.source).needed
+    if needed.right > needed.left:
+        left, top = min(left, needed.left), min(top, needed.top)
+        right, bottom = max(right, needed.right), max(bottom, needed.bottom)
+    set_rect(needed, left, top, right, bottom)

@@ -1,0 +1,1 @@
+"""Boxes and points follow the chains of their links."""

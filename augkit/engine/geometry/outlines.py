@@ -1,0 +1,210 @@
+"""Points and boxes follow the chain of their links.
+
+A box travels as its outline, cut to every frame on the way. So it is transformed once, however many
+steps turn it, and what was cropped off it stays gone.
+"""
+
+import math
+
+import numpy as np
+from numba import int64, void
+
+from augkit.engine.planning import matrices
+from augkit.engine.planning.links import link_argument
+from augkit.engine.planning.records import Op, instruction_at, link_at, machine_at
+from augkit.native.jit import compiled, helper, subroutine
+from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer, records
+
+CORNERS = 64  # the most that an outline can have
+OUTLINE = np.dtype(
+    [
+        ("points", "f8", (2 * CORNERS,)),
+        ("count", "i8"),
+        ("turned", "i8"),  # it is no longer an upright rectangle around its object
+        ("share", "f8"),  # of its area that has stayed in the frames
+        ("bounds", "f8", (4,)),  # left, top, right, bottom
+    ],
+    align=True,
+)
+OUTLINE_SIZE = OUTLINE.itemsize
+outline_at = records(OUTLINE)
+
+
+@subroutine
+def _move(machine: Record, link: Record, address: Address, count: int) -> None:
+    instruction, points = instruction_at(machine.instructions, link.instruction), pointer(address, np.float64)
+    for i in range(0, 2 * count, 2):
+        if instruction.op == Op.DISPLACE:
+            grid = link_argument(machine, instruction, link.registers, 1)
+            points[i], points[i + 1] = _displaced(grid, link.frame, points[i], points[i + 1])
+        else:
+            points[i], points[i + 1] = matrices.mapped(matrices.load(link.matrix), points[i], points[i + 1])
+
+
+@helper
+def _cell(position: float, size: int, nodes: int) -> tuple[int, float, float]:
+    """The grid cell of a coordinate, the place in it, and how fast that place changes."""
+    rate = (nodes - 1) / size
+    at = min(position * rate, nodes - 1.0) if position > 0.0 else 0.0
+    cell = min(int(at), nodes - 2)
+    return cell, at - cell, rate if 0.0 <= position <= size else 0.0
+
+
+@helper
+def _offset(nodes: Pointer, at: int, row: int, u: float, v: float) -> tuple[float, float, float]:
+    """One component of the offset, and its slopes within the cell."""
+    a, b, c, d = float(nodes[at]), float(nodes[at + 2]), float(nodes[at + row]), float(nodes[at + row + 2])
+    upper, lower = a + (b - a) * u, c + (d - c) * u
+    return upper + (lower - upper) * v, (b - a) * (1 - v) + (d - c) * v, lower - upper
+
+
+@helper
+def _displaced(grid: Record, frame: Record, x: float, y: float) -> tuple[float, float]:
+    """The offsets lead from the output to the input, so Newton's method finds where a point goes."""
+    nodes, row = pointer(grid.address, np.float32), 2 * grid.frame.width
+    p, q, best_p, best_q, least, length = x, y, x, y, math.inf, 1.0
+    step_x = step_y = 0.0
+    for _ in range(60):
+        column, u, rate_x = _cell(p, frame.width, grid.frame.width)
+        line, v, rate_y = _cell(q, frame.height, grid.frame.height)
+        dx, xu, xv = _offset(nodes, line * row + 2 * column, row, u, v)
+        dy, yu, yv = _offset(nodes, line * row + 2 * column + 1, row, u, v)
+        miss_x, miss_y = p + dx - x, q + dy - y
+        if abs(miss_x) + abs(miss_y) < least:
+            best_p, best_q, least, length = p, q, abs(miss_x) + abs(miss_y), 1.0
+            a, b, c, d = 1 + xu * rate_x, xv * rate_y, yu * rate_x, 1 + yv * rate_y
+            det = a * d - b * c
+            step_x, step_y = (
+                ((d * miss_x - b * miss_y) / det, (a * miss_y - c * miss_x) / det)
+                if det > 0.01
+                else (miss_x, miss_y)
+            )
+        else:
+            length /= 2
+        if least < 1e-7:
+            break
+        p, q = best_p - length * step_x, best_q - length * step_y
+    return best_p, best_q
+
+
+@subroutine
+def _clip(address: Address, count: int, room: int, spare: Address, frame: Record) -> int:
+    """Cut a ring to the frame, in place (Sutherland-Hodgman). Returns its new length."""
+    points, kept = pointer(address, np.float64), pointer(spare, np.float64)
+    for side in range(4 * (frame.height > 0)):
+        axis, sign = side >> 1, 1.0 - 2.0 * (side & 1)
+        limit, length = float((frame.height if axis else frame.width) * (side & 1)), 0
+        for i in range(count):
+            here, before = 2 * i, 2 * (i - 1 if i else count - 1)
+            depth, earlier = sign * (points[here + axis] - limit), sign * (points[before + axis] - limit)
+            if depth * earlier < 0.0 and length < room:
+                start, end = points[before + 1 - axis], points[here + 1 - axis]
+                kept[2 * length + axis] = limit
+                kept[2 * length + 1 - axis] = start + (end - start) * earlier / (earlier - depth)
+                length += 1
+            if depth >= 0.0 and length < room:
+                kept[2 * length], kept[2 * length + 1] = points[here], points[here + 1]
+                length += 1
+        count = length
+        copy_bytes(address, spare, 16 * count)
+    return count
+
+
+@helper
+def _area(points: Pointer, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        j = i - 1 if i else count - 1
+        total += (points[2 * j] - points[2 * i]) * (points[2 * j + 1] + points[2 * i + 1])
+    return abs(total) / 2
+
+
+@helper
+def _subdivide(address: Address, count: int, spare: Address) -> int:
+    """More corners, so that straight sides can bend. It leaves room for those that clipping adds."""
+    points, old, parts = pointer(address, np.float64), pointer(spare, np.float64), max(1, 48 // max(count, 1))
+    copy_bytes(spare, address, 16 * count)
+    for i in range(2 * count * parts):
+        side, axis = i // 2 // parts, i & 1
+        start, end = old[2 * side + axis], old[2 * ((side + 1) % count) + axis]
+        points[i] = start + (end - start) * (i // 2 % parts) / parts
+    return count * parts
+
+
+@helper
+def _set_bounds(outline: Record) -> None:
+    for axis in range(2):
+        low = high = outline.points[axis] if outline.count else 0.0
+        for i in range(outline.count):
+            low, high = min(low, outline.points[2 * i + axis]), max(high, outline.points[2 * i + axis])
+        outline.bounds[axis], outline.bounds[2 + axis] = low, high
+
+
+@helper
+def _start(address: Address, frame: Record, spare: Address) -> None:
+    outline = outline_at(address, 0)
+    for corner in range(4):
+        outline.points[2 * corner] = outline.bounds[2 * (corner == 1 or corner == 2)]
+        outline.points[2 * corner + 1] = outline.bounds[1 + 2 * (corner >= 2)]
+    outline.turned, outline.count = 0, _clip(address, 4, CORNERS, spare, frame)
+
+
+@helper
+def _follow(machine: Record, link_id: int, row: int, address: Address, spare: Address) -> None:
+    stack, length, link = pointer(machine.stack, np.int64), 0, link_at(machine.links, link_id)
+    while not link.outlines:
+        instruction = instruction_at(machine.instructions, link.instruction)
+        if instruction.op == Op.TAKE:
+            row = pointer(link_argument(machine, instruction, link.registers, 1).address, np.int64)[row]
+        else:
+            stack[length] = link_id
+            length += 1
+        link_id = link.parent
+        link = link_at(machine.links, link_id)
+    copy_bytes(address, link.outlines + row * OUTLINE_SIZE, OUTLINE_SIZE)
+    outline, points = outline_at(address, 0), pointer(address, np.float64)
+    for at in range(length - 1, -1, -1):
+        link = link_at(machine.links, stack[at])
+        matrix = matrices.load(link.matrix)
+        if instruction_at(machine.instructions, link.instruction).op == Op.DISPLACE:
+            outline.count, outline.turned = _subdivide(address, outline.count, spare), 1
+        elif not (matrices.keeps_axes(matrix) or matrices.swaps_axes(matrix)):
+            outline.turned = 1
+        _move(machine, link, address, outline.count)
+        whole = _area(points, outline.count)
+        outline.count = _clip(address, outline.count, CORNERS, spare, link.frame)
+        outline.share *= _area(points, outline.count) / whole if whole > 0.0 else 0.0
+
+
+@compiled(void(int64, int64, int64, int64, int64))
+def trace_outlines(
+    machine_address: Address, ids_at: Address, count: int, target: Address, starting: int
+) -> None:
+    """Write the outlines of these links' boxes to a table, in order, and remember them in the links.
+
+    If `starting`, they are made from the bounds that the table holds. Its first row is spare.
+    """
+    machine, address = machine_at(machine_address, 0), target + OUTLINE_SIZE
+    for k in range(count):
+        link_id, first = pointer(ids_at, np.int64)[k], address
+        link = link_at(machine.links, link_id)
+        for row in range(link.count):
+            if starting:
+                _start(address, link.frame, target)
+            else:
+                _follow(machine, link_id, row, address, target)
+            _set_bounds(outline_at(address, 0))
+            address += OUTLINE_SIZE
+        link.outlines = first
+
+
+@compiled(int64(int64, int64, int64, int64, int64))
+def move_points(machine_address: Address, link_id: int, address: Address, count: int, room: int) -> int:
+    """Take points through one link, in place. With `room`, they are a ring, which is also cut to the frame.
+
+    The array then holds twice `room` points. Returns how many points there are now.
+    """
+    machine = machine_at(machine_address, 0)
+    link = link_at(machine.links, link_id)
+    _move(machine, link, address, count)
+    return _clip(address, count, room, address + 16 * room, link.frame) if room else count

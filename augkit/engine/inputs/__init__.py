@@ -1,0 +1,1 @@
+"""From users' samples to the values of a graph's inputs."""

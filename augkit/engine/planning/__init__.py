@@ -1,0 +1,1 @@
+"""Draws, branches, sizes and matrices for a whole batch. No pixel moves here."""

@@ -1,0 +1,132 @@
+"""Make links of real arrays.
+
+Asking Python for one array's address and shape takes about a microsecond, which is a good part of what a
+small image may cost in all. So this reads them from the objects in a list, through the structs that
+CPython and NumPy publish in their C headers. The caller holds the list, and nobody changes it meanwhile.
+"""
+
+import numpy as np
+from numba import int64, void
+
+from augkit.engine.planning.matrices import IDENTITY, store
+from augkit.engine.planning.records import (
+    ANY,
+    FRAME,
+    LINK,
+    MAX_RANK,
+    Layout,
+    instruction_at,
+    link_at,
+    machine_at,
+)
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Record, copy_bytes, pointer
+
+HEAD = object.__basicsize__  # of every object. Its last word is the type
+LIST_ITEMS = HEAD + 8
+ARRAY_DATA, ARRAY_RANK, ARRAY_SHAPE, ARRAY_DTYPE, ARRAY_FLAGS = (HEAD + 8 * word for word in (0, 1, 2, 5, 6))
+DTYPE_BYTE_ORDER, DTYPE_NUMBER = HEAD + 10, HEAD + 12
+CONTIGUOUS_AND_ALIGNED = 0x101
+BIG_ENDIAN = ord(">")
+FRAME_SIZE = FRAME.itemsize
+LINK_SIZE = LINK.itemsize  # a link starts with its frame
+
+
+@helper
+def _word(address: Address) -> int:
+    return pointer(address, np.int64)[0]
+
+
+@compiled(int64(int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
+def bind(
+    address: Address,
+    index: int,
+    rows_at: Address,
+    values: Address,
+    count: int,
+    array_type: Address,
+    vetted: int,
+) -> int:
+    """Make the objects of the list `values` the results of instruction `index`, for those rows.
+
+    Unless they are `vetted`, it stops at the first that is not a plain array of the instruction's type.
+    Returns how many it has bound.
+    """
+    machine, rows = machine_at(address, 0), pointer(rows_at, np.int64)
+    instruction, items = instruction_at(machine.instructions, index), _word(values + LIST_ITEMS)
+    for k in range(count):
+        item, link_id = _word(items + 8 * k), rows[k] * machine.slots + instruction.slot
+        is_array = _word(item + HEAD - 8) == array_type
+        if not (vetted or (is_array and _fits(item, instruction))):
+            return k
+        link = link_at(machine.links, link_id)
+        link.instruction, link.parent, link.address, link.outlines, link.count, link.channels = (
+            index,
+            -1,
+            0,
+            0,
+            0,
+            1,
+        )
+        frame = link.frame
+        frame.height, frame.width, frame.bend = 0, 0, 0.0
+        if is_array:
+            _read_header(item, instruction.layout, link)
+        frame.source_height, frame.source_width = frame.height, frame.width
+        store(frame.pose, IDENTITY)
+        pointer(machine.registers, np.float64)[rows[k] * machine.length + index] = link_id
+        pointer(machine.done, np.uint8)[rows[k] * machine.length + index] = 1
+    return count
+
+
+@helper
+def _fits(array: Address, instruction: Record) -> bool:
+    dtype, rank = _word(array + ARRAY_DTYPE), pointer(array + ARRAY_RANK, np.int32)[0]
+    fits = (rank == instruction.rank) & (rank <= MAX_RANK)
+    fits &= pointer(array + ARRAY_FLAGS, np.int32)[0] & CONTIGUOUS_AND_ALIGNED == CONTIGUOUS_AND_ALIGNED
+    fits &= pointer(dtype + DTYPE_NUMBER, np.int32)[0] == instruction.type_number
+    fits &= pointer(dtype + DTYPE_BYTE_ORDER, np.uint8)[0] != BIG_ENDIAN
+    shape = pointer(_word(array + ARRAY_SHAPE), np.int64)
+    for axis in range(rank * fits):
+        needs_pixels = (instruction.layout == Layout.PICTURE) | (
+            (instruction.layout == Layout.PLANES) & (axis > 0)
+        )
+        fits &= (instruction.shape[axis] == shape[axis]) | (
+            (instruction.shape[axis] == ANY) & (shape[axis] >= needs_pixels)
+        )
+    return fits
+
+
+@helper
+def _read_header(array: Address, layout: int, link: Record) -> None:
+    rank, shape = pointer(array + ARRAY_RANK, np.int32)[0], pointer(_word(array + ARRAY_SHAPE), np.int64)
+    link.address = _word(array + ARRAY_DATA)
+    link.count = shape[0] if rank else 0
+    if layout == Layout.PLANES:
+        link.frame.height, link.frame.width = shape[1], shape[2]
+    elif layout <= Layout.PICTURE and rank:
+        link.frame.height, link.frame.width = (1, shape[0]) if rank == 1 else (shape[0], shape[1])
+        link.channels = shape[2] if rank > 2 else 1
+
+
+@compiled(void(int64, int64, int64, int64, int64), bookkeeping=True)
+def place(address: Address, index: int, rows_at: Address, count: int, like: int) -> None:
+    """Put the results of instruction `index` in the frames of those of instruction `like`.
+
+    Pixels keep their own size. If that is another one, something unknown has moved them.
+    """
+    machine, rows = machine_at(address, 0), pointer(rows_at, np.int64)
+    layout = instruction_at(machine.instructions, index).layout
+    for k in range(count):
+        registers = pointer(machine.registers + 8 * rows[k] * machine.length, np.float64)
+        link = link_at(machine.links, int(registers[index]))
+        frame = link.frame
+        height, width = frame.height, frame.width
+        copy_bytes(
+            machine.links + int(registers[index]) * LINK_SIZE,
+            machine.links + int(registers[like]) * LINK_SIZE,
+            FRAME_SIZE,
+        )
+        has_size = layout <= Layout.PICTURE or (layout == Layout.PLANES and link.count > 0)
+        if has_size and (height != frame.height or width != frame.width):
+            frame.height, frame.width, frame.bend = height, width, frame.bend + height + 1.0 / (1 + width)

@@ -1,0 +1,188 @@
+"""Run the instructions for every sample of a batch, on demand.
+
+An instruction runs only when a result needs it, so a branch that a sample does not take costs it nothing.
+A sample that needs Python stops there, and the others go on.
+"""
+
+import math
+
+import numpy as np
+from numba import float64, int64
+
+from augkit.engine.planning.draws import draw, key_of, scrambled
+from augkit.engine.planning.links import extend, lies_on_an_image
+from augkit.engine.planning.records import FAULTED, FINISHED, Op, Problem, instruction_at, link_at, machine_at
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Pointer, Record, pointer
+
+READY = -1  # no argument is missing
+
+
+@compiled(int64(int64, int64, int64, int64, int64, int64, int64, float64), bookkeeping=True)
+def evaluate(
+    address: Address,
+    waiting_at: Address,
+    size: int,
+    root: int,
+    resume: int,
+    seed: int,
+    epoch: int,
+    max_pixels: float,
+) -> int:
+    """Work towards `root` for the samples that wait for `resume`.
+
+    Returns the first instruction that any sample now waits for, or FINISHED, or FAULTED.
+    """
+    machine, waiting, earliest = machine_at(address, 0), pointer(waiting_at, np.int64), FINISHED
+    for row in range(size):
+        if waiting[row] == resume:
+            waiting[row] = _run(machine, row, root, seed, epoch, max_pixels)
+        if waiting[row] == FAULTED:
+            return FAULTED
+        if waiting[row] >= 0 and not 0 <= earliest <= waiting[row]:
+            earliest = waiting[row]
+    return earliest
+
+
+@helper
+def _run(machine: Record, row: int, root: int, seed: int, epoch: int, max_pixels: float) -> int:
+    registers_at = machine.registers + 8 * row * machine.length
+    registers, done = (
+        pointer(registers_at, np.float64),
+        pointer(machine.done + row * machine.length, np.uint8),
+    )
+    stack, depth = pointer(machine.stack, np.int64), 1 - int64(done[root])
+    stack[0] = root
+    while depth:
+        index = stack[depth - 1]
+        instruction = instruction_at(machine.instructions, index)
+        args, op = pointer(machine.arguments + 8 * instruction.first, np.int64), instruction.op
+        missing, arm = _missing(instruction, args, registers, done)
+        if missing != READY:
+            stack[depth] = missing
+            depth += 1
+            continue
+        # The argument table ends in spare entries, so these are safe to read for any op.
+        a, b, problem = registers[args[0]], registers[args[1]], Problem.NONE.value
+        if op >= Op.ADD:
+            registers[index] = _arithmetic(op, a, b)
+            if op >= Op.DIVIDE and op <= Op.MODULO and b == 0.0:
+                problem = Problem.ZERO_DIVISION.value
+        elif op >= Op.FLIP:
+            problem = extend(machine, row, index, max_pixels)
+        elif op >= Op.COIN_FLIP:
+            sample = pointer(machine.indices, np.int64)[0 if instruction.per_batch else row]
+            key, second = key_of(seed, epoch, instruction.per_batch), registers[args[instruction.count - 1]]
+            registers[index] = draw(op, key, a, sample, b, second)
+            if math.isnan(registers[index]):
+                problem = Problem.BAD_DRAW.value
+        elif op == Op.SELECT:
+            registers[index] = registers[max(arm, 0)]
+            if arm < 0:
+                problem = Problem.NO_SUCH_BRANCH.value
+        elif op == Op.HOST or (op == Op.STORED and link_at(machine.links, int(a)).address == 0):
+            return index
+        elif op == Op.REQUIRE and a == 0.0:
+            problem = Problem.REQUIREMENT.value
+        elif op == Op.ALIGNED and not lies_on_an_image(machine, instruction, registers_at):
+            problem = Problem.LEFT_BEHIND.value
+        else:
+            registers[index] = _looked_up(machine, op, a, epoch)
+        if problem:
+            machine.problem, machine.problem_row, machine.problem_instruction = problem, row, index
+            return FAULTED
+        done[index] = 1
+        depth -= 1
+    return FINISHED
+
+
+@helper
+def _missing(instruction: Record, args: Pointer, registers: Pointer, done: Pointer) -> tuple[int, int]:
+    """The first argument that is needed but not done. For a branch, also the arm that is taken, or -1."""
+    if instruction.op == Op.SELECT and done[args[0]]:
+        for position in range(1, instruction.count, 2):
+            if registers[args[position]] == registers[args[0]]:
+                arm = args[position + 1]
+                return READY if done[arm] else arm, arm
+        return READY, -1
+    for position in range(instruction.count):
+        if not done[args[position]]:
+            return args[position], -1
+    return READY, -1
+
+
+@helper
+def _looked_up(machine: Record, op: int, a: float, epoch: int) -> float:
+    if op == Op.HEIGHT:
+        return float(link_at(machine.links, int(a)).frame.height)
+    if op == Op.WIDTH:
+        return float(link_at(machine.links, int(a)).frame.width)
+    if op == Op.COUNT:
+        return float(link_at(machine.links, int(a)).count)
+    return a if op == Op.STORED else float(epoch) if op == Op.EPOCH else 1.0
+
+
+@helper
+def _arithmetic(op: int, a: float, b: float) -> float:
+    """Exactly what Python computes, so that eager mode takes the same branches."""
+    if op == Op.ADD:
+        return a + b
+    if op == Op.SUBTRACT:
+        return a - b
+    if op == Op.MULTIPLY:
+        return a * b
+    if op == Op.DIVIDE:
+        return a / b
+    if op == Op.FLOOR_DIVIDE:
+        return a // b
+    if op == Op.MODULO:
+        return a % b
+    if op == Op.POWER:
+        return a**b
+    if op == Op.NEGATIVE:
+        return -a
+    if op == Op.ABSOLUTE:
+        return abs(a)
+    if op == Op.MINIMUM:
+        return b if b < a else a
+    if op == Op.MAXIMUM:
+        return b if b > a else a
+    if op == Op.AND:
+        return float(int(a) & int(b))
+    if op == Op.OR:
+        return float(int(a) | int(b))
+    if op == Op.XOR:
+        return float(int(a) ^ int(b))
+    if op == Op.NOT:
+        return float64(a == 0.0)
+    if op == Op.TRUTH:
+        return float64(a != 0.0)
+    if op == Op.LESS:
+        return float64(a < b)
+    if op == Op.LESS_EQUAL:
+        return float64(a <= b)
+    if op == Op.EQUAL:
+        return float64(a == b)
+    if op == Op.NOT_EQUAL:
+        return float64(a != b)
+    if op == Op.ROUND:
+        return np.rint(a)
+    if op == Op.FLOOR:
+        return np.floor(a)
+    if op == Op.CEIL:
+        return np.ceil(a)
+    if op == Op.TRUNC:
+        return np.trunc(a)
+    if op == Op.SQRT:
+        return math.sqrt(a)
+    if op == Op.EXP:
+        return math.exp(a)
+    if op == Op.LOG:
+        return math.log(a)
+    if op == Op.SIN:
+        return math.sin(a)
+    if op == Op.COS:
+        return math.cos(a)
+    if op == Op.ATAN2:
+        return math.atan2(a, b)
+    return scrambled(a)

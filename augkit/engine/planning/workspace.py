@@ -1,0 +1,147 @@
+"""The memory in which one batch is planned. It is used again for later batches, by one thread at a time."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from augkit.backends.interface import Backend
+from augkit.backends.memory import device_address, is_on_device
+from augkit.engine.fusing.tables import PlanTables
+from augkit.engine.planning.binding import bind, place
+from augkit.engine.planning.program import Program
+from augkit.engine.planning.records import LINK, MACHINE, Op
+from augkit.fields import Masks
+from augkit.native.memory import address_of
+
+
+class Draws(NamedTuple):
+    """What draws depend on. A draw per batch depends on the first index alone."""
+
+    seed: int
+    epoch: int
+    indices: Sequence[int]
+    row: int = 0  # in eager mode, whose turn it is
+
+
+class Rows(NamedTuple):
+    """Some samples of the batch."""
+
+    numbers: np.ndarray
+    address: int
+
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> "Rows":
+        return cls(numbers, address_of(numbers))
+
+
+class Workspace:
+    def __init__(self, program: Program, capacity: int, backend: Backend) -> None:
+        self.program, self.capacity, self.backend = program, capacity, backend
+        length = len(program.instructions)
+        self.registers = np.zeros((capacity, length))
+        self.done = np.zeros((capacity, length), np.uint8)
+        self.links = np.zeros(capacity * program.slots + 1, LINK)
+        self.frames, self.counts = self.links["frame"], self.links["count"]
+        self.heights, self.widths = self.frames["height"], self.frames["width"]
+        self.indices = np.zeros(capacity, np.int64)
+        self.waiting = Rows.of(np.zeros(capacity, np.int64))
+        self.tables = PlanTables(program.most_numbers)
+        self.values: dict[int, Any] = {}  # by link: the arrays that exist, and the images still encoded
+        self.states: dict[int, Any] = {}  # by link: points in pixels, before rounding
+        self.given: dict[int, Any] = {}  # by instruction: the inputs that are not arrays, as they came
+        self.kept: list[Any] = []  # what links point into
+        self.draws = Draws(0, 0, ())
+        self._every_row = self.rows = Rows.of(np.arange(capacity))
+        self._stack = np.zeros(2 * length + 32, np.int64)
+        self._fresh = (program.instructions["op"] == Op.GIVEN).astype(np.uint8)
+        self.machine = np.zeros(1, MACHINE)
+        self.address = address_of(self.machine)
+        for name, table in [
+            ("instructions", program.instructions),
+            ("arguments", program.arguments),
+            ("registers", self.registers),
+            ("done", self.done),
+            ("links", self.links),
+            ("stack", self._stack),
+            ("indices", self.indices),
+        ]:
+            self.machine[name] = address_of(table)
+        self.machine["length"], self.machine["slots"] = length, program.slots
+        for index, value in program.constants.items():
+            if program.types[index].is_scalar:
+                self.registers[:, index] = value
+            else:
+                self.bind(index, self.rows, [value] * capacity)
+        self._constant_values = dict(self.values)
+
+    def start(self, draws: Draws) -> None:
+        size = len(draws.indices)
+        self.draws = draws
+        self.indices[:size] = draws.indices
+        self.done[:size] = self._fresh
+        if size != len(self.rows.numbers):
+            self.rows = Rows(self._every_row.numbers[:size], self._every_row.address)
+
+    def clear(self) -> None:
+        """Let go of the batch, so that its memory can be used again."""
+        self.values = dict(self._constant_values)
+        self.states, self.given, self.kept = {}, {}, []
+
+    def ids(self, index: int, rows: Rows) -> np.ndarray:
+        """The links that instruction `index` gave."""
+        column = (
+            self.registers[: len(rows.numbers), index]
+            if rows is self.rows
+            else self.registers[rows.numbers, index]
+        )
+        return column.astype(np.int64)
+
+    def set_registers(self, index: int, rows: Rows, numbers: Any) -> None:
+        self.registers[rows.numbers, index] = numbers
+        self.done[rows.numbers, index] = 1
+
+    def bind(self, index: int, rows: Rows, values: list[Any], *, vetted: bool = True) -> bool:
+        """Make `values` the results of an instruction. Arrays must be contiguous and of its type.
+
+        Unless that is `vetted`, it is checked, and the result tells whether they all were.
+        """
+        if bind.call(
+            self.address, index, rows.address, id(values), len(values), id(np.ndarray), vetted
+        ) < len(values):
+            return False
+        slot, slots = self.program.slot[index], self.program.slots
+        ids = (
+            range(slot, len(values) * slots, slots)
+            if rows is self.rows
+            else (rows.numbers * slots + slot).tolist()
+        )
+        self.values.update(zip(ids, values, strict=True))
+        if vetted and self.backend.device and self.program.types[index].is_pixels:
+            self._bind_on_device(ids, values, isinstance(self.program.types[index].field, Masks))
+        return True
+
+    def _bind_on_device(self, ids: Sequence[int], values: list[Any], has_planes: bool) -> None:
+        """Compiled code reads only NumPy's headers."""
+        found = [
+            (link, device_address(x), *x.shape, 1)[:5]
+            for link, x in zip(ids, values, strict=True)
+            if is_on_device(x)
+        ]
+        links, addresses, *shape = np.array(found, np.int64).reshape(-1, 5).T
+        self.links["address"][links], self.counts[links] = addresses, shape[0]
+        self.links["channels"][links] = 1 if has_planes else shape[2]
+        for name, sides in zip(("height", "width"), shape[has_planes:], strict=False):
+            self.frames[name][links] = self.frames[f"source_{name}"][links] = sides
+
+    def place(self, index: int, rows: Rows, like: int) -> None:
+        place.call(self.address, index, rows.address, len(rows.numbers), like)
+
+    def maker(self, link: int) -> tuple[int, int]:
+        """The row and the instruction that made a link."""
+        return int(link // self.program.slots), int(self.links["instruction"][link])
+
+    def operand(self, link: int, position: int) -> int:
+        """The link that is an argument of this one's instruction."""
+        index = self.program.args[self.links["instruction"][link]][position]
+        return int(self.registers[link // self.program.slots, index])

@@ -1,0 +1,1 @@
+"""Run a plan on a backend, decoding what it reads, and hand out the values."""

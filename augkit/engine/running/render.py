@@ -1,0 +1,58 @@
+"""Have the backend make the pixels of links."""
+
+import numpy as np
+
+from augkit import fields
+from augkit.engine.planning.problems import data_error
+from augkit.engine.planning.workspace import Workspace
+from augkit.engine.running.decoding import decode_and_run, decode_whole
+from augkit.graph.types import Type
+from augkit.native.memory import address_of
+
+OUT_OF_RANGE = (
+    "a colour step met floats far outside 0 to 1, which is the range of a float image. "
+    "Divide them by 255, or give uint8"
+)
+
+
+def stored_size(kind: Type, count: int, height: int, width: int) -> tuple[int, ...]:
+    if isinstance(kind.field, fields.Masks):
+        return count, height, width
+    return (height, width) if len(kind.shape) == 2 else (height, width, kind.channels)
+
+
+def store_pixels(workspace: Workspace, kind: Type, ids: np.ndarray) -> None:
+    """Make real arrays of these links. Later chains start from them."""
+    addresses = workspace.links["address"]
+    for link in np.unique(ids[addresses[ids] == 0]).tolist():
+        if link in workspace.values:
+            decode_whole(workspace, link)
+    missing = np.unique(ids[addresses[ids] == 0])
+    if not len(missing):
+        return
+    sizes = zip(
+        *(table[missing].tolist() for table in (workspace.counts, workspace.heights, workspace.widths)),
+        strict=True,
+    )
+    shapes, dtype = [stored_size(kind, *size) for size in sizes], np.dtype(kind.dtype)
+    ends = np.cumsum([np.prod(shape) for shape in shapes])
+    flat, address = workspace.backend.empty((int(ends[-1]),), dtype)
+    starts = np.concatenate([[0], ends[:-1]])
+    targets = address + starts * dtype.itemsize
+    workspace.tables.add(workspace.address, missing, address_of(targets))
+    run_plan(workspace)
+    addresses[missing] = targets
+    for link, start, end, shape in zip(missing.tolist(), starts.tolist(), ends.tolist(), shapes, strict=True):
+        workspace.values[link] = flat[start:end].reshape(shape)
+
+
+def run_plan(workspace: Workspace) -> None:
+    """Run the jobs that have been added to the workspace's tables."""
+    plan, has_encoded = workspace.tables.take()
+    if has_encoded:
+        decode_and_run(workspace, plan)
+    elif len(plan.jobs):
+        workspace.backend.run(plan, 0, len(plan.jobs))
+    if np.count_nonzero(faults := plan.jobs["fault"]):
+        link = plan.buffers["link"][plan.jobs["first_buffer"][np.flatnonzero(faults)[0]]]
+        raise data_error(workspace, *workspace.maker(link), OUT_OF_RANGE)

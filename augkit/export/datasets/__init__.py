@@ -1,0 +1,1 @@
+"""Write augmented samples as TFRecords, an image folder or COCO."""

@@ -1,0 +1,1 @@
+"""A graph as text that reads like code."""

@@ -1,0 +1,1 @@
+"""A loader's batches in TensorFlow and torch."""

@@ -1,0 +1,146 @@
+"""A loader's epochs as a `tf.data.Dataset`, and the Keras callback."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from augkit.errors import ConfigError
+from augkit.loader.adapters.selection import Keys, check_pair
+from augkit.loader.adapters.tensorflow_layout import Layout, tf
+from augkit.loader.state import Place
+
+if TYPE_CHECKING:
+    from augkit.loader.feed import Batches, Feed
+
+
+def to_dataset(feed: Feed, x: Keys, y: Keys) -> Any:
+    check_pair(x, y)
+    settings = feed.settings
+    layout = Layout(*feed.signature(), x, y, settings.batch_size if settings.drop_last else None)
+    count = feed.count if feed.keeps_count else None
+    passes = _Passes(feed, layout, count)
+    dataset = passes.generated() if feed.streams or count is None else passes.addressed(count)
+    if count is not None:
+        # Keras takes the length of a first pass for that of all, unless the cardinality is known. A resumed
+        # pass is short, which `assert_cardinality` refuses; `take` states a cardinality without checking it.
+        if passes.may_resume:
+            dataset = dataset.repeat().take(count)
+        else:
+            dataset = dataset.apply(tf.data.experimental.assert_cardinality(count))
+    options = tf.data.Options()
+    options.experimental_optimization.map_parallelization = False  # fetches must come in order
+    options.experimental_optimization.inject_prefetch = False  # the loader's own is bounded, this one is not
+    policies = tf.data.experimental.AutoShardPolicy
+    options.experimental_distribute.auto_shard_policy = policies.OFF if settings.shards > 1 else policies.DATA
+    return dataset.with_options(options)
+
+
+class _Passes:
+    """The Python side of a dataset. A pass takes its epoch at its first pull: Keras opens idle iterators."""
+
+    def __init__(self, feed: Feed, layout: Layout, count: int | None) -> None:
+        self._feed, self._layout, self._count = feed, layout, count
+        self.may_resume = feed.position.upcoming.batch > 0
+        self._short_epoch: int | None = None  # the resumed one, while it runs
+        self._ends_repeat = False
+        self._lock = threading.Lock()
+        # By the place each has come to. None stands for one that was closed to free its batches.
+        self._cursors: dict[Place, Batches | None] = {}
+
+    def generated(self) -> Any:
+        dataset = tf.data.Dataset.from_generator(self._generate, output_signature=tuple(self._layout.specs))
+        return dataset.map(self._layout.build)
+
+    def addressed(self, count: int) -> Any:
+        """Every batch is a function of (epoch, number), so an iterator can be saved in a checkpoint."""
+
+        def call(function: Callable[..., Any], args: list[Any], dtypes: Any) -> Any:
+            def alone(*values: np.ndarray) -> Any:
+                with self._lock:  # each iterator may be read by a prefetching thread of its own
+                    return function(*values)
+
+            return tf.numpy_function(alone, args, dtypes, stateful=False)
+
+        def begin(token: Any) -> Any:
+            # In a map of its own, with an input: elsewhere TensorFlow replays or folds the call.
+            return tf.ensure_shape(call(self._begin_addressed, [token], tf.int64), [2])
+
+        def numbers(start: Any) -> Any:
+            steps = tf.data.Dataset.range(start[1], count + 1)  # the one past the end reports the end
+            return steps.map(lambda number: (start[0], number))
+
+        def is_batch(epoch: Any, number: Any) -> Any:
+            def finish() -> Any:
+                return tf.ensure_shape(call(self._finish_addressed, [epoch, number], tf.bool), [])
+
+            return tf.cond(number < count, lambda: tf.constant(True), finish)
+
+        def fetch(epoch: Any, number: Any) -> Any:
+            parts = call(self._fetch, [epoch, number], [spec.dtype for spec in self._layout.specs])
+            return self._layout.build(*(parts if isinstance(parts, list) else [parts]))
+
+        begin, numbers, is_batch, fetch = map(
+            tf.autograph.experimental.do_not_convert, (begin, numbers, is_batch, fetch)
+        )
+        return tf.data.Dataset.range(1).map(begin).flat_map(numbers).filter(is_batch).map(fetch)
+
+    def _begin(self) -> Place | None:
+        """Where this pass starts, or None for the empty pass that ends `repeat` after a short one."""
+        if self._ends_repeat:
+            self._ends_repeat = False
+            return None
+        position = self._feed.position
+        if self._count and position.upcoming.batch >= self._count:
+            position.set_epoch(position.upcoming.epoch + 1)
+        if self._count is not None and position.upcoming.batch > 0:
+            if not self.may_resume:
+                raise ConfigError("the state was loaded after to_tf(). Load it first, then call to_tf().")
+            self._short_epoch = position.upcoming.epoch
+        return position.begin()
+
+    def _finish(self, epoch: int) -> None:
+        self._ends_repeat, self._short_epoch = epoch == self._short_epoch, None
+
+    def _generate(self) -> Iterator[tuple[Any, ...]]:
+        start = self._begin()
+        if start is None:
+            return
+        with closing(self._feed.batches(start)) as batches:
+            for batch in batches:
+                yield tuple(self._layout.flatten(batch))
+        self._finish(start.epoch)
+
+    def _begin_addressed(self, token: np.ndarray) -> np.ndarray:
+        start = self._begin()
+        if start is None:
+            return np.array([0, np.iinfo(np.int32).max], np.int64)  # past any end
+        # TensorFlow does not say when it leaves an iterator. One that is still in use starts again in place.
+        for cursor in filter(None, self._cursors.values()):
+            cursor.close()
+        self._cursors = dict.fromkeys([*self._cursors, start])
+        return np.array(start, np.int64)
+
+    def _cursor(self, place: Place) -> Batches:
+        if place not in self._cursors:  # restored from a checkpoint, so the epochs go on from there
+            self._feed.position.take_up(place)
+        return self._cursors.pop(place, None) or self._feed.batches(place)
+
+    def _fetch(self, epoch: np.ndarray, number: np.ndarray) -> list[Any]:
+        cursor = self._cursor(Place(int(epoch), int(number)))
+        batch = next(cursor)
+        self._cursors[Place(int(epoch), int(number) + 1)] = cursor
+        return self._layout.flatten(batch)
+
+    def _finish_addressed(self, epoch: np.ndarray, number: np.ndarray) -> np.bool_:
+        next(self._cursor(Place(int(epoch), int(number))), None)
+        self._finish(int(epoch))
+        return np.False_
+
+
+def epoch_callback(set_epoch: Callable[[int], None]) -> Any:
+    return tf.keras.callbacks.LambdaCallback(on_epoch_begin=lambda epoch, logs=None: set_epoch(epoch))

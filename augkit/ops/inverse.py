@@ -1,0 +1,206 @@
+"""Mapping a model's predictions back to the source images."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from augkit import fields as kinds
+from augkit import ops
+from augkit.backends.memory import to_host
+from augkit.errors import ConfigError, DataError, check_choice
+from augkit.fields import DEFAULT_FIELDS, Field
+from augkit.fields.box_formats import from_corners, to_corners
+from augkit.fields.forms import Key, form_of, in_form, items_of
+from augkit.graph.rules.geometry import TRANSFORM_SIZE
+
+
+class Way(NamedTuple):
+    """One sample's way back. Sizes are (height, width); `canvas` is the image with its batch's padding."""
+
+    matrix: np.ndarray  # from the augmented image's pixels to the source's
+    source: tuple[int, int]
+    image: tuple[int, int]
+    canvas: tuple[int, int]
+
+
+def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: str = "batch") -> Any:
+    """Map masks, rasters, boxes and points from augmented images back to their sources. No row is dropped.
+
+    `transform` is what `A.record_transform()` added, of one sample or of a batch. `predictions` is a dict,
+    a tuple or one value, with `fields` in the same form; a dict's usual names need none. For a batch, each
+    value has the batch's axis first or is a list. Pixels then come back as lists, as sources differ in size.
+
+    Pixels may be at the image's size, padded as its batch is, or smaller by a model's stride. Normalized
+    coordinates are shares of the padded image, or with `relative_to="image"` of their own; they come back
+    as shares of the source. Boxes are clipped to the source. Rows past a Count, and other fields, stay as
+    they are.
+    """
+    check_choice("relative_to", relative_to, ("batch", "image"))
+    transform = to_host(transform)
+    ways, is_batch = _ways(np.asarray(transform)), np.ndim(transform) == 2
+    form = "bare" if isinstance(fields, Field) else form_of(predictions)
+    items: dict[Key, Any] = {0: predictions} if form == "bare" else items_of(predictions)
+    items = {key: to_host(value) for key, value in items.items()}
+    declared = _fields(items, form, fields, is_batch)
+    counts = [np.ravel(items[key]) for key, field in declared.items() if isinstance(field, kinds.Count)]
+    for key, field in declared.items():
+        if not isinstance(field, (*kinds.PIXEL_FIELDS, *kinds.POINT_FIELDS)):
+            continue
+        given, results = items[key] if is_batch else [items[key]], []
+        if len(given) != len(ways):
+            raise DataError(f"there are {len(given)} predictions for {len(ways)} transforms", field=key)
+        for position, (value, way) in enumerate(zip(given, ways, strict=True)):
+            count = int(counts[0][position]) if counts else None
+            try:
+                results.append(_undo_value(to_host(value), field, way, count, relative_to))
+            except DataError as error:
+                raise DataError(error.reason, field=key, index=position if is_batch else None) from None
+        stays_stacked = (
+            not isinstance(given, list | tuple) and isinstance(field, kinds.POINT_FIELDS) and len(results)
+        )
+        items[key] = results[0] if not is_batch else np.stack(results) if stays_stacked else results
+    return in_form(items, form)
+
+
+def _ways(transform: np.ndarray) -> list[Way]:
+    if transform.ndim not in (1, 2) or transform.shape[-1] != TRANSFORM_SIZE or transform.dtype.kind != "f":
+        raise DataError(
+            f"a transform is {TRANSFORM_SIZE} floats a sample, not {transform.dtype}{transform.shape}; "
+            "pass the field that A.record_transform() adds"
+        )
+    rows = transform.reshape(-1, TRANSFORM_SIZE).astype(np.float64)
+    matrices = rows[:, :9].reshape(-1, 3, 3)
+    if not np.isfinite(rows).all() or (rows[:, 9:] < 1).any() or not np.linalg.det(matrices).all():
+        raise DataError("this transform has no inverse; pass it just as A.record_transform() made it")
+    sizes = np.rint(rows[:, 9:]).astype(int).tolist()
+    canvas = (max((size[2] for size in sizes), default=0), max((size[3] for size in sizes), default=0))
+    inverses = np.linalg.inv(matrices)
+    return [Way(back, (a, b), (c, d), canvas) for back, (a, b, c, d) in zip(inverses, sizes, strict=True)]
+
+
+def _fields(items: dict[Key, Any], form: str, fields: Any, is_batch: bool) -> dict[Key, Field]:
+    given = {} if fields is None else items_of(fields)
+    if not all(isinstance(field, Field) for field in given.values()):
+        raise ConfigError(f"fields must hold fields such as ak.Boxes(), not {fields!r}.")
+    if form != "dict" and (isinstance(fields, Mapping) or len(given) != len(items)):
+        raise ConfigError("undo needs a field for each prediction: fields=ak.Mask(), or [ak.Boxes(), ...].")
+    known: dict[Key, Field] = {**DEFAULT_FIELDS, **given}  # type: ignore[dict-item]
+    # Scores and ids need no declaration: whatever is spatial has at least rows and columns.
+    for key, value in items.items():
+        if key not in known and _rank(value) > 1 + is_batch:
+            raise ConfigError(
+                f"undo does not know what {key!r} is. Declare it, as in fields={{{key!r}: ak.Boxes()}}, "
+                "or as ak.Value() to pass it through."
+            )
+    return {key: known[key] for key in items if key in known}
+
+
+def _rank(value: Any) -> int:
+    return 1 + max(map(_rank, value), default=0) if isinstance(value, list | tuple) else np.ndim(value)
+
+
+def _undo_value(value: Any, field: Field, way: Way, count: int | None, relative_to: str) -> Any:
+    if isinstance(field, kinds.Polygons):
+        if not isinstance(value, list | tuple):
+            return _moved(np.asarray(value), way.matrix).astype(np.float32)  # padded with NaN
+        return [
+            [_moved(np.asarray(ring), way.matrix).astype(np.float32) for ring in rings] for rings in value
+        ]
+    array = np.asarray(value)
+    if isinstance(field, kinds.PIXEL_FIELDS):
+        return _undo_pixels(array, field, way)
+    if not array.size:
+        return array.copy()
+    result = array.astype(array.dtype if array.dtype.kind == "f" else np.float32)
+    rows = slice(None if isinstance(field, kinds.Keypoints) and array.ndim == 2 else count)
+    frame = way.canvas if relative_to == "batch" else way.image
+    if isinstance(field, kinds.Boxes) and array.ndim == 2 and array.shape[1] == 4:
+        result[rows] = _undo_boxes(array[rows], field, way, frame)
+    elif isinstance(field, kinds.RotatedBoxes) and array.ndim == 2 and array.shape[1] == 5:
+        result[rows] = _undo_rotated_boxes(array[rows].astype(np.float64), way.matrix)
+    elif isinstance(field, kinds.Keypoints) and array.ndim in (2, 3) and array.shape[-1] in (2, 3):
+        result[rows] = _undo_keypoints(array[rows].astype(np.float64), field, way, frame)
+    else:
+        raise DataError(f"the shape {array.shape} is not that of one sample's {type(field).__name__}")
+    return result
+
+
+def _moved(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    projected = points @ matrix[:, :2].T + matrix[:, 2]
+    return projected[..., :2] / projected[..., 2:]
+
+
+def _units(field: kinds.Boxes | kinds.Keypoints, way: Way, frame: tuple[int, int]) -> tuple[Any, Any]:
+    """The pixels (x, y) of one unit of the coordinates: in the augmented frame, and in the source."""
+    return (frame[::-1], way.source[::-1]) if field.normalized else (1, 1)
+
+
+def _undo_boxes(boxes: np.ndarray, field: kinds.Boxes, way: Way, frame: tuple[int, int]) -> np.ndarray:
+    units, source_units = _units(field, way, frame)
+    corners = to_corners(boxes.astype(np.float64), field.format)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] * units
+    corners = np.clip(_moved(corners, way.matrix), 0, way.source[::-1]) / source_units
+    return from_corners(np.hstack([corners.min(axis=1), corners.max(axis=1)]), field.format)
+
+
+def _undo_rotated_boxes(boxes: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Where the way back shears a box, its width keeps its direction and the box keeps its area."""
+    centres, radians = boxes[:, :2], np.radians(boxes[:, 4])
+    along, across = (
+        np.stack([np.cos(angle), -np.sin(angle)], axis=1) for angle in (radians, radians - np.pi / 2)
+    )
+    along, across = (
+        _moved(centres + u / 2, matrix) - _moved(centres - u / 2, matrix) for u in (along, across)
+    )
+    stretch = np.hypot(*along.T)
+    area = abs(along[:, 0] * across[:, 1] - along[:, 1] * across[:, 0])
+    angles = np.degrees(np.arctan2(-along[:, 1], along[:, 0]))
+    return np.column_stack(
+        [_moved(centres, matrix), boxes[:, 2] * stretch, boxes[:, 3] * area / stretch, angles]
+    )
+
+
+def _undo_keypoints(
+    points: np.ndarray, field: kinds.Keypoints, way: Way, frame: tuple[int, int]
+) -> np.ndarray:
+    units, source_units = _units(field, way, frame)
+    points[..., :2] = _moved(points[..., :2] * units, way.matrix) / source_units
+    order = np.arange(points.shape[-2])
+    if max(map(max, field.flip_pairs), default=-1) >= len(order):
+        raise DataError(f"flip_pairs name a keypoint beyond the {len(order)} that there are")
+    for left, right in field.flip_pairs if np.linalg.det(way.matrix) < 0 else ():
+        order[[left, right]] = right, left
+    return points[..., order, :]
+
+
+def _undo_pixels(array: np.ndarray, field: Field, way: Way) -> np.ndarray:
+    axis = int(isinstance(field, kinds.Masks))
+    if array.ndim not in (2 + axis, 3) or 0 in array.shape[axis:]:
+        raise DataError(f"the shape {array.shape} is not that of one sample's {type(field).__name__}")
+    stride = _stride((array.shape[axis], array.shape[axis + 1]), way)
+    rows, columns = (int(np.ceil(side / step - 1e-6)) for side, step in zip(way.image, stride, strict=True))
+    if array.dtype == np.float64 and isinstance(field, kinds.Image | kinds.Raster):
+        array = array.astype(np.float32)
+    pixels = ops.declare(
+        array[(slice(None),) * axis + (slice(rows), slice(columns))], field.replace(shape=None)
+    )
+    matrix = way.matrix @ np.diag([stride[1], stride[0], 1])
+    return np.asarray(ops.warp(pixels, matrix=matrix, size=way.source))
+
+
+def _stride(size: tuple[int, int], way: Way) -> tuple[float, float]:
+    """How many of the image's pixels one of the prediction's spans, down and across."""
+    if size in (way.image, way.canvas):
+        return 1.0, 1.0
+    (height, width), (rows, columns) = way.canvas, size
+    # A model rounds the sides of its output, so each may be one off the exact ratio.
+    keeps_shape = abs(height * columns - width * rows) < height + width
+    if rows <= height and columns <= width and keeps_shape:
+        return height / rows, width / columns
+    is_enlarged = rows * width == columns * height and rows % height == 0
+    if rows >= height and columns >= width and not is_enlarged:
+        return 1.0, 1.0  # one sample out of a padded batch
+    raise DataError(
+        f"it is unclear how {rows}×{columns} predictions lie on a {height}×{width} image; "
+        "crop or resize them to the image's size, or undo their whole batch at once"
+    )

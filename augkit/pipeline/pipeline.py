@@ -1,0 +1,187 @@
+"""The pipeline: steps, and all that decides what they do to a sample."""
+
+import itertools
+import os
+import secrets
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from augkit.backends.interface import resolve_device
+from augkit.config import build_fields, pipeline_to_config
+from augkit.errors import ConfigError, DataError, check_choice
+from augkit.fields import declarations
+from augkit.fields.forms import Key
+from augkit.graph.nodes import Graph
+from augkit.graph.types import Type
+from augkit.pipeline import recipe
+from augkit.saving import file, pickles
+from augkit.steps import build_steps, check_steps
+
+if TYPE_CHECKING:
+    from augkit.pipeline.batcher import Batcher
+    from augkit.pipeline.explanation import Explanation
+
+UNNUMBERED = 2**62  # calls without an index count up from here, past any sample's
+
+
+class Pipeline:
+    """Steps, traced into one graph and run by fused kernels.
+
+    Args:
+        steps: a list, or a mapping from names to steps. An item is a step, a `_target_` config,
+            a registered name, or None, which is skipped. Draws are keyed by these names.
+        fields: what the samples' values are, by name, or as a list for tuples.
+        seed: with it, draws are the same in every run.
+        size: serves every step whose own `size` is unset.
+        epochs: the length of training, from which schedules count back.
+        before: `{"blur": "normalize"}` moves the step `blur` ahead of the step `normalize`.
+        device: where pixels are made: "cpu", "cuda" (the GPU that is current now) or "cuda:1".
+        mode: "eager" runs the steps op by op on real arrays, with the same draws, for debugging.
+    """
+
+    def __init__(
+        self,
+        steps: Any,
+        *,
+        fields: Any = None,
+        seed: int | None = None,
+        size: int | Sequence[int] | None = None,
+        epochs: int | None = None,
+        before: Mapping[str, str] | None = None,
+        device: str = "cpu",
+        mode: str = "graph",
+    ) -> None:
+        self._placement = resolve_device(device)
+        check_choice("mode", mode, ("graph", "eager"))
+        self._seed = None if seed is None else _whole("seed", seed, least=-(2**63), most=2**64 - 1)
+        self._key = secrets.randbits(63) if self._seed is None else self._seed % 2**63
+        self._fields, self._device, self._mode = build_fields(fields), device, mode
+        epochs = None if epochs is None else _whole("epochs", epochs, least=1)
+        self._recipe = recipe.Recipe(
+            build_steps(steps, before=before), declarations(self._fields), _size(size), epochs
+        )
+        check_steps(self._recipe.steps, size=self.size, epochs=epochs)
+        self._graphs: dict[object, Graph] = {}
+        self._batchers: dict[str, Batcher] = {}
+        self._calls = os.getpid(), itertools.count(UNNUMBERED)
+
+    # Graphs are kept, so what they were traced from cannot change.
+    steps = property(lambda self: dict(self._recipe.steps))
+    fields = property(lambda self: self._fields)
+    seed = property(lambda self: self._seed)
+    size = property(lambda self: self._recipe.size)
+    epochs = property(lambda self: self._recipe.epochs)
+    device = property(lambda self: self._device)
+    mode = property(lambda self: self._mode)
+
+    def __call__(self, sample: Any, *, index: int | None = None, epoch: int = 0) -> Any:
+        """Augment one sample.
+
+        With an `index`, the draws are a function of the seed, the epoch and that index alone.
+        Without one, every call draws afresh.
+        """
+        return self._run("single", [sample], None if index is None else [index], epoch)
+
+    def batch(self, samples: Sequence[Any], *, indices: Sequence[int] | None = None, epoch: int = 0) -> Any:
+        """Augment samples into one batch, padding what varies in size."""
+        if isinstance(samples, Mapping):
+            raise ConfigError("batch takes a list of samples. For one sample, call the pipeline itself.")
+        samples = list(samples)
+        if not samples or (indices is not None and len(indices) != len(samples)):
+            raise ConfigError("batch needs at least one sample, and as many indices as samples.")
+        return self._run("pad", samples, indices, epoch)
+
+    def trace(self, example: Any) -> Graph:
+        """The graph for samples like `example`. It prints with its branches indented."""
+        return self._batcher("pad").graph(example)
+
+    def explain(self, sample: Any, *, index: int, epoch: int = 0) -> "Explanation":
+        """What happens to this sample: what is drawn, which branches are taken, and which ops run."""
+        from augkit.pipeline.explanation import explain  # numba is slow to import
+
+        return explain(self, sample, _whole("index", index), _whole("epoch", epoch))
+
+    def save(self, path: str | os.PathLike[str], *, example: Any) -> None:
+        """Write the graph for samples like `example`. `ak.load` reads it without the steps' source."""
+        file.write(path, file.Saved(self.trace(example), self._key, self.seed, self.size, self.epochs))
+
+    def __getstate__(self) -> bytes:
+        """Steps may be lambdas, or come from `__main__`. A copy traces them again."""
+        import cloudpickle
+
+        return cloudpickle.dumps({**vars(self), "_graphs": {}, "_batchers": {}, "_calls": None})
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickles.loads(state))
+        self._count_apart()
+
+    def to_config(self) -> dict[str, Any]:
+        """A config from which `hydra.utils.instantiate` makes this pipeline again."""
+        names = ("steps", "fields", "seed", "size", "epochs", "device", "mode")
+        return pipeline_to_config(**{name: getattr(self, name) for name in names})
+
+    def __repr__(self) -> str:
+        steps = "".join(f"    {name!r}: {step!r},\n" for name, step in self.steps.items())
+        settings = (
+            (name, getattr(self, name)) for name in ("fields", "seed", "size", "epochs", "device", "mode")
+        )
+        given = "".join(
+            f", {name}={value!r}" for name, value in settings if value not in (None, "cpu", "graph")
+        )
+        return f"Pipeline({{\n{steps}}}{given})"
+
+    def _repr_html_(self) -> str:
+        from augkit.pipeline.notebook import outline  # it imports this module
+
+        return outline(self)
+
+    def _run(self, collate: str, samples: list[Any], indices: Sequence[int] | None, epoch: int) -> Any:
+        numbers = (
+            self._fresh_indices(len(samples)) if indices is None else [_whole("index", i) for i in indices]
+        )
+        try:
+            return self._batcher(collate)(samples, numbers, _whole("epoch", epoch))
+        except DataError as error:
+            if indices is None:
+                error.index = None if collate == "single" else error.position
+            raise
+
+    def _fresh_indices(self, count: int) -> list[int]:
+        """A copy in another process must not repeat this one's draws, nor those of the next epoch's copy."""
+        if self._calls[0] != os.getpid():
+            self._count_apart()
+        return list(itertools.islice(self._calls[1], count))
+
+    def _count_apart(self) -> None:
+        """Number the calls without an index from a place that no other copy has."""
+        self._calls = os.getpid(), itertools.count(UNNUMBERED + secrets.randbits(61))
+
+    def _batcher(self, collate: str) -> "Batcher":
+        if collate not in self._batchers:
+            from augkit.pipeline.batcher import Batcher  # numba is slow to import
+
+            self._batchers[collate] = Batcher(self, collate=collate)
+        return self._batchers[collate]
+
+    def _graph(self, form: str, types: Mapping[Key, Type]) -> Graph:
+        signature = form, tuple(types.items())
+        if signature not in self._graphs:
+            self._graphs.setdefault(signature, recipe.trace(self._recipe, form, types))
+        return self._graphs[signature]
+
+
+def _whole(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:
+    if (type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))) and least <= int(
+        value
+    ) <= most:
+        return int(value)
+    raise ConfigError(f"{name} must be a whole number{f' from {least}' * (least >= 0)}, not {value!r}.")
+
+
+def _size(size: Any) -> int | tuple[int, int] | None:
+    if size is None or isinstance(size, str) or not hasattr(size, "__len__"):
+        return None if size is None else _whole("size", size, least=1)
+    if len(size) != 2:
+        raise ConfigError(f"size must be one number or (height, width), not {size!r}.")
+    return _whole("size", size[0], least=1), _whole("size", size[1], least=1)

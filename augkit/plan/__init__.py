@@ -1,0 +1,1 @@
+"""What the engine and the backends agree on, as plain data. Nothing here imports numba."""

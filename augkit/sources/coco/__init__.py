@@ -1,0 +1,202 @@
+"""COCO's JSON format: boxes, polygons, run-length masks, crowds and keypoints."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from augkit import fields as F
+from augkit.errors import ConfigError, DataError
+from augkit.sources.alignment import Frame, check_orientation, object_fields
+from augkit.sources.arguments import check_flags
+from augkit.sources.base import Source
+from augkit.sources.coco.index import CocoIndex, mask_size, number_array, rings_of
+from augkit.sources.run_lengths import paint, polygon_runs, read_runs
+from augkit.storage.files import Location
+from augkit.storage.listing import is_file, join, locate, nearest_path, parent, stem
+
+_PROBES = 50  # how many images may be missing before a folder counts as the wrong one
+_LEFT = re.compile(r"left|Left|LEFT|(?<![A-Za-z])[lL]|(?<=[a-z])L\b")
+_RIGHT = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R"}
+
+
+def coco(
+    annotations: Location,
+    *,
+    images: Location | None = None,
+    masks: bool = False,
+    keypoints: bool = False,
+    polygons: bool = False,
+    crowds: bool = True,
+    orientation: str | None = None,
+) -> "Coco":
+    """The images of a COCO file, with `boxes`, `labels`, `iscrowd` and `image_id`.
+
+    `images` is their folder; by default it is looked for beside the file. Labels count from 0 in the order
+    of the category ids, which `category_ids` lists. `crowds=False` leaves crowd regions out. `orientation`
+    says whether images with an EXIF orientation were annotated "upright" or as "stored".
+    """
+    check_flags(masks=masks, keypoints=keypoints, polygons=polygons, crowds=crowds)
+    check_orientation(orientation)
+    path = locate(annotations, "annotations", "file")
+    folders = _usual_folders(path) if images is None else [locate(images, "images", "folder")]
+    index = CocoIndex(path, segmentations=masks or polygons, keypoints=keypoints, crowds=crowds)
+    folder, prefix = _find_images(index, folders)
+    return Coco(index, folder, prefix, masks, polygons, keypoints, orientation)
+
+
+class Coco(Source):
+    fields: dict[str, F.Field]
+
+    def __init__(
+        self,
+        index: CocoIndex,
+        folder: str,
+        prefix: str,
+        masks: bool,
+        polygons: bool,
+        keypoints: bool,
+        orientation: str | None,
+    ) -> None:
+        self._index, self._folder, self._prefix, self._orientation = index, folder, prefix, orientation
+        self.classes = tuple(category["name"] for category in index.categories)
+        self.category_ids = tuple(category["id"] for category in index.categories)
+        self.keypoint_names = _keypoint_names(index) if keypoints else ()
+        shape = (None, len(self.keypoint_names), 3)
+        self._points = F.Keypoints(flip_pairs(self.keypoint_names), dtype="float32", shape=shape)
+        self.fields = object_fields(
+            "iscrowd", masks=masks, polygons=polygons, keypoints=self._points if keypoints else None
+        )
+        self.fields["image_id"] = F.Value(dtype="int64", shape=()) if index.has_numeric_ids else F.Value()
+
+    def __len__(self) -> int:
+        return len(self._index.names)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        index = range(len(self))[index]
+        table, image_id = self._index, self._index.image_id(index)
+        frame = Frame(self.describe(index), self._orientation)
+        stated, line = table.stated_size(index)
+        if stated:
+            frame.check(stated, f"line {line}: image {image_id!r} is said to be", table.path)
+        rows = table.objects(index)
+        found: dict[str, Any] = {
+            "boxes": table.boxes[rows],
+            "labels": table.labels[rows],
+            "iscrowd": table.iscrowd[rows],
+        }
+        if "masks" in self.fields:
+            found["masks"] = np.zeros((len(rows), *frame.size), np.uint8)
+        if "polygons" in self.fields:
+            found["polygons"] = [[] for _ in rows]
+        if "keypoints" in self.fields:
+            found["keypoints"] = np.zeros((len(rows), len(self.keypoint_names), 3), np.float32)
+        for place, row in enumerate(rows.tolist()):
+            try:
+                self._read_outline(row, place, frame, found)
+                self._read_keypoints(row, place, found)
+            except ValueError as error:
+                cause = error.reason if isinstance(error, DataError) else f"{error}."
+                raise table.error(row, f"object {place + 1} of image {image_id!r}: {cause}") from None
+        return frame.sample({**found, "image_id": image_id}, self._points.flip_pairs)
+
+    def describe(self, index: int) -> str:
+        return join(self._folder, self._index.names[index].removeprefix(self._prefix))
+
+    def _read_outline(self, row: int, place: int, frame: Frame, found: dict[str, Any]) -> None:
+        if "masks" not in found and "polygons" not in found:
+            return
+        segmentation = self._index.detail("segmentation", row)
+        if not segmentation:
+            raise ValueError("it has no segmentation. Add one, or read the file without masks and polygons")
+        if not isinstance(segmentation, dict):
+            rings = rings_of(segmentation)
+            if "masks" in found:
+                paint(polygon_runs(rings, *frame.size), found["masks"][place])
+            if "polygons" in found:
+                found["polygons"][place] = [ring.astype(np.float32) for ring in rings]
+        elif "masks" in found:
+            frame.check(mask_size(segmentation), "its mask is", self._index.path, pixels=True)
+            paint(read_runs(segmentation.get("counts"), *frame.size), found["masks"][place])
+        elif not self._index.iscrowd[row]:
+            raise ValueError("it has a run-length mask and no polygon. Pass masks=True")
+
+    def _read_keypoints(self, row: int, place: int, found: dict[str, Any]) -> None:
+        if "keypoints" in found and (given := self._index.detail("keypoints", row)):
+            numbers, count = number_array(given), len(self.keypoint_names)
+            if len(numbers) != 3 * count:
+                raise ValueError(
+                    f"it needs x, y and visibility for {count} keypoints, not {len(numbers)} numbers"
+                )
+            found["keypoints"][place] = numbers.reshape(count, 3)
+
+
+def flip_pairs(names: Sequence[str]) -> list[tuple[int, int]]:
+    """The keypoints whose names differ only in left and right, or in l and r at a word's edge."""
+    unpaired = {name: place for place, name in enumerate(names)}
+    pairs = []
+    for name in names:
+        for match in _LEFT.finditer(name):
+            mirrored = name[: match.start()] + _RIGHT[match[0]] + name[match.end() :]
+            if name in unpaired and mirrored in unpaired:
+                pairs.append((unpaired.pop(name), unpaired.pop(mirrored)))
+    return pairs
+
+
+def _keypoint_names(index: CocoIndex) -> tuple[str, ...]:
+    given = (category.get("keypoints") for category in index.categories)
+    lists = {tuple(map(str, names)) for names in given if names and isinstance(names, list)}
+    if not lists:
+        raise ConfigError(
+            f"keypoints=True, but no category of {index.path} names its keypoints. "
+            "COCO's own are in the person_keypoints files."
+        )
+    if len(lists) > 1:
+        raise DataError(
+            "its categories have different keypoints. Make a file for each kind.", file=index.path
+        )
+    return lists.pop()
+
+
+def _usual_folders(path: str) -> list[str]:
+    """Where COCO itself and the common exporters put the images of an annotation file."""
+    split = stem(posixpath.basename(path)).rpartition("_")[2]
+    near = [
+        ".",
+        "images",
+        "data",
+        split,
+        f"images/{split}",
+        "..",
+        "../images",
+        f"../{split}",
+        f"../images/{split}",
+    ]
+    return list(dict.fromkeys(join(parent(path), folder) for folder in near))
+
+
+def _find_images(index: CocoIndex, folders: list[str]) -> tuple[str, str]:
+    """The images' folder, and the start of their names that only made sense on the annotator's machine.
+
+    One prefix serves the whole file, so two names never come to mean the same image.
+    """
+    for name in islice(index.names, _PROBES):
+        for prefix in _prefixes(name):
+            paths = {join(folder, name.removeprefix(prefix)): folder for folder in folders}
+            found = [folder for path, folder in paths.items() if is_file(path)]
+            if len(found) == 1:
+                return found[0], prefix
+            if found:
+                raise ConfigError(f"{name} is in both {found[0]} and {found[1]}. Choose one with images=.")
+    name = index.names[0]
+    hint = nearest_path(join(folders[0], name)) if len(folders) == 1 else "Give their folder as images=."
+    place = f"in {folders[0]}" if len(folders) == 1 else "beside it"
+    raise ConfigError(f"The images of {index.path}, such as {name!r}, are not {place}. {hint}")
+
+
+def _prefixes(name: str) -> Iterator[str]:
+    yield ""
+    yield from (name[: slash.end()] for slash in re.finditer("/", name))

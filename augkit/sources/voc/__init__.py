@@ -1,0 +1,310 @@
+"""Pascal VOC: an XML file for each image, palette masks and image sets."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from augkit import fields as F
+from augkit.errors import ConfigError, DataError, suggestion
+from augkit.sources.alignment import Frame, check_orientation, object_fields
+from augkit.sources.arguments import check_flags, whole_number
+from augkit.sources.base import Source
+from augkit.sources.packed import PackedStrings
+from augkit.sources.voc.xml import VocFile, VocObject
+from augkit.storage.files import Location
+from augkit.storage.listing import (
+    IMAGE_SUFFIXES,
+    entries,
+    is_file,
+    join,
+    locate,
+    nearest_name,
+    no_images,
+    stem,
+    subfolder,
+    walk,
+)
+from augkit.storage.text import Classes, at_line, class_names, labels_by_name, lines, read_text
+from augkit.terminal import track
+
+VOID = 255
+VOC_CLASSES = (
+    *("background", "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow"),
+    *("diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train"),
+    "tvmonitor",
+)
+_COLORED_CLASS = re.compile(r"(.+?):(?: *(\d+), *(\d+), *(\d+))?:.*")  # a line of CVAT's labelmap.txt
+_WITH_PRESENCE = re.compile(r"(.+?)\s+(-1|0|1)")  # a line of one class's image set
+
+Palette = dict[int, int]  # from 0xRRGGBB to an index
+
+
+def voc(
+    root: Location,
+    *,
+    split: str | None = None,
+    mask: bool | str = False,
+    masks: bool = False,
+    difficult: bool = True,
+    classes: Classes | None = None,
+    first_pixel: int = 1,
+    orientation: str | None = None,
+) -> "Voc":
+    """The images of a Pascal VOC folder, with `boxes`, `labels` and `difficult`.
+
+    `split` names an image set, such as "trainval", or a folder. `mask` adds the semantic mask from
+    SegmentationClass, or from the folder that it names; `masks` adds one for each object from
+    SegmentationObject. VOC counts pixels from 1: give `first_pixel=0` for files that count from 0.
+    `orientation` says whether images with an EXIF orientation were annotated "upright" or as "stored".
+    """
+    check_flags(masks=masks, difficult=difficult, **({} if isinstance(mask, str) else {"mask": mask}))
+    check_orientation(orientation)
+    if whole_number("first_pixel", first_pixel, 0) > 1:
+        raise ConfigError(f"first_pixel must be 0 or 1, not {first_pixel}.")
+    layout = Layout(_dataset_folder(locate(root, "root", "folder")), split, mask, masks)
+    names, palette = (class_names(classes), {}) if classes is not None else _find_classes(layout)
+    return Voc(layout, names, palette, difficult, first_pixel, orientation)
+
+
+class Layout:
+    """Which files make each sample. An image without an XML file has no objects."""
+
+    def __init__(self, root: str, split: str | None, mask: bool | str, masks: bool) -> None:
+        self.root = root
+        self.image_folder = subfolder(root, "JPEGImages", "images") or root
+        self.xml_folder = subfolder(root, "Annotations", "labels", "xmls") or self.image_folder
+        wanted = {
+            "mask": "SegmentationClass" if mask is True else mask,
+            "masks": masks and "SegmentationObject",
+        }
+        self.mask_folders = {
+            key: locate(join(root, name), key, "folder")
+            for key, name in wanted.items()
+            if isinstance(name, str)
+        }
+        xmls = {stem(name): name for name in track(walk(self.xml_folder, (".xml",)), "Listing annotations")}
+        if not xmls and not mask:
+            raise ConfigError(f"{self.xml_folder} holds no .xml files. Give the folder that has Annotations.")
+        self.all_xmls = PackedStrings(xmls.values())
+        images = self._images(xmls, complete=split is None and not self.mask_folders)
+        if split is not None:
+            keys = self._listed(str(split), images)
+        else:
+            present = [
+                {stem(name) for name in walk(folder, (".png",))} for folder in self.mask_folders.values()
+            ]
+            keys = [key for key in images if all(key in masked for masked in present)]
+        if not keys:
+            raise ConfigError(f"No image of {root} is in the split and has the masks that were asked for.")
+        self.keys = PackedStrings(keys)
+        self.images = PackedStrings(images[key] for key in keys)
+        self.xmls = PackedStrings(xmls.get(key, "") for key in keys)
+
+    def _images(self, xmls: dict[str, str], complete: bool) -> dict[str, str]:
+        """Each id's image: the one named like its XML file, or else the one that the file names."""
+        if not (names := list(track(walk(self.image_folder), "Listing images"))):
+            raise no_images(self.image_folder)
+        images: dict[str, str] = {}
+        doubtful = set()
+        for name in names:
+            if images.setdefault(stem(name), name) != name:
+                doubtful.add(stem(name))
+        known = set(names)
+        for key in (key for key in xmls if key in doubtful or key not in images):
+            file = VocFile(f"{self.xml_folder}/{xmls[key]}")
+            named = posixpath.join(posixpath.dirname(key), file.filename)
+            if named in known and (key in doubtful or stem(named) not in xmls):
+                images.pop(stem(named), None)
+                images[key] = named
+            elif key in doubtful or complete:
+                count = "several images are" if key in doubtful else "no image is"
+                raise DataError(
+                    f"{count} named {key!r} in {self.image_folder}, and <filename> is {file.filename!r}. "
+                    "Give the file its image's name, or remove it.",
+                    file=file.path,
+                )
+        return dict(sorted(images.items()))
+
+    def _listed(self, split: str, images: dict[str, str]) -> list[str]:
+        if not subfolder(self.root, "ImageSets") and subfolder(self.image_folder, split):
+            return [key for key in images if key.casefold().startswith(f"{split.casefold()}/")]
+        path, keys = self._image_set(split), []
+        for number, line in lines(read_text(path)):
+            if line not in images and (flagged := _WITH_PRESENCE.fullmatch(line)):
+                if flagged[2] == "-1":
+                    continue
+                line = flagged[1]
+            parts = (
+                (stem(line) if line.lower().endswith(IMAGE_SUFFIXES) else line).replace("\\", "/").split("/")
+            )
+            endings = ("/".join(parts[start:]) for start in range(len(parts)))
+            if (key := next((ending for ending in endings if ending in images), None)) is None:
+                near = nearest_name(line, images)
+                hint = f"Did you mean {near!r}?" if near else "Add the image, or remove the line."
+                raise at_line(path, number, f"{self.image_folder} has no image {line!r}. {hint}")
+            keys.append(key)
+        if not keys:
+            raise DataError("the image set is empty. Write one image's name on each line.", file=path)
+        return keys
+
+    def _image_set(self, split: str) -> str:
+        if split.endswith(".txt"):
+            return locate(join(self.root, split), "split", "file")
+        kinds = ("Segmentation", "Main") if self.mask_folders else ("Main", "Segmentation")
+        top = subfolder(self.root, "ImageSets") or self.root
+        folders = [folder for folder in (*(subfolder(top, kind) for kind in kinds), top) if folder]
+        sets = {
+            stem(name): f"{folder}/{name}"
+            for folder in reversed(folders)
+            for name in entries(folder)[1]
+            if name.endswith(".txt")
+        }
+        if split not in sets:
+            raise ConfigError(f"split: {top} has no image set {split!r}. {suggestion(split, sets)}".strip())
+        return sets[split]
+
+
+class Voc(Source):
+    fields: dict[str, F.Field]
+    classes: tuple[str, ...]
+
+    def __init__(
+        self,
+        layout: Layout,
+        classes: tuple[str, ...],
+        palette: Palette,
+        difficult: bool,
+        first_pixel: int,
+        orientation: str | None,
+    ) -> None:
+        self._layout, self.classes, self._labels = layout, classes, labels_by_name(classes)
+        self._palette = palette or _VOC_PALETTE
+        self._difficult, self._first_pixel, self._orientation = difficult, first_pixel, orientation
+        self.fields = object_fields("difficult", masks="masks" in layout.mask_folders)
+        if "mask" in layout.mask_folders:
+            self.fields["mask"] = F.Mask(fill=VOID, dtype="uint8", shape=(None, None))
+
+    def __len__(self) -> int:
+        return len(self._layout.keys)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        frame = Frame(self.describe(index), self._orientation)
+        objects = self._objects(index, frame)
+        boxes = np.array([item.box for item in objects], np.float32).reshape(-1, 4)
+        boxes[:, :2] = np.maximum(boxes[:, :2] - self._first_pixel, 0)
+        found: dict[str, Any] = {
+            "boxes": boxes,
+            "labels": np.array([self._labels[item.name] for item in objects], np.int64),
+            "difficult": np.array([item.difficult for item in objects], np.uint8),
+        }
+        paths = {key: f"{at}/{self._layout.keys[index]}.png" for key, at in self._layout.mask_folders.items()}
+        if "masks" in paths:
+            found["masks"] = _object_masks(frame, paths["masks"], boxes)
+        if not self._difficult:
+            found = {name: rows[found["difficult"] == 0] for name, rows in found.items()}
+        if "mask" in paths:
+            mask = frame.open_mask(paths["mask"])
+            found["mask"] = (
+                mask if len(mask.shape) == 2 else _indices(mask.decode(), self._palette, paths["mask"])
+            )
+        return frame.sample(found)
+
+    def describe(self, index: int) -> str:
+        return f"{self._layout.image_folder}/{self._layout.images[index]}"
+
+    def _objects(self, index: int, frame: Frame) -> list[VocObject]:
+        if not (name := self._layout.xmls[index]):
+            return []
+        file = VocFile(f"{self._layout.xml_folder}/{name}")
+        stated, line = file.stated_size()
+        if stated:
+            frame.check(stated, f"line {line}: the image is said to be", file.path)
+        objects = file.objects()
+        for item in objects:
+            if item.name not in self._labels:
+                cause = f"{item.name!r} is not one of the classes. {suggestion(item.name, self.classes)}"
+                raise at_line(file.path, item.line, cause)
+            if max(item.box) <= 1 and any(corner % 1 for corner in item.box):
+                raise at_line(file.path, item.line, "the box lies between 0 and 1. VOC's are in pixels.")
+        return objects
+
+
+def _dataset_folder(root: str) -> str:
+    """Step down from a folder such as VOCdevkit."""
+    if subfolder(root, "JPEGImages", "Annotations"):
+        return root
+    inner = [name for name in entries(root)[0] if name.upper().startswith("VOC")]
+    if len(inner) > 1:
+        raise ConfigError(f"{root} holds several datasets: {', '.join(inner)}. Give one of them as root.")
+    return _dataset_folder(f"{root}/{inner[0]}") if inner else root
+
+
+def _find_classes(layout: Layout) -> tuple[tuple[str, ...], Palette]:
+    """From a list beside the data, or else from every XML file, so that all splits have the same labels."""
+    for name in ("labelmap.txt", "class_names.txt", "classes.txt"):
+        if is_file(path := f"{layout.root}/{name}"):
+            return _read_class_list(class_names(path))
+    found: dict[str, str] = {}
+    official = False
+    for name in track(layout.all_xmls, "Reading class names"):
+        with suppress(DataError):  # its sample reports a damaged file, and can be skipped
+            file = VocFile(f"{layout.xml_folder}/{name}")
+            official |= file.is_official
+            found = dict.fromkeys(file.names(), file.path) | found
+    if (official or not len(layout.all_xmls)) and found.keys() <= set(VOC_CLASSES):
+        return VOC_CLASSES, {}
+    spellings: dict[str, str] = {}
+    for name, path in found.items():
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            cause = f"it has {name!r}, and {found[other]} has {other!r}. Use one spelling, or pass classes."
+            raise DataError(cause, file=path)
+    return ("background", *sorted(found.keys() - {"background"})), {}
+
+
+def _read_class_list(rows: Iterable[str]) -> tuple[tuple[str, ...], Palette]:
+    names: list[str] = []
+    palette: Palette = {}
+    for row in rows:
+        colored = _COLORED_CLASS.fullmatch(row)
+        if colored and colored[2]:
+            palette[int(colored[2]) << 16 | int(colored[3]) << 8 | int(colored[4])] = len(names)
+        names.append(colored[1] if colored else row)
+    return tuple(names), palette
+
+
+def _voc_color(index: int) -> int:
+    """VOC deals an index's bits out to red, green and blue in turn, from their highest bits down."""
+    return sum((index >> bit & 1) << (23 - 8 * (bit % 3) - bit // 3) for bit in range(8))
+
+
+_VOC_PALETTE = {_voc_color(index): index for index in range(256)}
+
+
+def _indices(mask: np.ndarray, palette: Palette, path: str) -> np.ndarray:
+    """A mask's indices, also when a tool saved their colours."""
+    if mask.ndim == 2 or mask.shape[2] < 3:
+        return mask if mask.ndim == 2 else mask[..., 0].copy()
+    colors, places = np.unique(mask[..., :3] @ np.array([1 << 16, 1 << 8, 1]), return_inverse=True)
+    if unknown := [color for color in colors.tolist() if color not in palette]:
+        cause = f"the colour #{unknown[0]:06x} belongs to no class. Save the mask as a palette or gray PNG."
+        raise DataError(cause, file=path)
+    return np.array([palette[color] for color in colors.tolist()], np.uint8)[places]
+
+
+def _object_masks(frame: Frame, path: str, boxes: np.ndarray) -> np.ndarray:
+    """Index n marks the n-th object of the XML file."""
+    indices = _indices(frame.open_mask(path).decode(), _VOC_PALETTE, path)
+    masks = (indices == np.arange(1, len(boxes) + 1)[:, None, None]).view(np.uint8)
+    remedy = "Number the mask's objects from 1 in the order of the XML file."
+    if (highest := indices[indices != VOID].max(initial=0)) > len(boxes):
+        raise DataError(f"it marks object {highest}, but the XML file has {len(boxes)}. {remedy}", file=path)
+    for number, (mask, (left, top, right, bottom)) in enumerate(
+        zip(masks, boxes.astype(int), strict=True), 1
+    ):
+        if 2 * np.count_nonzero(mask[top : bottom + 1, left : right + 1]) < np.count_nonzero(mask):
+            raise DataError(f"most of object {number} lies outside its box. {remedy}", file=path)
+    return masks

@@ -1,0 +1,1 @@
+"""What the tracer needs of Python itself: source code, frames, and state that can be rolled back."""
