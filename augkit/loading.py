@@ -1,15 +1,14 @@
 """A pipeline that runs a saved graph, and needs none of the steps that were traced to make it."""
 
 import os
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NoReturn
 
-from augkit.errors import ConfigError, DataError
+from augkit.errors import ConfigError
 from augkit.fields import Field, Value
-from augkit.fields.forms import Key
-from augkit.graph.nodes import Graph
 from augkit.graph.types import Type
 from augkit.pipeline import Pipeline
+from augkit.pipeline.setup import SavedGraph
 from augkit.saving import file
 
 
@@ -31,7 +30,8 @@ class LoadedPipeline(Pipeline):
         super().__init__(
             [], fields=fields, seed=saved.seed, size=saved.size, epochs=saved.epochs, device=device
         )
-        self._saved, self._key = saved, saved.key
+        self._saved = saved
+        self._setup = replace(self._setup, graphs=SavedGraph(saved.graph), key=saved.key)
         if saved.seed is None:
             self._count_apart()
 
@@ -47,19 +47,6 @@ class LoadedPipeline(Pipeline):
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (file.to_bytes(self._saved), self.device)
 
-    def _graph(self, form: str, types: Mapping[Key, Type]) -> Graph:
-        graph = self._saved.graph
-        remedy = "Give it samples like its example, or save it again with an example like this one."
-        same_form = form == graph.input_form or {form, graph.input_form} == {"list", "tuple"}
-        if not same_form or types.keys() != graph.inputs.keys():
-            saved, given = _layout(graph.input_form, graph.inputs), _layout(form, types)
-            raise DataError(f"it is {given}, but the pipeline was saved for {saved}. {remedy}", position=0)
-        for key, node in graph.inputs.items():
-            if types[key] != node.type:
-                reason = f"it is {types[key]}, but the pipeline was saved for {node.type}. {remedy}"
-                raise DataError(reason, field=key, position=0)
-        return graph
-
 
 def _unpickle(data: bytes, device: str) -> LoadedPipeline:
     pipeline = LoadedPipeline(file.from_bytes(data, "the pickled pipeline", trust_code=True), device)
@@ -71,9 +58,3 @@ def _declaration(kind: Type) -> Field:
     """Values are converted to the example's dtypes, or refused, by the rules for any declared field."""
     field = kind.field or Value()
     return field if kind.dtype == "object" else field.replace(dtype=kind.dtype, shape=kind.shape)
-
-
-def _layout(form: str, values: Mapping[Key, object]) -> str:
-    if form == "dict":
-        return f"a dict of {', '.join(map(repr, values))}"
-    return "one bare value" if form == "bare" else f"a {form} of {len(values)} values"

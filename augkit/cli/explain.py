@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from augkit.cli.arguments import Parser
 from augkit.cli.jobs import make_jobs, with_headings
-from augkit.graph.nodes import Graph, Node
+from augkit.graph.graph import Graph
+from augkit.graph.nodes import Node
 from augkit.inspection.browsing import Browser
 from augkit.inspection.jobs import Job
 from augkit.terminal import format_table

@@ -39,12 +39,21 @@ class Encoded(ABC):
         """
         return self.decode(), 0, 0
 
-    def decode_reduced(self, factor: int) -> np.ndarray | None:
-        """The image at 1/2, 1/4 or 1/8 of its size, rounded up, or None if the file has no such short cut.
+    def can_reduce(self, factor: int) -> bool:
+        """Whether the file has a short cut to `decode_reduced`."""
+        return False
+
+    def decode_reduced(self, factor: int) -> np.ndarray:
+        """The image at 1/2, 1/4 or 1/8 of its size, rounded up.
 
         Pixel `i` stands for the pixels from `i * factor` to `(i + 1) * factor` of `decode()`.
         """
-        return None
+        pixels = self.decode()
+        rows, columns = (np.arange(0, side, factor) for side in pixels.shape[:2])
+        sums = np.add.reduceat(np.add.reduceat(pixels, rows, 0, np.float64), columns, 1)
+        areas = np.outer(np.diff(rows, append=pixels.shape[0]), np.diff(columns, append=pixels.shape[1]))
+        means = (sums.T / areas.T).T
+        return np.ascontiguousarray(means if pixels.dtype.kind == "f" else np.rint(means), pixels.dtype)
 
     def __repr__(self) -> str:
         return f"<encoded {self.dtype} {'×'.join(map(str, self.shape))}, {self.name or 'from bytes'}>"

@@ -8,9 +8,10 @@ import numpy as np
 
 from augkit import fields
 from augkit.backends.interface import Device
+from augkit.engine.fusing.fuser import Target
 from augkit.engine.planning.program import checked_fill, stored_shape
 from augkit.engine.planning.workspace import Workspace
-from augkit.engine.running.render import run_plan, stored_size
+from augkit.engine.running.render import stored_size
 from augkit.engine.running.values import read
 from augkit.fields import Field, Shape
 from augkit.fields.forms import Key
@@ -58,8 +59,10 @@ class Collator:
             shape = (*shape[: kind.is_stack], kind.channels, *kind.size)
         return Column(dtype, shape, kind.field, self._collate == "ragged" and None in shape)
 
-    def __call__(self, workspace: Workspace) -> dict[Key, Any]:
+    def __call__(self, workspace: Workspace) -> tuple[dict[Key, Any], list[Target]]:
+        """The batch, whose pixels are still to be written, and the places where they go."""
         batch: dict[Key, Any] = {}
+        targets: list[Target] = []
         outputs = workspace.program.outputs
         # Other values come first: reading one may run a plan of its own.
         lazy = [
@@ -73,31 +76,30 @@ class Collator:
         for key in self._types:
             batch[key] = None if key in lazy else self._others(workspace, key)
         for key in lazy:
-            batch[key] = self._pixels(workspace, key)
-        run_plan(workspace)
+            batch[key] = self._pixels(workspace, key, targets)
         if self._counted is not None:
             batch["num_objects"] = workspace.counts[self._ids(workspace, self._counted)]
         if self._measures:
             ids = self._ids(workspace, self._images[0])
             batch["image_size"] = np.stack([workspace.heights[ids], workspace.widths[ids]], -1)
-        return _put(batch, workspace.backend.device) if workspace.backend.device else batch
+        return _put(batch, workspace.backend.device) if workspace.backend.device else batch, targets
 
     @staticmethod
     def _ids(workspace: Workspace, key: Key) -> np.ndarray:
         return workspace.ids(workspace.program.outputs[key][0], workspace.rows)
 
-    def _pixels(self, workspace: Workspace, key: Key) -> Any:
+    def _pixels(self, workspace: Workspace, key: Key, targets: list[Target]) -> Any:
         ids = [workspace.ids(index, workspace.rows) for index in workspace.program.outputs[key]]
         if self.columns[key].ragged:
             return [
-                self._dense(workspace, key, [view[row : row + 1] for view in ids])[0]
+                self._dense(workspace, key, [view[row : row + 1] for view in ids], targets)[0]
                 for row in range(len(ids[0]))
             ]
-        batch = self._dense(workspace, key, ids)
+        batch = self._dense(workspace, key, ids, targets)
         return batch[0] if self._collate == SINGLE else batch
 
-    def _dense(self, workspace: Workspace, key: Key, ids: list[np.ndarray]) -> Any:
-        """Add the jobs that write these links, a row of ids for each view, into a new padded batch."""
+    def _dense(self, workspace: Workspace, key: Key, ids: list[np.ndarray], targets: list[Target]) -> Any:
+        """A new padded batch for these links, a row of ids for each view. It is added to `targets`."""
         kind, planar = self._types[key], key in self._planar
         has_planes = isinstance(kind.field, fields.Masks)
         (height, width), count, sizes = kind.size, 0, None
@@ -113,7 +115,7 @@ class Collator:
         view = row * height * (count if has_planes else kind.channels if planar else 1)
         for place, links in enumerate(ids if view else ()):
             strides = (view * len(ids), row * height, row, row * height if planar else 0)
-            workspace.tables.add(workspace.address, links, address + place * view, strides)
+            targets.append(Target(links, address + place * view, *strides))
             if sizes is not None and workspace.backend.device:
                 # One launch, where each sample's margins would take their own. The jobs run after it.
                 if any(

@@ -5,12 +5,15 @@ from typing import Any
 
 from augkit.backends.interface import Backend
 from augkit.engine.collate import Collator
+from augkit.engine.fusing.fuser import fuse_plan
+from augkit.engine.host.serving import serve
 from augkit.engine.inputs.binding import bind_inputs
 from augkit.engine.planning.planner import plan_batch
 from augkit.engine.planning.program import Program
-from augkit.engine.planning.workspace import Draws, Workspace
+from augkit.engine.planning.workspace import Draws, Observer, Workspace
+from augkit.engine.running.render import run_plan
 from augkit.fields.forms import Key
-from augkit.graph.nodes import Graph
+from augkit.graph.graph import Graph
 
 
 class Executor:
@@ -21,9 +24,32 @@ class Executor:
         self._idle: list[Workspace] = []
 
     def __call__(
-        self, columns: Mapping[Key, list[Any]], draws: Draws, *, vetted: bool
+        self,
+        columns: Mapping[Key, list[Any]],
+        draws: Draws,
+        *,
+        vetted: bool,
+        observer: Observer | None = None,
     ) -> dict[Key, Any] | None:
         """The outputs, or None if values that were not `vetted` turn out not to be of the graph's types."""
+        workspace = self._workspace(draws, observer)
+        outputs = None
+        if bind_inputs(workspace, columns, vetted=vetted):
+            plan_batch(workspace, serve)
+            outputs, targets = self.collator(workspace)
+            run_plan(workspace, fuse_plan(workspace, targets))
+        # After an error the workspace is in an unknown state, and is not used again.
+        workspace.clear()
+        self._idle.append(workspace)
+        return outputs
+
+    def plan(self, columns: Mapping[Key, list[Any]], draws: Draws, observer: Observer) -> None:
+        """Show the observer how vetted values are planned, and make no output."""
+        workspace = self._workspace(draws, observer)
+        bind_inputs(workspace, columns, vetted=True)
+        plan_batch(workspace, serve)
+
+    def _workspace(self, draws: Draws, observer: Observer | None) -> Workspace:
         try:
             workspace = self._idle.pop()
         except IndexError:
@@ -31,11 +57,5 @@ class Executor:
         if workspace is None or workspace.capacity < len(draws.indices):
             workspace = Workspace(self.program, len(draws.indices), self._backend)
         workspace.start(draws)
-        outputs = None
-        if bind_inputs(workspace, columns, vetted=vetted):
-            plan_batch(workspace)
-            outputs = self.collator(workspace)
-        # After an error the workspace is in an unknown state, and is not used again.
-        workspace.clear()
-        self._idle.append(workspace)
-        return outputs
+        workspace.observer = observer
+        return workspace

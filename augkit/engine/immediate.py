@@ -12,9 +12,11 @@ import numpy as np
 from augkit import fields
 from augkit.backends.interface import Backend
 from augkit.engine.collate import Collator
+from augkit.engine.fusing.fuser import fuse_plan
 from augkit.engine.geometry.boxes import outlines_of
 from augkit.engine.geometry.points import points_of
 from augkit.engine.host.objects import had_shape
+from augkit.engine.host.serving import serve
 from augkit.engine.inputs.binding import bind_concrete, bind_inputs
 from augkit.engine.planning.draws import draw_one
 from augkit.engine.planning.planner import plan_batch
@@ -22,11 +24,13 @@ from augkit.engine.planning.problems import bad_draw
 from augkit.engine.planning.program import Program
 from augkit.engine.planning.records import Op
 from augkit.engine.planning.workspace import Draws, Workspace
+from augkit.engine.running.render import run_plan
 from augkit.engine.running.values import read
 from augkit.engine.warmup import ready_backend
 from augkit.errors import DataError
 from augkit.fields.forms import Key
-from augkit.graph.nodes import Graph, Node, NodeTable, Origin
+from augkit.graph.graph import Graph
+from augkit.graph.nodes import Node, NodeTable, Origin
 from augkit.graph.rules.control import DRAWS
 from augkit.graph.types import Type
 from augkit.graph.values import Concrete
@@ -65,7 +69,7 @@ def run_now(
     try:
         for key in inputs:
             bind_concrete(workspace, key, [args[key]])
-        plan_batch(workspace)
+        plan_batch(workspace, serve)
         return [_concretes(workspace, result)[0] for result in results]
     except DataError as error:
         error.field = attrs.get("name", attrs.get("names", [None])[0])
@@ -153,4 +157,6 @@ def collate_concretes(
     workspace.backend = backend
     for key, column in columns.items():
         bind_concrete(workspace, key, column)
-    return collator(workspace)
+    batch, targets = collator(workspace)
+    run_plan(workspace, fuse_plan(workspace, targets))
+    return batch

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from augkit.errors import ConfigError, DataError, suggestion
 from augkit.fields.forms import form_of, items_of
 from augkit.loader.assembly import name_sample
 from augkit.loader.readers import Fields, IndexedReader, open_reader
+from augkit.pipeline import Pipeline, setup_of
 from augkit.sources.arguments import whole_number
 
 try:
@@ -20,8 +21,6 @@ except ModuleNotFoundError as error:
     error.add_note("augkit.export.ray needs Ray Data: pip install 'augkit[ray]'")
     raise
 
-if TYPE_CHECKING:
-    from augkit.pipeline import Pipeline
 
 __all__ = ["augment"]
 
@@ -89,7 +88,7 @@ class _Job:
             pipeline, reader = ray.get(self._shared)
             fields: Fields = None if reader is None else reader.fields
             # Ragged, so that no row is padded to fit those that happen to share its batch.
-            _prepared[self._name] = Batcher(pipeline, fields, collate="ragged"), reader
+            _prepared[self._name] = Batcher(setup_of(pipeline), fields, collate="ragged"), reader
         return _prepared[self._name]
 
     def _indices(self, rows: dict[str, np.ndarray]) -> list[int]:

@@ -1,14 +1,13 @@
-"""Nodes, the table that makes each of them once, and the finished graph."""
+"""Nodes, the table that makes each of them once, and where they came from."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from augkit.fields.forms import Key
 from augkit.graph.types import Type
 
 
@@ -105,32 +104,6 @@ class Origin:
             return f"the pipeline's {self.step.strip('()')}"
         inner = f" ({self.augmentation})" if self.augmentation not in ("", self.step) else ""
         return f"step {self.step!r}{inner}" + (f", {self.file}:{self.line}" if self.file else "")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Graph:
-    """A traced pipeline. For each sample `check` runs first, then whatever `outputs` need.
-
-    A form is "dict", "list", "tuple" or "bare". `stages` holds the sample after each top-level step.
-    """
-
-    inputs: Mapping[Key, Node]
-    outputs: Mapping[Key, Node]
-    check: Node
-    input_form: str = "dict"
-    output_form: str = "dict"
-    origins: Mapping[Node, Origin] = field(default_factory=dict)
-    stages: Mapping[str, Mapping[Key, Node]] = field(default_factory=dict)
-
-    @property
-    def nodes(self) -> list[Node]:
-        """Every node that a sample can reach, arguments first."""
-        return reachable([*self.inputs.values(), self.check, *self.outputs.values()])
-
-    def __repr__(self) -> str:
-        from augkit.graph.printing.text import format_graph  # it reads this module's classes
-
-        return format_graph(self)
 
 
 def reachable(roots: Iterable[Node]) -> list[Node]:

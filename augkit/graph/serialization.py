@@ -9,7 +9,8 @@ from typing import Any
 from augkit.fields.forms import Key
 from augkit.graph import rules  # noqa: F401  (registers the primitives)
 from augkit.graph.encoding import check_shape, conforms, decode, encode
-from augkit.graph.nodes import PRIMITIVES, Graph, Node, NodeTable, Origin, reachable
+from augkit.graph.graph import Graph
+from augkit.graph.nodes import PRIMITIVES, Node, NodeTable, Origin, reachable
 from augkit.graph.rules.custom import Operator
 from augkit.graph.rules.numbers import ELEMENTWISE
 

@@ -4,24 +4,24 @@ Draws are keyed by step name. So the first steps of a pipeline, run on their own
 whole, and show the sample as it stands after them.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from augkit.errors import DataError
 from augkit.fields import Count, Field, Value, declarations
 from augkit.fields.forms import Key, items_of
-from augkit.graph.nodes import Graph
+from augkit.graph.graph import Graph
 from augkit.graph.types import Type
 from augkit.inspection.browsing import Browser
-from augkit.inspection.inspector import Inspection, Inspector
+from augkit.inspection.inspector import Inspection
 from augkit.loader.assembly import name_sample
 from augkit.loader.readers import Entry
 from augkit.loading import LoadedPipeline
-from augkit.pipeline import Pipeline
+from augkit.pipeline import Pipeline, setup_of
+from augkit.pipeline.batcher import Batcher
 
 Row = dict[Key, Any]  # one augmented sample, whatever its form
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,13 @@ class Trial:
             pipeline = Pipeline(
                 pipeline.steps if steps is None else steps,
                 fields=declarations(pipeline.fields) | dict(fields or {}),
-                seed=pipeline._key,
+                seed=setup_of(pipeline).key,
                 size=pipeline.size,
                 epochs=pipeline.epochs,
                 mode=mode,
             )
         self.pipeline = pipeline
-        self._batcher = Inspector(pipeline, browser.fields, collate="ragged")
+        self._batcher = Batcher(setup_of(pipeline), browser.fields, collate="ragged")
 
     def only(self, names: Iterable[str], **options: Any) -> "Trial":
         steps = self.pipeline.steps
@@ -74,33 +74,32 @@ class Trial:
 
     def signature(self, sample: Any) -> Any:
         """That of padded batches, which are the loader's default."""
-        return Inspector(self.pipeline, self._browser.fields).signature(sample)
+        return Batcher(setup_of(self.pipeline), self._browser.fields).signature(sample)
 
     def __call__(self, entries: Sequence[Entry], epoch: int) -> Outcome:
         """One batch. Threads may share this method."""
-        entries, batch, failures = self._surviving(self._batcher, entries, epoch)
-        return Outcome(entries, rows_of(batch) if entries else [], failures)
+        return self._surviving(entries, epoch, inspects=False)
 
     def inspect(self, entries: Sequence[Entry], epoch: int) -> Outcome:
-        entries, inspection, failures = self._surviving(self._batcher.inspect, entries, epoch)
-        return Outcome(entries, rows_of(inspection.batch) if inspection else [], failures, inspection)
+        return self._surviving(entries, epoch, inspects=True)
 
-    def _surviving(
-        self, run: Callable[[list[Any], list[int], int], T], entries: Sequence[Entry], epoch: int
-    ) -> tuple[list[Entry], T | None, dict[int, DataError]]:
+    def _surviving(self, entries: Sequence[Entry], epoch: int, *, inspects: bool) -> Outcome:
         failures = {one.source_index: one.sample for one in entries if isinstance(one.sample, DataError)}
         left = [one for one in entries if one.source_index not in failures]
         while left:
+            samples, draws = [one.sample for one in left], [one.draw_index for one in left]
+            inspection = Inspection() if inspects else None
             try:
-                result = run([one.sample for one in left], [one.draw_index for one in left], epoch)
-                return left, result, failures
+                return Outcome(
+                    left, rows_of(self._batcher(samples, draws, epoch, inspection)), failures, inspection
+                )
             except DataError as error:
                 if error.position is None:
                     raise
                 index = left.pop(error.position).source_index
                 name_sample(error, self._browser.reader, index)
                 failures[index] = error.with_traceback(None)
-        return [], None, failures
+        return Outcome([], [], failures)
 
 
 def rows_of(batch: Any) -> list[Row]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 import weakref
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -17,12 +17,13 @@ from augkit.loader.cache import MemoryCache
 from augkit.loader.pool import Pool
 from augkit.loader.readers import Reader, StreamReader
 from augkit.loader.settings import Settings
-from augkit.loader.state import Place, Position
+from augkit.loader.state import Place, Position, fingerprint, read_state, write_state
+from augkit.pipeline import Pipeline, setup_of
+from augkit.sources.arguments import whole_number
 from augkit.terminal import Progress
 
 if TYPE_CHECKING:
     from augkit.engine.collate import Column
-    from augkit.pipeline import Pipeline
     from augkit.pipeline.batcher import Batcher
 
 Batches = Generator[Any, None, None]
@@ -61,6 +62,28 @@ class Feed:
         settings = self.settings
         is_promised = settings.even_shards and (self.count is not None or settings.shards > 1)
         return not settings.skips or settings.drop_last or is_promised
+
+    def length(self) -> int:
+        if self.count is None:
+            raise TypeError("the source has no length. State one with ak.sources.stream(source, size=...).")
+        return self.count
+
+    def set_epoch(self, epoch: int) -> None:
+        self.position.set_epoch(whole_number("epoch", epoch, 0))
+
+    def state(self) -> dict[str, Any]:
+        return write_state(self.position.reached, self.seed, self._fingerprint())
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        settings, most = self.settings, self.count
+        if most is not None and settings.shards > 1 and not settings.even_shards:
+            most += 1  # the state may be that of another rank, which has a batch more
+        seed = settings.seed if settings.is_random else None
+        place, self.seed = read_state(state, self._fingerprint(), seed, most)
+        self.position.move(place)
+
+    def _fingerprint(self) -> dict[str, Any]:
+        return fingerprint(self.settings, self.reader.length, self.streams, self.pipeline.seed)
 
     def next_epoch(self, channels_first: bool = False) -> Batches:
         # A generator, so an iterator that is never pulled from does not use up an epoch.
@@ -127,7 +150,10 @@ class Feed:
         key = (os.getpid(), channels_first)  # a forked child must not share locks with its parent's threads
         if key not in self._batchers:
             self._batchers[key] = Batcher(
-                self.pipeline, self.reader.fields, collate=self.collate, channels_first=channels_first
+                setup_of(self.pipeline),
+                self.reader.fields,
+                collate=self.collate,
+                channels_first=channels_first,
             )
         return self._batchers[key]
 

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from augkit.errors import ConfigError, check_choice
+from augkit.loader.adapters.selection import Keys
 from augkit.loader.cache import MemoryCache
 from augkit.loader.cluster import resolve_shard
 from augkit.loader.feed import Feed
 from augkit.loader.readers import IndexedReader, open_reader
 from augkit.loader.settings import Settings, checked_weights, order_seed
-from augkit.loader.state import fingerprint, read_state, write_state
 from augkit.native.cpus import usable_cpus
+from augkit.pipeline import Pipeline
 from augkit.sources.arguments import check_flags, whole_number
-
-if TYPE_CHECKING:
-    from augkit.loader.adapters.selection import Keys
-    from augkit.pipeline import Pipeline
 
 
 class Loader:
@@ -63,8 +60,6 @@ class Loader:
         shuffle_buffer: int = 1024,
         cache_bytes: int = 4 * 2**30,
     ) -> None:
-        from augkit.pipeline import Pipeline
-
         if not isinstance(pipeline, Pipeline):
             raise ConfigError(
                 f"pipeline must be an ak.Pipeline, not a {type(pipeline).__name__}. Wrap steps in "
@@ -113,9 +108,7 @@ class Loader:
 
     def __len__(self) -> int:
         """The number of batches in an epoch, on this rank."""
-        if self._feed.count is None:
-            raise TypeError("the source has no length. State one with ak.sources.stream(source, size=...).")
-        return self._feed.count
+        return self._feed.length()
 
     def __bool__(self) -> bool:
         return self._feed.count != 0
@@ -131,20 +124,15 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the epoch of the next iteration. A state that was loaded for this epoch still applies."""
-        self._feed.position.set_epoch(whole_number("epoch", epoch, 0))
+        self._feed.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last batch that was delivered, as plain JSON."""
-        return write_state(self._feed.position.reached, self._feed.seed, self._fingerprint())
+        return self._feed.state()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next iteration give the batches that were left when `state` was taken."""
-        feed, settings = self._feed, self._feed.settings
-        # The state may be another rank's, and with uneven shards that one may have a batch more.
-        most = None if feed.count is None else feed.count + (settings.shards > 1 and not settings.even_shards)
-        seed = settings.seed if settings.is_random else None
-        place, feed.seed = read_state(state, self._fingerprint(), seed, most)
-        feed.position.move(place)
+        self._feed.restore(state)
 
     def to_tf(self, x: Keys = None, y: Keys = None) -> Any:
         """A finite `tf.data.Dataset`, each pass of which is the next epoch. With `x` and `y`, of pairs."""
@@ -162,14 +150,10 @@ class Loader:
         """A sized iterable of tensors, images channels first. With `x` and `y`, of pairs."""
         from augkit.loader.adapters.torch import TorchBatches
 
-        return TorchBatches(self, self._feed, x, y)
+        return TorchBatches(self._feed, x, y)
 
     def keras_callback(self) -> Any:
         """A callback for `model.fit` that keeps the loader's epoch equal to Keras's."""
         from augkit.loader.adapters.tensorflow import epoch_callback
 
         return epoch_callback(self.set_epoch)
-
-    def _fingerprint(self) -> dict[str, Any]:
-        feed = self._feed
-        return fingerprint(feed.settings, feed.reader.length, feed.streams, self.pipeline.seed)

@@ -1,27 +1,23 @@
 """What a pipeline does to one sample: its draws, the branches that it takes, and the ops on its pixels."""
 
 import linecache
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from augkit.engine.inputs.binding import bind_inputs
-from augkit.engine.inputs.samples import columns_of, typed_columns
-from augkit.engine.planning.planner import plan_batch
-from augkit.engine.planning.program import Program
-from augkit.engine.planning.workspace import Draws, Workspace
-from augkit.engine.warmup import ready_backend
+import numpy as np
+
+from augkit.engine.planning.workspace import Workspace
 from augkit.errors import ConfigError, DataError
-from augkit.fields import declarations
-from augkit.graph.nodes import Graph, Node, Origin
+from augkit.graph.graph import Graph
+from augkit.graph.nodes import Node, Origin
 from augkit.graph.printing.formulas import formula, literal
 from augkit.graph.printing.layout import Branch, Layout
 from augkit.graph.rules.control import DRAWS, NEEDS_BATCH
-
-if TYPE_CHECKING:
-    from augkit.pipeline import Pipeline
+from augkit.pipeline.batcher import Batcher
+from augkit.plan.tables import Plan
 
 _BOOKKEEPING = ("input", "select", "declare", "result", "stack")
 _PYTHON_TYPES = {"bool": bool, "int64": int, "float64": float}
@@ -73,34 +69,53 @@ class Explanation:
         return "\n".join(lines) or "no step changes this sample's images"
 
 
-def explain(pipeline: "Pipeline", sample: Any, index: int, epoch: int) -> Explanation:
-    form, columns = columns_of([sample])
-    typed = typed_columns(form, columns, declarations(pipeline.fields), {})
-    graph = pipeline._graph(form, {key: kind for key, (kind, _) in typed.items()})
-    program = Program(graph)
-    if program.needs_batch:
+class Witness:
+    """An observer that keeps which nodes each sample of a batch computed, and their numbers."""
+
+    graph: Graph
+
+    def __init__(self) -> None:
+        self.has_seen = False
+        self._places: Mapping[Node, int] = {}
+        self._registers = self._done = np.zeros((0, 0))
+
+    def planned(self, workspace: Workspace) -> None:
+        self.has_seen, size = True, len(workspace.rows.numbers)
+        self.graph, self._places = workspace.program.graph, workspace.program.index
+        self._registers, self._done = workspace.registers[:size].copy(), workspace.done[:size].astype(bool)
+
+    def fused(self, workspace: Workspace, links: Sequence[np.ndarray], plan: Plan) -> None:
+        pass
+
+    def ran(self, node: Node) -> np.ndarray:
+        """For each sample, whether it computed this node."""
+        return self._done[:, self._places[node]] if node in self._places else np.zeros(len(self._done), bool)
+
+    def numbers(self, node: Node) -> np.ndarray:
+        """For each sample that `ran` this scalar node, its value."""
+        return self._registers[:, self._places[node]] if node in self._places else np.zeros(len(self._done))
+
+    def explanation(self, row: int, error: str | None = None) -> Explanation:
+        registers, done = self._registers[row].tolist(), self._done[row]
+        values = {
+            node: _PYTHON_TYPES[node.type.as_number.dtype](registers[place]) if node.type.is_scalar else None
+            for node, place in self._places.items()
+            if done[place]
+        }
+        return Explanation(tuple(_events(self.graph, values)), error)
+
+
+def explain(batcher: Batcher, sample: Any, index: int, epoch: int) -> Explanation:
+    if any(node.op == "partner" for node in batcher.graph(sample).nodes):
         raise ConfigError(f"explain follows one sample, and {NEEDS_BATCH}")
-    workspace = Workspace(program, 1, ready_backend(pipeline.device))
-    workspace.start(Draws(pipeline._key, epoch, [index]))
-    bind_inputs(workspace, {key: values for key, (_, values) in typed.items()}, vetted=True)
-    error = None
+    witness = Witness()
     try:
-        plan_batch(workspace)
-    except DataError as failure:
-        error = str(failure)
-    return explain_row(workspace, 0, error)
-
-
-def explain_row(workspace: Workspace, row: int, error: str | None = None) -> Explanation:
-    """For one sample of a batch that has been planned."""
-    program, graph = workspace.program, workspace.program.graph
-    registers, done = workspace.registers[row].tolist(), workspace.done[row]
-    values = {
-        node: _PYTHON_TYPES[node.type.as_number.dtype](registers[place]) if node.type.is_scalar else None
-        for node, place in program.index.items()
-        if done[place]
-    }
-    return Explanation(tuple(_events(graph, values)), error)
+        batcher.plan(sample, index, epoch, witness)
+    except DataError as error:
+        if not witness.has_seen:  # the sample itself is at fault, and no step has run
+            raise
+        return witness.explanation(0, str(error))
+    return witness.explanation(0)
 
 
 def _events(graph: Graph, values: Mapping[Node, Any]) -> Iterator[Event]:

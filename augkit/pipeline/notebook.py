@@ -4,22 +4,15 @@ from collections.abc import Iterator, Mapping
 from html import escape
 from typing import Any
 
-from augkit.pipeline import Pipeline
 from augkit.steps import Step
 from augkit.steps.plain import leaves
 
 _CELL = '<td style="text-align:left;vertical-align:top;padding-left:{}em">{}</td>'
 
 
-def outline(pipeline: Pipeline) -> str:
-    if not pipeline.steps:
-        return f"<pre>{escape(repr(pipeline))}</pre>"
-    settings = {
-        name: getattr(pipeline, name) for name in ("size", "seed", "epochs", "device", "mode", "fields")
-    }
-    rows = "".join(row for name, step in pipeline.steps.items() for row in _rows(name, step, 0))
-    caption = f"<b>Pipeline</b> {_parameters({k: v for k, v in settings.items() if v is not None}, {})}"
-    return f"<div><p>{caption}</p><table>{rows}</table></div>"
+def steps_table(steps: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+    rows = "".join(row for name, step in steps.items() for row in _rows(name, step, 0))
+    return f"<div><p><b>Pipeline</b> {_parameters(settings, {})}</p><table>{rows}</table></div>"
 
 
 def _rows(name: str, step: Any, depth: int) -> Iterator[str]:

@@ -4,6 +4,8 @@ import itertools
 import os
 import secrets
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from html import escape
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +13,10 @@ from augkit.backends.interface import resolve_device
 from augkit.config import build_fields, pipeline_to_config
 from augkit.errors import ConfigError, DataError, check_choice
 from augkit.fields import declarations
-from augkit.fields.forms import Key
-from augkit.graph.nodes import Graph
-from augkit.graph.types import Type
-from augkit.pipeline import recipe
+from augkit.graph.graph import Graph
+from augkit.pipeline.notebook import steps_table
+from augkit.pipeline.recipe import Recipe
+from augkit.pipeline.setup import Setup, TracedGraphs
 from augkit.saving import file, pickles
 from augkit.steps import build_steps, check_steps
 
@@ -52,28 +54,26 @@ class Pipeline:
         device: str = "cpu",
         mode: str = "graph",
     ) -> None:
-        self._placement = resolve_device(device)
+        placement = resolve_device(device)
         check_choice("mode", mode, ("graph", "eager"))
         self._seed = None if seed is None else _whole("seed", seed, least=-(2**63), most=2**64 - 1)
-        self._key = secrets.randbits(63) if self._seed is None else self._seed % 2**63
-        self._fields, self._device, self._mode = build_fields(fields), device, mode
+        key = secrets.randbits(63) if self._seed is None else self._seed % 2**63
+        self._fields, self._device = build_fields(fields), device
         epochs = None if epochs is None else _whole("epochs", epochs, least=1)
-        self._recipe = recipe.Recipe(
-            build_steps(steps, before=before), declarations(self._fields), _size(size), epochs
-        )
-        check_steps(self._recipe.steps, size=self.size, epochs=epochs)
-        self._graphs: dict[object, Graph] = {}
+        recipe = Recipe(build_steps(steps, before=before), declarations(self._fields), _size(size), epochs)
+        check_steps(recipe.steps, size=recipe.size, epochs=epochs)
+        self._setup = Setup(TracedGraphs(recipe), key, placement, recipe, mode)
         self._batchers: dict[str, Batcher] = {}
         self._calls = os.getpid(), itertools.count(UNNUMBERED)
 
     # Graphs are kept, so what they were traced from cannot change.
-    steps = property(lambda self: dict(self._recipe.steps))
+    steps = property(lambda self: dict(self._setup.recipe.steps))
     fields = property(lambda self: self._fields)
     seed = property(lambda self: self._seed)
-    size = property(lambda self: self._recipe.size)
-    epochs = property(lambda self: self._recipe.epochs)
+    size = property(lambda self: self._setup.recipe.size)
+    epochs = property(lambda self: self._setup.recipe.epochs)
     device = property(lambda self: self._device)
-    mode = property(lambda self: self._mode)
+    mode = property(lambda self: self._setup.mode)
 
     def __call__(self, sample: Any, *, index: int | None = None, epoch: int = 0) -> Any:
         """Augment one sample.
@@ -100,20 +100,25 @@ class Pipeline:
         """What happens to this sample: what is drawn, which branches are taken, and which ops run."""
         from augkit.pipeline.explanation import explain  # numba is slow to import
 
-        return explain(self, sample, _whole("index", index), _whole("epoch", epoch))
+        return explain(self._batcher("pad"), sample, _whole("index", index), _whole("epoch", epoch))
 
     def save(self, path: str | os.PathLike[str], *, example: Any) -> None:
         """Write the graph for samples like `example`. `ak.load` reads it without the steps' source."""
-        file.write(path, file.Saved(self.trace(example), self._key, self.seed, self.size, self.epochs))
+        file.write(path, file.Saved(self.trace(example), self._setup.key, self.seed, self.size, self.epochs))
 
     def __getstate__(self) -> bytes:
         """Steps may be lambdas, or come from `__main__`. A copy traces them again."""
         import cloudpickle
 
-        return cloudpickle.dumps({**vars(self), "_graphs": {}, "_batchers": {}, "_calls": None})
+        setup = replace(self._setup, graphs=TracedGraphs(self._setup.recipe))
+        return cloudpickle.dumps({**vars(self), "_setup": setup, "_batchers": {}, "_calls": None})
 
     def __setstate__(self, state: bytes) -> None:
-        vars(self).update(pickles.loads(state))
+        values = pickles.loads(state)
+        if "_setup" not in values:  # release 0.1.0 kept its parts as attributes
+            key, placement, recipe, mode = map(values.pop, ("_key", "_placement", "_recipe", "_mode"))
+            values["_setup"] = Setup(TracedGraphs(recipe), key, placement, recipe, mode)
+        vars(self).update(values)
         self._count_apart()
 
     def to_config(self) -> dict[str, Any]:
@@ -132,9 +137,9 @@ class Pipeline:
         return f"Pipeline({{\n{steps}}}{given})"
 
     def _repr_html_(self) -> str:
-        from augkit.pipeline.notebook import outline  # it imports this module
-
-        return outline(self)
+        names = ("size", "seed", "epochs", "device", "mode", "fields")
+        settings = {name: value for name in names if (value := getattr(self, name)) is not None}
+        return steps_table(self.steps, settings) if self.steps else f"<pre>{escape(repr(self))}</pre>"
 
     def _run(self, collate: str, samples: list[Any], indices: Sequence[int] | None, epoch: int) -> Any:
         numbers = (
@@ -161,14 +166,13 @@ class Pipeline:
         if collate not in self._batchers:
             from augkit.pipeline.batcher import Batcher  # numba is slow to import
 
-            self._batchers[collate] = Batcher(self, collate=collate)
+            self._batchers[collate] = Batcher(self._setup, collate=collate)
         return self._batchers[collate]
 
-    def _graph(self, form: str, types: Mapping[Key, Type]) -> Graph:
-        signature = form, tuple(types.items())
-        if signature not in self._graphs:
-            self._graphs.setdefault(signature, recipe.trace(self._recipe, form, types))
-        return self._graphs[signature]
+
+def setup_of(pipeline: Pipeline) -> Setup:
+    """For augkit's own loaders and tools, which make their batchers themselves."""
+    return pipeline._setup
 
 
 def _whole(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:

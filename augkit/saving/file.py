@@ -10,7 +10,7 @@ from typing import Any
 
 from augkit.errors import AugkitError, ConfigError
 from augkit.graph.encoding import conforms, decode, encode
-from augkit.graph.nodes import Graph
+from augkit.graph.graph import Graph
 from augkit.graph.rules.custom import Operator
 from augkit.graph.serialization import UnknownOp, graph_from_json, graph_to_json
 from augkit.saving.code import pack_code, unpack_code

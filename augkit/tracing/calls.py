@@ -7,18 +7,16 @@ import sys
 from collections.abc import Callable
 from functools import lru_cache, partial, reduce
 from types import CellType, CodeType, FunctionType, MethodType
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from augkit.tracing.context import current
-from augkit.tracing.joins import Lift
+from augkit.tracing.paths import Lift
 from augkit.tracing.python.frozen_draws import refuse_draw
 from augkit.tracing.python.places import Owner, owner_of
 from augkit.tracing.python.rollback import CellBox
 from augkit.tracing.python.source import rewritten_code
+from augkit.tracing.recorder import Recorder
 from augkit.tracing.traced import Traced
-
-if TYPE_CHECKING:
-    from augkit.tracing.recording import TraceContext
 
 _STEP_AUTHORS = (Owner.USER, Owner.BUILT_IN)
 
@@ -116,5 +114,5 @@ def _extreme(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return reduce(partial(_context().record, "minimum" if function is min else "maximum"), args)
 
 
-def _context() -> TraceContext:
-    return cast("TraceContext", current())  # rewritten code runs nowhere else
+def _context() -> Recorder:
+    return cast(Recorder, current())  # rewritten code runs nowhere else

@@ -7,16 +7,15 @@ from collections import deque
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import is_dataclass
-from enum import IntEnum
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from augkit.errors import TraceError
 from augkit.fields import Field
 from augkit.graph.nodes import Node
-from augkit.tracing.paths import Fork, Path, State
+from augkit.tracing.paths import Fork, Lift, Path, State
 from augkit.tracing.python.rollback import (
     CellBox,
     Contents,
@@ -27,25 +26,12 @@ from augkit.tracing.python.rollback import (
     Snapshot,
     Whole,
 )
+from augkit.tracing.recorder import Recorder
 from augkit.tracing.scopes import check_scope
 from augkit.tracing.traced import Traced
 
-if TYPE_CHECKING:
-    from augkit.tracing.recording import TraceContext
-
 _NUMBERS = (bool, int, float, np.bool_, np.number, np.ndarray)
 _COMPARABLE = (bool, int, float, str, bytes, range, slice, np.generic, np.dtype)
-
-
-class Lift(IntEnum):
-    """Which plain values become traced when they differ. Next to a traced value, all of them do.
-
-    A plain value can do more than a traced one, so it stays plain for as long as possible.
-    """
-
-    NOTHING = 0
-    NUMBERS = 1
-    EVERYTHING = 2  # the end of a step: text too, and it no longer matters which containers are the same
 
 
 class Unjoinable(Exception):
@@ -57,7 +43,7 @@ class Unjoinable(Exception):
         self.place = ""
 
 
-def join(context: TraceContext, fork: Fork, arms: Mapping[Any, Path], snapshot: Snapshot, lift: Lift) -> Path:
+def join(context: Recorder, fork: Fork, arms: Mapping[Any, Path], snapshot: Snapshot, lift: Lift) -> Path:
     checks = fork.state.checks + _check_of_arms(context, fork, arms)
     live = {key: path for key, path in arms.items() if path.error is None}
     if len(live) <= 1:
@@ -72,7 +58,7 @@ def join(context: TraceContext, fork: Fork, arms: Mapping[Any, Path], snapshot: 
     return Path(State(counters, checks, merger.facts), result, changes)
 
 
-def _check_of_arms(context: TraceContext, fork: Fork, arms: Mapping[Any, Path]) -> tuple[Node, ...]:
+def _check_of_arms(context: Recorder, fork: Fork, arms: Mapping[Any, Path]) -> tuple[Node, ...]:
     done = {None, *fork.state.checks}
     left = {
         key: [check for check in (*path.state.checks, path.failure) if check and check not in done]
@@ -97,7 +83,7 @@ class _Merger:
     """Each method takes one thing from every path that is still alive, and gives one for all."""
 
     def __init__(
-        self, context: TraceContext, fork: Fork, live: Mapping[Any, Path], snapshot: Snapshot, lift: Lift
+        self, context: Recorder, fork: Fork, live: Mapping[Any, Path], snapshot: Snapshot, lift: Lift
     ) -> None:
         self.context, self.fork, self.snapshot, self.lift = context, fork, snapshot, lift
         self.keys, self.paths = list(live), list(live.values())

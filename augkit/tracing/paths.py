@@ -1,6 +1,7 @@
 """What one run through a region carries along, where it forks, and what it leaves behind."""
 
 from collections.abc import Mapping
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 from augkit.graph.nodes import Node, Origin
@@ -9,6 +10,17 @@ from augkit.tracing.python.rollback import Changes
 
 MAX_PATHS = 256  # in one region
 MAX_RUNS = 20_000  # in one step: nested regions that cannot join multiply, each within its own limit
+
+
+class Lift(IntEnum):
+    """Which plain values become traced when they differ. Next to a traced value, all of them do.
+
+    A plain value can do more than a traced one, so it stays plain for as long as possible.
+    """
+
+    NOTHING = 0
+    NUMBERS = 1
+    EVERYTHING = 2  # the end of a step: text too, and it no longer matters which containers are the same
 
 
 class State(NamedTuple):

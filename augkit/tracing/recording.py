@@ -17,8 +17,7 @@ from augkit.tracing import paths
 from augkit.tracing.bounds import Bounds, Facts
 from augkit.tracing.calls import with_regions
 from augkit.tracing.context import OUT_OF_RANGE, Context, StepFunction, own_copy, plain_choice
-from augkit.tracing.joins import Lift
-from augkit.tracing.paths import Fork, State, TooManyPaths
+from augkit.tracing.paths import Fork, Lift, State, TooManyPaths
 from augkit.tracing.python.failures import describe, error_at, origin_of
 from augkit.tracing.python.frozen_draws import refuse_frozen_draws
 from augkit.tracing.python.places import Owner, current_line

@@ -7,23 +7,19 @@ A top-level step has no region around it: there, paths that cannot be joined are
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from augkit.tracing import paths
 from augkit.tracing.bounds import Facts
-from augkit.tracing.joins import Lift, Unjoinable, join
-from augkit.tracing.paths import Fork, Path, TooManyPaths
+from augkit.tracing.joins import Unjoinable, join
+from augkit.tracing.paths import Fork, Lift, Path, TooManyPaths
 from augkit.tracing.python.failures import error_at, is_deliberate, may_be_caught
 from augkit.tracing.python.rollback import Snapshot
-
-if TYPE_CHECKING:
-    from augkit.tracing.recording import TraceContext
+from augkit.tracing.recorder import Recorder
 
 
 class Region:
-    def __init__(
-        self, context: TraceContext, call: Callable[[], Any], snapshot: Snapshot, lift: Lift
-    ) -> None:
+    def __init__(self, context: Recorder, call: Callable[[], Any], snapshot: Snapshot, lift: Lift) -> None:
         self.context, self.call, self.snapshot, self.lift = context, call, snapshot, lift
         self.is_step = lift is Lift.EVERYTHING
         self.start = context.state

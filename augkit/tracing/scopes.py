@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from augkit.errors import TraceError
 from augkit.graph.nodes import Node, Origin
 from augkit.tracing.bounds import Facts
 from augkit.tracing.python.failures import error_at
 from augkit.tracing.python.places import current_line, quote
-
-if TYPE_CHECKING:
-    from augkit.tracing.recording import TraceContext
-    from augkit.tracing.traced import Traced
+from augkit.tracing.recorder import Handle, Recorder
 
 
-def check_scope(value: Traced, context: TraceContext, facts: Facts, used: Origin | None = None) -> None:
+def check_scope(value: Handle, context: Recorder, facts: Facts, used: Origin | None = None) -> None:
     """Raise a TraceError unless every sample that `facts` describe has the value."""
     if value.context is not context:
         refuse_foreign(value)
@@ -35,7 +32,7 @@ def check_scope(value: Traced, context: TraceContext, facts: Facts, used: Origin
         )
 
 
-def refuse_foreign(value: Traced) -> NoReturn:
+def refuse_foreign(value: Handle) -> NoReturn:
     file, line = current_line()
     raise TraceError(
         f"a traced value is used outside the trace that made it.\nIt was made in {_show(value.origin)}\n"
@@ -45,7 +42,7 @@ def refuse_foreign(value: Traced) -> NoReturn:
     )
 
 
-def _condition(value: Traced, context: TraceContext, unmet: list[Node]) -> str:
+def _condition(value: Handle, context: Recorder, unmet: list[Node]) -> str:
     for fork in reversed(context.fork_by_node.values()):
         if any(
             way.get(source) != fork.state.facts.get(source)

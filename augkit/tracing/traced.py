@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -17,10 +17,8 @@ from augkit.tracing.bounds import Facts
 from augkit.tracing.context import current
 from augkit.tracing.operators import Operators
 from augkit.tracing.python.failures import is_building_error
+from augkit.tracing.recorder import Recorder
 from augkit.tracing.scopes import refuse_foreign
-
-if TYPE_CHECKING:
-    from augkit.tracing.recording import TraceContext
 
 REPR_PREFIX = "<traced "
 
@@ -47,7 +45,7 @@ class Traced(Operators):
 
     __slots__ = ("context", "facts", "node", "origin")
 
-    def __init__(self, node: Node, context: TraceContext | None, facts: Facts, origin: Origin) -> None:
+    def __init__(self, node: Node, context: Recorder | None, facts: Facts, origin: Origin) -> None:
         self.node, self.context, self.facts, self.origin = node, context, facts, origin
 
     @property
@@ -76,7 +74,7 @@ class Traced(Operators):
         raised = self if min is None else self._apply("maximum", self, min)
         return raised if max is None else self._apply("minimum", raised, max)
 
-    def _trace(self) -> TraceContext:
+    def _trace(self) -> Recorder:
         if self.context is None or self.context is not current():
             refuse_foreign(self)
         return self.context

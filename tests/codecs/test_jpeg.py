@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from augkit import limits
 from augkit.codecs import open_encoded
 from augkit.codecs.jpeg import libjpeg
-from augkit.errors import ConfigError, DataError
+from augkit.errors import DataError
 from augkit.fields import Image, Mask
 from tests.codecs.pictures import encode, noise, pillow_rgb
 
@@ -163,12 +163,14 @@ def test_reduced_decoding(factor):
         np.testing.assert_allclose(encoded.decode_reduced(factor), blocks.mean((1, 3)), atol=3)
 
 
-def test_what_cannot_be_reduced():
-    assert open_encoded(encode(RGB, "PNG"), Image()).decode_reduced(2) is None
-    assert open_encoded(encode(RGB, "JPEG"), Mask()).decode_reduced(2) is None
-    assert open_encoded(encode(RGB, "JPEG", orientation=2), Image()).decode_reduced(2) is None
-    with pytest.raises(ConfigError, match="2, 4 or 8"):
-        open_encoded(encode(RGB, "JPEG"), Image()).decode_reduced(3)
+def test_what_has_no_short_cut_is_reduced_by_the_mean_of_each_block():
+    assert not open_encoded(encode(RGB, "JPEG"), Mask()).can_reduce(2)
+    assert not open_encoded(encode(RGB, "JPEG"), Image()).can_reduce(3)
+    for file in (encode(RGB, "PNG"), encode(RGB, "JPEG", orientation=2)):
+        encoded = open_encoded(file, Image())
+        assert not encoded.can_reduce(4)
+        expected = PIL.Image.fromarray(encoded.decode()).reduce(4)
+        np.testing.assert_allclose(encoded.decode_reduced(4), expected, atol=1)
 
 
 def test_threads_share_a_file():

@@ -4,6 +4,7 @@ import pytest
 import augkit as ak
 from augkit import augmentations as A
 from augkit.backends.pool import Pool
+from augkit.pipeline import setup_of
 from augkit.pipeline.batcher import Batcher
 
 FIELDS = {
@@ -50,7 +51,7 @@ def test_image_size_comes_only_where_sizes_can_vary(mode):
 
 def test_ragged_batches_have_lists_for_what_varies():
     batcher = Batcher(
-        ak.Pipeline([A.resize(size=(4, 4))], fields=FIELDS), collate="ragged", channels_first=True
+        setup_of(ak.Pipeline([A.resize(size=(4, 4))], fields=FIELDS)), collate="ragged", channels_first=True
     )
     batch = batcher([sample(4, 8, 1), sample(8, 2, 2)], [0, 1], 0)
     assert batch["image"].shape == (2, 3, 4, 4)

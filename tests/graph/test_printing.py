@@ -2,7 +2,8 @@ import textwrap
 
 import augkit as ak
 from augkit import augmentations as A
-from augkit.graph.nodes import Graph, NodeTable
+from augkit.graph.graph import Graph
+from augkit.graph.nodes import NodeTable
 from augkit.graph.printing.text import Line, graph_lines
 from augkit.graph.types import INT, Type
 from tests.tracing.modes import IMAGE, body, trace

@@ -9,7 +9,7 @@ from augkit.codecs.encoded import Encoded, check_size, damaged
 from augkit.codecs.jpeg import libjpeg
 from augkit.codecs.orientation import EXIF_PREFIX, UPRIGHT, Window, read_orientation
 from augkit.codecs.pillow import open_image, read_pixels
-from augkit.errors import ConfigError, DataError
+from augkit.errors import DataError
 from augkit.fields import Field, Image
 
 JPEG_SIGNATURE = b"\xff\xd8\xff"
@@ -78,16 +78,23 @@ class Jpeg(Encoded):
         left, top, _, _ = self.orientation.upright_window(window, self._height, self._width)
         return pixels, left, top
 
-    def decode_reduced(self, factor: int) -> np.ndarray | None:
-        if factor not in (2, 4, 8):
-            raise ConfigError(f"A JPEG can be reduced by 2, 4 or 8, not by {factor!r}.")
+    def can_reduce(self, factor: int) -> bool:
         mirror_x, mirror_y, _ = self.orientation
         # Mirrored, a last pixel that stands for fewer than `factor` would come first and shift the rest.
-        if (mirror_x and self._width % factor) or (mirror_y and self._height % factor):
+        shifts = (mirror_x and self._width % factor) or (mirror_y and self._height % factor)
+        is_image = isinstance(self.field, Image)  # masks are never blended
+        return factor in (2, 4, 8) and is_image and not shifts and self._decoder() is not None
+
+    def decode_reduced(self, factor: int) -> np.ndarray:
+        window = (0, 0, -(-self._width // factor), -(-self._height // factor))
+        pixels = self._decode_stored(window, factor) if self.can_reduce(factor) else None
+        return super().decode_reduced(factor) if pixels is None else pixels
+
+    def _decoder(self) -> libjpeg.Decoder | None:
+        """None for a kind of JPEG that is left to Pillow."""
+        if self._components == 4 or self.data[self._frame + 1] not in (_BASELINE, _EXTENDED, _PROGRESSIVE):
             return None
-        if not isinstance(self.field, Image):
-            return None  # masks are never blended
-        return self._decode_stored((0, 0, -(-self._width // factor), -(-self._height // factor)), factor)
+        return libjpeg.decoder()
 
     def _widen(self, window: Window) -> Window:
         """The columns to decode so that the window's pixels are those of a whole decode."""
@@ -102,9 +109,7 @@ class Jpeg(Encoded):
 
     def _decode_stored(self, window: Window, factor: int) -> np.ndarray | None:
         """A window of the stored image, upright and as the field asks, or None if libjpeg declines."""
-        if self._components == 4 or self.data[self._frame + 1] not in (_BASELINE, _EXTENDED, _PROGRESSIVE):
-            return None
-        if (decoder := libjpeg.decoder()) is None:
+        if (decoder := self._decoder()) is None:
             return None
         color = self.field.color if isinstance(self.field, Image) else None
         # libjpeg's own gray of a colour file is not quite Pillow's, so that goes through RGB.

@@ -19,6 +19,7 @@ from augkit.graph.rules.geometry import declared_type
 from augkit.graph.types import IMAGE_DTYPES, Type
 
 Declarations = Mapping[Key, Field]
+TypedColumns = dict[Key, tuple[Type, list[Any]]]
 _TEXT = (str, bytes, os.PathLike, type(None))
 _NUMBER = (bool, int, float, np.bool_, np.number)
 _DECODABLE = (fields.Image, fields.Mask, fields.Raster)
@@ -66,7 +67,7 @@ def typed_columns(
     declared: Declarations,
     earlier: Mapping[Key, Type],
     device: Device | None = None,
-) -> dict[Key, tuple[Type, list[Any]]]:
+) -> TypedColumns:
     """Each column's type, and its values as contiguous arrays, encoded images or scalars.
 
     A column with no objects in it says little about itself, so it keeps its `earlier` type.
@@ -87,6 +88,14 @@ def typed_columns(
             error.field, error.position = None if form == "bare" else key, error.position or 0
             raise
     return result
+
+
+def types_of(typed: TypedColumns) -> dict[Key, Type]:
+    return {key: kind for key, (kind, _) in typed.items()}
+
+
+def values_of(typed: TypedColumns) -> dict[Key, list[Any]]:
+    return {key: values for key, (_, values) in typed.items()}
 
 
 def placed(value: Any, field: Field | None, device: Device | None) -> Any:

@@ -1,55 +1,50 @@
-"""Plan a batch: run its instructions in compiled code, and serve the samples that stop for Python."""
+"""Plan a batch: run its instructions in compiled code, and hand over the samples that stop for Python."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from augkit import limits
-from augkit.engine.host import HANDLERS
 from augkit.engine.planning.evaluate import evaluate
 from augkit.engine.planning.problems import planning_error
 from augkit.engine.planning.records import FAULTED, FINISHED, STARTING, Op
 from augkit.engine.planning.workspace import Rows, Workspace
-from augkit.engine.running.render import store_pixels
-from augkit.engine.running.values import read
 from augkit.graph.rules.control import partner_row
-from augkit.native.memory import address_of
+
+Serve = Callable[[Workspace, int, Rows], None]  # gives an instruction its results for some rows
 
 
-def plan_batch(workspace: Workspace) -> None:
+def plan_batch(workspace: Workspace, serve: Serve) -> None:
     """Afterwards every output has its number or its link, for every sample."""
     workspace.waiting.numbers.fill(STARTING)
-    _solve(workspace, workspace.program.root, workspace.waiting)
+    try:
+        _solve(workspace, workspace.program.root, workspace.waiting, serve)
+    finally:
+        if workspace.observer:
+            workspace.observer.planned(workspace)
 
 
-def _solve(workspace: Workspace, root: int, waiting: Rows) -> None:
+def _solve(workspace: Workspace, root: int, waiting: Rows, serve: Serve) -> None:
     """The earliest instruction is served first, so that as many samples as possible share the call."""
-    size, index, program = len(workspace.rows.numbers), STARTING, workspace.program
+    size, index = len(workspace.rows.numbers), STARTING
     settings = (workspace.draws.seed, workspace.draws.epoch, float(limits.max_pixels()))
-    while (
-        index := evaluate.call(workspace.address, waiting.address, size, root, index, *settings)
-    ) != FINISHED:
+    while True:
+        index = evaluate.call(workspace.address, waiting.address, size, root, index, *settings)
+        if index == FINISHED:
+            return
         if index == FAULTED:
             raise planning_error(workspace)
         rows = Rows.of(np.flatnonzero(waiting.numbers[:size] == index))
-        if program.instructions["op"][index] == Op.STORED:
-            _store(workspace, index, rows)
-        elif program.nodes[index].op == "partner":
-            _borrow(workspace, index, rows)
+        if (
+            workspace.program.nodes[index].op == "partner"
+            and workspace.program.instructions["op"][index] == Op.HOST
+        ):
+            _borrow(workspace, index, rows, serve)
         else:
-            HANDLERS[program.nodes[index].op](workspace, index, rows)
+            serve(workspace, index, rows)
 
 
-def _store(workspace: Workspace, index: int, rows: Rows) -> None:
-    (source,), kind = workspace.program.args[index], workspace.program.types[index]
-    ids = workspace.ids(source, rows)
-    if kind.is_pixels:
-        store_pixels(workspace, kind, ids)
-        return
-    arrays = [np.ascontiguousarray(value) for value in read(workspace, source, rows, kind)]
-    workspace.kept.append(arrays)
-    workspace.links["address"][ids] = [address_of(array) for array in arrays]
-
-
-def _borrow(workspace: Workspace, index: int, rows: Rows) -> None:
+def _borrow(workspace: Workspace, index: int, rows: Rows, serve: Serve) -> None:
     (source, choice), size = workspace.program.args[index], len(workspace.rows.numbers)
     rank = workspace.program.nodes[index].attrs["rank"]
     choices = np.nan_to_num(workspace.registers[rows.numbers, choice]).clip(0, 1).tolist()
@@ -58,5 +53,5 @@ def _borrow(workspace: Workspace, index: int, rows: Rows) -> None:
     ]
     waiting = np.full(size, FINISHED)
     waiting[partners] = STARTING
-    _solve(workspace, source, Rows.of(waiting))
+    _solve(workspace, source, Rows.of(waiting), serve)
     workspace.set_registers(index, rows, workspace.registers[partners, source])

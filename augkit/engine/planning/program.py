@@ -10,7 +10,8 @@ from augkit.engine.effects import EFFECTS, Effect, Term
 from augkit.engine.planning.records import ANY, CONSTANT_BORDER, INSTRUCTION, MAX_RANK, NO_KERNEL, Layout, Op
 from augkit.errors import ConfigError
 from augkit.fields.forms import Key
-from augkit.graph.nodes import Graph, Node, NodeTable, reachable
+from augkit.graph.graph import Graph
+from augkit.graph.nodes import Node, NodeTable, reachable
 from augkit.graph.rules.color import colors_of, peak_of
 from augkit.graph.rules.control import DRAWS
 from augkit.graph.rules.numbers import ELEMENTWISE

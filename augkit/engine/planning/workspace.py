@@ -1,18 +1,18 @@
 """The memory in which one batch is planned. It is used again for later batches, by one thread at a time."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from augkit.backends.interface import Backend
 from augkit.backends.memory import device_address, is_on_device
-from augkit.engine.fusing.tables import PlanTables
 from augkit.engine.planning.binding import bind, place
 from augkit.engine.planning.program import Program
 from augkit.engine.planning.records import LINK, MACHINE, Op
 from augkit.fields import Masks
 from augkit.native.memory import address_of
+from augkit.plan.tables import Plan
 
 
 class Draws(NamedTuple):
@@ -35,6 +35,16 @@ class Rows(NamedTuple):
         return cls(numbers, address_of(numbers))
 
 
+class Observer(Protocol):
+    """Is shown what the engine does with a batch. It must copy what it keeps, and change nothing."""
+
+    def planned(self, workspace: "Workspace") -> None:
+        """Every output has its number or its link, or a sample has failed."""
+
+    def fused(self, workspace: "Workspace", links: Sequence[np.ndarray], plan: Plan) -> None:
+        """`plan` is about to write these links, in order, with a job for each of their planes."""
+
+
 class Workspace:
     def __init__(self, program: Program, capacity: int, backend: Backend) -> None:
         self.program, self.capacity, self.backend = program, capacity, backend
@@ -46,7 +56,7 @@ class Workspace:
         self.heights, self.widths = self.frames["height"], self.frames["width"]
         self.indices = np.zeros(capacity, np.int64)
         self.waiting = Rows.of(np.zeros(capacity, np.int64))
-        self.tables = PlanTables(program.most_numbers)
+        self.observer: Observer | None = None
         self.values: dict[int, Any] = {}  # by link: the arrays that exist, and the images still encoded
         self.states: dict[int, Any] = {}  # by link: points in pixels, before rounding
         self.given: dict[int, Any] = {}  # by instruction: the inputs that are not arrays, as they came
@@ -86,7 +96,7 @@ class Workspace:
     def clear(self) -> None:
         """Let go of the batch, so that its memory can be used again."""
         self.values = dict(self._constant_values)
-        self.states, self.given, self.kept = {}, {}, []
+        self.states, self.given, self.kept, self.observer = {}, {}, [], None
 
     def ids(self, index: int, rows: Rows) -> np.ndarray:
         """The links that instruction `index` gave."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from augkit import fields
+from augkit.engine.fusing.fuser import Fused, Target, fuse_plan
 from augkit.engine.planning.problems import data_error
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.decoding import decode_and_run, decode_whole
@@ -39,18 +40,16 @@ def store_pixels(workspace: Workspace, kind: Type, ids: np.ndarray) -> None:
     flat, address = workspace.backend.empty((int(ends[-1]),), dtype)
     starts = np.concatenate([[0], ends[:-1]])
     targets = address + starts * dtype.itemsize
-    workspace.tables.add(workspace.address, missing, address_of(targets))
-    run_plan(workspace)
+    run_plan(workspace, fuse_plan(workspace, [Target(missing, address_of(targets))]))
     addresses[missing] = targets
     for link, start, end, shape in zip(missing.tolist(), starts.tolist(), ends.tolist(), shapes, strict=True):
         workspace.values[link] = flat[start:end].reshape(shape)
 
 
-def run_plan(workspace: Workspace) -> None:
-    """Run the jobs that have been added to the workspace's tables."""
-    plan, has_encoded = workspace.tables.take()
-    if has_encoded:
-        decode_and_run(workspace, plan)
+def run_plan(workspace: Workspace, fused: Fused) -> None:
+    plan = fused.plan
+    if fused.decodes:
+        decode_and_run(workspace, plan, fused.decodes)
     elif len(plan.jobs):
         workspace.backend.run(plan, 0, len(plan.jobs))
     if np.count_nonzero(faults := plan.jobs["fault"]):

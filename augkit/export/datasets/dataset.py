@@ -18,7 +18,7 @@ from augkit.export.datasets.records import RecordWriter
 from augkit.export.datasets.staging import MANIFEST
 from augkit.export.datasets.writer import Writer
 from augkit.fields.forms import Key
-from augkit.graph.nodes import Graph
+from augkit.graph.graph import Graph
 from augkit.graph.types import Type
 from augkit.inspection.browsing import Browser
 from augkit.inspection.jobs import Job

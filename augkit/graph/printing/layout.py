@@ -3,13 +3,35 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
-from augkit.graph.nodes import PRIMITIVES, Graph, Node
+from augkit.fields.forms import Key
+from augkit.graph.nodes import PRIMITIVES, Node, Origin
 from augkit.graph.rules.control import DRAWS
 
 _ROUTINE_CHECKS = ("aligned", "require", "const")
 _READINGS = ("const", "epoch", "dim", "frame", *DRAWS)  # numbers that no work on pixels goes into
+
+
+class Printable(Protocol):
+    """What printing reads of a graph."""
+
+    @property
+    def inputs(self) -> Mapping[Key, Node]: ...
+
+    @property
+    def outputs(self) -> Mapping[Key, Node]: ...
+
+    @property
+    def check(self) -> Node: ...
+
+    @property
+    def origins(self) -> Mapping[Node, Origin]: ...
+
+    @property
+    def nodes(self) -> list[Node]: ...
 
 
 @dataclass(eq=False)
@@ -34,7 +56,7 @@ class Branch:
 class Layout:
     """`arithmetic` is the plain numbers that can be written as formulas. `checks` have no value to show."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Printable) -> None:
         nodes = graph.nodes
         self.checks = _checks(nodes)
         self._silent = _silent(nodes, self.checks)

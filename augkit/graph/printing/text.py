@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from augkit.graph.nodes import Graph, Node
+from augkit.graph.nodes import Node
 from augkit.graph.printing.formulas import formula, is_compound, literal
-from augkit.graph.printing.layout import Block, Branch, Layout, visible_args
+from augkit.graph.printing.layout import Block, Branch, Layout, Printable, visible_args
 from augkit.graph.rules.control import DRAWS
 
 MAX_FORMULA = 24  # operations; longer arithmetic is only counted
@@ -23,7 +23,7 @@ class Line:
     text: str
 
 
-def format_graph(graph: Graph) -> str:
+def format_graph(graph: Printable) -> str:
     paragraphs = []
     for step, lines in groupby(graph_lines(graph), key=lambda line: line.step):
         heading = [f"# {step}"] if step else []
@@ -31,13 +31,13 @@ def format_graph(graph: Graph) -> str:
     return "\n\n".join(paragraphs)
 
 
-def graph_lines(graph: Graph) -> list[Line]:
+def graph_lines(graph: Printable) -> list[Line]:
     """The lines of `format_graph`, for other ways to show them."""
     return _Printer(graph).lines
 
 
 class _Printer:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Printable) -> None:
         self.graph, self.layout = graph, Layout(graph)
         self.names: dict[Node, str] = {}
         self.stems: dict[Node, str] = {}

@@ -6,7 +6,8 @@ from pathlib import PurePath
 
 import numpy as np
 
-from augkit.graph.nodes import Graph, Node, Origin, reachable
+from augkit.graph.graph import Graph
+from augkit.graph.nodes import Node, Origin, reachable
 from augkit.graph.printing.layout import Block, Branch, Layout
 from augkit.inspection.checks.findings import WARNING, Findings, share
 from augkit.inspection.inspector import Inspection

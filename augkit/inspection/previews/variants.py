@@ -8,7 +8,7 @@ from PIL import Image
 
 from augkit.drawing import draw
 from augkit.errors import AugkitError, DataError
-from augkit.graph.nodes import Graph
+from augkit.graph.graph import Graph
 from augkit.inspection.browsing import Browser
 from augkit.inspection.trials import Outcome, Trial, object_count, output_fields, output_types
 from augkit.loader.readers import Entry

@@ -20,19 +20,18 @@ except ModuleNotFoundError as error:
     raise
 
 if TYPE_CHECKING:
-    from augkit.loader import Loader
     from augkit.loader.feed import Feed
 
 
 class TorchBatches(torch.utils.data.IterableDataset):
     """Takes the place of a DataLoader. It shares its epoch and its state with the loader that made it."""
 
-    def __init__(self, loader: Loader, feed: Feed, x: Keys, y: Keys) -> None:
+    def __init__(self, feed: Feed, x: Keys, y: Keys) -> None:
         check_pair(x, y)
         if x is not None and feed.collate == "ragged" and feed.signature()[0] == "bare":
             # Such a batch is a list of images, in which a position would pick one sample.
             raise ConfigError("x: the samples are bare images, which have no fields. Leave x and y out.")
-        self._loader, self._feed, self._x, self._y = loader, feed, x, y
+        self._feed, self._x, self._y = feed, x, y
 
     def __iter__(self) -> Iterator[Any]:
         if torch.utils.data.get_worker_info() is not None:
@@ -46,19 +45,19 @@ class TorchBatches(torch.utils.data.IterableDataset):
                 del batch
 
     def __len__(self) -> int:
-        return len(self._loader)
+        return self._feed.length()
 
     def __bool__(self) -> bool:
-        return bool(self._loader)
+        return self._feed.count != 0
 
     def set_epoch(self, epoch: int) -> None:
-        self._loader.set_epoch(epoch)
+        self._feed.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
-        return self._loader.state_dict()
+        return self._feed.state()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self._loader.load_state_dict(state)
+        self._feed.restore(state)
 
 
 def _tensors(value: Any) -> Any:

@@ -1,0 +1,84 @@
+"""From links and the memory that they are wanted in to a finished plan."""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from augkit.engine.fusing.decodes import Decode, plan_decoding
+from augkit.engine.fusing.fuse import fuse
+from augkit.engine.fusing.passes import BUILDER, TABLES
+from augkit.engine.planning.workspace import Workspace
+from augkit.native.memory import address_of
+from augkit.plan.tables import BUFFER, JOB, OP, PASS, Plan
+
+_DTYPES = (JOB, PASS, OP, BUFFER, np.dtype(np.float64))
+_USED, _ROOM, _ADDRESSES = (slice(part * len(TABLES), (part + 1) * len(TABLES)) for part in range(3))
+_MOST_NUMBERS, _PENDING = map((BUILDER.names or ()).index, ("most_numbers", "pending_sources"))
+
+
+class Target(NamedTuple):
+    """Where the pixels of some links go: into a batch at `address`, with these strides in bytes.
+
+    With no `sample_stride`, `address` is that of a table with the address of a tight array for each link.
+    """
+
+    links: np.ndarray
+    address: int
+    sample_stride: int = 0
+    object_stride: int = 0
+    row_stride: int = 0
+    plane_stride: int = 0
+
+
+class Fused(NamedTuple):
+    """A plan, which is valid until this thread fuses again, and the files that it reads."""
+
+    plan: Plan
+    decodes: Sequence[Decode]
+
+
+def fuse_plan(workspace: Workspace, targets: Sequence[Target]) -> Fused:
+    plan, reads_files = _tables.write(workspace, targets)
+    decodes = plan_decoding(workspace, plan) if reads_files else ()
+    if workspace.observer:
+        workspace.observer.fused(workspace, [target.links for target in targets], plan)
+    return Fused(plan, decodes)
+
+
+class _Tables(threading.local):
+    """A thread's memory for plans. It grows as needed, and is used again."""
+
+    def __init__(self) -> None:
+        self._builder = np.zeros(1, BUILDER).view(np.int64)
+        self._address = address_of(self._builder)
+        self._tables = [np.zeros(0, dtype) for dtype in _DTYPES]
+
+    def write(self, workspace: Workspace, targets: Sequence[Target]) -> tuple[Plan, bool]:
+        """The plan, and whether it reads images that are still encoded."""
+        builder = self._builder
+        builder[_MOST_NUMBERS] = workspace.program.most_numbers
+        while not self._fits(workspace, targets):
+            self._tables = [
+                np.zeros(max(2 * len(table), _least(table)), table.dtype) for table in self._tables
+            ]
+            builder[_ROOM] = [len(table) for table in self._tables]
+            builder[_ADDRESSES] = [address_of(table) for table in self._tables]
+        used = zip(self._tables, builder[_USED].tolist(), strict=True)
+        return Plan(*(table[:count] for table, count in used)), bool(builder[_PENDING])
+
+    def _fits(self, workspace: Workspace, targets: Sequence[Target]) -> bool:
+        self._builder[_USED] = self._builder[_PENDING] = 0
+        return all(
+            fuse.call(workspace.address, self._address, address_of(links), len(links), *place)
+            for links, *place in targets
+        )
+
+
+def _least(table: np.ndarray) -> int:
+    """A pass has many numbers."""
+    return 512 if table.dtype == np.float64 else 32
+
+
+_tables = _Tables()

@@ -1,0 +1,28 @@
+"""Serve the samples that have stopped at an instruction which Python computes."""
+
+import numpy as np
+
+from augkit.engine.host import HANDLERS
+from augkit.engine.planning.records import Op
+from augkit.engine.planning.workspace import Rows, Workspace
+from augkit.engine.running.render import store_pixels
+from augkit.engine.running.values import read
+from augkit.native.memory import address_of
+
+
+def serve(workspace: Workspace, index: int, rows: Rows) -> None:
+    if workspace.program.instructions["op"][index] == Op.STORED:
+        _store(workspace, index, rows)
+    else:
+        HANDLERS[workspace.program.nodes[index].op](workspace, index, rows)
+
+
+def _store(workspace: Workspace, index: int, rows: Rows) -> None:
+    (source,), kind = workspace.program.args[index], workspace.program.types[index]
+    ids = workspace.ids(source, rows)
+    if kind.is_pixels:
+        store_pixels(workspace, kind, ids)
+        return
+    arrays = [np.ascontiguousarray(value) for value in read(workspace, source, rows, kind)]
+    workspace.kept.append(arrays)
+    workspace.links["address"][ids] = [address_of(array) for array in arrays]

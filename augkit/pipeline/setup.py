@@ -1,0 +1,67 @@
+"""All that making batches takes of a pipeline."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from augkit.errors import DataError
+from augkit.fields.forms import Key
+from augkit.graph.graph import Graph
+from augkit.graph.types import Type
+from augkit.pipeline.recipe import Recipe, trace
+
+
+class Graphs(Protocol):
+    def __call__(self, form: str, types: Mapping[Key, Type]) -> Graph:
+        """The graph for samples of this form and these types. Asked again, it gives the same object."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`key` seeds the draws. `placement` is "cpu" or "cuda:N"."""
+
+    graphs: Graphs
+    key: int
+    placement: str
+    recipe: Recipe
+    mode: str
+
+
+class TracedGraphs:
+    """Traces the steps once for each kind of sample."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._graphs: dict[object, Graph] = {}
+
+    def __call__(self, form: str, types: Mapping[Key, Type]) -> Graph:
+        signature = form, tuple(types.items())
+        if signature not in self._graphs:
+            self._graphs.setdefault(signature, trace(self._recipe, form, types))
+        return self._graphs[signature]
+
+
+class SavedGraph:
+    """Has one graph, and refuses the samples that it does not take."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+
+    def __call__(self, form: str, types: Mapping[Key, Type]) -> Graph:
+        graph = self._graph
+        remedy = "Give it samples like its example, or save it again with an example like this one."
+        same_form = form == graph.input_form or {form, graph.input_form} == {"list", "tuple"}
+        if not same_form or types.keys() != graph.inputs.keys():
+            saved, given = _layout(graph.input_form, graph.inputs), _layout(form, types)
+            raise DataError(f"it is {given}, but the pipeline was saved for {saved}. {remedy}", position=0)
+        for key, node in graph.inputs.items():
+            if types[key] != node.type:
+                reason = f"it is {types[key]}, but the pipeline was saved for {node.type}. {remedy}"
+                raise DataError(reason, field=key, position=0)
+        return graph
+
+
+def _layout(form: str, values: Mapping[Key, object]) -> str:
+    if form == "dict":
+        return f"a dict of {', '.join(map(repr, values))}"
+    return "one bare value" if form == "bare" else f"a {form} of {len(values)} values"

@@ -1,0 +1,50 @@
+"""What traced values, regions and joins ask of the trace that they belong to."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
+
+from augkit.graph.nodes import Node, NodeTable, Origin
+from augkit.tracing.bounds import Bounds, Facts
+from augkit.tracing.paths import Fork, Lift, State
+
+
+class Recorder(Protocol):
+    """`TraceContext` implements it, and describes each member."""
+
+    table: NodeTable
+    bounds: Bounds
+    forks: list[Fork] | None
+    fork_by_node: dict[Node, Fork]
+    state: State
+    reruns: int
+    numbers_differed: bool
+
+    def record(self, op: str, /, *args: Any, **attrs: Any) -> Any: ...
+
+    def make(self, op: str, origin: Origin, /, *args: Node, **attrs: Any) -> Node: ...
+
+    def constant(self, value: Any, origin: Origin | None = None) -> Node: ...
+
+    def select(self, on: Node, arms: Mapping[Any, Node], origin: Origin) -> Node: ...
+
+    def as_number(self, scalar: Node, origin: Origin) -> Node: ...
+
+    def in_order(self, checks: Sequence[Node], origin: Origin) -> Node: ...
+
+    def origin(self) -> Origin: ...
+
+    def placeholder(self, value: Any) -> str: ...
+
+    def failure(self, error: Exception) -> Node: ...
+
+    def decide(self, value: Any, purpose: str) -> Any: ...
+
+    def region(self, call: Callable[[], Any], lift: Lift, *reached: object) -> Callable[[], Any]: ...
+
+
+class Handle(Protocol):
+    """Where a traced value was made."""
+
+    context: Recorder | None
+    facts: Facts
+    origin: Origin
