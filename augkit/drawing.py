@@ -14,7 +14,6 @@ from PIL import Image, ImageDraw, ImageFont
 from augkit import fields as F
 from augkit.codecs import from_pil, is_encoded, open_encoded
 from augkit.errors import ConfigError, DataError
-from augkit.fields.box_formats import to_corners
 
 Color = tuple[int, int, int]
 Items = dict[Any, tuple[F.Field, Any]]
@@ -47,13 +46,10 @@ def draw(
     ]
     if not pictures:
         raise DataError("the sample has no image to draw. Declare one of its values as ak.Image().")
-    canvas = Canvas(pictures[0], _labels(by_key), classes)
+    canvas = _Canvas(pictures[0], _labels(by_key), classes)
     count = next((int(value) for field, value in items if isinstance(field, F.Count)), None)
-    for kind, paint in _LAYERS:
-        for field, value in items:
-            if isinstance(field, kind):
-                whole = isinstance(field, F.Mask | F.Label) or (kind is F.Keypoints and value.ndim == 2)
-                paint(canvas, value if whole else value[:count], field)
+    for field, value in sorted(items, key=lambda item: item[0].layer):
+        field.draw(canvas, value[:count] if "objects" in field.leading_axes(value.ndim) else value)
     canvas.write_captions()
     return _side_by_side([canvas.picture, *(_enlarged(picture, canvas.scale) for picture in pictures[1:])])
 
@@ -75,15 +71,12 @@ def contact_sheet(pictures: Iterable[Image.Image], columns: int) -> Image.Image:
     return sheet
 
 
-class Canvas:
+class _Canvas:
     """A picture being annotated. An object has its class's colour, or else its row's."""
 
     def __init__(self, picture: Image.Image, labels: list[Any], classes: Sequence[str] | None) -> None:
-        self._size, self._labels, self._classes = (
-            np.array(picture.size),
-            labels,
-            () if classes is None else classes,
-        )
+        self.size, self._labels = np.array(picture.size), labels
+        self._classes = () if classes is None else classes
         self.scale = math.ceil(SMALL / max(picture.size))
         self.picture = _enlarged(picture, self.scale)
         self._pen = ImageDraw.Draw(self.picture)
@@ -93,59 +86,42 @@ class Canvas:
         self._title = ""
         self._captions = np.zeros(self.picture.size[::-1], bool)  # the pixels that have text on them
 
-    def semantic_mask(self, mask: np.ndarray, field: F.Mask) -> None:
-        if mask.ndim == 3:
-            mask = mask[..., 0] if mask.shape[2] == 1 else mask.any(axis=2) * (mask.argmax(axis=2) + 1)
-        if mask.dtype.kind == "f":
-            mask = np.rint(np.nan_to_num(mask))
+    def classes(self, mask: np.ndarray, skip: Sequence[float]) -> None:
         for value in np.unique(mask).tolist():
-            if value not in (0, field.fill):
+            if value not in skip:
                 self._tint(mask == value, _color(int(value)), CLASS_TINT)
 
-    def masks(self, masks: np.ndarray, field: F.Field) -> None:
-        for row, mask in enumerate(masks):
-            if self._is_object(row) and len(inside := np.argwhere(mask > 0.5)):
-                self._tint(mask > 0.5, self._color_of(row), OBJECT_TINT)
-                self._anchors[row] = tuple(inside[0, ::-1] * self.picture.size / mask.shape[::-1])
+    def region(self, row: int, inside: np.ndarray) -> None:
+        if self._is_object(row) and inside.any():
+            self._tint(inside, self._color_of(row), OBJECT_TINT)
+            self._anchors[row] = tuple(np.argwhere(inside)[0, ::-1] * self.picture.size / inside.shape[::-1])
 
-    def polygons(self, objects: Sequence[Any], field: F.Field) -> None:
-        for row, rings in enumerate(objects):
-            for ring in rings:
-                self._outline(row, _on_host(ring), thin=True)
+    def rectangle(self, row: int, low: np.ndarray, high: np.ndarray) -> None:
+        low, high = low * self.scale, high * self.scale
+        if self._is_object(row) and (high > low).all():
+            # Pillow counts the last pixel in, and draws the stroke inwards.
+            outline = [*np.rint(low), *np.maximum(np.rint(high) - 1, np.rint(low))]
+            self._pen.rectangle(outline, outline=self._color_of(row), width=self._stroke)
+            self._anchors[row] = tuple(low)
 
-    def rotated_boxes(self, boxes: np.ndarray, field: F.Field) -> None:
-        for row, (x, y, width, height, angle) in enumerate(boxes.reshape(-1, 5).tolist()):
-            cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
-            corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * (width / 2, height / 2)
-            self._outline(row, corners @ np.array([[cos, -sin], [sin, cos]]) + (x, y))
+    def outline(self, row: int, points: np.ndarray, thin: bool = False) -> None:
+        points = points[np.isfinite(points).all(axis=1)] * self.scale
+        if self._is_object(row) and len(points) and np.ptp(points, axis=0).any():
+            closed = np.concatenate([points, points[:2]]).ravel().tolist()
+            self._pen.line(closed, self._color_of(row), max(1, self._stroke - thin), joint="curve")
+            self._anchors[row] = tuple(points[points[:, 1].argmin()])
 
-    def boxes(self, boxes: np.ndarray, field: F.Boxes) -> None:
-        corners = to_corners(boxes.reshape(-1, 4).astype(np.float64), field.format).reshape(-1, 2, 2)
-        for row, (low, high) in enumerate(corners * (self._size if field.normalized else 1) * self.scale):
-            if self._is_object(row) and (high > low).all():
-                # Pillow counts the last pixel in, and draws the stroke inwards.
-                outline = [*np.rint(low), *np.maximum(np.rint(high) - 1, np.rint(low))]
-                self._pen.rectangle(outline, outline=self._color_of(row), width=self._stroke)
-                self._anchors[row] = tuple(low)
+    def dot(self, row: int | None, point: np.ndarray, white: bool = False) -> None:
+        if row is None or self._is_object(row):
+            (x, y), radius = np.floor(point * self.scale), self._stroke + 1
+            fill = WHITE if white else self._color_of(row or 0)
+            self._pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill, INK)
 
-    def keypoints(self, points: np.ndarray, field: F.Keypoints) -> None:
-        """The second of each flip pair is white, so that a mirror's swap shows."""
-        seconds, radius = {second for _, second in field.flip_pairs}, self._stroke + 1
-        for row, group in enumerate(points if points.ndim == 3 else [points]):
-            for place, point in enumerate(group if points.ndim != 3 or self._is_object(row) else ()):
-                if np.isfinite(point).all() and (len(point) < 3 or point[2] > 0):
-                    x, y = np.floor(point[:2] * (self._size if field.normalized else 1) * self.scale)
-                    fill = WHITE if place in seconds else self._color_of(row)
-                    self._pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill, INK)
-
-    def label(self, label: np.ndarray, field: F.Field) -> None:
-        """A class, or the two largest of a mixed sample's weights."""
-        if label.size == 1:
-            self._title = self._name(label.item())
-        elif label.ndim == 1 and label.dtype.kind in "biuf":
-            largest = np.argsort(-label.astype(np.float64), kind="stable")[:2].tolist()
-            weights = {at: float(label[at]) for at in largest if label[at] >= 0.05}
-            self._title = " + ".join(f"{weight:.0%} {self._name(at)}" for at, weight in weights.items())
+    def title(self, weights: Mapping[Any, float | None]) -> None:
+        self._title = " + ".join(
+            self._name(label) if weight is None else f"{weight:.0%} {self._name(label)}"
+            for label, weight in weights.items()
+        )
 
     def write_captions(self) -> None:
         """The sample's class, then the objects' names. One that would cover another is left out."""
@@ -164,13 +140,6 @@ class Canvas:
         taken[...] = True
         self._pen.rectangle((left, top, left + width - 1, top + height - 1), ground)
         self._pen.text((left + 2, top), text, color, self._font)
-
-    def _outline(self, row: int, points: np.ndarray, thin: bool = False) -> None:
-        points = points[np.isfinite(points).all(axis=1)] * self.scale
-        if self._is_object(row) and len(points) and np.ptp(points, axis=0).any():
-            closed = np.concatenate([points, points[:2]]).ravel().tolist()
-            self._pen.line(closed, self._color_of(row), max(1, self._stroke - thin), joint="curve")
-            self._anchors[row] = tuple(points[points[:, 1].argmin()])
 
     def _tint(self, inside: np.ndarray, color: Color, tint: float) -> None:
         """Colour a region, and draw its edge. A mask of another size is stretched over the picture."""
@@ -198,18 +167,6 @@ class Canvas:
         return self._classes[int(label)] if known else f"{label:g}"
 
 
-# From the bottom up. A later layer also takes over the place of an object's name.
-_LAYERS: list[tuple[type[F.Field], Any]] = [
-    (F.Mask, Canvas.semantic_mask),
-    (F.Masks, Canvas.masks),
-    (F.Polygons, Canvas.polygons),
-    (F.RotatedBoxes, Canvas.rotated_boxes),
-    (F.Boxes, Canvas.boxes),
-    (F.Keypoints, Canvas.keypoints),
-    (F.Label, Canvas.label),
-]
-
-
 def _items(sample: Any, fields: Mapping[Any, F.Field] | Sequence[F.Field] | None) -> Items:
     """The values that have a field, decoded and on the host."""
     declared: dict[Any, F.Field]
@@ -224,9 +181,16 @@ def _items(sample: Any, fields: Mapping[Any, F.Field] | Sequence[F.Field] | None
             items[key] = field, open_encoded(value, field).decode()
         elif isinstance(field, F.Image | F.Mask) and isinstance(value, Image.Image):
             items[key] = field, from_pil(value, field)
-        elif field is not None and not isinstance(field, F.Value | F.Raster):
-            items[key] = field, value if isinstance(field, F.Polygons) else _on_host(value)
+        elif isinstance(field, F.Count | F.Image | F.PerObject) or (field and _is_drawn(field)):
+            items[key] = (
+                field,
+                _on_host(field.from_user(_on_host(value) if hasattr(value, "shape") else value)),
+            )
     return items
+
+
+def _is_drawn(field: F.Field) -> bool:
+    return type(field).draw is not F.Field.draw
 
 
 def _labels(items: Items) -> list[Any]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import augkit as ak
 from augkit.errors import ConfigError, TraceError, suggestion
-from augkit.fields import PIXEL_FIELDS, POINT_FIELDS, Count, Image, PerObject
+from augkit.fields import Count, Field, Image
 from augkit.parameters import NonNegative, NonNegativeInt, Span, Steps
 from augkit.steps import augmentation
 from augkit.steps.building import PositiveInt, Slots, build_slots, reorder
@@ -16,7 +16,6 @@ from augkit.steps.validation import Built, conform
 __all__ = ["one_of", "random_order", "sequence", "some_of", "views"]
 
 VIEW_KEYS = ("steps", "count", "before")
-ANNOTATIONS = (*PIXEL_FIELDS, *POINT_FIELDS, PerObject, Count)
 
 
 def _call(name: str, step: Callable[..., Any] | None, sample: Any) -> Any:
@@ -164,9 +163,7 @@ def views(
     if source not in images and (source is not None or len(images) != 1):
         raise TraceError(f"views needs one image to start from; set source= to one of {images}")
     source = images[0] if source is None else source
-    annotations = [
-        key for key, field in fields.items() if isinstance(field, ANNOTATIONS) and key not in images
-    ]
+    annotations = [key for key, field in fields.items() if key not in images and _is_annotation(field)]
     if annotations and not drop_annotations:
         raise TraceError(
             f"the views of {source!r} would leave {', '.join(map(repr, annotations))} behind; "
@@ -181,6 +178,10 @@ def views(
         elif key not in annotations:
             result[key] = value
     return result if is_bare or isinstance(sample, dict) else list(result.values())
+
+
+def _is_annotation(field: Field) -> bool:
+    return not field.ignores_moves or field.per_object or isinstance(field, Count)
 
 
 def _view(image: Any, key: Any, steps: Slots, count: int | None) -> Any:

@@ -3,12 +3,15 @@
 from typing import Any
 
 import augkit as ak
+from augkit.fields import Grid
 
 
 def pasted(sample: Any, patch: Any, **placement: Any) -> Any:
     """Every image, semantic mask and raster, with the patch's one of the same name pasted on it."""
-    theirs, changes = ak.ops.values(patch, ak.Image, ak.Mask, ak.Raster), {}
-    for key, value in ak.ops.values(sample, ak.Image, ak.Mask, ak.Raster).items():
+    theirs, fields, changes = ak.ops.values(patch, Grid), ak.ops.fields(sample), {}
+    for key, value in ak.ops.values(sample, Grid).items():
+        if fields[key].per_object:
+            continue
         if value.ndim == 4:
             views = zip(value, theirs[key], strict=True)
             changes[key] = ak.ops.stack([ak.ops.paste(view, other, **placement) for view, other in views])

@@ -26,7 +26,7 @@ def object_keypoints(sample: Any) -> list[tuple[Any, Any]]:
     found = []
     for key, value in ak.ops.values(sample, ak.Keypoints).items():
         if value.ndim == 3:
-            normalized = ak.ops.fields(sample)[key].normalized  # type: ignore[attr-defined]
+            normalized = ak.ops.fields(sample)[key].normalized
             x, y = value[..., 0] * (width if normalized else 1), value[..., 1] * (height if normalized else 1)
             visible = (x >= 0) & (x <= width) & (y >= 0) & (y <= height)
             visible = visible & (value[..., 2] > 0) if value.shape[2] == 3 else visible

@@ -14,6 +14,8 @@ from augkit.augmentations.covering import covered, is_solid, pasted, rectangle, 
 from augkit.augmentations.finding import fill_or_grey, first_of
 from augkit.augmentations.padding import with_static_size
 from augkit.augmentations.resizing import longest_side
+from augkit.fields import Field, Grid, Points
+from augkit.fields.base import Mixing
 from augkit.parameters import Fill, Interpolation, NonNegative, Positive, Span
 from augkit.steps import augmentation
 from augkit.steps.building import PositiveInt, Size
@@ -95,7 +97,7 @@ def mosaic(
     """
 
     def combine(sample: Any) -> Mixed:
-        _refuse(sample, (), "mosaic")
+        _refuse(sample, "tile", "mosaic")
         canvas, partners = (2 * size[0], 2 * size[1]), ak.partners(3)
         centre = [ak.ops.clip(round(side * ak.random.uniform(*center_range)), 1, side - 1) for side in canvas]
         fit, grey = longest_side(size=size, interpolation=interpolation), fill_or_grey(sample, fill)
@@ -127,7 +129,7 @@ def copy_paste(
     """
 
     def combine(sample: Any) -> Mixed:
-        _refuse(sample, (ak.Polygons, ak.RotatedBoxes), "copy_paste")
+        _refuse(sample, "cover", "copy_paste")
         before = ak.ops.mask_corners(first_of(sample := ak.ops.fit_boxes(sample), ak.Masks, "copy_paste"))
         donor = _without_empty_masks(ak.ops.fit_boxes(_resized_like(ak.partners(1)[0], sample)))
         masks = first_of(donor, ak.Masks, "copy_paste")
@@ -160,14 +162,14 @@ def _mix(sample: Any, combine: Callable[[Any], Mixed], num_classes: int, p: Any,
 
 
 def _blend(sample: Any, *, alpha: Any, per: Per) -> Mixed:
-    _refuse(sample, (ak.Mask, ak.Raster), "mixup")
+    _refuse(sample, "blend", "mixup")
     share, other = 1 - ak.random.beta(alpha, alpha, per=per), _resized_like(ak.partners(1)[0], sample)
     sample = ak.ops.join_objects(ak.ops.fit_boxes(sample), [ak.ops.fit_boxes(other)])
     return ak.ops.blend(sample, other, weight=share), [other], [share]
 
 
 def _cut(sample: Any, *, alpha: Any, per: Per) -> Mixed:
-    _refuse(sample, (ak.Polygons, ak.RotatedBoxes), "cutmix")
+    _refuse(sample, "cover", "cutmix")
     frame, other = ak.ops.size(sample), _resized_like(ak.partners(1)[0], sample)
     reach = ak.ops.sqrt(1 - ak.random.beta(alpha, alpha, per=per)) / 2
     (top, rows), (left, columns) = (_clipped_span(side, reach, per) for side in frame)
@@ -229,9 +231,7 @@ def _resized_like(other: Any, sample: Any) -> Any:
 
 def _refuse_loose_labels(sample: Any) -> None:
     """Where an integer is all that annotates the image, it is most likely its class."""
-    if ak.ops.values(
-        sample, ak.Label, ak.Mask, ak.Masks, ak.Raster, ak.Boxes, ak.RotatedBoxes, ak.Polygons, ak.Keypoints
-    ):
+    if ak.ops.values(sample, ak.Label, Grid, Points).keys() - ak.ops.values(sample, ak.Image).keys():
         return
     for key, value in ak.ops.values(sample, ak.Value).items():
         if "int" in str(getattr(value, "dtype", type(value).__name__)) and not getattr(value, "shape", ()):
@@ -241,15 +241,18 @@ def _refuse_loose_labels(sample: Any) -> None:
             )
 
 
-def _refuse(sample: Any, kinds: tuple[type, ...], step: str) -> None:
-    loose_points = [key for key, value in ak.ops.values(sample, ak.Keypoints).items() if value.ndim == 2]
-    for key in loose_points:
-        raise ak.ConfigError(
-            f"{step} cannot merge {key!r}, as its points belong to no object; make it N×K×…."
-        )
-    for key in ak.ops.values(sample, *kinds):
-        kind = type(ak.ops.fields(sample)[key])
-        remedy = (
-            "put masks_from_polygons first" if kind is ak.Polygons else "use mosaic, or remove that field"
-        )
-        raise ak.ConfigError(f"{step} cannot merge the {kind.__name__} field {key!r}; {remedy}.")
+def _refuse(sample: Any, way: Mixing, step: str) -> None:
+    """Each field says in which ways it can be mixed."""
+    fields = ak.ops.fields(sample)
+    for key, value in ak.ops.values(sample, Field).items():
+        field, ways = fields[key], fields[key].mixes(getattr(value, "ndim", 0))
+        if way in ways:
+            continue
+        if isinstance(field, Points) and not field.leading_axes(value.ndim):
+            raise ak.ConfigError(
+                f"{step} cannot merge {key!r}, as its points belong to no object; make it N×K×…."
+            )
+        remedy = "use mosaic, or remove that field" if "tile" in ways else "remove that field"
+        if isinstance(field, ak.Polygons):
+            remedy = "put masks_from_polygons first"
+        raise ak.ConfigError(f"{step} cannot merge the {type(field).__name__} field {key!r}; {remedy}.")

@@ -9,7 +9,7 @@ import augkit as ak
 from augkit.augmentations.matrices import in_order, rotation, translation
 from augkit.augmentations.policy_tables import SUB_POLICIES, Entry
 from augkit.errors import ConfigError
-from augkit.fields import POINT_FIELDS
+from augkit.fields import Grid, Points
 from augkit.parameters import Fill, Interpolation, NonNegative, Only, Positive
 from augkit.steps import augmentation
 from augkit.steps.building import PositiveInt
@@ -227,7 +227,7 @@ def augmix(
     with masks, boxes or points, or with images that `only` leaves out, gets no geometric operations.
     """
     images = ak.ops.values(sample, ak.Image)
-    annotations = ak.ops.values(sample, ak.Mask, ak.Masks, ak.Raster, *POINT_FIELDS)
+    annotations = ak.ops.values(sample, Grid, Points).keys() - images.keys()
     may_move = not annotations and (only is None or set(images) <= set(only))
     names = (*(GEOMETRIC if may_move else ()), *TONAL, *(ENHANCING if all_ops else ()))
     operations = Operations(AUGMIX, interpolation, fill, only)

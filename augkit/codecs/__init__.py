@@ -7,14 +7,10 @@ from augkit.codecs.jpeg.header import JPEG_SIGNATURE, Jpeg
 from augkit.codecs.pillow import PillowFile, from_pil
 from augkit.errors import DataError
 from augkit.fields import Field
+from augkit.fields.inference import is_encoded
 from augkit.storage.files import RemoteFile, read_file
 
 __all__ = ["Encoded", "RemoteFile", "from_pil", "is_encoded", "open_encoded"]
-
-
-def is_encoded(value: object) -> bool:
-    """Whether `open_encoded` takes this value. A string is text, not a path."""
-    return isinstance(value, (bytes, Encoded, RemoteFile, bytearray, memoryview, os.PathLike))
 
 
 def open_encoded(value: object, field: Field) -> Encoded:

@@ -8,11 +8,12 @@ from augkit import limits
 from augkit.codecs.orientation import Orientation
 from augkit.errors import DataError
 from augkit.fields import Field
+from augkit.fields.inference import FileValue
 
 SKIP_IT = 'Replace the file, or leave it out with Loader(on_error="skip").'
 
 
-class Encoded(ABC):
+class Encoded(FileValue, ABC):
     """An image file in memory, of which only the header has been read.
 
     It never changes, so threads may share it. `shape` and `dtype` are those of `decode()`: upright, H×W×C

@@ -37,7 +37,8 @@ def _build(item: Any, key: str) -> Field:
     item = from_target(item, key)
     if isinstance(item, functools.partial) and item.func in KINDS.values() and not item.args:
         return _of_kind(item.func.__name__, plain(item.keywords), key)
-    if isinstance(item, type) and issubclass(item, Field):
+    kind = item.func if isinstance(item, functools.partial) else item
+    if isinstance(kind, type) and issubclass(kind, Field):
         return item()
     if not isinstance(item, Field):
         raise ConfigError(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from augkit.errors import ConfigError, suggestion
-from augkit.fields import Field
+from augkit.fields import KINDS, Field
 from augkit.steps import REGISTRY, Augmentation, Schedule, Step
 from augkit.steps.plain import plain
 
@@ -63,7 +63,9 @@ def to_config(value: Any, key: str) -> Any:
     if isinstance(value, Step):
         return _step_config(value, key)
     if isinstance(value, Field):
-        return {"_target_": f"augkit.{type(value).__name__}", **_each(vars(value), f"{key}.")}
+        name = type(value).__name__
+        target = f"augkit.{name}" if KINDS.get(name) is type(value) else _path_of(type(value), key)
+        return {"_target_": target, **_each(vars(value), f"{key}.")}
     if isinstance(value, functools.partial) and not value.args:
         return {**to_config(value.func, key), **_each(value.keywords, f"{key}.")}
     return {"_target_": _path_of(value, key), "_partial_": True}

@@ -9,7 +9,6 @@ import numpy as np
 from augkit import fields
 from augkit.backends.interface import Device
 from augkit.engine.fusing.fuser import Target
-from augkit.engine.planning.program import checked_fill, stored_shape
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.render import stored_size
 from augkit.engine.running.values import read
@@ -52,27 +51,17 @@ class Collator:
                 self.columns["image_size"] = Column("int64", (2,), fields.Value(), False)
 
     def _column(self, key: Key, kind: Type) -> Column:
-        dtype, shape = kind.dtype, stored_shape(kind)
-        if isinstance(kind.field, fields.Polygons):
-            dtype, shape = "float32", (shape[0], None, None, 2)
-        elif key in self._planar:
-            shape = (*shape[: kind.is_stack], kind.channels, *kind.size)
+        dtype, shape = (kind.field or fields.Value()).dense_type(kind.dtype, kind.stored_shape)
+        if key in self._planar:
+            shape = (*shape[: len(kind.leading)], kind.channels, *kind.size)
         return Column(dtype, shape, kind.field, self._collate == "ragged" and None in shape)
 
     def __call__(self, workspace: Workspace) -> tuple[dict[Key, Any], list[Target]]:
         """The batch, whose pixels are still to be written, and the places where they go."""
         batch: dict[Key, Any] = {}
         targets: list[Target] = []
-        outputs = workspace.program.outputs
         # Other values come first: reading one may run a plan of its own.
-        lazy = [
-            key
-            for key, kind in self._types.items()
-            if kind.is_pixels
-            and (
-                len(outputs[key]) > 1 or not kind.is_stack or workspace.program.types[outputs[key][0]] != kind
-            )
-        ]
+        lazy = [key for key in self._types if self._is_written_in_place(workspace, key)]
         for key in self._types:
             batch[key] = None if key in lazy else self._others(workspace, key)
         for key in lazy:
@@ -83,6 +72,11 @@ class Collator:
             ids = self._ids(workspace, self._images[0])
             batch["image_size"] = np.stack([workspace.heights[ids], workspace.widths[ids]], -1)
         return _put(batch, workspace.backend.device) if workspace.backend.device else batch, targets
+
+    def _is_written_in_place(self, workspace: Workspace, key: Key) -> bool:
+        """All pixels are, but a stack of views that Python has made as one array."""
+        kind, program = self._types[key], workspace.program
+        return kind.is_pixels and not program.types[program.outputs[key][0]].is_stack
 
     @staticmethod
     def _ids(workspace: Workspace, key: Key) -> np.ndarray:
@@ -101,7 +95,7 @@ class Collator:
     def _dense(self, workspace: Workspace, key: Key, ids: list[np.ndarray], targets: list[Target]) -> Any:
         """A new padded batch for these links, a row of ids for each view. It is added to `targets`."""
         kind, planar = self._types[key], key in self._planar
-        has_planes = isinstance(kind.field, fields.Masks)
+        has_planes = kind.has_planes
         (height, width), count, sizes = kind.size, 0, None
         if height is None or width is None or has_planes:
             tables = (workspace.counts, workspace.heights, workspace.widths)
@@ -118,13 +112,11 @@ class Collator:
             targets.append(Target(links, address + place * view, *strides))
             if sizes is not None and workspace.backend.device:
                 # One launch, where each sample's margins would take their own. The jobs run after it.
-                if any(
-                    size[not has_planes :] != (count, height, width)[not has_planes :]
-                    for size in sizes[place]
-                ):
-                    batch[:, place] = batch.dtype.type(checked_fill(kind))
+                first = 0 if has_planes else 1  # the count matters only for planes
+                if any(size[first:] != (count, height, width)[first:] for size in sizes[place]):
+                    batch[:, place] = batch.dtype.type(kind.padding)
             elif sizes is not None:
-                _fill_padding(batch[:, place], sizes[place], has_planes, planar, checked_fill(kind))
+                _fill_padding(batch[:, place], sizes[place], has_planes, planar, kind.padding)
         return batch if kind.is_stack else batch[:, 0]
 
     def _others(self, workspace: Workspace, key: Key) -> Any:
@@ -136,23 +128,16 @@ class Collator:
         values = read(workspace, index, workspace.rows, kind)
         if key in self._planar and not kind.channels_first:
             values = [np.moveaxis(value, -1, -3) for value in values]
+        field = kind.field or fields.Value()
         if self._collate == SINGLE:
-            is_array = isinstance(values[0], np.ndarray)
-            return (
-                values[0].tolist()
-                if isinstance(kind.field, fields.Polygons)
-                else values[0].copy()
-                if is_array
-                else values[0]
-            )
-        if isinstance(kind.field, fields.Polygons):
-            values = [_dense_polygons(objects) for objects in values]
+            return field.to_user(values[0].copy()) if isinstance(values[0], np.ndarray) else values[0]
+        values = [field.dense(value) for value in values]
         if not column.shape:
             return np.fromiter(values, object, len(values))
         if column.ragged:
             return [value.copy() for value in values]
         batch = _padded(values, column)
-        if self._varies and getattr(kind.field, "normalized", False) and not kind.own_frame:
+        if self._varies and kind.normalized and not kind.own_frame:
             self._rescale(workspace, key, batch)
         return batch
 
@@ -162,10 +147,9 @@ class Collator:
         frames = [workspace.frames[self._ids(workspace, image)] for image in self._images]
         image = min(frames, key=lambda frame: _distance(frame, ours)) if len(frames) > 1 else frames[0]
         scale = np.stack([image[side] / image[side].max() for side in ("width", "height")], -1)
-        if isinstance(field, fields.Boxes):
-            scale = np.tile(scale[:, ::-1] if field.format == "yxyx" else scale, 2)
-        columns = batch[..., : scale.shape[1]]
-        columns[...] = columns * scale.reshape(len(scale), *[1] * (batch.ndim - 2), -1)
+        assert isinstance(field, fields.Points)
+        for row, factors in enumerate(scale):
+            batch[row] = field.scaled(batch[row], factors)
 
 
 def _put(batch: dict[Key, Any], device: Device) -> dict[Key, Any]:
@@ -203,31 +187,15 @@ def _fill_padding(
             planes[:, :height, width:] = fill
 
 
-def padding_of(column: Column | Type) -> Any:
-    dtype = np.dtype(column.dtype)
-    if dtype.kind == "O":
-        return ""
-    if isinstance(column.field, fields.PerObject) and dtype.kind != "b":
-        return np.iinfo(dtype).max if dtype.kind == "u" else -1
-    return np.nan if isinstance(column.field, fields.Polygons) else 0
-
-
 def _padded(values: list[np.ndarray], column: Column) -> np.ndarray:
     shapes = {value.shape for value in values}
     if len(shapes) == 1:
         return np.array(values, column.dtype) if column.dtype != "object" else np.stack(values)
-    batch = np.full((len(values), *map(max, zip(*shapes, strict=True))), padding_of(column), column.dtype)
+    batch = np.full(
+        (len(values), *map(max, zip(*shapes, strict=True))),
+        (column.field or fields.Value()).padding(column.dtype),
+        column.dtype,
+    )
     for row, value in enumerate(values):
         batch[row][tuple(map(slice, value.shape))] = value
     return batch
-
-
-def _dense_polygons(objects: np.ndarray) -> np.ndarray:
-    """Objects × rings × points × 2, with NaN where there is none."""
-    rings = max(map(len, objects), default=0)
-    points = max((len(ring) for polygon in objects for ring in polygon), default=0)
-    dense = np.full((len(objects), rings, points, 2), np.nan, np.float32)
-    for row, polygon in enumerate(objects):
-        for place, ring in enumerate(polygon):
-            dense[row, place, : len(ring)] = ring
-    return dense

@@ -14,7 +14,7 @@ from augkit.backends.interface import Backend
 from augkit.engine.collate import Collator
 from augkit.engine.fusing.fuser import fuse_plan
 from augkit.engine.geometry.boxes import outlines_of
-from augkit.engine.geometry.points import points_of
+from augkit.engine.geometry.points import locate
 from augkit.engine.host.objects import had_shape
 from augkit.engine.host.serving import serve
 from augkit.engine.inputs.binding import bind_concrete, bind_inputs
@@ -123,8 +123,8 @@ def _concretes(workspace: Workspace, node: Node) -> list[Concrete]:
         state: Any = None
         if isinstance(kind.field, fields.Boxes):
             state = outlines_of(workspace, ids[row : row + 1])
-        elif kind.is_points:
-            state = points_of(workspace, link, kind)
+        elif isinstance(kind.field, fields.Points):
+            state = locate(workspace, link, kind.field)
         elif isinstance(kind.field, fields.Masks):
             state = [had_shape(workspace, link, place, kind) for place in range(len(value))]
         exact = replace(kind, shape=value.shape)

@@ -9,16 +9,21 @@ from typing import Any, Literal, Union, get_args, get_origin
 import numpy as np
 
 from augkit.errors import ConfigError
-from augkit.fields import KINDS, Field, Shape
-from augkit.graph.rules.geometry import declared_type
+from augkit.fields import Field, Shape
+from augkit.fields.base import find_kind, kind_name
 from augkit.graph.types import Type
 
 DTYPES = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("float16", "float32", "float64", "object"),
 )
+_TYPE_PARTS = [part for part in dataclass_fields(Type) if part.init]
 MAX_AXES = 32
 MAX_SIZE = 2**31 - 1  # along one axis
+
+
+class UnknownKind(LookupError):
+    """The graph has a user's kind of field, whose class this process has not defined."""
 
 
 def encode(value: Any) -> Any:
@@ -37,15 +42,13 @@ def encode(value: Any) -> Any:
         return {"array": _encode_array(value)}
     if isinstance(value, Type):
         usual = Type("")
-        names = [part.name for part in dataclass_fields(Type)]
+        names = [part.name for part in _TYPE_PARTS]
         return {
             "type": {n: encode(getattr(value, n)) for n in names if getattr(value, n) != getattr(usual, n)}
         }
-    if isinstance(value, Field) and KINDS.get(type(value).__name__) is type(value):
-        return {"field": {"kind": type(value).__name__, **{n: encode(v) for n, v in vars(value).items()}}}
-    raise ConfigError(
-        f"a {type(value).__name__} cannot be saved; use numbers, text, arrays and augkit's fields."
-    )
+    if isinstance(value, Field):
+        return {"field": {"kind": kind_name(type(value)), **{n: encode(v) for n, v in vars(value).items()}}}
+    raise ConfigError(f"a {type(value).__name__} cannot be saved; use numbers, text, arrays and fields.")
 
 
 def _encode_array(array: np.ndarray) -> dict[str, Any]:
@@ -74,12 +77,16 @@ def decode(value: Any) -> Any:
         case "array":
             return _decode_array(**body)
         case "field":
-            return KINDS[body["kind"]](
-                **{name: decode(item) for name, item in body.items() if name != "kind"}
-            )
+            return _decode_field(**body)
         case "type":
             return _checked_type(Type(**{name: decode(item) for name, item in body.items()}))
     raise ValueError(f"{tag!r} is no kind of value")
+
+
+def _decode_field(kind: str, **arguments: Any) -> Field:
+    if (found := find_kind(kind)) is None:
+        raise UnknownKind(kind) if "." in kind else ValueError(f"{kind!r} is no kind of field")
+    return found(**{name: decode(item) for name, item in arguments.items()})
 
 
 def _decode_array(dtype: str, shape: list[int], data: Any) -> np.ndarray:
@@ -103,7 +110,7 @@ def check_shape(shape: Shape) -> None:
 
 def _checked_type(kind: Type) -> Type:
     """Kernels trust types, so one that tracing cannot produce is refused."""
-    well_formed = all(conforms(getattr(kind, part.name), part.type) for part in dataclass_fields(Type))
+    well_formed = all(conforms(getattr(kind, part.name), part.type) for part in _TYPE_PARTS)
     if not well_formed or kind.dtype not in DTYPES:
         raise ValueError(f"{kind!r} is not a type")
     check_shape(kind.shape)
@@ -113,7 +120,7 @@ def _checked_type(kind: Type) -> Type:
             raise ValueError(f"{kind} cannot have its channels first")
         shape = (*shape[1:], shape[0])
     if kind.field is not None:
-        declared = declared_type(Type(kind.dtype, shape), kind.field)
+        declared = Type(kind.dtype, shape).as_field(kind.field)
         if (declared.shape, declared.field) != (shape, kind.field):
             raise ValueError(f"{kind} does not fit its field")
     return kind

@@ -8,7 +8,7 @@ from typing import Any
 
 from augkit.fields.forms import Key
 from augkit.graph import rules  # noqa: F401  (registers the primitives)
-from augkit.graph.encoding import check_shape, conforms, decode, encode
+from augkit.graph.encoding import UnknownKind, check_shape, conforms, decode, encode
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import PRIMITIVES, Node, NodeTable, Origin, reachable
 from augkit.graph.rules.custom import Operator
@@ -63,6 +63,8 @@ def graph_from_json(stored: Mapping[str, Any], operators: Sequence[Operator]) ->
             raise UnknownOp(entry["op"])
         try:
             nodes.append(_node(table, entry, nodes, operators))
+        except UnknownKind:
+            raise
         except Exception as error:
             raise ValueError(f"node {number} ({entry['op']}): {error}") from error
         if "origin" in entry:

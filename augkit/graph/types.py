@@ -1,13 +1,17 @@
 """What is known about a value while tracing."""
 
+import dataclasses
 from dataclasses import dataclass, replace
+from typing import Any
 
 from augkit import fields
 from augkit.errors import TraceError
 from augkit.fields import Field, Shape
+from augkit.fields.arguments import shapes_agree
+from augkit.fields.base import Axis
 
 NUMBER_DTYPES = ("bool", "int64", "float64")  # each promotes to the later ones
-IMAGE_DTYPES = ("uint8", "uint16", "float32", "float16")
+PEAKS = {"uint8": 255.0, "uint16": 65535.0}  # the value of white, where it is not 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +28,11 @@ class Type:
     channels_first: bool = False
     own_frame: bool = False  # normalized coordinates that a padded batch must not rescale
     final: str = ""  # the op that finished this value, after which its sample can no longer move
+    # What its first axes count, ahead of those of one picture or object. The field and the rank decide it.
+    leading: tuple[Axis, ...] = dataclasses.field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "leading", self.field.leading_axes(len(self.shape)) if self.field else ())
 
     @property
     def is_number(self) -> bool:
@@ -42,7 +51,7 @@ class Type:
     @property
     def is_stack(self) -> bool:
         """Several views of one size, along a leading axis."""
-        return self.is_image and len(self.shape) == 4
+        return "views" in self.leading
 
     @property
     def is_image(self) -> bool:
@@ -50,11 +59,11 @@ class Type:
 
     @property
     def is_pixels(self) -> bool:
-        return isinstance(self.field, fields.PIXEL_FIELDS)
+        return isinstance(self.field, fields.Grid)
 
     @property
     def is_points(self) -> bool:
-        return isinstance(self.field, fields.POINT_FIELDS)
+        return isinstance(self.field, fields.Points)
 
     @property
     def is_spatial(self) -> bool:
@@ -62,14 +71,26 @@ class Type:
 
     @property
     def is_per_object(self) -> bool:
-        if isinstance(self.field, fields.Keypoints):
-            return len(self.shape) == 3
-        return self.is_points or isinstance(self.field, fields.Masks | fields.PerObject)
+        return "objects" in self.leading
+
+    @property
+    def has_planes(self) -> bool:
+        """A picture for each object."""
+        return self.is_pixels and self.is_per_object
+
+    @property
+    def is_continuous(self) -> bool:
+        """Pixels that hold amounts, not classes."""
+        return isinstance(self.field, fields.Grid) and self.field.continuous
+
+    @property
+    def normalized(self) -> bool:
+        return self.field is not None and self.field.normalized
 
     @property
     def height_axis(self) -> int:
         """For pixels. The width's axis is the next one."""
-        return self.is_stack + (self.channels_first or isinstance(self.field, fields.Masks))
+        return len(self.leading) + (1 if self.channels_first else 0)
 
     @property
     def size(self) -> Shape:
@@ -79,11 +100,51 @@ class Type:
     @property
     def channels(self) -> int:
         """For pixels: how many values each has."""
-        if len(self.shape) == 2 or isinstance(self.field, fields.Masks):
+        if len(self.shape) == len(self.leading) + 2:
             return 1
         count = self.shape[-3 if self.channels_first else -1]
         assert count is not None, "the number of channels is always known"
         return count
+
+    @property
+    def colors(self) -> int:
+        """How many leading channels are colours. A channel after them is alpha."""
+        return self.field.colors(self.channels) if isinstance(self.field, fields.Image) else self.channels
+
+    @property
+    def is_bgr(self) -> bool:
+        return isinstance(self.field, fields.Image) and self.field.color == "bgr" and self.colors == 3
+
+    @property
+    def peak(self) -> float:
+        """The value of white."""
+        return PEAKS.get(self.dtype, 1.0)
+
+    @property
+    def stored_shape(self) -> Shape:
+        """The engine keeps channels last. Channels first is only how a value is handed out."""
+        shape = self.shape
+        return (*shape[:-3], *shape[-2:], shape[-3]) if self.channels_first else shape
+
+    @property
+    def padding(self) -> Any:
+        """What a batch holds where a value has ended, and for a mask what a move brings into the frame."""
+        return (self.field or fields.Value()).padding(self.dtype)
+
+    def as_field(self, field: Field) -> "Type":
+        """The type of these numbers as `field`, or a TraceError if they cannot be that."""
+        shape = self.shape
+        if field.shape is not None:
+            if not shapes_agree(shape, field.shape):
+                raise TraceError(f"the shape is {shape}, but it is declared as {field.shape}")
+            shape = _filled_in(shape, field.shape)
+        if field.dtype not in (None, self.dtype) and self.dtype != "object":
+            raise TraceError(f"the dtype is {self.dtype}, but it is declared as {field.dtype}")
+        if expected := field.expected(self.dtype, shape):
+            raise TraceError(f"{type(field).__name__} must be {expected}, not {Type(self.dtype, shape)}")
+        if isinstance(field, fields.Points) and len(shape) == len(field.usual[1]):
+            shape = _filled_in(shape, field.usual[1])
+        return replace(self, shape=shape, field=field.replace(dtype=None, shape=None))
 
     def with_size(self, height: int | None, width: int | None) -> "Type":
         if not self.is_pixels:
@@ -100,6 +161,10 @@ class Type:
 
 
 BOOL, INT, FLOAT = (Type(dtype) for dtype in NUMBER_DTYPES)
+
+
+def _filled_in(shape: Shape, known: Shape) -> Shape:
+    return tuple(b if a is None else a for a, b in zip(shape, known, strict=True))
 
 
 def unify(first: Type, second: Type) -> Type:

@@ -9,10 +9,10 @@ import numpy as np
 
 from augkit import codecs
 from augkit.errors import DataError
-from augkit.fields import DEFAULT_FIELDS, Field, Image, Mask, Raster, declarations
+from augkit.fields import Field, declarations
 from augkit.fields.forms import form_of, in_form, items_of
+from augkit.fields.inference import infer_field, is_decodable, is_pil
 from augkit.loader.readers import Fields, Reader
-from augkit.loader.tensors import is_instance
 
 
 class MemoryCache:
@@ -20,12 +20,7 @@ class MemoryCache:
 
     def __init__(self, reader: Reader, fields: Fields, budget: int) -> None:
         self._reader, self._budget = reader, budget
-        self._fields: dict[Any, Field] = {
-            **DEFAULT_FIELDS,
-            **declarations(reader.fields),
-            **declarations(fields),
-        }
-        self._fields.setdefault(0, self._fields["image"])  # a bare value, or the first of a tuple
+        self._declared = declarations(reader.fields) | declarations(fields)
         self._samples: dict[int, Any] = {}
         self._used = 0
         self._is_full = self._has_warned = False
@@ -70,23 +65,22 @@ class MemoryCache:
         return sample
 
     def _decoded(self, sample: Any) -> Any:
-        form = form_of(sample)
-        if form == "bare":
-            return _decode(sample, self._fields[0], None)
-        items = items_of(sample).items()
-        return in_form({key: _decode(value, self._fields.get(key), key) for key, value in items}, form)
+        form, items = form_of(sample), items_of(sample)
+        for key, value in items.items():
+            try:
+                items[key] = _decode(value, infer_field(form, key, value, self._declared))
+            except DataError as error:
+                error.field = None if form == "bare" else key
+                raise
+        return in_form(items, form)
 
 
-def _decode(value: Any, field: Field | None, key: str | int | None) -> Any:
-    if not isinstance(field, Image | Mask | Raster):
+def _decode(value: Any, field: Field | None) -> Any:
+    if not is_decodable(field):
         return value
-    try:
-        if codecs.is_encoded(value):
-            return codecs.open_encoded(value, field).decode()
-        return codecs.from_pil(value, field) if is_instance(value, "PIL.Image", "Image") else value
-    except DataError as error:
-        error.field = key
-        raise
+    if codecs.is_encoded(value):
+        return codecs.open_encoded(value, field).decode()
+    return codecs.from_pil(value, field) if is_pil(value) else value
 
 
 def _size(value: Any) -> int:

@@ -11,7 +11,6 @@ from typing import Any
 
 from augkit.errors import TraceError
 from augkit.fields.forms import form_of
-from augkit.graph.rules.color import colors_of, peak_of
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.numbers import require
 from augkit.ops.samples import map_images, typed_items, views_of
@@ -50,7 +49,7 @@ def _triple(name: str, values: Any) -> list[Any]:
 
 def white(image: Any) -> float:
     """The value of white in this image: 255 for uint8, 65535 for uint16, and 1 for floats."""
-    return peak_of(type_of(image))
+    return type_of(image).peak
 
 
 def color_count(image: Any) -> int:
@@ -58,7 +57,7 @@ def color_count(image: Any) -> int:
 
     The last of four channels is alpha, and so is the last of two if the field's `color` is "unchanged".
     """
-    return colors_of(type_of(typed_items(image)[0]))
+    return type_of(typed_items(image)[0]).colors
 
 
 def scale_colors(x: Any, *, scale: Any = 1.0, shift: Any = 0.0, only: Only = None) -> Any:

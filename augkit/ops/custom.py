@@ -10,7 +10,6 @@ from augkit import fields
 from augkit.errors import ConfigError, TraceError
 from augkit.fields import Field
 from augkit.graph.rules.custom import Operator
-from augkit.graph.rules.geometry import declared_type
 from augkit.graph.types import Type
 from augkit.ops.dispatch import apply, apply_now, as_value, type_of
 from augkit.random import integers
@@ -18,20 +17,6 @@ from augkit.tracing import TraceContext, current
 
 Returns = Field | tuple[Field, ...] | None
 
-# What a result is taken to be where neither its declaration nor an argument of its kind says.
-_USUAL: dict[type[Field], Type] = {
-    fields.Image: Type("uint8", (None, None, 3)),
-    fields.Mask: Type("uint8", (None, None)),
-    fields.Masks: Type("uint8", (None, None, None)),
-    fields.Raster: Type("float32", (None, None)),
-    fields.Boxes: Type("float32", (None, 4)),
-    fields.RotatedBoxes: Type("float32", (None, 5)),
-    fields.Keypoints: Type("float32", (None, 2)),
-    fields.Polygons: Type("object", (None,)),
-    fields.PerObject: Type("int64", (None,)),
-    fields.Count: Type("int64"),
-    fields.Label: Type("int64"),
-}
 _CHANNELS = {"gray": 1, "rgba": 4}
 
 
@@ -82,15 +67,15 @@ class CustomOp:
                 )
             return _at_any_size(given[0])
         alike = [kind for kind in given if type(kind.field) is type(field)]
-        usual = _USUAL.get(type(field))
+        usual = Type(*field.usual)
         if isinstance(field, fields.Image) and field.color in _CHANNELS:
             alike = [kind for kind in alike if kind.channels == _CHANNELS[field.color]]
             usual = Type("uint8", (None, None, _CHANNELS[field.color]))
-        base = _at_any_size(alike[0]) if alike else usual or Type("float64")
+        base = _at_any_size(alike[0]) if alike else usual
         if field.shape is not None:
             base = replace(base, shape=field.shape, channels_first=False)
         try:
-            return declared_type(replace(base, dtype=field.dtype or base.dtype), field)
+            return replace(base, dtype=field.dtype or base.dtype).as_field(field)
         except TraceError as error:
             raise TraceError(f"the custom operator {name!r} cannot return that: {error}") from None
 

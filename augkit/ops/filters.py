@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from augkit.graph.rules.color import colors_of, is_bgr
 from augkit.graph.rules.filters import MAX_KERNEL_SIZE, MAX_MEDIAN_SIZE
 from augkit.ops.color import Only, on_images
 from augkit.ops.dispatch import apply, type_of
@@ -87,6 +86,6 @@ def jpeg(x: Any, *, quality: Any, only: Only = None) -> Any:
 
     def compress(image: Any) -> Any:
         kind = type_of(image)
-        return apply("jpeg", image, quality, colors=colors_of(kind), bgr=is_bgr(kind))
+        return apply("jpeg", image, quality, colors=kind.colors, bgr=kind.is_bgr)
 
     return map_images(x, compress, only)

@@ -8,8 +8,8 @@ itself ("edge", "reflect" or "symmetric"), and what it repeats gets no boxes, po
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from augkit import fields
 from augkit.errors import TraceError, check_choice
-from augkit.fields import Masks
 from augkit.fields.forms import form_of
 from augkit.graph.nodes import Node
 from augkit.graph.rules.geometry import BORDERS
@@ -23,6 +23,7 @@ from augkit.ops.samples import (
     frame_of,
     rebuilt,
     typed_items,
+    unaccounted,
 )
 from augkit.ops.samples import size as size_of
 from augkit.tracing import Traced, current
@@ -148,22 +149,32 @@ def _move(x: Any, move_one: Callable[[Any], Any], *, cuts: bool = False) -> Any:
         check_movable(x)
     items = typed_items(x)
     types = {key: type_of(value) for key, value in items.items()}
+    for key, field in unaccounted(items).items():
+        raise TraceError(
+            f"{key!r} is {type(field).__name__}, which does not say how it moves. Derive that class from "
+            "ak.fields.Points, ak.Raster or ak.Mask, or from ak.Value if it stays as it is"
+        )
     if form_of(x) == "bare":
         is_raw = types[0].field is None and len(types[0].shape) > 1  # the op's rule says to declare it
-        return rebuilt(x, {0: each_view(items[0], move_one)}) if types[0].is_spatial or is_raw else x
+        return rebuilt(x, {0: _moved_value(items[0], move_one)}) if types[0].is_spatial or is_raw else x
     for key, kind in types.items():
         if kind.final:
             raise TraceError(f"a sample cannot move after {kind.final} has made {key!r}; put that step later")
     if current() is not None:
         check_alignment(items, moving=True)
         items |= _caught_up(items)
-    items |= {key: each_view(items[key], move_one) for key, kind in types.items() if kind.is_spatial}
+    items |= {key: _moved_value(items[key], move_one) for key, kind in types.items() if kind.is_spatial}
     return rebuilt(x, settled(items) if cuts else items)
+
+
+def _moved_value(value: Any, move_one: Callable[[Any], Any]) -> Any:
+    moved, field = each_view(value, move_one), type_of(value).field
+    return apply("after_move", moved, value) if isinstance(field, fields.Grid) and field.turns else moved
 
 
 def _caught_up(items: Items) -> Items:
     """Normalized points stay valid when only their image is resized, but a move is in that image's pixels."""
-    points = {key: x for key, x in items.items() if getattr(type_of(x).field, "normalized", False)}
+    points = {key: x for key, x in items.items() if type_of(x).normalized}
     if not points or not type_of(image := frame_of(items)).is_pixels:
         return {}
     return {
@@ -210,7 +221,7 @@ def _size(size: Any) -> tuple[Any, Any]:
 def _border(value: Any, border: str) -> dict[str, str]:
     """An object's mask must agree with its box, so it never takes in the object's reflections."""
     check_choice("border", border, BORDERS)
-    return {"border": "constant" if isinstance(type_of(value).field, Masks) else border}
+    return {"border": "constant" if type_of(value).has_planes else border}
 
 
 def _fill(value: Any, fill: Any) -> list[Any]:

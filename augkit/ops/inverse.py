@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augkit import fields as kinds
-from augkit import ops
 from augkit.backends.memory import to_host
 from augkit.errors import ConfigError, DataError, check_choice
 from augkit.fields import DEFAULT_FIELDS, Field
-from augkit.fields.box_formats import from_corners, to_corners
 from augkit.fields.forms import Key, form_of, in_form, items_of
+from augkit.fields.points import WayBack
 from augkit.graph.rules.geometry import TRANSFORM_SIZE
+from augkit.ops.arrays import declare
+from augkit.ops.geometry import warp
 
 
 class Way(NamedTuple):
@@ -45,8 +46,12 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
     declared = _fields(items, form, fields, is_batch)
     counts = [np.ravel(items[key]) for key, field in declared.items() if isinstance(field, kinds.Count)]
     for key, field in declared.items():
-        if not isinstance(field, (*kinds.PIXEL_FIELDS, *kinds.POINT_FIELDS)):
+        if field.ignores_moves:
             continue
+        if not isinstance(field, kinds.Grid | kinds.Points):
+            raise ConfigError(
+                f"undo cannot map {key!r} back, as {type(field).__name__} does not say how it moves."
+            )
         given, results = items[key] if is_batch else [items[key]], []
         if len(given) != len(ways):
             raise DataError(f"there are {len(given)} predictions for {len(ways)} transforms", field=key)
@@ -57,7 +62,7 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
             except DataError as error:
                 raise DataError(error.reason, field=key, index=position if is_batch else None) from None
         stays_stacked = (
-            not isinstance(given, list | tuple) and isinstance(field, kinds.POINT_FIELDS) and len(results)
+            not isinstance(given, list | tuple) and isinstance(field, kinds.Points) and len(results)
         )
         items[key] = results[0] if not is_batch else np.stack(results) if stays_stacked else results
     return in_form(items, form)
@@ -101,91 +106,39 @@ def _rank(value: Any) -> int:
 
 
 def _undo_value(value: Any, field: Field, way: Way, count: int | None, relative_to: str) -> Any:
-    if isinstance(field, kinds.Polygons):
-        if not isinstance(value, list | tuple):
-            return _moved(np.asarray(value), way.matrix).astype(np.float32)  # padded with NaN
-        return [
-            [_moved(np.asarray(ring), way.matrix).astype(np.float32) for ring in rings] for rings in value
-        ]
+    if not isinstance(field, kinds.Points):
+        return _undo_pixels(np.asarray(value), field, way)
+    frame = way.canvas if relative_to == "batch" else way.image
+    back = WayBack(way.matrix, frame[::-1], way.source[::-1])
+    if field.usual[0] == "object":
+        return field.undone(value, back)
     array = np.asarray(value)
-    if isinstance(field, kinds.PIXEL_FIELDS):
-        return _undo_pixels(array, field, way)
     if not array.size:
         return array.copy()
+    if field.expected("float64", array.shape):
+        raise _wrong_shape(array, field)
+    field.check_result(array)
     result = array.astype(array.dtype if array.dtype.kind == "f" else np.float32)
-    rows = slice(None if isinstance(field, kinds.Keypoints) and array.ndim == 2 else count)
-    frame = way.canvas if relative_to == "batch" else way.image
-    if isinstance(field, kinds.Boxes) and array.ndim == 2 and array.shape[1] == 4:
-        result[rows] = _undo_boxes(array[rows], field, way, frame)
-    elif isinstance(field, kinds.RotatedBoxes) and array.ndim == 2 and array.shape[1] == 5:
-        result[rows] = _undo_rotated_boxes(array[rows].astype(np.float64), way.matrix)
-    elif isinstance(field, kinds.Keypoints) and array.ndim in (2, 3) and array.shape[-1] in (2, 3):
-        result[rows] = _undo_keypoints(array[rows].astype(np.float64), field, way, frame)
-    else:
-        raise DataError(f"the shape {array.shape} is not that of one sample's {type(field).__name__}")
+    rows = slice(count if field.leading_axes(array.ndim) else None)
+    result[rows] = field.undone(array[rows].astype(np.float64), back)
     return result
 
 
-def _moved(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    projected = points @ matrix[:, :2].T + matrix[:, 2]
-    return projected[..., :2] / projected[..., 2:]
-
-
-def _units(field: kinds.Boxes | kinds.Keypoints, way: Way, frame: tuple[int, int]) -> tuple[Any, Any]:
-    """The pixels (x, y) of one unit of the coordinates: in the augmented frame, and in the source."""
-    return (frame[::-1], way.source[::-1]) if field.normalized else (1, 1)
-
-
-def _undo_boxes(boxes: np.ndarray, field: kinds.Boxes, way: Way, frame: tuple[int, int]) -> np.ndarray:
-    units, source_units = _units(field, way, frame)
-    corners = to_corners(boxes.astype(np.float64), field.format)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] * units
-    corners = np.clip(_moved(corners, way.matrix), 0, way.source[::-1]) / source_units
-    return from_corners(np.hstack([corners.min(axis=1), corners.max(axis=1)]), field.format)
-
-
-def _undo_rotated_boxes(boxes: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Where the way back shears a box, its width keeps its direction and the box keeps its area."""
-    centres, radians = boxes[:, :2], np.radians(boxes[:, 4])
-    along, across = (
-        np.stack([np.cos(angle), -np.sin(angle)], axis=1) for angle in (radians, radians - np.pi / 2)
-    )
-    along, across = (
-        _moved(centres + u / 2, matrix) - _moved(centres - u / 2, matrix) for u in (along, across)
-    )
-    stretch = np.hypot(*along.T)
-    area = abs(along[:, 0] * across[:, 1] - along[:, 1] * across[:, 0])
-    angles = np.degrees(np.arctan2(-along[:, 1], along[:, 0]))
-    return np.column_stack(
-        [_moved(centres, matrix), boxes[:, 2] * stretch, boxes[:, 3] * area / stretch, angles]
-    )
-
-
-def _undo_keypoints(
-    points: np.ndarray, field: kinds.Keypoints, way: Way, frame: tuple[int, int]
-) -> np.ndarray:
-    units, source_units = _units(field, way, frame)
-    points[..., :2] = _moved(points[..., :2] * units, way.matrix) / source_units
-    order = np.arange(points.shape[-2])
-    if max(map(max, field.flip_pairs), default=-1) >= len(order):
-        raise DataError(f"flip_pairs name a keypoint beyond the {len(order)} that there are")
-    for left, right in field.flip_pairs if np.linalg.det(way.matrix) < 0 else ():
-        order[[left, right]] = right, left
-    return points[..., order, :]
+def _wrong_shape(array: np.ndarray, field: Field) -> DataError:
+    return DataError(f"the shape {array.shape} is not that of one sample's {type(field).__name__}")
 
 
 def _undo_pixels(array: np.ndarray, field: Field, way: Way) -> np.ndarray:
-    axis = int(isinstance(field, kinds.Masks))
-    if array.ndim not in (2 + axis, 3) or 0 in array.shape[axis:]:
-        raise DataError(f"the shape {array.shape} is not that of one sample's {type(field).__name__}")
+    axis = 1 if field.per_object else 0
+    if field.expected("float32", array.shape) or 0 in array.shape[axis:]:
+        raise _wrong_shape(array, field)
     stride = _stride((array.shape[axis], array.shape[axis + 1]), way)
     rows, columns = (int(np.ceil(side / step - 1e-6)) for side, step in zip(way.image, stride, strict=True))
-    if array.dtype == np.float64 and isinstance(field, kinds.Image | kinds.Raster):
+    if array.dtype == np.float64 and isinstance(field, kinds.Grid) and field.continuous:
         array = array.astype(np.float32)
-    pixels = ops.declare(
-        array[(slice(None),) * axis + (slice(rows), slice(columns))], field.replace(shape=None)
-    )
+    pixels = declare(array[(slice(None),) * axis + (slice(rows), slice(columns))], field.replace(shape=None))
     matrix = way.matrix @ np.diag([stride[1], stride[0], 1])
-    return np.asarray(ops.warp(pixels, matrix=matrix, size=way.source))
+    return np.asarray(warp(pixels, matrix=matrix, size=way.source))
 
 
 def _stride(size: tuple[int, int], way: Way) -> tuple[float, float]:

@@ -6,7 +6,6 @@ import numpy as np
 
 from augkit import fields
 from augkit.errors import TraceError
-from augkit.graph.rules.objects import OUTLINED
 from augkit.ops.dispatch import apply, type_of, typed_number
 from augkit.ops.numbers import require
 from augkit.ops.samples import Items, field_of, rebuilt, typed_items
@@ -37,7 +36,11 @@ def settled(items: Items, *, at_output: bool = False) -> Items:
     objects = _per_object(items)
     if not objects or any(type_of(value).final for value in objects.values()):
         return items
-    outlined = [key for kind in OUTLINED for key in _keys(objects, kind)]
+    outlined = {
+        key: field.precedence
+        for key, value in objects.items()
+        if isinstance(field := type_of(value).field, fields.Points) and field.can_leave
+    }
     if at_output:
         _check_rows(objects)
         if shapes := _keys(objects, fields.Masks) or _keys(objects, fields.Polygons):
@@ -45,7 +48,7 @@ def settled(items: Items, *, at_output: bool = False) -> Items:
                 items = items | {key: apply("fit_boxes", objects[key], objects[shapes[0]])}
     if not outlined:
         return counted(items)
-    leader = items[outlined[0]]
+    leader = items[min(outlined, key=outlined.__getitem__)]
     return _taken(items, apply("visible", leader, at_output=at_output), leader.shape[0])
 
 

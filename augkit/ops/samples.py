@@ -10,7 +10,7 @@ from augkit import fields as kinds
 from augkit.errors import ConfigError, TraceError, suggestion
 from augkit.fields import DEFAULT_FIELDS, Field
 from augkit.fields.forms import Key, form_of, in_form, items_of
-from augkit.graph.types import IMAGE_DTYPES
+from augkit.fields.grids import IMAGE_DTYPES
 from augkit.ops.dispatch import EagerArray, TypedArray, TypedNumber, apply, as_value, type_of
 from augkit.tracing import TraceContext, Traced, add_check, current
 
@@ -90,6 +90,24 @@ def check_alignment(items: Items, *, moving: bool) -> None:
             add_check(apply("aligned", value, *(spatial[image] for image in images), names=(key, *images)))
 
 
+def unaccounted(items: Items) -> dict[Key, Field]:
+    """The fields that do not say what becomes of them when the picture moves."""
+    found = {key: field_of(key, items) for key in items}
+    return {
+        key: field
+        for key, field in found.items()
+        if not (field.ignores_moves or isinstance(field, kinds.Grid | kinds.Points))
+    }
+
+
+def check_unmoved(before: Items, after: Items) -> None:
+    """Beside a field that does not say how it moves, the picture must stay where it was."""
+    keys = [key for key in unaccounted(after) if key in before]
+    images = {key: views_of(value)[0] for key, value in after.items() if keys and type_of(value).is_image}
+    if images and (frame := frame_of(before)) is not None:
+        add_check(apply("aligned", frame, *images.values(), names=(keys[0], *images)))
+
+
 def field_of(key: Key, items: Items) -> Field:
     """In eager mode a string, or a number that a step has computed, has a field only by its name."""
     value = items[key]
@@ -134,7 +152,7 @@ def adopted(items: Items) -> Items:
             items[key], raw[key] = value, field or kinds.Value()
             if field is None:
                 undeclared.append(key)
-        elif isinstance(field, kinds.PIXEL_FIELDS) and current() is None:
+        elif isinstance(field, kinds.Grid) and current() is None:
             raise _not_an_array(value)
     for key in sorted(raw, key=lambda key: not isinstance(raw[key], kinds.Image)):
         try:
@@ -157,7 +175,7 @@ def _yields_to_name(key: Key, value: Any, named: Field | None) -> bool:
     if named is None or isinstance(key, int) or kind.final or isinstance(named, kinds.Value):
         return False
     if isinstance(kind.field, kinds.PerObject):
-        return isinstance(named, kinds.POINT_FIELDS + kinds.PIXEL_FIELDS)
+        return isinstance(named, kinds.Grid | kinds.Points)
     if kind.is_image:
         return isinstance(named, kinds.Mask | kinds.Raster) and not kind.height_axis
     if not isinstance(kind.field, kinds.Value) or context is None or context.step_input is None:
@@ -196,12 +214,9 @@ def check_movable(x: Any) -> None:
 
 
 def as_field_value(value: Any, field: Field) -> Any:
-    if isinstance(field, kinds.Polygons) and isinstance(value, list):
-        return np.fromiter(value, dtype=object, count=len(value))
-    value = as_value(value)
-    is_coordinates = isinstance(field, kinds.Boxes | kinds.RotatedBoxes)
-    if is_coordinates and type(value) is np.ndarray and value.shape == (0,):
-        return value.reshape(0, 4 if isinstance(field, kinds.Boxes) else 5)
+    value = as_value(field.from_user(value) if isinstance(value, list) else value)
+    if isinstance(field, kinds.Points) and type(value) is np.ndarray and value.shape == (0,):
+        return value.reshape(0, *(size or 0 for size in field.usual[1][1:]))
     return value
 
 
@@ -211,13 +226,13 @@ def _adopt(key: Key, field: Field, items: Items) -> Any:
     if isinstance(field, kinds.PerObject) and not kind.shape:
         field = kinds.Label()
     before = items_of(context.step_input).get(key) if context and context.step_input is not None else None
-    keeps_dtype = isinstance(field, (*kinds.POINT_FIELDS, kinds.Count, kinds.Label))
+    keeps_dtype = isinstance(field, kinds.Points | kinds.Count | kinds.Label)
     if keeps_dtype and isinstance(before, Traced | TypedArray) and before.dtype != kind.dtype:
         same_sort = np.dtype(kind.dtype).kind.replace("u", "i") == before.dtype.kind.replace("u", "i")
         value = apply("cast", value, dtype=before.dtype.name) if same_sort else value
     if isinstance(field, kinds.Image) and kind.dtype == "float64":
         value = apply("cast", value, dtype="float32")
-    is_annotation = isinstance(field, (*kinds.POINT_FIELDS, kinds.Mask, kinds.Masks, kinds.Raster))
+    is_annotation = isinstance(field, kinds.Grid | kinds.Points) and not isinstance(field, kinds.Image)
     frame = frame_of(items) if is_annotation and not kind.is_spatial else None
     return apply("declare", value, *([] if frame is None else [frame]), field=field)
 
@@ -233,4 +248,4 @@ def rebuilt(x: Any, items: Items) -> Any:
 def _like(value: Any, given: Any) -> Any:
     if not isinstance(value, TypedArray) or isinstance(given, TypedArray):
         return value
-    return value.tolist() if isinstance(type_of(value).field, kinds.Polygons) else np.asarray(value)
+    return (type_of(value).field or kinds.Value()).to_user(np.asarray(value))

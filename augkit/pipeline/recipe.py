@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from augkit.errors import TraceError
@@ -11,7 +12,7 @@ from augkit.graph.graph import Graph
 from augkit.graph.nodes import FIRST, LAST
 from augkit.graph.types import Type
 from augkit.ops.objects import check_counts, counted, settled
-from augkit.ops.samples import adopted, check_alignment, field_of
+from augkit.ops.samples import adopted, check_alignment, check_unmoved, field_of
 from augkit.tracing import Context, TraceContext
 
 
@@ -39,7 +40,7 @@ def _finish(sample: Any) -> Any:
     return in_form(settled(items, at_output=True), form_of(sample))
 
 
-def _as_sample(result: Any) -> Any:
+def _as_sample(given: Any, result: Any) -> Any:
     if result is None or callable(result):
         got = (
             "None; end it with `return sample`"
@@ -47,8 +48,9 @@ def _as_sample(result: Any) -> Any:
             else "a function; configure it first, as in step()"
         )
         raise TraceError(f"a step must return the sample, but this one returned {got}")
-    form = form_of(result)
-    return in_form(counted(adopted(items_of(result))), "list" if form == "tuple" else form)
+    form, items = form_of(result), counted(adopted(items_of(result)))
+    check_unmoved(items_of(given), items)
+    return in_form(items, "list" if form == "tuple" else form)
 
 
 def take_step(context: Context, recipe: Recipe, name: str, step: Callable[[Any], Any], sample: Any) -> Any:
@@ -57,7 +59,7 @@ def take_step(context: Context, recipe: Recipe, name: str, step: Callable[[Any],
     present = {key: field_of(key, items) for key in items}
     context.size, context.epochs = recipe.size, recipe.epochs
     context.fields = named | present
-    return context.run_step(name, step, sample, _as_sample)
+    return context.run_step(name, step, sample, partial(_as_sample, sample))
 
 
 def given_form(items: dict[Key, Any], form: str) -> Any:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from augkit.errors import AugkitError, ConfigError
-from augkit.graph.encoding import conforms, decode, encode
+from augkit.graph.encoding import UnknownKind, conforms, decode, encode
 from augkit.graph.graph import Graph
 from augkit.graph.rules.custom import Operator
 from augkit.graph.serialization import UnknownOp, graph_from_json, graph_to_json
@@ -64,6 +64,10 @@ def from_bytes(data: bytes, name: str, *, trust_code: bool) -> Saved:
     except UnknownOp as error:
         raise ConfigError(
             f"{name} uses the op {error}, which this release of augkit does not have. Upgrade augkit."
+        ) from None
+    except UnknownKind as error:
+        raise ConfigError(
+            f"{name} has a field of the kind {error}. Import the module that defines it, then load the file."
         ) from None
     except Exception as error:
         raise _damaged(name, f"{type(error).__name__}: {error}") from error

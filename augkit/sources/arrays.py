@@ -13,8 +13,6 @@ from augkit.sources.base import Source
 from augkit.storage.files import is_remote, lazy_file, open_file
 from augkit.storage.listing import locate
 
-_PER_OBJECT = (F.Masks, F.Boxes, F.RotatedBoxes, F.PerObject)
-
 
 def arrays(**columns: Any) -> "Arrays":
     """Sample `i` holds row `i` of every column, under the column's name.
@@ -103,7 +101,7 @@ def _column(name: str, column: Any) -> Any:
 
 def _with_paths(name: str, column: Any) -> Any:
     """Strings in a column of pictures are their files' names."""
-    if isinstance(F.DEFAULT_FIELDS.get(name), F.PIXEL_FIELDS) and len(column) and isinstance(column[0], str):
+    if isinstance(F.DEFAULT_FIELDS.get(name), F.Grid) and len(column) and isinstance(column[0], str):
         return [lazy_file(path if is_remote(path) else os.path.abspath(path)) for path in column]
     return column
 
@@ -116,6 +114,6 @@ def _field(name: str, column: Any) -> F.Field | None:
     if field is None and column.ndim > 1:
         return None
     shape: list[int | None] = list(column.shape[1:])
-    if shape and (isinstance(field, _PER_OBJECT) or (isinstance(field, F.Keypoints) and len(shape) == 3)):
+    if shape and field and "objects" in field.leading_axes(len(shape)):
         shape[0] = None  # steps drop objects
     return (field or F.Value()).replace(dtype=column.dtype, shape=shape)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from augkit.errors import ConfigError, DataError
+from augkit.fields.inference import FileValue
 
 Location = str | os.PathLike[str]
 
@@ -22,7 +23,7 @@ _MOST_EXPANSIONS = 10_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class RemoteFile:
+class RemoteFile(FileValue):
     """A file that has not been read yet: what a `Path` is to a local one."""
 
     url: str

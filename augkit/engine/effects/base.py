@@ -7,11 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from augkit.graph.nodes import PRIMITIVES, Node, NodeTable
-from augkit.graph.rules.color import PEAKS, colors_of, peak_of
 from augkit.graph.types import Type
 from augkit.plan.tables import PointOp, Sampler
-
-__all__ = ["EFFECTS", "PEAKS", "Effect", "Term", "colors_of", "effect", "peak_of"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from augkit.engine.effects.base import Effect, Term, effect
-from augkit.graph.rules.color import FLOAT_LIMIT, PEAKS, colors_of, is_bgr, peak_of
-from augkit.graph.types import Type
+from augkit.graph.rules.color import FLOAT_LIMIT
+from augkit.graph.types import PEAKS, Type
 from augkit.plan.tables import LEVELS, PointOp, Sampler
 
 Number = Term | float
@@ -23,7 +23,7 @@ def checked(image: Type, *effects: Effect) -> list[Effect]:
 
 
 def bounds(image: Type) -> tuple[float, float]:
-    return (-UNBOUNDED, UNBOUNDED) if image.standardized else (0.0, peak_of(image))
+    return (-UNBOUNDED, UNBOUNDED) if image.standardized else (0.0, image.peak)
 
 
 def dtype_limits(dtype: str) -> tuple[float, float]:
@@ -32,16 +32,16 @@ def dtype_limits(dtype: str) -> tuple[float, float]:
 
 def fitted(image: Type, values: Sequence[Term]) -> list[Term]:
     """At least a value per colour. A gray image takes the mean of three."""
-    if len(values) == 3 and colors_of(image) == 1:
+    if len(values) == 3 and image.colors == 1:
         return [(values[0] + values[1] + values[2]) / 3]
-    return list(values) * (colors_of(image) if len(values) == 1 else 1)
+    return list(values) * (image.colors if len(values) == 1 else 1)
 
 
 def per_color(image: Type, values: Sequence[T]) -> list[T]:
     """From one value, or from RGB order, to the order in which the channels are stored."""
     if len(values) == 1:
-        return list(values) * colors_of(image)
-    return [*values[2::-1], *values[3:]] if is_bgr(image) else list(values)
+        return list(values) * image.colors
+    return [*values[2::-1], *values[3:]] if image.is_bgr else list(values)
 
 
 def halves(image: Type, numbers: Sequence[Term]) -> tuple[list[Term], list[Term]]:
@@ -62,19 +62,19 @@ def linear(
 
 
 def _luma(image: Type) -> list[float]:
-    count = colors_of(image)
+    count = image.colors
     return per_color(image, LUMA if count == 3 else [1 / count])
 
 
 def _matrix(image: Type, entries: Sequence[Number]) -> list[Effect]:
     # Swapping red and blue in both the rows and the columns reverses the entries.
-    return checked(image, Effect(PointOp.MIX, entries[::-1] if is_bgr(image) else entries, commutes=True))
+    return checked(image, Effect(PointOp.MIX, entries[::-1] if image.is_bgr else entries, commutes=True))
 
 
 @effect("scale_colors")
 def _scale_colors(image: Type, *numbers: Term) -> list[Effect]:
     scales, shifts = halves(image, numbers)
-    return checked(image, linear(image, bounds(image), scales, [shift * peak_of(image) for shift in shifts]))
+    return checked(image, linear(image, bounds(image), scales, [shift * image.peak for shift in shifts]))
 
 
 @effect("mix_colors")
@@ -84,7 +84,7 @@ def _mix_colors(image: Type, *entries: Term) -> list[Effect]:
 
 @effect("adjust_saturation")
 def _adjust_saturation(image: Type, factor: Term) -> list[Effect]:
-    if colors_of(image) == 1:
+    if image.colors == 1:
         return []
     gray = [(1 - factor) * weight for weight in LUMA]
     return _matrix(image, [gray[j] + factor if i == j else gray[j] for i in range(3) for j in range(3)])
@@ -92,23 +92,23 @@ def _adjust_saturation(image: Type, factor: Term) -> list[Effect]:
 
 @effect("adjust_contrast")
 def _adjust_contrast(image: Type, factor: Term) -> list[Effect]:
-    numbers: list[Number] = [*_luma(image), *[0.0] * (image.channels - colors_of(image)), factor]
+    numbers: list[Number] = [*_luma(image), *[0.0] * (image.channels - image.colors), factor]
     return checked(image, Effect(PointOp.CONTRAST, numbers, measure=Sampler.MEAN, table_size=1))
 
 
 @effect("adjust_hue")
 def _adjust_hue(image: Type, turns: Term) -> list[Effect]:
-    if colors_of(image) == 1:
+    if image.colors == 1:
         return []
     # Swapping red and blue mirrors the colour wheel.
-    return checked(image, Effect(PointOp.HUE, [turns * -1 if is_bgr(image) else turns], commutes=True))
+    return checked(image, Effect(PointOp.HUE, [turns * -1 if image.is_bgr else turns], commutes=True))
 
 
 @effect("adjust_hsv")
 def _adjust_hsv(image: Type, *numbers: Term) -> Sequence[Effect]:
-    if colors_of(image) == 1:
+    if image.colors == 1:
         return _scale_colors(image, numbers[2], numbers[5])
-    return checked(image, Effect(PointOp.HSV, [*numbers, 2 if is_bgr(image) else 0], commutes=True))
+    return checked(image, Effect(PointOp.HSV, [*numbers, 2 if image.is_bgr else 0], commutes=True))
 
 
 @effect("adjust_gamma")
@@ -127,13 +127,13 @@ def _tone_curve(image: Type, *numbers: Term) -> list[Effect]:
 
 @effect("solarize")
 def _solarize(image: Type, threshold: Term) -> list[Effect]:
-    peak = peak_of(image)
+    peak = image.peak
     return checked(image, Effect(PointOp.THRESHOLD, [threshold * peak, 0, -1, peak], commutes=True))
 
 
 @effect("solarize_add")
 def _solarize_add(image: Type, amount: Term, threshold: Term) -> list[Effect]:
-    peak = peak_of(image)
+    peak = image.peak
     return checked(image, Effect(PointOp.THRESHOLD, [threshold * peak, amount * peak, 1, 0], commutes=True))
 
 
@@ -150,12 +150,12 @@ def _autocontrast(image: Type) -> list[Effect]:
 @effect("equalize")
 def _equalize(image: Type) -> list[Effect]:
     size = LEVELS * image.channels
-    return checked(image, Effect(PointOp.LOOKUP, [peak_of(image)], measure=Sampler.EQUALIZE, table_size=size))
+    return checked(image, Effect(PointOp.LOOKUP, [image.peak], measure=Sampler.EQUALIZE, table_size=size))
 
 
 @effect("clahe")
 def _clahe(image: Type, clip_limit: Term, *, grid: tuple[int, int]) -> list[Effect]:
-    numbers: list[Number] = [*grid, clip_limit, peak_of(image), colors_of(image), *[*_luma(image), 0, 0][:3]]
+    numbers: list[Number] = [*grid, clip_limit, image.peak, image.colors, *[*_luma(image), 0, 0][:3]]
     size = 2 + LEVELS * grid[0] * grid[1]
     return checked(image, Effect(PointOp.CLAHE, numbers, measure=Sampler.EQUALIZE_TILES, table_size=size))
 
@@ -172,7 +172,7 @@ def _erase(image: Type, *numbers: Term, noise: bool) -> list[Effect]:
         fill = fitted(image, rest)
         return [Effect(PointOp.ERASE, [*place, *dtype_limits(image.dtype), 0, 0, len(fill), *fill])]
     # Before normalize, the noise is about what a standard normal would be after it.
-    mean, std = (0.0, 1.0) if image.standardized else (peak_of(image) / 2, peak_of(image) / 4)
-    count = colors_of(image)
+    mean, std = (0.0, 1.0) if image.standardized else (image.peak / 2, image.peak / 4)
+    count = image.colors
     erase = Effect(PointOp.ERASE, [*place, *bounds(image), rest[0], std, count, *[mean] * count])
     return [erase] if image.standardized else checked(image, erase)

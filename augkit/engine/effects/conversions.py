@@ -4,14 +4,13 @@ import math
 
 from augkit.engine.effects.base import Effect, Term, effect
 from augkit.engine.effects.color import checked, dtype_limits, fitted, linear, per_color
-from augkit.graph.rules.color import PEAKS, peak_of
-from augkit.graph.types import Type
+from augkit.graph.types import PEAKS, Type
 from augkit.plan.tables import PointOp
 
 
 @effect("normalize")
 def _normalize(image: Type, *numbers: Term, max_value: float | None) -> list[Effect]:
-    middle, unit = len(numbers) // 2, max_value or peak_of(image)
+    middle, unit = len(numbers) // 2, max_value or image.peak
     means, stds = (per_color(image, fitted(image, part)) for part in (numbers[:middle], numbers[middle:]))
     gains = [std.apply("power", -1.0) for std in stds]
     shifts = [mean * gain * -1 for mean, gain in zip(means, gains, strict=True)]
@@ -31,7 +30,7 @@ def _rounding(image: Type, dtype: str) -> list[Effect]:
 def _to_dtype(image: Type, *, dtype: str) -> list[Effect]:
     if dtype == image.dtype:
         return []
-    scales = [PEAKS.get(dtype, 1.0) / peak_of(image)] * image.channels
+    scales = [PEAKS.get(dtype, 1.0) / image.peak] * image.channels
     # A fused filter can leave integers a hair above white, which must not become a float above 1.
     limits = (0.0, PEAKS.get(dtype, 1.0)) if image.dtype in PEAKS else dtype_limits(dtype)
     rescale = linear(image, limits, scales, [0.0] * image.channels)

@@ -2,7 +2,6 @@
 
 from augkit.engine.effects.base import Effect, Term, effect
 from augkit.engine.effects.color import UNBOUNDED, Number, bounds, checked, dtype_limits
-from augkit.graph.rules.color import colors_of, peak_of
 from augkit.graph.types import Type
 from augkit.plan.tables import FilterBorder, PointOp, Sampler
 
@@ -31,7 +30,7 @@ def _blur(
 ) -> Effect:
     """A plain blur, or with `amount` an unsharp mask."""
     mix = [-1, 0, -UNBOUNDED, UNBOUNDED] if amount is None else [amount, threshold, *bounds(image)]
-    return Effect(Sampler.BLUR, [colors_of(image), FilterBorder[border.upper()].value, *shape, *mix])
+    return Effect(Sampler.BLUR, [image.colors, FilterBorder[border.upper()].value, *shape, *mix])
 
 
 @effect("gaussian_blur")
@@ -47,7 +46,7 @@ def _box_blur(image: Type, kernel_size: Term, *, border: str) -> list[Effect]:
 @effect("unsharp_mask")
 def _unsharp_mask(image: Type, sigma: Term, kernel_size: Term, amount: Term, threshold: Term) -> list[Effect]:
     shape = _gaussian(sigma, kernel_size)
-    return checked(image, _blur(image, shape, "edge", amount, threshold * peak_of(image)))
+    return checked(image, _blur(image, shape, "edge", amount, threshold * image.peak))
 
 
 @effect("adjust_sharpness")
@@ -58,19 +57,19 @@ def _adjust_sharpness(image: Type, factor: Term) -> list[Effect]:
 
 @effect("median_blur")
 def _median_blur(image: Type, kernel_size: Term) -> list[Effect]:
-    return [Effect(Sampler.MEDIAN, [colors_of(image), _radius(kernel_size)])]
+    return [Effect(Sampler.MEDIAN, [image.colors, _radius(kernel_size)])]
 
 
 @effect("convolve")
 def _convolve(image: Type, kernel: Term, *, border: str) -> list[Effect]:
-    return [Effect(Sampler.CONVOLVE, [colors_of(image), FilterBorder[border.upper()].value], operand=kernel)]
+    return [Effect(Sampler.CONVOLVE, [image.colors, FilterBorder[border.upper()].value], operand=kernel)]
 
 
 @effect("gaussian_noise")
 def _gaussian_noise(
     image: Type, seed: Term, mean: Term, std: Term, *, per_channel: bool, clip: bool
 ) -> list[Effect]:
-    peak = peak_of(image)
+    peak = image.peak
     limits = bounds(image) if clip else dtype_limits(image.dtype)
     numbers: list[Number] = [seed, float(per_channel), mean * peak, std * peak, *limits]
     return checked(image, Effect(PointOp.GAUSSIAN_NOISE, numbers))
@@ -87,7 +86,7 @@ def _shot_noise(image: Type, seed: Term, scale: Term) -> list[Effect]:
     return checked(
         image,
         Effect(PointOp.GAMMA, [DISPLAY_GAMMA]),
-        Effect(PointOp.SHOT_NOISE, [seed, scale * peak_of(image)]),
+        Effect(PointOp.SHOT_NOISE, [seed, scale * image.peak]),
         Effect(PointOp.GAMMA, [1 / DISPLAY_GAMMA]),
     )
 

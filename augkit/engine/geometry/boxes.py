@@ -1,6 +1,6 @@
 """Boxes of a whole batch: from users' numbers to outlines, and back."""
 
-from typing import Any
+import itertools
 
 import numpy as np
 
@@ -8,17 +8,10 @@ from augkit.engine.geometry.outlines import OUTLINE, trace_outlines
 from augkit.engine.planning.workspace import Workspace
 from augkit.errors import DataError
 from augkit.fields import Boxes
-from augkit.fields.box_formats import from_corners, to_corners
+from augkit.fields.boxes import from_corners, to_corners
+from augkit.fields.points import in_dtype
 from augkit.graph.types import Type
 from augkit.native.memory import address_of
-
-MOST_NORMALIZED = 1.5  # a sloppy box may stick out, but not by half the image
-
-
-def in_dtype(coordinates: np.ndarray, dtype: str) -> np.ndarray:
-    if np.dtype(dtype).kind == "f":
-        return coordinates.astype(dtype)
-    return np.clip(np.rint(coordinates), np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
 
 
 def frame_sizes(workspace: Workspace, ids: np.ndarray) -> np.ndarray:
@@ -34,34 +27,16 @@ def start_boxes(
     numbers = np.concatenate(boxes).astype(np.float64)
     corners, sizes = to_corners(numbers, field.format), frame_sizes(workspace, ids)
     owners = np.repeat(ids // workspace.program.slots, workspace.counts[ids])
-    for wrong, reason in _mistakes(numbers, corners, sizes, owners, field, given):
+    not_finite = ~np.isfinite(numbers).all(1), "is not finite. Remove it, with its label"
+    for wrong, reason in itertools.chain(
+        [not_finite], field.mistakes(numbers, sizes, owners) if given else ()
+    ):
         if wrong.any():
             box = int(np.argmax(wrong))
             raise DataError(f"the box {numbers[box].tolist()} {reason}.", position=int(owners[box]))
     outlines = blank_outlines(len(numbers))
     outlines["bounds"][1:], outlines["share"] = corners * sizes if field.normalized else corners, 1.0
     trace(workspace, ids, outlines, starting=True)
-
-
-def _mistakes(numbers: Any, corners: Any, sizes: Any, owners: Any, field: Boxes, given: bool) -> Any:
-    yield ~np.isfinite(numbers).all(1), "is not finite. Remove it, with its label"
-    if not given:
-        return
-    extent = corners[:, 2:] - corners[:, :2]
-    yield (
-        (extent < 0).any(1),
-        f"ends before it starts. If it is not {field.format}, declare ak.Boxes(format=...)",
-    )
-    if field.normalized:
-        yield (
-            (numbers > MOST_NORMALIZED).any(1),
-            "is declared as normalized, but it is in pixels. Use normalized=False",
-        )
-    elif field.min_size and (tiny := (numbers <= 1).all(1)).any():
-        # One speck in a corner is possible. A sample of nothing else has been normalized.
-        fractional = (numbers % 1 != 0).any(1) & (extent > 0).all(1) & (sizes > 2).all(1)
-        wrong = fractional & ~np.isin(owners, owners[~tiny])
-        yield wrong, "is declared as pixels, but it looks normalized. Declare ak.Boxes(normalized=True)"
 
 
 def blank_outlines(count: int) -> np.ndarray:

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from augkit import fields
-from augkit.engine.collate import padding_of
-from augkit.engine.geometry.boxes import in_dtype
 from augkit.engine.host.base import batch_op, for_each_sample, host_op
 from augkit.engine.host.counting import count_bytes
 from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.errors import DataError
-from augkit.fields.box_formats import from_corners, to_corners
+from augkit.fields.boxes import from_corners, to_corners
+from augkit.fields.points import in_dtype
 from augkit.native.memory import address_of
 
 
@@ -116,7 +115,7 @@ def _pad_rows(workspace: Workspace, index: int, rows: Rows) -> None:
             raise DataError(f"{len(value)} objects do not fit into {count} rows")
         padded = np.empty((count, *value.shape[1:]), value.dtype)
         padded[: len(value)] = value
-        padded[len(value) :].fill([] if isinstance(kind.field, fields.Polygons) else padding_of(kind))
+        padded[len(value) :].fill(kind.padding)
         return padded
 
     for_each_sample(workspace, index, rows, pad)

@@ -167,8 +167,7 @@ def _declare(workspace: Workspace, index: int, rows: Rows) -> None:
         raise data_error(
             workspace, int(rows.numbers[wrong][0]), index, "a frame's size must be whole numbers from 1"
         )
-    for name, column in zip(("height", "width"), sizes.T, strict=True):
-        workspace.frames[name][ids] = workspace.frames[f"source_{name}"][ids] = column
+    workspace.set_source_sizes(ids, *sizes.T)
     if isinstance(node.type.field, fields.Boxes):
         start_boxes(workspace, ids, node.type.field, values, given=False)
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from augkit import fields
-from augkit.engine.geometry.points import check_pairs
 from augkit.engine.planning.problems import data_error
 from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.engine.running.values import WrongShape, read, write
@@ -70,19 +69,21 @@ def put(workspace: Workspace, index: int, rows: Rows, results: list[Any], like: 
     except DataError as error:
         raise data_error(workspace, error.position or 0, index, error.reason) from None
     node = workspace.program.nodes[index]
-    if isinstance(node.type.field, fields.Keypoints):
-        for row, points in zip(rows.numbers.tolist(), results, strict=True):
-            try:
-                check_pairs(points, node.type.field)
-            except DataError as error:
-                raise data_error(workspace, row, index, error.reason) from None
-    elif isinstance(node.type.field, fields.Masks) and like is not None and node.op != "declare":
+    field = node.type.field or fields.Value()
+    for row, result in zip(rows.numbers.tolist(), results, strict=True):
+        try:
+            field.check_result(result)
+        except DataError as error:
+            raise data_error(workspace, row, index, error.reason) from None
+    if node.type.has_planes and like is not None and node.op != "declare":
         # With no objects, masks take the size of their frame, unless they tell one of their own.
         telling = [
             i for i, masks in enumerate(results) if not len(masks) and masks.shape[1] * masks.shape[2] > 1
         ]
         if telling:
-            set_sizes(workspace, workspace.ids(index, rows)[telling], [results[i].shape[1:] for i in telling])
+            set_sizes(
+                workspace, workspace.ids(index, rows)[telling], [results[i].shape[1:3] for i in telling]
+            )
 
 
 def set_sizes(workspace: Workspace, ids: np.ndarray, sizes: list[tuple[int, ...]]) -> None:

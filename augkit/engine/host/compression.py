@@ -8,7 +8,8 @@ from augkit.codecs.jpeg import libjpeg
 from augkit.engine.host.base import host_op
 from augkit.engine.running.render import OUT_OF_RANGE
 from augkit.errors import DataError
-from augkit.graph.rules.color import FLOAT_LIMIT, PEAKS
+from augkit.graph.rules.color import FLOAT_LIMIT
+from augkit.graph.types import PEAKS
 
 MAX_SIDE = 65500  # libjpeg's
 

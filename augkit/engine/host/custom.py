@@ -11,11 +11,11 @@ from augkit.backends.memory import is_on_device
 from augkit.engine.geometry.boxes import start_boxes
 from augkit.engine.host.base import arguments, batch_op, put, set_sizes
 from augkit.engine.inputs.binding import EXACT_INTEGERS
-from augkit.engine.inputs.samples import as_polygons, placed
+from augkit.engine.inputs.samples import placed
 from augkit.engine.planning.problems import data_error
 from augkit.engine.planning.workspace import Rows, Workspace
-from augkit.engine.running.values import shape_fits
 from augkit.errors import DataError
+from augkit.fields.arguments import shapes_agree
 from augkit.graph.types import Type
 
 
@@ -46,14 +46,14 @@ def _call(workspace: Workspace, index: int, rows: Rows) -> None:
 
 
 def _own_copy(value: Any, kind: Type, device: Device | None) -> Any:
-    if isinstance(kind.field, fields.Polygons):
-        return value.tolist()
     if is_on_device(value):
         return value.copy()
     if device and isinstance(value, np.ndarray) and value.dtype != object:
         return device.put([value])[0]
     if kind.dtype == "object" and isinstance(value, dict | list | set | bytearray | np.ndarray):
-        return copy.deepcopy(value)
+        return copy.deepcopy(
+            kind.field.to_user(value) if kind.field and isinstance(value, np.ndarray) else value
+        )
     return np.array(value, order="C") if isinstance(value, np.ndarray) else value
 
 
@@ -73,8 +73,7 @@ def _results(returned: Any, kinds: tuple[Type, ...], several: bool, device: Devi
 
 def _checked(result: Any, kind: Type) -> Any:
     """A copy, since the function may use its array again."""
-    if isinstance(kind.field, fields.Polygons):
-        return as_polygons(result)
+    result = kind.field.from_user(result) if kind.field else result
     if kind.dtype == "object" and not kind.shape:
         return result
     is_typed = hasattr(result, "dtype") and bool(kind.shape)
@@ -94,12 +93,12 @@ def _checked(result: Any, kind: Type) -> Any:
     if (
         not (array.dtype == kind.dtype or converts or kind.dtype == "object")
         or is_blank
-        or not shape_fits(array.shape, kind.shape)
+        or not shapes_agree(array.shape, kind.shape)
     ):
         got = "None" if result is None else Type(array.dtype.name, array.shape)
         if is_blank:
             raise DataError(f"returned {got}, which has no pixels")
-        shape = None if shape_fits(array.shape, kind.shape) else array.shape
+        shape = None if shapes_agree(array.shape, kind.shape) else array.shape
         field = (kind.field or fields.Value()).replace(dtype=array.dtype, shape=shape)
         remedy = "" if result is None else f" Mend it, or declare what it returns, as in returns=ak.{field}"
         raise DataError(f"returned {got}, but it is declared to return {kind}.{remedy}")

@@ -7,33 +7,29 @@ import numpy as np
 from augkit import fields
 from augkit.backends.memory import to_host
 from augkit.engine.geometry import boxes
-from augkit.engine.geometry.points import points_of, visible_rows
+from augkit.engine.geometry.points import locate
 from augkit.engine.host.annotations import mask_corners
 from augkit.engine.host.base import batch_op
+from augkit.engine.planning.records import Op
 from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.engine.running.render import store_pixels
 from augkit.engine.running.values import write
 from augkit.graph.types import Type
 
-SLACK = 1e-4  # pixels; a box of exactly the least size stays, whatever rounding it has met
-
 
 @batch_op("visible")
 def _visible(workspace: Workspace, index: int, rows: Rows) -> None:
     node = workspace.program.nodes[index]
-    kind, ids = node.args[0].type, workspace.ids(workspace.program.args[index][0], rows)
-    if not isinstance(kind.field, fields.Boxes):
-        write(workspace, index, rows, [visible_rows(workspace, link, kind) for link in ids.tolist()])
-        return
-    outlines = boxes.outlines_of(workspace, ids)
-    side = (outlines["bounds"][:, 2:] - outlines["bounds"][:, :2]).min(1)
-    stays = (side > SLACK) & (outlines["share"] > 0)
-    if node.attrs["at_output"]:
+    field, ids = node.args[0].type.field, workspace.ids(workspace.program.args[index][0], rows)
+    assert isinstance(field, fields.Points)
+    if isinstance(field, fields.Boxes):
+        outlines = boxes.outlines_of(workspace, ids)
         has_frame = np.repeat(workspace.heights[ids] > 0, workspace.counts[ids])
-        stays &= (side >= kind.field.min_size * has_frame - SLACK) & (
-            outlines["share"] >= kind.field.min_visible - 1e-9
-        )
-    write(workspace, index, rows, [kept.nonzero()[0].copy() for kept in boxes.split(workspace, ids, stays)])
+        kept = field.keeps(outlines["bounds"], outlines["share"], has_frame, node.attrs["at_output"])
+        stays = boxes.split(workspace, ids, kept)
+    else:
+        stays = [field.stays(locate(workspace, link, field)) for link in ids.tolist()]
+    write(workspace, index, rows, [part.nonzero()[0].copy() for part in stays])
 
 
 @batch_op("fit_boxes")
@@ -60,9 +56,10 @@ def _fit_boxes(workspace: Workspace, index: int, rows: Rows) -> None:
             workspace.widths[link] / workspace.widths[shape],
             workspace.heights[link] / workspace.heights[shape],
         ] * 2
-        shapes_now = (
-            to_host(workspace.values[shape]) if kind.is_pixels else points_of(workspace, shape, kind).xy
-        )
+        if isinstance(kind.field, fields.Points):
+            shapes_now = locate(workspace, shape, kind.field).xy
+        else:
+            shapes_now = to_host(workspace.values[shape])
         for row in np.flatnonzero(part["turned"]).tolist():
             if (bounds := _bounds(shapes_now[row], kind)) is not None:
                 part["bounds"][row] = np.multiply(bounds, scale)
@@ -85,10 +82,10 @@ def _bounds(shape: Any, kind: Type) -> list[float] | None:
 
 def had_shape(workspace: Workspace, link: int, row: int, kind: Type) -> bool:
     """An object that never had a mask keeps its box. One whose mask has left the frame is gone."""
-    if not kind.is_pixels:
-        return bool(points_of(workspace, link, kind).visibility[row])
+    if isinstance(kind.field, fields.Points):
+        return bool(locate(workspace, link, kind.field).shown[row])
     while (parent := workspace.links["parent"][link]) >= 0:
-        if workspace.program.nodes[workspace.links["instruction"][link]].op == "take_objects":
+        if workspace.op_of(link) == Op.TAKE:
             row = workspace.values[workspace.operand(link, 1)][row]
         link = int(parent)
     if link in workspace.states:  # eager mode has stored the masks, and remembers

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from augkit import fields
+from augkit.backends.memory import to_host
 from augkit.codecs import Encoded
 from augkit.engine.geometry.boxes import start_boxes
-from augkit.engine.geometry.points import check_points
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.values import write
 from augkit.errors import DataError
@@ -38,12 +38,11 @@ def bind_inputs(workspace: Workspace, columns: Mapping[Key, list[Any]], *, vette
             if frame is None or _frame_rank(kind) < _frame_rank(program.types[frame]):
                 frame = index
     for key, index in program.inputs.items():
-        if program.types[index].is_points or isinstance(program.types[index].field, fields.Masks):
-            try:
-                _place(workspace, index, columns[key], frame)
-            except DataError as error:
-                error.field = key
-                raise
+        try:
+            _place(workspace, index, columns[key], frame)
+        except DataError as error:
+            error.field = key
+            raise
     return True
 
 
@@ -80,24 +79,25 @@ def _measure_encoded(workspace: Workspace, index: int, values: list[Any]) -> Non
     if rows:
         ids = workspace.ids(index, workspace.rows)[rows]
         sizes = np.array([values[row].shape[:2] for row in rows])
-        for name, column in zip(("height", "width"), sizes.T, strict=True):
-            workspace.frames[name][ids] = workspace.frames[f"source_{name}"][ids] = column
+        workspace.set_source_sizes(ids, *sizes.T)
         workspace.links["channels"][ids] = workspace.program.types[index].channels
 
 
 def _place(workspace: Workspace, index: int, values: list[Any], frame: int | None) -> None:
+    """Put annotations on the sample's picture, and have their field check them."""
     kind = workspace.program.types[index]
-    if frame is not None:
+    if frame is not None and (kind.is_points or kind.has_planes):
         workspace.place(index, workspace.rows, frame)
     if isinstance(kind.field, fields.Boxes):
         start_boxes(workspace, workspace.ids(index, workspace.rows), kind.field, values, given=True)
-    elif kind.is_points:
-        for row, value in enumerate(values):
-            try:
-                check_points(value, kind)
-            except DataError as error:
-                error.position = row
-                raise
+    if kind.field is None or type(kind.field).check is fields.Field.check:
+        return
+    for row, value in enumerate(values):
+        try:
+            kind.field.check(value.decode() if isinstance(value, Encoded) else to_host(value))
+        except DataError as error:
+            error.position = row
+            raise
 
 
 def bind_concrete(workspace: Workspace, key: Key, column: list[Concrete]) -> None:

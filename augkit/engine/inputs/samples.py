@@ -1,11 +1,9 @@
 """Users' samples: decide what each value is, and bring it into the one form that the engine takes."""
 
-import os
-import sys
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -13,24 +11,14 @@ from augkit import codecs, fields
 from augkit.backends.interface import Device
 from augkit.backends.memory import contiguous, is_on_device, to_host
 from augkit.errors import ConfigError, DataError, TraceError
-from augkit.fields import DEFAULT_FIELDS, Field
+from augkit.fields import Field
 from augkit.fields.forms import Key, form_of, items_of
-from augkit.graph.rules.geometry import declared_type
-from augkit.graph.types import IMAGE_DTYPES, Type
+from augkit.fields.grids import IMAGE_DTYPES
+from augkit.fields.inference import NUMBERS, TEXT, infer_field, is_decodable, is_pil
+from augkit.graph.types import Type
 
 Declarations = Mapping[Key, Field]
 TypedColumns = dict[Key, tuple[Type, list[Any]]]
-_TEXT = (str, bytes, os.PathLike, type(None))
-_NUMBER = (bool, int, float, np.bool_, np.number)
-_DECODABLE = (fields.Image, fields.Mask, fields.Raster)
-# What stands for no objects at all, when nothing else tells the dtype and the other axes.
-_EMPTY: dict[type[Field], Type] = {
-    fields.Masks: Type("uint8", (None, None, None)),
-    fields.Boxes: Type("float32", (None, 4)),
-    fields.RotatedBoxes: Type("float32", (None, 5)),
-    fields.Keypoints: Type("float32", (None, 2)),
-    fields.PerObject: Type("int64", (None,)),
-}
 
 
 def columns_of(samples: Sequence[Any]) -> tuple[str, dict[Key, list[Any]]]:
@@ -80,7 +68,7 @@ def typed_columns(
     result = {}
     for key, values in columns.items():
         try:
-            field = _field(form, key, values[0], declared)
+            field = infer_field(form, key, values[0], declared) or _undeclared(form, key, values[0])
             if any(map(is_on_device, values)):
                 values = [placed(value, field, device) for value in values]
             result[key] = _typed_column(values, field, earlier.get(key))
@@ -100,45 +88,18 @@ def values_of(typed: TypedColumns) -> dict[Key, list[Any]]:
 
 def placed(value: Any, field: Field | None, device: Device | None) -> Any:
     """Pixels on the pipeline's device stay there. Planning reads all else, on the host."""
-    if device and isinstance(field, fields.PIXEL_FIELDS) and is_on_device(value):
+    if device and isinstance(field, fields.Grid) and is_on_device(value):
         return device.adopt(value)
     return to_host(value)
 
 
-def _is_scalar(value: Any) -> bool:
-    return isinstance(value, _NUMBER + _TEXT) or getattr(value, "ndim", None) == 0
-
-
-def _field(form: str, key: Key, value: Any, declared: Declarations) -> Field:
-    if key in declared:
-        return declared[key]
-    if form == "dict":
-        field = DEFAULT_FIELDS.get(str(key))
-        if field is not None:
-            return fields.Label() if isinstance(field, fields.PerObject) and _is_scalar(value) else field
-    elif key == 0 and (
-        form == "bare" or codecs.is_encoded(value) or _is_pil(value) or getattr(value, "ndim", 0) > 1
-    ):
-        return declared.get("image", fields.Image())
-    elif (
-        key == 1
-        and _is_scalar(value)
-        and (isinstance(value, int) or "int" in str(getattr(value, "dtype", "")))
-    ):
-        return declared.get("label", fields.Label())
-    if _is_scalar(value) or codecs.is_encoded(value):
-        return fields.Value()
+def _undeclared(form: str, key: Key, value: Any) -> NoReturn:
     guess = "ak.Boxes()" if "box" in str(key) else "ak.Mask()" if "mask" in str(key) else "ak.PerObject()"
     example = f"fields={{{key!r}: {guess}}}" if form == "dict" else f"fields=[ak.Image(), {guess}, ...]"
     raise DataError(
         f"it is a {type(value).__name__} with no declaration, so it could fall out of step with the image. "
         f"Say what it is, as in Pipeline(..., {example}), or declare ak.Value() to pass it through."
     )
-
-
-def _is_pil(value: object) -> bool:
-    module = sys.modules.get("PIL.Image")
-    return isinstance(value, getattr(module, "Image", ()))
 
 
 def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tuple[Type, list[Any]]:
@@ -149,7 +110,7 @@ def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tupl
         except DataError as error:
             error.position = position
             raise
-    has_rows = type(field) in _EMPTY
+    has_rows = field.per_object or isinstance(field, fields.Points)
     if isinstance(field, fields.Value):  # [] tells no dtype, so it takes that of the others
         empties = [isinstance(value, list | tuple) and not value for value in values]
         has_rows = any(empties) and not all(empties) and all(getattr(x, "ndim", 0) for x in converted)
@@ -170,8 +131,8 @@ def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tupl
     ):
         kind = _common_type(converted, [0], field)
     else:
-        empty = _EMPTY[type(field)]
-        kind = declared_type(Type(field.dtype or empty.dtype, field.shape or empty.shape), field)
+        dtype, shape = field.usual
+        kind = Type(field.dtype or dtype, field.shape or shape).as_field(field)
     for position in telling if kind.dtype == "uint64" else ():
         if np.any(converted[position] < 0):
             raise DataError("it is negative, but others in its batch are uint64.", position=position)
@@ -189,7 +150,7 @@ def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tupl
 
 def _no_rows(value: np.ndarray, kind: Type) -> np.ndarray:
     """Masks of no objects keep the size that they tell, which may be all that the sample has."""
-    told = value.shape[1:] if kind.is_pixels and value.ndim == 3 else [0] * len(kind.shape[1:])
+    told = value.shape[1:] if kind.is_pixels and value.ndim == len(kind.shape) else [0] * len(kind.shape[1:])
     sizes = (n or size or int(kind.is_pixels) for n, size in zip(kind.shape[1:], told, strict=True))
     return np.zeros([0, *sizes], kind.dtype)
 
@@ -197,18 +158,17 @@ def _no_rows(value: np.ndarray, kind: Type) -> np.ndarray:
 def _sort_of(value: Any, field: Field) -> Hashable:
     """What values must share to be in one column: not their sizes, but their dtype and channels."""
     shape = getattr(value, "shape", ())
-    channels = shape[2:] if isinstance(field, fields.PIXEL_FIELDS) else shape[1:]
-    is_masks = isinstance(field, fields.Masks)
-    return str(getattr(value, "dtype", type(value))), len(shape), () if is_masks else channels
+    fixed = field.varying(shape) if isinstance(field, fields.Grid) else shape[1:]
+    return str(getattr(value, "dtype", type(value))), len(shape), fixed
 
 
 def _common_type(values: list[Any], positions: list[int], field: Field) -> Type:
     seen: set[tuple[Any, ...]] = set()
-    common, any_size = None, isinstance(field, _DECODABLE) and field.shape is None
+    common, any_size = None, is_decodable(field) and field.shape is None
     for position in positions:
         value = values[position]
         try:
-            is_numeric = isinstance(value, (np.ndarray, codecs.Encoded, *_NUMBER)) or is_on_device(value)
+            is_numeric = isinstance(value, (np.ndarray, codecs.Encoded, *NUMBERS)) or is_on_device(value)
             dtype = (
                 (value.dtype if hasattr(value, "dtype") else np.result_type(value))
                 if is_numeric
@@ -232,26 +192,17 @@ def _common_type(values: list[Any], positions: list[int], field: Field) -> Type:
 def _type_of(dtype: np.dtype, shape: tuple[int, ...], field: Field) -> Type:
     if dtype.kind not in "biufO" or dtype.itemsize > 8:
         raise DataError(f"its dtype {dtype} is not supported")
-    if isinstance(field, fields.PIXEL_FIELDS) and len(shape) > 1:
+    if isinstance(field, fields.Grid) and len(shape) > 1:
         _check_pixels(shape, field)
-    kind = declared_type(Type(dtype.name, shape), field)
-    if isinstance(field, fields.Label) or not shape:
-        return kind
-    if kind.is_pixels:
-        kind = kind.with_size(None, None)
-    if isinstance(field, fields.Value):
-        kind = replace(kind, shape=(None,) * len(shape))
-    elif kind.is_per_object or kind.is_points:
-        kind = replace(kind, shape=(None, *kind.shape[1:]))
+    kind = Type(dtype.name, shape).as_field(field)
     if field.shape is None:
-        return kind
-    return replace(
-        kind, shape=tuple(a if b is None else b for a, b in zip(kind.shape, field.shape, strict=True))
-    )
+        return replace(kind, shape=field.varying(kind.shape))
+    sizes = zip(field.varying(kind.shape), field.shape, strict=True)
+    return replace(kind, shape=tuple(size if declared is None else declared for size, declared in sizes))
 
 
 def _check_pixels(shape: tuple[int, ...], field: Field) -> None:
-    if 0 in shape and not (isinstance(field, fields.Masks) and shape[0] == 0):
+    if 0 in shape and not (field.per_object and shape[0] == 0):
         raise DataError(f"it has no pixels: its shape is {shape}")
     if isinstance(field, fields.Image) and len(shape) == 3 and field.shape is None:
         first, height, last = shape
@@ -277,22 +228,21 @@ def _joined(first: Type, second: Type) -> Type:
 def _converted(value: Any, field: Field) -> Any:
     if is_on_device(value):
         return _declared_dtype(value, field, is_list=False)
-    if isinstance(field, _DECODABLE) and not isinstance(value, np.ndarray):
+    if is_decodable(field) and not isinstance(value, np.ndarray):
         if codecs.is_encoded(value):
             return codecs.open_encoded(value, field)
         if isinstance(value, str):
             raise DataError("it is a string. To have a file read, give pathlib.Path(name).")
-        value = codecs.from_pil(value, field) if _is_pil(value) else value
-    if isinstance(field, fields.Polygons):
-        return as_polygons(value)
-    if isinstance(value, _TEXT) and not isinstance(field, fields.Value | fields.Label):
+        value = codecs.from_pil(value, field) if is_pil(value) else value
+    value = field.from_user(value)
+    if isinstance(value, TEXT) and not isinstance(field, fields.Value | fields.Label):
         raise DataError(f"it is {value!r:.40}, but it must be an array. Where there are no objects, give [].")
-    is_opaque = not (isinstance(value, (list, tuple, *_NUMBER)) or hasattr(value, "__array__"))
-    if isinstance(value, _TEXT) or (is_opaque and isinstance(field, fields.Value)):
+    is_opaque = not (isinstance(value, (list, tuple, *NUMBERS)) or hasattr(value, "__array__"))
+    if isinstance(value, TEXT) or (is_opaque and isinstance(field, fields.Value)):
         return value
     if is_opaque and not isinstance(value, Sequence):
         raise DataError(f"it is a {type(value).__name__}, which is no {type(field).__name__}. Give an array.")
-    if isinstance(value, _NUMBER) and field.dtype is None:
+    if isinstance(value, NUMBERS) and field.dtype is None:
         return value
     return _declared_dtype(_as_array(value, field), field, is_list=isinstance(value, list | tuple))
 
@@ -313,10 +263,11 @@ def _declared_dtype(array: np.ndarray, field: Field, *, is_list: bool) -> Any:
     dtype = field.dtype
     if array.dtype == object:
         return array if array.ndim else _converted(array.item(), field)
-    if dtype is None and is_list and isinstance(field, fields.POINT_FIELDS):
+    if dtype is None and is_list and isinstance(field, fields.Points):
         dtype = "float32"
     if (
-        isinstance(field, fields.Image | fields.Raster)
+        isinstance(field, fields.Grid)
+        and field.continuous
         and array.dtype == np.float64
         and dtype in (None, "float32")
     ):
@@ -330,17 +281,3 @@ def _declared_dtype(array: np.ndarray, field: Field, *, is_list: bool) -> Any:
         if array.dtype.kind != "f" and not np.array_equal(before, array):
             raise DataError(f"it is declared as {dtype}, which cannot hold its {before.dtype} values.")
     return array if array.ndim else array[()]
-
-
-def as_polygons(value: Any) -> np.ndarray:
-    """An array with a list of rings for each object. Rows of NaN, which pad batches, are left out."""
-    try:
-        objects = [[np.array(ring, np.float32) for ring in rings] for rings in value]
-    except (TypeError, ValueError):
-        objects = [[np.zeros(0, np.float32)]]
-    if any(
-        ring.ndim != 2 or ring.shape[1] != 2 or np.isinf(ring).any() for rings in objects for ring in rings
-    ):
-        raise DataError("polygons must be a list with, for each object, a list of finite M×2 rings.")
-    trimmed = ([ring[~np.isnan(ring).any(1)] for ring in rings] for rings in objects)
-    return np.fromiter(([ring for ring in rings if len(ring)] for rings in trimmed), object, len(objects))

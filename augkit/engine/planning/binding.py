@@ -104,6 +104,7 @@ def _read_header(array: Address, layout: int, link: Record) -> None:
     link.count = shape[0] if rank else 0
     if layout == Layout.PLANES:
         link.frame.height, link.frame.width = shape[1], shape[2]
+        link.channels = shape[3] if rank > 3 else 1
     elif layout <= Layout.PICTURE and rank:
         link.frame.height, link.frame.width = (1, shape[0]) if rank == 1 else (shape[0], shape[1])
         link.channels = shape[2] if rank > 2 else 1

@@ -8,14 +8,13 @@ import numpy as np
 from augkit import fields
 from augkit.engine.effects import EFFECTS, Effect, Term
 from augkit.engine.planning.records import ANY, CONSTANT_BORDER, INSTRUCTION, MAX_RANK, NO_KERNEL, Layout, Op
-from augkit.errors import ConfigError
 from augkit.fields.forms import Key
+from augkit.fields.grids import IMAGE_DTYPES
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import Node, NodeTable, reachable
-from augkit.graph.rules.color import colors_of, peak_of
 from augkit.graph.rules.control import DRAWS
 from augkit.graph.rules.numbers import ELEMENTWISE
-from augkit.graph.types import IMAGE_DTYPES, Type
+from augkit.graph.types import Type
 from augkit.plan.tables import Border, Dtype, Interpolation, Sampler
 
 # For each move, how many arguments come before the fill.
@@ -153,9 +152,10 @@ class Program:
         field, fixed = node.type.field, MOVES[node.op]
         interpolation = node.attrs.get("interpolation", "nearest")
         border = node.attrs.get("border", "constant")
-        if not node.type.is_image:
-            interpolation = getattr(field, "interpolation", "nearest")
-            args = [*args[:fixed], self._constant(checked_fill(node.type))]
+        if not isinstance(field, fields.Grid):
+            interpolation, args = "nearest", args[:fixed]
+        elif not node.type.is_image:
+            interpolation, args = field.interpolation, [*args[:fixed], self._constant(node.type.padding)]
         if node.op == "displace":
             args[1] = self._store(node.args[1])
         return self._emit(
@@ -166,7 +166,7 @@ class Program:
             interpolation=Interpolation[interpolation.upper()],
             antialias=interpolation == "area" or node.attrs.get("antialias", False),
             border=CONSTANT_BORDER if border == "constant" else Border[border.upper()],
-            peak=peak_of(node.type),
+            peak=node.type.peak,
         )
 
     def _effects(self, node: Node, index: int) -> int:
@@ -192,33 +192,15 @@ class Program:
                 table_size=effect.table_size,
                 same_size=effect.same_size,
                 commutes=effect.commutes,
-                colors=colors_of(image) if image.is_image else image.channels,
-                peak=effect.peak or peak_of(image),
+                colors=image.colors if image.is_image else image.channels,
+                peak=effect.peak or image.peak,
             )
         return index
 
 
-def checked_fill(kind: Type) -> float:
-    """The fill of a mask or a raster, which its dtype must be able to hold."""
-    fill, dtype = getattr(kind.field, "fill", 0), np.dtype(kind.dtype)
-    if fill and dtype.kind != "f":
-        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        if not (low <= fill <= high and float(fill).is_integer()):
-            raise ConfigError(
-                f"{kind.field} cannot be filled: its values are {dtype}. Change the fill or the dtype."
-            )
-    return fill
-
-
-def stored_shape(kind: Type) -> fields.Shape:
-    """The engine keeps channels last. Channels first is only how a value is handed out."""
-    shape = kind.shape
-    return (*shape[:-3], *shape[-2:], shape[-3]) if kind.channels_first else shape
-
-
 def _is_pixel_cast(node: Node) -> bool:
     kinds = (node.type, node.args[0].type)
-    return all(isinstance(k.field, fields.Image | fields.Raster) and k.dtype in IMAGE_DTYPES for k in kinds)
+    return all(k.is_continuous and k.dtype in IMAGE_DTYPES for k in kinds)
 
 
 def _dimension(kind: Type, axis: int) -> Op | None:
@@ -229,11 +211,11 @@ def _dimension(kind: Type, axis: int) -> Op | None:
 
 
 def _array_columns(kind: Type) -> dict[str, Any]:
-    dtype, shape = np.dtype(kind.dtype), stored_shape(kind)
+    dtype, shape = np.dtype(kind.dtype), kind.stored_shape
     if kind.is_points:
-        layout = Layout.NORMALIZED_POINTS if getattr(kind.field, "normalized", False) else Layout.POINTS
+        layout = Layout.NORMALIZED_POINTS if kind.normalized else Layout.POINTS
     elif kind.is_pixels and not kind.is_stack:
-        layout = Layout.PLANES if isinstance(kind.field, fields.Masks) else Layout.PICTURE
+        layout = Layout.PLANES if kind.has_planes else Layout.PICTURE
     else:
         layout = Layout.OTHER
     return {

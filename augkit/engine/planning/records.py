@@ -107,7 +107,7 @@ class Problem(IntEnum):
 class Layout(IntEnum):
     OTHER = 0
     PICTURE = 1  # height × width, with or without channels
-    PLANES = 2  # objects × height × width
+    PLANES = 2  # a picture for each object
     POINTS = 3
     NORMALIZED_POINTS = 4
 

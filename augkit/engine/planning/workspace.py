@@ -10,7 +10,7 @@ from augkit.backends.memory import device_address, is_on_device
 from augkit.engine.planning.binding import bind, place
 from augkit.engine.planning.program import Program
 from augkit.engine.planning.records import LINK, MACHINE, Op
-from augkit.fields import Masks
+from augkit.graph.types import Type
 from augkit.native.memory import address_of
 from augkit.plan.tables import Plan
 
@@ -128,21 +128,22 @@ class Workspace:
         )
         self.values.update(zip(ids, values, strict=True))
         if vetted and self.backend.device and self.program.types[index].is_pixels:
-            self._bind_on_device(ids, values, isinstance(self.program.types[index].field, Masks))
+            self._bind_on_device(ids, values, self.program.types[index])
         return True
 
-    def _bind_on_device(self, ids: Sequence[int], values: list[Any], has_planes: bool) -> None:
+    def _bind_on_device(self, ids: Sequence[int], values: list[Any], kind: Type) -> None:
         """Compiled code reads only NumPy's headers."""
-        found = [
-            (link, device_address(x), *x.shape, 1)[:5]
-            for link, x in zip(ids, values, strict=True)
-            if is_on_device(x)
-        ]
-        links, addresses, *shape = np.array(found, np.int64).reshape(-1, 5).T
-        self.links["address"][links], self.counts[links] = addresses, shape[0]
-        self.links["channels"][links] = 1 if has_planes else shape[2]
-        for name, sides in zip(("height", "width"), shape[has_planes:], strict=False):
-            self.frames[name][links] = self.frames[f"source_{name}"][links] = sides
+        size = slice(len(kind.leading), len(kind.leading) + 2)
+        pairs = zip(ids, values, strict=True)
+        found = [(link, device_address(x), len(x), *x.shape[size]) for link, x in pairs if is_on_device(x)]
+        links, addresses, counts, heights, widths = np.array(found, np.int64).reshape(-1, 5).T
+        self.links["address"][links], self.links["channels"][links] = addresses, kind.channels
+        self.counts[links] = counts
+        self.set_source_sizes(links, heights, widths)
+
+    def set_source_sizes(self, ids: np.ndarray, heights: np.ndarray, widths: np.ndarray) -> None:
+        self.heights[ids] = self.frames["source_height"][ids] = heights
+        self.widths[ids] = self.frames["source_width"][ids] = widths
 
     def place(self, index: int, rows: Rows, like: int) -> None:
         place.call(self.address, index, rows.address, len(rows.numbers), like)
@@ -150,6 +151,10 @@ class Workspace:
     def maker(self, link: int) -> tuple[int, int]:
         """The row and the instruction that made a link."""
         return int(link // self.program.slots), int(self.links["instruction"][link])
+
+    def op_of(self, link: int) -> int:
+        """The `Op` that made a link."""
+        return self.program.instructions["op"][self.links["instruction"][link]]
 
     def operand(self, link: int, position: int) -> int:
         """The link that is an argument of this one's instruction."""

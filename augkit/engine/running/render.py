@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from augkit import fields
 from augkit.engine.fusing.fuser import Fused, Target, fuse_plan
 from augkit.engine.planning.problems import data_error
 from augkit.engine.planning.workspace import Workspace
@@ -17,9 +16,9 @@ OUT_OF_RANGE = (
 
 
 def stored_size(kind: Type, count: int, height: int, width: int) -> tuple[int, ...]:
-    if isinstance(kind.field, fields.Masks):
-        return count, height, width
-    return (height, width) if len(kind.shape) == 2 else (height, width, kind.channels)
+    """The shape of one view, with its channels last."""
+    plane = (height, width) if len(kind.shape) == len(kind.leading) + 2 else (height, width, kind.channels)
+    return (count, *plane) if kind.has_planes else plane
 
 
 def store_pixels(workspace: Workspace, kind: Type, ids: np.ndarray) -> None:

@@ -9,7 +9,8 @@ from augkit.backends.memory import contiguous, to_host
 from augkit.engine.geometry.boxes import read_boxes, start_boxes
 from augkit.engine.geometry.points import read_points
 from augkit.engine.planning.workspace import Rows, Workspace
-from augkit.engine.running.render import store_pixels
+from augkit.engine.running.render import store_pixels, stored_size
+from augkit.fields.arguments import shapes_agree
 from augkit.graph.types import Type
 
 
@@ -23,16 +24,19 @@ def read(workspace: Workspace, index: int, rows: Rows, kind: Type, *, anywhere: 
     ids = workspace.ids(index, rows)
     if isinstance(kind.field, fields.Boxes):
         return read_boxes(workspace, ids, kind)
-    if kind.is_points:
-        return [read_points(workspace, link, kind) for link in ids.tolist()]
+    if isinstance(kind.field, fields.Points):
+        return [read_points(workspace, link, kind.field, kind.dtype) for link in ids.tolist()]
     if kind.is_pixels:
         store_pixels(workspace, kind, ids)
     values = [taken(workspace, link) for link in ids.tolist()]
     if workspace.backend.device and not anywhere:  # otherwise pixels may be cupy arrays
         values = list(map(to_host, values))
-    if isinstance(kind.field, fields.Masks):  # with no objects, an array may not have told its size
+    if kind.has_planes:  # with no objects, an array may not have told its size
         sizes = zip(workspace.heights[ids].tolist(), workspace.widths[ids].tolist(), strict=True)
-        return [masks.reshape(len(masks), *size) for masks, size in zip(values, sizes, strict=True)]
+        return [
+            masks.reshape(stored_size(kind, len(masks), *size))
+            for masks, size in zip(values, sizes, strict=True)
+        ]
     return [np.moveaxis(value, -1, -3) for value in values] if kind.channels_first else values
 
 
@@ -70,20 +74,12 @@ def write(workspace: Workspace, index: int, rows: Rows, values: list[Any], like:
         start_boxes(workspace, workspace.ids(index, rows), kind.field, values, given=False)
 
 
-def shape_fits(shape: tuple[int, ...], expected: fields.Shape) -> bool:
-    return len(shape) == len(expected) and all(
-        n in (None, size) for n, size in zip(expected, shape, strict=True)
-    )
-
-
 def _check_shapes(values: list[np.ndarray], kind: Type) -> None:
     """Kernels trust types, so nothing that contradicts its type gets a link."""
     for position, value in enumerate(values):
         shape = np.moveaxis(value, -1, -3).shape if kind.channels_first else value.shape
-        is_blank = (
-            kind.is_pixels and 0 in shape and not (isinstance(kind.field, fields.Masks) and not shape[0])
-        )
-        if is_blank or not shape_fits(shape, kind.shape):
+        is_blank = kind.is_pixels and 0 in shape and not (kind.has_planes and not shape[0])
+        if is_blank or not shapes_agree(shape, kind.shape):
             raise WrongShape(
                 position,
                 f"has the shape {shape}, " + ("with no pixels" if is_blank else f"not that of {kind}"),

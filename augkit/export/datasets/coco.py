@@ -130,9 +130,7 @@ class CocoWriter(Writer):
 
     def _points(self, sample: Sample, key: str, row: int) -> dict[str, Any]:
         points = sample[key][row].astype(np.float64)
-        pixels = points[:, :2] * (
-            self.width_and_height(sample) if getattr(self.types[key].field, "normalized", False) else 1
-        )
+        pixels = points[:, :2] * (self.width_and_height(sample) if self.types[key].normalized else 1)
         flags = np.where(np.isfinite(points).all(1), np.ceil(points[:, 2]) if points.shape[1] > 2 else 2, 0)
         triples = [
             (*_rounded(xy), int(flag)) if flag > 0 else (0, 0, 0)

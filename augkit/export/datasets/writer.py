@@ -13,7 +13,7 @@ from PIL import Image
 
 from augkit import fields as F
 from augkit.errors import ConfigError, DataError
-from augkit.fields.box_formats import to_corners
+from augkit.fields.boxes import to_corners
 from augkit.graph.types import Type
 
 Sample = Mapping[str, Any]

@@ -7,10 +7,11 @@ import numpy as np
 
 from augkit import fields
 from augkit.errors import TraceError
+from augkit.fields.grids import IMAGE_DTYPES
 from augkit.graph.nodes import Node, primitive
 from augkit.graph.rules.control import need_numbers, static_int
 from augkit.graph.rules.numbers import broadcast, common_dtype, operand_type
-from augkit.graph.types import BOOL, FLOAT, IMAGE_DTYPES, INT, Type
+from augkit.graph.types import BOOL, FLOAT, INT, Type
 
 REDUCTIONS = ("mean", "std", "sum", "min", "max", "any", "all", "argmax")
 WHOLE = (None, None, None)  # the pattern of `:`
@@ -197,9 +198,11 @@ def _indexed(x: Type, shape: fields.Shape, sources: list[int | None], sliced: se
         plane = [x.height_axis, x.height_axis + 1]
         if not sliced.issuperset(plane):
             return _raw(x.dtype, shape)
-        if isinstance(x.field, fields.Masks):
-            field = {(1, 2): fields.Mask(), (0, 1, 2): x.field}.get(tuple(sources))  # type: ignore[arg-type]
-            return replace(x, shape=shape, field=field)
+        if x.has_planes:
+            if sources == list(range(len(x.shape))) and shape[3:] == x.shape[3:]:
+                return replace(x, shape=shape)
+            is_one_mask = isinstance(x.field, fields.Masks) and sources == [1, 2]
+            return replace(x, shape=shape, field=fields.Mask() if is_one_mask else None)
         if x.is_stack and sources == [1, 2, 3] and untouched:
             return replace(x, shape=shape)
         if x.channels_first and not x.is_stack and sources == [0, 1, 2] and shape[0]:

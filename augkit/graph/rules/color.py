@@ -5,33 +5,14 @@ Each takes an image, then numbers. Amounts are shares of white, and lists run in
 
 from dataclasses import replace
 
-from augkit import fields
 from augkit.errors import TraceError
+from augkit.fields.grids import IMAGE_DTYPES
 from augkit.graph.nodes import Node, primitive
 from augkit.graph.rules.control import need_numbers
-from augkit.graph.types import IMAGE_DTYPES, Type
+from augkit.graph.types import PEAKS, Type
 
-PEAKS = {"uint8": 255.0, "uint16": 65535.0}
 MAX_TILES = 64  # along each side, for CLAHE
 FLOAT_LIMIT = 2.0  # a float beyond it is in other units than 0 to 1. Below it, resampling may have overshot
-
-
-def peak_of(image: Type) -> float:
-    """The value of white."""
-    return PEAKS.get(image.dtype, 1.0)
-
-
-def colors_of(image: Type) -> int:
-    """How many leading channels are colours. A channel after them is alpha."""
-    if not isinstance(image.field, fields.Image):
-        return image.channels
-    if image.channels == 4 and image.field.color != "gray":
-        return 3
-    return 1 if image.channels == 2 and image.field.color == "unchanged" else image.channels
-
-
-def is_bgr(image: Type) -> bool:
-    return isinstance(image.field, fields.Image) and image.field.color == "bgr" and colors_of(image) == 3
 
 
 def need_image(op: str, image: Node, *numbers: Node) -> Type:
@@ -62,7 +43,7 @@ def need_count(op: str, numbers: tuple[Node, ...], count: int) -> None:
 
 
 def _need_rgb(op: str, image: Type, *, or_gray: bool) -> None:
-    if colors_of(image) != 3 and not (or_gray and colors_of(image) == 1):
+    if image.colors != 3 and not (or_gray and image.colors == 1):
         raise TraceError(
             f"{op} works only on RGB{' and gray' if or_gray else ''} images, and this one has "
             f"{image.channels} channel(s). Drop the step, or name the RGB images with only="
@@ -74,14 +55,14 @@ def _need_pairs(op: str, image: Type, numbers: tuple[Node, ...], *counts: int) -
     if len(numbers) % 2 or len(numbers) // 2 not in counts:
         wanted = "an RGB image" if len(numbers) == 6 else f"{len(numbers) // 2} channels"
         raise TraceError(
-            f"{op} got values for {wanted}, and this image has {colors_of(image)} colour channel(s). "
+            f"{op} got values for {wanted}, and this image has {image.colors} colour channel(s). "
             "Give one value or one for each of them, or name the images that the step is for with only="
         )
 
 
 def _lengths(image: Type) -> tuple[int, ...]:
     """Those of a list of values that may cover alpha. For a gray image, three values are averaged."""
-    return 1, colors_of(image), image.channels, 3 if colors_of(image) == 1 else 1
+    return 1, image.colors, image.channels, 3 if image.colors == 1 else 1
 
 
 def register_recoloring(op: str, count: int, *, rgb: bool = False, or_gray: bool = True) -> None:
@@ -112,14 +93,14 @@ register_recoloring("autocontrast", 0)
 @primitive("scale_colors")
 def _scale_colors(image: Node, *scales_and_shifts: Node) -> Type:
     kind = need_colors("scale_colors", image, *scales_and_shifts)
-    _need_pairs("scale_colors", kind, scales_and_shifts, 1, colors_of(kind))
+    _need_pairs("scale_colors", kind, scales_and_shifts, 1, kind.colors)
     return kind
 
 
 @primitive("tone_curve")
 def _tone_curve(image: Node, *lows_and_highs: Node) -> Type:
     kind = need_colors("tone_curve", image, *lows_and_highs)
-    _need_pairs("tone_curve", kind, lows_and_highs, 1, colors_of(kind))
+    _need_pairs("tone_curve", kind, lows_and_highs, 1, kind.colors)
     return kind
 
 
@@ -137,7 +118,7 @@ def _blend(image: Node, other: Node, weight: Node) -> Type:
     first, second = need_image("blend", image, weight), need_image("blend", other)
 
     def units(kind: Type) -> str:
-        notes = ", BGR" * is_bgr(kind) + ", normalized" * kind.standardized
+        notes = ", BGR" * kind.is_bgr + ", normalized" * kind.standardized
         return f"{kind.channels} channel(s) of {kind.dtype}{notes}"
 
     if units(first) != units(second):

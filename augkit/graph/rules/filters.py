@@ -2,7 +2,7 @@
 
 from augkit.errors import TraceError
 from augkit.graph.nodes import Node, primitive
-from augkit.graph.rules.color import colors_of, need_colors, need_count, need_image, register_recoloring
+from augkit.graph.rules.color import need_colors, need_count, need_image, register_recoloring
 from augkit.graph.types import Type
 
 BORDERS = ("constant", "edge", "reflect", "symmetric")
@@ -67,7 +67,7 @@ def _speckle_noise(image: Node, *numbers: Node, per_channel: bool) -> Type:
 def _jpeg(image: Node, quality: Node, *, colors: int, bgr: bool) -> Type:
     """The attrs repeat what the image's type says, since a host op sees only the values."""
     kind = need_colors("jpeg", image, quality)
-    if colors != colors_of(kind) or colors not in (1, 3):
+    if colors != kind.colors or colors not in (1, 3):
         raise TraceError(f"jpeg works only on RGB and gray images, and this one has {kind.channels} channels")
     if kind.channels_first:
         raise TraceError("jpeg needs channels last; move it ahead of channels_first with `before`")

@@ -5,9 +5,10 @@ from dataclasses import replace
 from augkit import fields
 from augkit.errors import TraceError, check_choice
 from augkit.fields import INTERPOLATIONS, Field
+from augkit.fields.grids import IMAGE_DTYPES
 from augkit.graph.nodes import Node, primitive
 from augkit.graph.rules.control import need_numbers, static_int
-from augkit.graph.types import BOOL, IMAGE_DTYPES, INT, Type
+from augkit.graph.types import BOOL, INT, Type
 
 BORDERS = ("constant", "edge", "reflect", "symmetric")
 TRANSFORM_SIZE = 13  # a 3×3 matrix from the source's pixels, the source's size, and the present size
@@ -30,7 +31,7 @@ def _moved(x: Node, *numbers: Node, fill: tuple[Node, ...] = ()) -> Type:
 
 def _resampled(x: Type, interpolation: str) -> Type:
     check_choice("interpolation", interpolation, INTERPOLATIONS)
-    smooth = isinstance(x.field, fields.Raster) and x.field.interpolation != "nearest"
+    smooth = isinstance(x.field, fields.Grid) and x.field.interpolation != "nearest"
     if smooth and x.dtype not in IMAGE_DTYPES:
         raise TraceError(f"{x} cannot be interpolated; cast it to float32, or declare it as nearest")
     return x
@@ -139,51 +140,7 @@ def _declare(x: Node, *frame: Node, field: Field, own_frame: bool = False, final
         need_spatial(frame[0])
     else:
         need_numbers(*frame)
-    if len(frame) > 2 or (isinstance(field, fields.POINT_FIELDS) and not frame and not x.type.is_points):
+    if len(frame) > 2 or (isinstance(field, fields.Points) and not frame and not x.type.is_points):
         raise TraceError("points need a frame: pass frame=image, or frame=(height, width)")
     kept = x.type if x.type.is_image and isinstance(field, fields.Image) else Type(x.type.dtype, x.type.shape)
-    return replace(declared_type(kept, field), own_frame=own_frame, final=final)
-
-
-def declared_type(raw: Type, field: Field) -> Type:
-    """The type of raw numbers that are `field`, if they can be."""
-    shape = raw.shape
-    if field.shape is not None:
-        clash = (a != b and None not in (a, b) for a, b in zip(shape, field.shape, strict=False))
-        if len(shape) != len(field.shape) or any(clash):
-            raise TraceError(f"the shape is {shape}, but it is declared as {field.shape}")
-        shape = tuple(b if a is None else a for a, b in zip(shape, field.shape, strict=True))
-    if field.dtype not in (None, raw.dtype) and raw.dtype != "object":
-        raise TraceError(f"the dtype is {raw.dtype}, but it is declared as {field.dtype}")
-    if expected := _layout_problem(raw.dtype, shape, field):
-        raise TraceError(f"{type(field).__name__} must be {expected}, not {Type(raw.dtype, shape)}")
-    if columns := {fields.Boxes: 4, fields.RotatedBoxes: 5}.get(type(field)):
-        shape = (shape[0], columns)
-    return replace(raw, shape=shape, field=field.replace(dtype=None, shape=None))
-
-
-def _layout_problem(dtype: str, shape: fields.Shape, field: Field) -> str | None:
-    rank, numeric = len(shape), dtype not in ("object", "bool")
-    plane = dtype != "object" and (rank == 2 or (rank == 3 and bool(shape[2])))
-    match field:
-        case fields.Image() if not plane or dtype not in IMAGE_DTYPES:
-            return (
-                "height × width, or height × width × a fixed number of channels, in uint8, uint16 or float32"
-            )
-        case fields.Mask() | fields.Raster() if not plane:
-            return "height × width, or height × width × a fixed number of channels"
-        case fields.Masks() if rank != 3 or dtype == "object":
-            return "objects × height × width"
-        case fields.Boxes() if not numeric or rank != 2 or shape[1] not in (4, None):
-            return "N×4 numbers (put a class column in a field of its own)"
-        case fields.RotatedBoxes() if not numeric or rank != 2 or shape[1] not in (5, None):
-            return "N×5 numbers"
-        case fields.Keypoints() if not numeric or rank not in (2, 3) or shape[-1] not in (2, 3):
-            return "K×2, K×3, N×K×2 or N×K×3 numbers"
-        case fields.Polygons() if dtype != "object" or rank != 1:
-            return "a list with, for each object, a list of M×2 rings"
-        case fields.PerObject() if rank == 0:
-            return "an array with a row per object"
-        case fields.Count() if rank or "int" not in dtype:
-            return "one integer"
-    return None
+    return replace(kept.as_field(field), own_frame=own_frame, final=final)

@@ -11,8 +11,9 @@ import numpy as np
 from augkit import fields
 from augkit.errors import TraceError
 from augkit.fields import Shape
+from augkit.fields.grids import IMAGE_DTYPES
 from augkit.graph.nodes import Node, primitive
-from augkit.graph.types import BOOL, FLOAT, IMAGE_DTYPES, INT, Type, unify
+from augkit.graph.types import BOOL, FLOAT, INT, Type, unify
 
 COUNTER_BITS = 52  # a draw counter must be exact in a float64
 
@@ -101,7 +102,7 @@ def elementwise_type(dtype: str, *types: Type) -> Type:
     shape = broadcast(*(t.shape for t in types))
     for t in types:
         if (t.is_pixels or isinstance(t.field, fields.PerObject)) and len(t.shape) == len(shape):
-            if isinstance(t.field, fields.Image | fields.Raster) and dtype not in IMAGE_DTYPES:
+            if t.is_continuous and dtype not in IMAGE_DTYPES:
                 return Type(dtype, shape, None if t.height_axis else fields.Mask())
             return replace(t, dtype=dtype, shape=shape)
     return Type(dtype, shape)

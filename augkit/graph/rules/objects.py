@@ -9,17 +9,12 @@ from augkit.graph.rules.control import need_numbers
 from augkit.graph.types import Type
 
 ROWS = Type("int64", (None,))
-OUTLINED = (
-    fields.Boxes,
-    fields.RotatedBoxes,
-    fields.Polygons,
-)  # the first that a sample has decides who stays
 
 
 @primitive("visible")
 def _visible(x: Node, *, at_output: bool) -> Type:
     """The rows of the objects that are still in the frame. At the output, the field's minimums apply too."""
-    if not isinstance(x.type.field, OUTLINED):
+    if not (isinstance(x.type.field, fields.Points) and x.type.field.can_leave):
         raise TraceError(f"only boxes and polygons can leave the frame, not {x.type}")
     return ROWS
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augkit import fields as F
-from augkit.fields.box_formats import to_corners
+from augkit.fields.boxes import to_corners
 from augkit.fields.forms import Key
 from augkit.graph.types import Type
 from augkit.inspection.checks.findings import ERROR, WARNING

@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from augkit.errors import AugkitError
-from augkit.fields import Boxes, Count, Image, Masks, Raster
+from augkit.fields import Boxes, Count, Masks
 from augkit.fields.forms import in_form
-from augkit.graph.rules.color import PEAKS
-from augkit.graph.types import Type
+from augkit.graph.types import PEAKS, Type
 from augkit.inspection.checks.findings import ERROR, WARNING, Findings, counted
 from augkit.inspection.trials import Trial, output_fields, output_types
 from augkit.loader.readers import Entry
@@ -108,7 +107,7 @@ def row_difference(
 
 
 def _value_difference(ours: np.ndarray, theirs: np.ndarray, kind: Type, least_slack: float) -> str | None:
-    if isinstance(kind.field, Image | Raster):
+    if kind.is_continuous:
         return _pixel_difference(ours.astype(np.float32), theirs.astype(np.float32), kind)
     if kind.is_pixels:
         return _mask_difference(ours, theirs, kind.height_axis)
@@ -116,7 +115,7 @@ def _value_difference(ours: np.ndarray, theirs: np.ndarray, kind: Type, least_sl
         return None if ours.tolist() == theirs.tolist() else f"{ours!r:.40} against {theirs!r:.40}"
     slack = 0.0
     if kind.is_points:
-        normalized = getattr(kind.field, "normalized", False)
+        normalized = kind.normalized
         slack = 1 if ours.dtype.kind != "f" else NORMALIZED_TOLERANCE if normalized else POINT_TOLERANCE
     elif ours.dtype.kind == "f":
         slack = NUMBER_TOLERANCE * max(1.0, float(np.abs(np.nan_to_num(theirs)).max()))

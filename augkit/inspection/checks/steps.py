@@ -9,8 +9,7 @@ import numpy as np
 
 from augkit.errors import AugkitError
 from augkit.fields import Raster
-from augkit.graph.rules.color import PEAKS
-from augkit.graph.types import Type
+from augkit.graph.types import PEAKS, Type
 from augkit.inspection.checks.findings import WARNING, Findings, counted, share
 from augkit.inspection.trials import Outcome, Trial, object_count, output_types
 from augkit.loader.readers import Entry

@@ -1,0 +1,153 @@
+"""The kinds that have a value for each pixel."""
+
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from augkit.errors import ConfigError, check_choice
+from augkit.fields.arguments import Declared, Shape, flag, number
+from augkit.fields.base import ANY_MIXING, Axis, Field, Mixing
+from augkit.fields.canvas import Canvas
+
+COLORS = ("rgb", "bgr", "gray", "rgba", "unchanged")
+INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "lanczos", "area")
+IMAGE_DTYPES = ("uint8", "uint16", "float32", "float16")
+
+
+class Grid(Field):
+    """Height × width, with or without channels, after any leading axes. It moves as the picture does."""
+
+    usual: ClassVar[tuple[str, Shape]] = ("uint8", (None, None))
+    continuous: ClassVar[bool] = False  # its values are amounts, which float32 holds well enough
+
+    interpolation = "nearest"
+    fill: float = 0  # where a move shows what the picture did not cover
+
+    def expected(self, dtype: str, shape: Shape) -> str | None:
+        plane = shape[1:] if self.per_object else shape
+        if dtype != "object" and (len(plane) == 2 or (len(plane) == 3 and plane[2])):
+            return None
+        text = "height × width, or height × width × a fixed number of channels"
+        return f"{text}, for each object" if self.per_object else text
+
+    def varying(self, shape: Shape) -> Shape:
+        count = len(self.leading_axes(len(shape))) + 2
+        return (None,) * count + shape[count:]
+
+    def after_move(self, value: np.ndarray, jacobian: np.ndarray) -> np.ndarray:
+        """For values that depend on directions: what they become once their pixels have moved.
+
+        `jacobian` is the 2×2 matrix that takes a step (x, y) before the move to that step after it.
+        """
+        return value
+
+    @property
+    def turns(self) -> bool:
+        return type(self).after_move is not Grid.after_move
+
+    def mixes(self, rank: int) -> tuple[Mixing, ...]:
+        return ("tile", "blend") if self.per_object else ("tile", "cover")
+
+    def padding(self, dtype: str) -> float:
+        """The fill, which the dtype must be able to hold."""
+        kind = np.dtype(dtype).kind
+        if self.fill and kind != "f":
+            low, high = (0, 1) if kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+            if not (low <= self.fill <= high and float(self.fill).is_integer()):
+                raise ConfigError(
+                    f"{self} cannot be filled: its values are {dtype}. Change the fill or the dtype."
+                )
+        return self.fill
+
+
+class Image(Grid):
+    """An array, a PIL image, encoded bytes or a path.
+
+    `color` is what to decode to, and the channel order. With `draft`, a JPEG that is shrunk to a half or
+    less is decoded at a reduced scale, which is faster and changes pixels slightly.
+    """
+
+    usual = ("uint8", (None, None, 3))
+    continuous = True
+
+    def __init__(
+        self,
+        color: str = "rgb",
+        *,
+        draft: bool = False,
+        dtype: DTypeLike | None = None,
+        shape: Declared = None,
+    ) -> None:
+        check_choice("color", color, COLORS)
+        self.color, self.draft = color, flag("draft", draft)
+        super().__init__(dtype=dtype, shape=shape)
+
+    def leading_axes(self, rank: int) -> tuple[Axis, ...]:
+        return ("views",) if rank == 4 else ()
+
+    def expected(self, dtype: str, shape: Shape) -> str | None:
+        if dtype in IMAGE_DTYPES and not super().expected(dtype, shape):
+            return None
+        return "height × width, or height × width × a fixed number of channels, in uint8, uint16 or float32"
+
+    def colors(self, channels: int) -> int:
+        """How many of the channels are colours. A channel after them is alpha."""
+        if channels == 4 and self.color != "gray":
+            return 3
+        return 1 if channels == 2 and self.color == "unchanged" else channels
+
+    def mixes(self, rank: int) -> tuple[Mixing, ...]:
+        return ANY_MIXING
+
+
+class Mask(Grid):
+    """H×W or H×W×C of any dtype, or encoded. Never blended, never recoloured."""
+
+    layer = 1
+
+    def __init__(self, fill: float = 0, *, dtype: DTypeLike | None = None, shape: Declared = None) -> None:
+        self.fill = number("fill", fill)
+        super().__init__(dtype=dtype, shape=shape)
+
+    def draw(self, canvas: Canvas, value: np.ndarray) -> None:
+        if value.ndim == 3:
+            value = value[..., 0] if value.shape[2] == 1 else value.any(axis=2) * (value.argmax(axis=2) + 1)
+        canvas.classes(np.rint(np.nan_to_num(value)) if value.dtype.kind == "f" else value, (0, self.fill))
+
+
+class Masks(Grid):
+    """N×H×W: one mask per object."""
+
+    usual = ("uint8", (None, None, None))
+    per_object = True
+    layer = 2
+
+    def expected(self, dtype: str, shape: Shape) -> str | None:
+        return None if len(shape) == 3 and dtype != "object" else "objects × height × width"
+
+    def mixes(self, rank: int) -> tuple[Mixing, ...]:
+        return ANY_MIXING
+
+    def draw(self, canvas: Canvas, value: np.ndarray) -> None:
+        for row, mask in enumerate(value):
+            canvas.region(row, mask > 0.5)
+
+
+class Raster(Grid):
+    """Depth or heat maps: moved like the image, never recoloured or rescaled."""
+
+    usual: ClassVar[tuple[str, Shape]] = ("float32", (None, None))
+    continuous = True
+
+    def __init__(
+        self,
+        interpolation: str = "bilinear",
+        fill: float = 0,
+        *,
+        dtype: DTypeLike | None = None,
+        shape: Declared = None,
+    ) -> None:
+        check_choice("interpolation", interpolation, INTERPOLATIONS)
+        self.interpolation, self.fill = interpolation, number("fill", fill)
+        super().__init__(dtype=dtype, shape=shape)
