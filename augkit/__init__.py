@@ -1,6 +1,9 @@
 """Image augmentation from Hydra configs, traced into one conditional graph and run by fused kernels."""
 
-from augkit import augmentations, config, limits, ops, parameters, random, sources
+import inspect
+import sys
+
+from augkit import augmentations, config, fields, limits, ops, parameters, random, sources
 from augkit.errors import AugkitError, ConfigError, DataError, TraceError
 from augkit.fields import (
     Boxes,
@@ -62,5 +65,11 @@ __all__ = [
     "switch",
     "undo",
 ]
+
+# Pickles, and so saved custom operators, name a function by its module. Only the public ones never move.
+for _module in (fields, ops, random, sys.modules[__name__]):
+    for _value in (getattr(_module, _name) for _name in _module.__all__):
+        if inspect.isfunction(_value) or (_module is fields and inspect.isclass(_value)):
+            _value.__module__ = _module.__name__
 
 config.register()

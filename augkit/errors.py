@@ -62,3 +62,9 @@ def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
     choices = tuple(choices)
     if not isinstance(value, str) or value not in choices:
         raise ConfigError(f"{name} cannot be {value!r}. {suggestion(value, choices)}")
+
+
+FLOATS_OUT_OF_RANGE = (
+    "a colour step met floats far outside 0 to 1, which is the range of a float image. "
+    "Divide them by 255, or give uint8"
+)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from augkit.cli.arguments import Parser
 from augkit.cli.jobs import make_jobs, with_headings
+from augkit.graph.builtins.control import input_p, partner_p
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import Node
 from augkit.inspection.browsing import Browser
@@ -42,7 +43,7 @@ def _sections(job: Job, arguments: Namespace) -> Iterator[tuple[str, str]]:
     graph = trial.graph(entries[0].sample)
     yield "Graph", repr(graph)
 
-    if any(node.op == "partner" for node in graph.nodes):
+    if any(node.primitive is partner_p for node in graph.nodes):
         entries += [entry for entry in browser.spread(PARTNERS + 1) if entry.source_index != index][:PARTNERS]
     outcome, which = trial.inspect(entries, arguments.epoch), f"sample {index} in epoch {arguments.epoch}"
     if outcome.inspection is None or index in outcome.failures:
@@ -71,7 +72,11 @@ def _fusion(fusion: "Fusion", graph: Graph) -> str:
 
     source, ops = fusion.source, [node for node in fusion.ops if node.op != "take_objects"]
     name = type(source.type.field).__name__.lower()
-    start = source.attrs["key"] if source.op == "input" else f"{name} after {source.op} ({step_of(source)})"
+    start = (
+        source.attrs["key"]
+        if source.primitive is input_p
+        else f"{name} after {source.op} ({step_of(source)})"
+    )
     passes = len(fusion.passes)
     lines = [f"{start}: {len(ops)} op{'s' * (len(ops) != 1)} in {passes} pass{'es' * (passes != 1)}"]
     lines += [f"    {step}: {', '.join(node.op for node in nodes)}" for step, nodes in groupby(ops, step_of)]

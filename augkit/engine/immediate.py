@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -22,16 +22,18 @@ from augkit.engine.planning.draws import draw_one
 from augkit.engine.planning.planner import plan_batch
 from augkit.engine.planning.problems import bad_draw
 from augkit.engine.planning.program import Program
-from augkit.engine.planning.records import Op
 from augkit.engine.planning.workspace import Draws, Workspace
 from augkit.engine.running.render import run_plan
 from augkit.engine.running.values import read
 from augkit.engine.warmup import ready_backend
 from augkit.errors import DataError
 from augkit.fields.forms import Key
+from augkit.graph.builtins.control import input_p
+from augkit.graph.builtins.draws import DRAWS, coin_flip_p, integers_p, permutation_p
 from augkit.graph.graph import Graph
-from augkit.graph.nodes import Node, NodeTable, Origin
-from augkit.graph.rules.control import DRAWS
+from augkit.graph.nodes import Node, Origin
+from augkit.graph.primitive import Primitive
+from augkit.graph.table import NodeTable
 from augkit.graph.types import Type
 from augkit.graph.values import Concrete
 
@@ -42,25 +44,17 @@ def _backend() -> Backend:
 
 
 def run_now(
-    op: str, args: Sequence[Concrete], attrs: Mapping[str, Any], draws: Draws | None
+    build: Callable[..., list[Node]], args: Sequence[Concrete], draws: Draws | None
 ) -> list[Concrete]:
-    """The op's results. Without `draws`, random ones are fresh."""
-    draws = draws or Draws(secrets.randbits(63), 0, [0])
-    if op in DRAWS:
-        return [_draw(op, [arg.value for arg in args], attrs["per"] == "batch", draws)]
-    table = NodeTable()
+    """The values of the nodes that `build(make, *args)` makes. Without `draws`, random ones are fresh."""
+    table, draws = NodeTable(), draws or _fresh_draws()
     inputs = {
-        key: table.make("input", key=key, type=arg.type)
+        key: table.make(input_p, key=key, type=arg.type)
         for key, arg in enumerate(args)
         if not arg.type.is_number
     }
-    node = table.make(
-        op, *(inputs.get(key) or table.constant(arg.value) for key, arg in enumerate(args)), **attrs
-    )
-    results = (
-        [table.make("result", node, position=i) for i in range(len(attrs["results"]))]
-        if op == "custom"
-        else [node]
+    results = build(
+        table.make, *(inputs.get(key) or table.constant(arg.value) for key, arg in enumerate(args))
     )
     origins = {node: Origin(args[key].step) for key, node in inputs.items() if args[key].step}
     alone = draws._replace(indices=[draws.indices[draws.row]])
@@ -72,27 +66,24 @@ def run_now(
         plan_batch(workspace, serve)
         return [_concretes(workspace, result)[0] for result in results]
     except DataError as error:
-        error.field = attrs.get("name", attrs.get("names", [None])[0])
+        error.field = None  # the inputs here have numbers for names
         raise
 
 
-def _draw(op: str, numbers: list[Any], per_batch: bool, draws: Draws) -> Concrete:
-    counter, *parameters = map(float, numbers)
-    index = draws.indices[0 if per_batch else draws.row]
+def draw_now(op: Primitive, numbers: Sequence[float], per: str, draws: Draws | None) -> bool | int | float:
+    (counter, *parameters), per_batch = map(float, numbers), per == "batch"
+    seed, epoch, indices, row = draws or _fresh_draws()
+    index = indices[0 if per_batch else row]
     value = draw_one.call(
-        Op[op.upper()].value,
-        draws.seed,
-        draws.epoch,
-        per_batch,
-        counter,
-        index,
-        parameters[0],
-        parameters[-1],
+        DRAWS[op].value, seed, epoch, per_batch, counter, index, parameters[0], parameters[-1]
     )
     if math.isnan(value):
-        raise DataError(bad_draw(op, parameters) + ".")
-    number = bool(value) if op == "coin_flip" else int(value) if op in ("integers", "permutation") else value
-    return Concrete(number, Type(np.result_type(number).name))
+        raise DataError(bad_draw(op.name, parameters) + ".")
+    return bool(value) if op is coin_flip_p else int(value) if op in (integers_p, permutation_p) else value
+
+
+def _fresh_draws() -> Draws:
+    return Draws(secrets.randbits(63), 0, [0])
 
 
 def _workspace(
@@ -135,7 +126,7 @@ def _concretes(workspace: Workspace, node: Node) -> list[Concrete]:
 def load_samples(columns: Mapping[Key, tuple[Type, list[Any]]], draws: Draws) -> dict[Key, list[Concrete]]:
     """Typed columns as eager mode takes them: decoded, checked, and with their frames."""
     table = NodeTable()
-    inputs = {key: table.make("input", key=key, type=kind) for key, (kind, _) in columns.items()}
+    inputs = {key: table.make(input_p, key=key, type=kind) for key, (kind, _) in columns.items()}
     workspace = _workspace(inputs, inputs, draws)
     bind_inputs(workspace, {key: values for key, (_, values) in columns.items()}, vetted=True)
     return {
@@ -152,7 +143,7 @@ def collate_concretes(
     backend: Backend,
 ) -> dict[Key, Any]:
     table = NodeTable()
-    inputs = {key: table.make("input", key=key, type=kind) for key, kind in types.items()}
+    inputs = {key: table.make(input_p, key=key, type=kind) for key, kind in types.items()}
     workspace = _workspace(inputs, inputs, draws)
     workspace.backend = backend
     for key, column in columns.items():

@@ -19,18 +19,19 @@ from augkit.backends.interface import Backend, open_backend
 from augkit.codecs.jpeg import libjpeg
 from augkit.native.cpus import usable_cpus
 from augkit.native.jit import cache_folder, folder_for
-from augkit.plan.tables import Dtype, Interpolation, PointOp, Sampler
+from augkit.plan import kernels
+from augkit.plan.tables import Dtype, Interpolation, Sampler
 
 # Those of a resized crop of RGB photos, in the order in which it asks for them.
 _USUAL = (
     task.LOAD + Dtype.FLOAT32,
     task.LOAD + Dtype.UINT8,
     task.SPANS,
-    task.SAMPLERS + Sampler.RESIZE,
+    task.BODIES + Sampler.RESIZE,
     task.STREAM,
     task.TAPS + Interpolation.BILINEAR,
     task.RESIZE_STRIPS,
-    task.POINT_OPS + PointOp.LINEAR,
+    task.BODIES + kernels.LINEAR.code,
     *(task.BLEND_VECTORS + 8 * taps + 3 for taps in range(2, 7)),
 )
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import compile_usual; compile_usual()"

@@ -33,6 +33,17 @@ def from_corners(corners: np.ndarray, format: str) -> np.ndarray:
     return to_corners(corners, format)
 
 
+def tight_corners(masks: np.ndarray) -> np.ndarray:
+    """Of each mask. An empty one's are all 0."""
+    corners = np.zeros((len(masks), 4))
+    for mask, box in zip(masks, corners, strict=True):
+        rows = np.flatnonzero(mask.any(axis=1))
+        if rows.size:
+            columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0))
+            box[:] = columns[0], rows[0], columns[-1] + 1, rows[-1] + 1
+    return corners
+
+
 class Boxes(Points):
     """N×4, returned in the same format.
 
@@ -89,7 +100,7 @@ class Boxes(Points):
             yield wrong, "is declared as pixels, but it looks normalized. Declare ak.Boxes(normalized=True)"
 
     def keeps(
-        self, corners: np.ndarray, share: np.ndarray, has_frame: np.ndarray, at_output: bool
+        self, corners: np.ndarray, share: np.ndarray, has_frame: np.ndarray | bool, at_output: bool
     ) -> np.ndarray:
         """Which objects stay, given their boxes in pixels and the share of each that is left."""
         side = (corners[:, 2:] - corners[:, :2]).min(1)

@@ -43,14 +43,16 @@ class Polygons(Points):
 
     def follow(self, located: Located, move: Move) -> Located:
         moved = (map(move.ring, rings) for rings in located.xy)
-        return located._replace(xy=_objects([ring for ring in rings if _area(ring) > 0] for rings in moved))
+        return located._replace(
+            xy=_objects([ring for ring in rings if ring_area(ring) > 0] for rings in moved)
+        )
 
     def read(self, located: Located, size: np.ndarray, dtype: str) -> np.ndarray:
         return _objects([np.array(ring, np.float32) for ring in rings] for rings in located.xy)
 
     def stays(self, located: Located) -> np.ndarray:
         """While any of it is in the frame."""
-        return np.array([any(_area(ring) > 0 for ring in rings) for rings in located.xy], bool)
+        return np.array([any(ring_area(ring) > 0 for ring in rings) for rings in located.xy], bool)
 
     def undone(self, value: Any, way: WayBack) -> Any:
         """Of lists of rings, or of a dense array."""
@@ -84,6 +86,6 @@ def _objects(objects: Iterable[list[np.ndarray]]) -> np.ndarray:
     return np.fromiter(objects, object)
 
 
-def _area(ring: np.ndarray) -> float:
+def ring_area(ring: np.ndarray) -> float:
     x, y = (np.asarray(ring, np.float64) - ring[:1]).T
     return abs(float(x[:-1] @ y[1:] - x[1:] @ y[:-1])) / 2

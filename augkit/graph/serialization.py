@@ -7,12 +7,13 @@ from pathlib import PurePath
 from typing import Any
 
 from augkit.fields.forms import Key
-from augkit.graph import rules  # noqa: F401  (registers the primitives)
+from augkit.graph.builtins.control import const_p, input_p
+from augkit.graph.builtins.custom import Operator
 from augkit.graph.encoding import UnknownKind, check_shape, conforms, decode, encode
 from augkit.graph.graph import Graph
-from augkit.graph.nodes import PRIMITIVES, Node, NodeTable, Origin, reachable
-from augkit.graph.rules.custom import Operator
-from augkit.graph.rules.numbers import ELEMENTWISE
+from augkit.graph.nodes import Node, Origin, reachable
+from augkit.graph.primitive import PRIMITIVES, Primitive
+from augkit.graph.table import NodeTable
 
 FORMS = ("dict", "list", "tuple", "bare")
 
@@ -25,7 +26,9 @@ def graph_to_json(graph: Graph) -> tuple[dict[str, Any], list[Operator]]:
     """Custom operators are code, so they come separately. A node refers to one by its place in the list."""
     nodes = graph.nodes
     numbers = {node: number for number, node in enumerate(nodes)}
-    operators = list(dict.fromkeys(node.attrs["operator"] for node in nodes if node.op == "custom"))
+    operators = list(
+        dict.fromkeys(x for node in nodes for x in node.attrs.values() if isinstance(x, Operator))
+    )
     origins: dict[Origin, int] = {}
 
     def entry(node: Node) -> dict[str, Any]:
@@ -72,9 +75,9 @@ def graph_from_json(stored: Mapping[str, Any], operators: Sequence[Operator]) ->
 
     inputs, outputs = _sample(stored["inputs"], nodes), _sample(stored["outputs"], nodes)
     check = _at(nodes, stored["check"])
-    used = {node for node in reachable([check, *outputs.values()]) if node.op == "input"}
+    used = {node for node in reachable([check, *outputs.values()]) if node.primitive is input_p}
     if not used <= set(inputs.values()) or any(
-        n.op != "input" or n.attrs["key"] != k for k, n in inputs.items()
+        n.primitive is not input_p or n.attrs["key"] != k for k, n in inputs.items()
     ):
         raise ValueError("the inputs do not match the input nodes")
     return Graph(inputs, outputs, check, stored["inputs"]["form"], stored["outputs"]["form"], origins)
@@ -83,15 +86,13 @@ def graph_from_json(stored: Mapping[str, Any], operators: Sequence[Operator]) ->
 def _node(
     table: NodeTable, entry: Mapping[str, Any], nodes: list[Node], operators: Sequence[Operator]
 ) -> Node:
-    op = entry["op"]
+    op = PRIMITIVES[entry["op"]]
     args = [_at(nodes, number) for number in entry.get("args", ())]
     attrs = {name: decode(value) for name, value in entry.get("attrs", {}).items()}
-    if op == "custom":
+    if "operator" in attrs:
         attrs["operator"] = _at(operators, attrs["operator"])
     signature = _signature(op)
     signature.bind(*args, **attrs)
-    if op in ELEMENTWISE and len(args) != getattr(ELEMENTWISE[op][1], "nin", 1):
-        raise ValueError(f"it cannot have {len(args)} arguments")
     for name, value in attrs.items():
         parameter = signature.parameters.get(name)
         if (
@@ -100,14 +101,14 @@ def _node(
             or not conforms(value, parameter.annotation)
         ):
             raise ValueError(f"{name} cannot be {value!r}")
-    node = table.constant(attrs["value"]) if op == "const" else table.make(op, *args, **attrs)
+    node = table.constant(attrs["value"]) if op is const_p else table.make(op, *args, **attrs)
     check_shape(node.type.shape)
     return node
 
 
 @cache
-def _signature(op: str) -> inspect.Signature:
-    return inspect.signature(PRIMITIVES[op].infer, eval_str=True)
+def _signature(op: Primitive) -> inspect.Signature:
+    return inspect.signature(op.infer, eval_str=True)
 
 
 def _at(items: Sequence[Any], number: object) -> Any:

@@ -9,10 +9,10 @@ import numpy as np
 from augkit.engine.planning.workspace import Workspace
 from augkit.graph.nodes import Node
 from augkit.pipeline.explanation import Witness
-from augkit.plan.tables import Interpolation, Plan, PointOp, Sampler
+from augkit.plan.kernels import KERNELS, Measurement
+from augkit.plan.tables import Interpolation, Plan, Sampler
 
 _RESAMPLERS = (Sampler.RESIZE, Sampler.WARP, Sampler.DISPLACE)
-_MEASURES = (Sampler.MEAN, Sampler.RANGE, Sampler.EQUALIZE, Sampler.EQUALIZE_TILES)
 
 
 @dataclass(frozen=True)
@@ -62,17 +62,17 @@ def _chain(workspace: Workspace, link: int) -> Iterator[Node]:
         link = -1 if links["address"][link] else int(links["parent"][link])
 
 
-def _pass(plan: Plan, record: Any) -> Pass:
-    sampler = Sampler(record["sampler"])
-    name = "paste" if record["pasted"] else sampler.name.lower()
-    if sampler in _RESAMPLERS:
+def _pass(plan: Plan, record: np.void) -> Pass:
+    code, kernel = record["sampler"], KERNELS.get(record["sampler"])
+    name = "paste" if record["pasted"] else kernel.name if kernel else Sampler(code).name.lower()
+    if code in _RESAMPLERS:
         name += f" ({Interpolation(record['interpolation']).name.lower()})"
     kinds = plan.ops["kind"][record["first_op"] :][: record["op_count"]]
     return Pass(
         name,
         _size(plan.buffers[record["source"]]["needed"]),
-        None if sampler in _MEASURES else _size(record["region"]),
-        tuple(PointOp(kind).name.lower() for kind in kinds),
+        None if isinstance(kernel, Measurement) else _size(record["region"]),
+        tuple(KERNELS[kind].name for kind in kinds),
     )
 
 

@@ -44,6 +44,14 @@ def records(dtype: np.dtype) -> Any:
 
 
 @intrinsic
+def address_of_record(context: Any, record: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(args[0], context.get_value_type(types.int64))
+
+    return types.int64(record), build
+
+
+@intrinsic
 def copy_bytes(context: Any, target: Any, source: Any, count: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         to, origin = (builder.inttoptr(address, cgutils.voidptr_t) for address in args[:2])

@@ -5,13 +5,10 @@ In a pipeline they add to its graph. Outside one, they run at once on arrays.
 
 from augkit.ops.annotations import (
     box_corners,
-    class_share,
     convert_boxes,
     join_objects,
-    mask_corners,
     mix_labels,
     pad_objects,
-    rasterize,
     update,
     values,
     with_corners,
@@ -19,36 +16,23 @@ from augkit.ops.annotations import (
 from augkit.ops.arrays import arange, cast, concatenate, declare, mean, reshape, stack
 from augkit.ops.color import (
     adjust_contrast,
-    adjust_gamma,
     adjust_hsv,
     adjust_hue,
     adjust_saturation,
-    autocontrast,
     blend,
-    clahe,
     color_count,
-    equalize,
     grayscale,
     mix_colors,
     permute_colors,
-    posterize,
     scale_colors,
-    solarize,
-    solarize_add,
-    tone_curve,
     white,
 )
+from augkit.ops.compression import jpeg
 from augkit.ops.conversions import channels_first, normalize, to_dtype
-from augkit.ops.filters import (
-    adjust_sharpness,
-    box_blur,
-    convolve,
-    gaussian_blur,
-    jpeg,
-    median_blur,
-    unsharp_mask,
-)
-from augkit.ops.geometry import crop, displace, flip, pad, paste, resize, transform_of, transpose, warp
+from augkit.ops.filters import adjust_sharpness, box_blur, convolve, gaussian_blur, median_blur, unsharp_mask
+from augkit.ops.geometry import crop, displace, flip, pad, paste, resize, transpose, warp
+from augkit.ops.inverse import transform_of
+from augkit.ops.masks import class_share, mask_corners, rasterize
 from augkit.ops.noise import erase, gaussian_noise, salt_and_pepper, shot_noise, speckle_noise
 from augkit.ops.numbers import (
     atan2,
@@ -68,6 +52,16 @@ from augkit.ops.numbers import (
 )
 from augkit.ops.objects import fit_boxes, take_objects
 from augkit.ops.samples import fields, map_images, size
+from augkit.ops.tones import (
+    adjust_gamma,
+    autocontrast,
+    clahe,
+    equalize,
+    posterize,
+    solarize,
+    solarize_add,
+    tone_curve,
+)
 
 __all__ = [
     "adjust_contrast",

@@ -3,10 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from augkit import fields
-from augkit.errors import TraceError, check_choice
+from augkit.errors import DataError, TraceError, check_choice
 from augkit.fields import Field
+from augkit.fields.boxes import from_corners, to_corners
 from augkit.fields.forms import Key, form_of
+from augkit.fields.points import in_dtype
+from augkit.graph.builtins.arrays import declare_p
+from augkit.graph.builtins.control import need_numbers
+from augkit.graph.nodes import Node
+from augkit.graph.primitive import primitive
+from augkit.graph.types import Type
+from augkit.ops.arrays import arange_p, concatenate_p
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.numbers import minimum, require
 from augkit.ops.objects import counted, settled, take_objects
@@ -39,6 +49,41 @@ def update(sample: Any, changes: Mapping[Key, Any]) -> Any:
     return rebuilt(sample, items)
 
 
+@primitive("box_format")
+def box_format_p(
+    x: Node, height: Node, width: Node, *, source: fields.Boxes, target: fields.Boxes, dtype: str
+) -> Type:
+    """N×4 numbers that are boxes as `source` says, in a frame of this size, rewritten as `target` says."""
+    need_numbers(height, width)
+    for field in (source, target):
+        check_choice("format", getattr(field, "format", None), fields.BOX_FORMATS)
+    if x.type.dtype == "object" or len(x.type.shape) != 2 or x.type.shape[1] != 4:
+        raise TraceError(f"boxes are N×4 numbers, not {x.type}")
+    return Type(np.dtype(dtype).name, x.type.shape)
+
+
+@box_format_p.computes
+def _(
+    node: Node,
+    boxes: np.ndarray,
+    height: int,
+    width: int,
+    *,
+    source: fields.Boxes,
+    target: fields.Boxes,
+    dtype: str,
+) -> np.ndarray:
+    corners = to_corners(boxes.astype(np.float64), source.format)
+    if source.normalized != target.normalized:
+        if not height:
+            raise DataError(
+                "these boxes have no frame, as the sample has no image; give them one with ak.ops.declare"
+            )
+        sizes = (width, height) * 2
+        corners = corners * sizes if source.normalized else corners / sizes
+    return in_dtype(from_corners(corners, target.format), dtype)
+
+
 def box_corners(boxes: Any) -> Any:
     """Boxes of any format as raw float64 pixels: N × (left, top, right, bottom)."""
     return _box_format(boxes, boxes, _boxes_field(boxes), fields.Boxes(), "float64")
@@ -48,7 +93,7 @@ def with_corners(boxes: Any, corners: Any) -> Any:
     """New boxes from N × (left, top, right, bottom) pixels, in the format, dtype and frame of `boxes`."""
     field, kind = _boxes_field(boxes), type_of(boxes)
     numbers = _box_format(corners, boxes, fields.Boxes(), field, kind.dtype)
-    return apply("declare", numbers, boxes, field=field, own_frame=kind.own_frame, final=kind.final)
+    return apply(declare_p, numbers, boxes, field=field, own_frame=kind.own_frame, final=kind.final)
 
 
 def convert_boxes(
@@ -67,7 +112,7 @@ def convert_boxes(
     dtype = "float32" if has_fractions and "float" not in kind.dtype else kind.dtype
     numbers = _box_format(boxes, boxes, source, target, dtype)
     own_frame = target.normalized and relative_to == "image"
-    return apply("declare", numbers, boxes, field=target, own_frame=own_frame, final=kind.final)
+    return apply(declare_p, numbers, boxes, field=target, own_frame=own_frame, final=kind.final)
 
 
 def _boxes_field(boxes: Any) -> fields.Boxes:
@@ -77,32 +122,48 @@ def _boxes_field(boxes: Any) -> fields.Boxes:
 
 
 def _box_format(numbers: Any, frame: Any, source: Field, target: Field, dtype: str) -> Any:
-    return apply("box_format", numbers, *size(frame), source=source, target=target, dtype=dtype)
+    return apply(box_format_p, numbers, *size(frame), source=source, target=target, dtype=dtype)
 
 
-def mask_corners(masks: Any) -> Any:
-    """The tight box of each mask, as `box_corners` gives boxes. An empty mask's is all 0."""
-    return apply("mask_corners", masks)
+def _need_count(name: str, value: int) -> None:
+    if not isinstance(value, int) or value < 1:
+        raise TraceError(f"{name} must be a plain whole number, at least 1, not {value!r}")
 
 
-def rasterize(polygons: Any, *, frame: Any = None) -> Any:
-    """One uint8 mask per object: 1 at each pixel whose centre is in one of its rings.
+@primitive("mix_labels")
+def mix_labels_p(smoothing: Node, *shares_and_labels: Node, num_classes: int) -> Type:
+    """After `smoothing` come a share and a label for each sample."""
+    _need_count("num_classes", num_classes)
+    need_numbers(smoothing, *shares_and_labels[::2])
+    labels = [label.type for label in shares_and_labels[1::2]]
+    if not labels or len(shares_and_labels) % 2:
+        raise TraceError("mix_labels needs at least one label, and a share for each")
+    for label in labels:
+        if label.dtype == "object" or len(label.shape) > 1:
+            raise TraceError(f"a label must be a class's number or weights over the classes, not {label}")
+    lengths = {label.shape[0] if label.shape else num_classes for label in labels}
+    if len(lengths - {None}) > 1:
+        raise TraceError("the labels differ in their number of classes; give each step the same num_classes")
+    return Type("float32", (next(iter(lengths - {None}), None),), fields.Label())
 
-    `frame` is the image that the polygons lie on. With it, the masks' size is as static as the image's.
-    """
-    frame = polygons if frame is None else frame
-    height, width = size(frame)
-    static = [side if isinstance(side, int) else None for side in (height, width)]
-    field = fields.Masks(shape=(None, *static))
-    return apply("declare", apply("rasterize", polygons, height, width), polygons, field=field)
 
-
-def class_share(mask: Any, *, top: Any, left: Any, size: Any, ignore: int | None = None) -> Any:
-    """The share of the most frequent value in a `(height, width)` window of a mask.
-
-    Pixels that hold `ignore` do not count. If there are no others, the share is 1.
-    """
-    return apply("class_share", mask, top, left, *size, ignore=ignore)
+@mix_labels_p.computes
+def _(node: Node, smoothing: float, *shares_and_labels: Any, num_classes: int) -> np.ndarray:
+    shares, labels = shares_and_labels[::2], shares_and_labels[1::2]
+    lengths = {len(label) if getattr(label, "ndim", 0) else num_classes for label in labels}
+    if len(lengths) > 1 or 0 in lengths:
+        raise DataError(f"labels must have weights for the same classes, not for {sorted(lengths)} of them")
+    weights = np.zeros(lengths.pop(), np.float32)
+    for share, label in zip(shares, labels, strict=True):
+        if getattr(label, "ndim", 0):
+            weights += np.float32(share) * label
+        elif 0 <= label < num_classes and label == int(label):
+            weights[int(label)] += share
+        else:
+            raise DataError(f"the label {label} is no class from 0 to {num_classes - 1}; set num_classes")
+    return (
+        weights * np.float32(1 - smoothing) + np.float32(smoothing / len(weights)) if smoothing else weights
+    )
 
 
 def mix_labels(
@@ -114,7 +175,7 @@ def mix_labels(
     result is spread evenly over all classes.
     """
     pairs = [value for pair in zip(shares, labels, strict=True) for value in pair]
-    return apply("mix_labels", smoothing, *pairs, num_classes=num_classes)
+    return apply(mix_labels_p, smoothing, *pairs, num_classes=num_classes)
 
 
 def join_objects(sample: Any, others: Sequence[Any]) -> Any:
@@ -133,8 +194,26 @@ def join_objects(sample: Any, others: Sequence[Any]) -> Any:
             message = "the objects of a {}×{} image cannot join those of a {}×{} one; pad or resize it first"
             same = (height == other_height) & (width == other_width)
             require(same, message, other_height, other_width, height, width)
-        items[key] = apply("concatenate", value, *rows, axis=0)
+        items[key] = apply(concatenate_p, value, *rows, axis=0)
     return rebuilt(sample, counted(items))
+
+
+@primitive("pad_rows")
+def pad_rows_p(x: Node, *, count: int) -> Type:
+    _need_count("the number of rows", count)
+    if not x.type.is_per_object:
+        raise TraceError(f"only per-object values have rows to pad, not {x.type}")
+    return Type(x.type.dtype, (count, *x.type.shape[1:]))
+
+
+@pad_rows_p.computes
+def _(node: Node, value: np.ndarray, *, count: int) -> np.ndarray:
+    if len(value) > count:
+        raise DataError(f"{len(value)} objects do not fit into {count} rows")
+    padded = np.empty((count, *value.shape[1:]), value.dtype)
+    padded[: len(value)] = value
+    padded[len(value) :].fill(node.args[0].type.padding)
+    return padded
 
 
 def pad_objects(sample: Any, *, count: int, truncate: bool = False) -> Any:
@@ -151,7 +230,7 @@ def pad_objects(sample: Any, *, count: int, truncate: bool = False) -> Any:
         raise TraceError("the objects are padded already")
     present = next(iter(objects.values())).shape[0]
     if truncate:
-        first = take_objects(rebuilt(sample, items), keep=apply("arange", minimum(present, count)))
+        first = take_objects(rebuilt(sample, items), keep=apply(arange_p, minimum(present, count)))
         return pad_objects(first, count=count)
     message = "the sample has {} objects, more than the {} to pad to; raise max_objects, or set truncate=true"
     require(present <= count, message, present, count)
@@ -159,8 +238,8 @@ def pad_objects(sample: Any, *, count: int, truncate: bool = False) -> Any:
         items = counted(adopted(items | {"num_objects": 0}))
     for key, value in objects.items():
         kind = type_of(value)
-        rows, frame = apply("pad_rows", value, count=count), [value] if kind.is_spatial else []
+        rows, frame = apply(pad_rows_p, value, count=count), [value] if kind.is_spatial else []
         items[key] = apply(
-            "declare", rows, *frame, field=kind.field, own_frame=kind.own_frame, final="pad_objects"
+            declare_p, rows, *frame, field=kind.field, own_frame=kind.own_frame, final="pad_objects"
         )
     return rebuilt(sample, items)

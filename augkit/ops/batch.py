@@ -5,7 +5,8 @@ from typing import Any
 
 from augkit.errors import ConfigError
 from augkit.fields.forms import form_of, in_form, items_of
-from augkit.graph.rules.control import NEEDS_BATCH, partner_row
+from augkit.graph.builtins.control import NEEDS_BATCH, epoch_p, partner_p, partner_row
+from augkit.graph.builtins.draws import uniform_p
 from augkit.ops.dispatch import apply
 from augkit.tracing import EagerContext, current
 
@@ -15,7 +16,7 @@ def epoch() -> Any:
     context = current()
     if context is None:
         return 0
-    return context.run.draws.epoch if isinstance(context, EagerContext) else apply("epoch")
+    return context.run.draws.epoch if isinstance(context, EagerContext) else apply(epoch_p)
 
 
 def partners(n: int) -> list[Any]:
@@ -28,11 +29,11 @@ def partners(n: int) -> list[Any]:
     if context is None or (isinstance(context, EagerContext) and context.run.batch is None):
         raise ConfigError(NEEDS_BATCH)
     counter = int.from_bytes(hashlib.sha256(f"partners of {context.step}".encode()).digest()[:6])
-    choice = apply("uniform", counter, 0.0, 1.0, per="batch")
+    choice = apply(uniform_p, counter, 0.0, 1.0, per="batch")
     form = form_of(context.step_input)
     if isinstance(context, EagerContext):
         batch = context.run.batch
         rows = (partner_row(context.run.position, len(batch), choice, rank) for rank in range(n))
         return [in_form(dict(batch[row]), form) for row in rows]
     items = items_of(context.step_input).items()
-    return [in_form({key: apply("partner", x, choice, rank=k) for key, x in items}, form) for k in range(n)]
+    return [in_form({key: apply(partner_p, x, choice, rank=k) for key, x in items}, form) for k in range(n)]

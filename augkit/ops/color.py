@@ -6,39 +6,38 @@ with a value per colour runs red, green, blue, also for a BGR image. Alpha stays
 """
 
 from collections.abc import Iterator, Sequence
-from numbers import Integral
 from typing import Any
 
 from augkit.errors import TraceError
 from augkit.fields.forms import form_of
+from augkit.graph.builtins.indexing import index_p
+from augkit.graph.nodes import Node
+from augkit.graph.primitive import primitive
+from augkit.graph.terms import Term
+from augkit.graph.types import Type
 from augkit.ops.dispatch import apply, type_of
+from augkit.ops.images import (
+    LUMA,
+    Only,
+    bounds,
+    checked,
+    dtype_limits,
+    halves,
+    linear,
+    listed,
+    luma_weights,
+    need_colors,
+    need_count,
+    need_image,
+    need_pairs,
+    need_rgb,
+    on_images,
+    paired,
+)
 from augkit.ops.numbers import require
 from augkit.ops.samples import map_images, typed_items, views_of
-
-Only = Sequence[str | int] | None
-
-
-def on_images(op: str, x: Any, only: Only, *args: Any, **attrs: Any) -> Any:
-    return map_images(x, lambda image: apply(op, image, *args, **attrs), only)
-
-
-def listed(values: Any) -> list[Any]:
-    """One number, or a list or vector of them, as a list."""
-    if isinstance(values, Sequence) and not isinstance(values, str):
-        return list(values)
-    shape = getattr(values, "shape", ())
-    if shape and shape[0] is None:
-        raise TraceError("a list of values must have the same length for every sample")
-    return [values[i] for i in range(shape[0])] if shape else [values]
-
-
-def paired(names: str, first: Any, second: Any) -> list[Any]:
-    """Two lists of one length, joined. A single value is repeated."""
-    left, right = listed(first), listed(second)
-    count = max(len(left), len(right))
-    if {len(left), len(right)} - {1, count}:
-        raise TraceError(f"{names} must have the same length, not {len(left)} and {len(right)}")
-    return [value for values in (left, right) for value in (values * count)[:count]]
+from augkit.plan import kernels
+from augkit.plan.kernels import Effect
 
 
 def _triple(name: str, values: Any) -> list[Any]:
@@ -60,18 +59,43 @@ def color_count(image: Any) -> int:
     return type_of(typed_items(image)[0]).colors
 
 
+@primitive("scale_colors")
+def scale_colors_p(image: Node, *scales_and_shifts: Node) -> Type:
+    kind = need_colors("scale_colors", image, *scales_and_shifts)
+    need_pairs("scale_colors", kind, scales_and_shifts, 1, kind.colors)
+    return kind
+
+
+@scale_colors_p.lowers_to_kernels
+def _scaled(image: Type, *scales_and_shifts: Term) -> list[Effect]:
+    scales, shifts = halves(image, scales_and_shifts)
+    return checked(image, linear(image, bounds(image), scales, [shift * image.peak for shift in shifts]))
+
+
 def scale_colors(x: Any, *, scale: Any = 1.0, shift: Any = 0.0, only: Only = None) -> Any:
     """`value * scale + shift`. Each is one number, or one per colour.
 
     `scale` alone is Pillow's brightness, and `scale=-1, shift=1` inverts.
     """
-    return on_images("scale_colors", x, only, *paired("scale and shift", scale, shift))
+    return on_images(scale_colors_p, x, only, *paired("scale and shift", scale, shift))
+
+
+@primitive("mix_colors")
+def mix_colors_p(image: Node, *matrix: Node) -> Type:
+    need_count("mix_colors", matrix, 9)
+    return need_rgb("mix_colors", image, *matrix, or_gray=False)
+
+
+@mix_colors_p.lowers_to_kernels
+def _mixed(image: Type, *matrix: Term) -> list[Effect]:
+    # Swapping red and blue in both the rows and the columns reverses the entries.
+    return checked(image, kernels.MIX(matrix=matrix[::-1] if image.is_bgr else matrix))
 
 
 def mix_colors(x: Any, *, matrix: Any, only: Only = None) -> Any:
     """Multiply each pixel by a 3×3 matrix, whose rows give the new red, green and blue. RGB only."""
     entries = [entry for row in _triple("matrix", matrix) for entry in _triple("a row of matrix", row)]
-    return on_images("mix_colors", x, only, *entries)
+    return on_images(mix_colors_p, x, only, *entries)
 
 
 def permute_colors(x: Any, *, order: Any, only: Only = None) -> Any:
@@ -89,7 +113,7 @@ def permute_colors(x: Any, *, order: Any, only: Only = None) -> Any:
             )
         if len(sources) == 3:
             return apply(
-                "mix_colors", image, *(1.0 * (source == color) for source in sources for color in range(3))
+                mix_colors_p, image, *(1.0 * (source == color) for source in sources for color in range(3))
             )
         return image if len(sources) == 1 else _pick_channels("permute_colors", image, sources)
 
@@ -103,7 +127,7 @@ def grayscale(x: Any, *, channels: int | None = None, only: Only = None) -> Any:
     """
 
     def convert(image: Any) -> Any:
-        gray = apply("adjust_saturation", image, 0.0)
+        gray = apply(adjust_saturation_p, image, 0.0)
         if channels is None or channels == type_of(gray).channels == color_count(gray):
             return gray
         return _pick_channels("grayscale", gray, [0] * channels)
@@ -116,8 +140,28 @@ def _pick_channels(op: str, image: Any, indices: list[Any]) -> Any:
     if kind.channels_first:
         raise TraceError(f"{op} needs channels last here; move it ahead of channels_first with `before`")
     if len(kind.shape) == 2:
-        image = apply("index", image, pattern=("...", "new"))
-    return apply("index", image, indices, pattern=(whole, whole, "at"))
+        image = apply(index_p, image, pattern=("...", "new"))
+    return apply(index_p, image, indices, pattern=(whole, whole, "at"))
+
+
+@primitive("blend")
+def blend_p(image: Node, other: Node, weight: Node) -> Type:
+    first, second = need_image("blend", image, weight), need_image("blend", other)
+
+    def units(kind: Type) -> str:
+        notes = (", BGR" if kind.is_bgr else "") + (", normalized" if kind.standardized else "")
+        return f"{kind.channels} channel(s) of {kind.dtype}{notes}"
+
+    if units(first) != units(second):
+        raise TraceError(f"blend needs two images of one kind, but got {units(first)} and {units(second)}")
+    if any(None not in (a, b) and a != b for a, b in zip(first.size, second.size, strict=True)):
+        raise TraceError(f"blend needs two images of one size, but got {first} and {second}; resize first")
+    return first
+
+
+@blend_p.lowers_to_kernels
+def _(image: Type, other: Term, weight: Term) -> list[Effect]:
+    return [kernels.BLEND(other, weight=weight, **dtype_limits(image.dtype))]
 
 
 def blend(x: Any, other: Any, *, weight: Any, only: Only = None) -> Any:
@@ -138,15 +182,38 @@ def blend(x: Any, other: Any, *, weight: Any, only: Only = None) -> Any:
         def mix(image: Any, views: Iterator[Any] = views, key: str | int = key) -> Any:
             if (partner := next(views, None)) is None:
                 raise TraceError(f"the other sample has no image to blend with {key!r}")
-            return apply("blend", image, partner, weight)
+            return apply(blend_p, image, partner, weight)
 
         x = map_images(x, mix, [key])
     return x
 
 
+@primitive("adjust_contrast")
+def adjust_contrast_p(image: Node, factor: Node) -> Type:
+    return need_colors("adjust_contrast", image, factor)
+
+
+@adjust_contrast_p.lowers_to_kernels
+def _(image: Type, factor: Term) -> list[Effect]:
+    return checked(image, kernels.CONTRAST(factor=factor, weights=luma_weights(image)))
+
+
 def adjust_contrast(x: Any, *, factor: Any, only: Only = None) -> Any:
     """Scale each value's distance from the image's mean gray, as Pillow does. 1 changes nothing."""
-    return on_images("adjust_contrast", x, only, factor)
+    return on_images(adjust_contrast_p, x, only, factor)
+
+
+@primitive("adjust_saturation")
+def adjust_saturation_p(image: Node, factor: Node) -> Type:
+    return need_rgb("adjust_saturation", image, factor)
+
+
+@adjust_saturation_p.lowers_to_kernels
+def _(image: Type, factor: Term) -> list[Effect]:
+    if image.colors == 1:
+        return []
+    gray = [(1 - factor) * weight for weight in LUMA]
+    return _mixed(image, *(gray[j] + factor if i == j else gray[j] for i in range(3) for j in range(3)))
 
 
 def adjust_saturation(x: Any, *, factor: Any, only: Only = None) -> Any:
@@ -154,12 +221,40 @@ def adjust_saturation(x: Any, *, factor: Any, only: Only = None) -> Any:
 
     Needs RGB. A gray image stays as it is.
     """
-    return on_images("adjust_saturation", x, only, factor)
+    return on_images(adjust_saturation_p, x, only, factor)
+
+
+@primitive("adjust_hue")
+def adjust_hue_p(image: Node, turns: Node) -> Type:
+    return need_rgb("adjust_hue", image, turns)
+
+
+@adjust_hue_p.lowers_to_kernels
+def _(image: Type, turns: Term) -> list[Effect]:
+    if image.colors == 1:
+        return []
+    # Swapping red and blue mirrors the colour wheel.
+    return checked(image, kernels.HUE(turns=turns * -1 if image.is_bgr else turns))
 
 
 def adjust_hue(x: Any, *, turns: Any, only: Only = None) -> Any:
     """Turn the HSV hue: 1/3 takes red to green. Needs RGB. A gray image stays as it is."""
-    return on_images("adjust_hue", x, only, turns)
+    return on_images(adjust_hue_p, x, only, turns)
+
+
+@primitive("adjust_hsv")
+def adjust_hsv_p(image: Node, *scales_and_shifts: Node) -> Type:
+    need_count("adjust_hsv", scales_and_shifts, 6)
+    return need_rgb("adjust_hsv", image, *scales_and_shifts)
+
+
+@adjust_hsv_p.lowers_to_kernels
+def _(image: Type, *scales_and_shifts: Term) -> list[Effect]:
+    names = [f"{part}_{change}" for change in ("scale", "shift") for part in ("hue", "saturation", "value")]
+    given = dict(zip(names, scales_and_shifts, strict=True))
+    if image.colors == 1:
+        return _scaled(image, given["value_scale"], given["value_shift"])
+    return checked(image, kernels.HSV(is_bgr=float(image.is_bgr), **given))
 
 
 def adjust_hsv(x: Any, *, scale: Any = (1, 1, 1), shift: Any = (0, 0, 0), only: Only = None) -> Any:
@@ -168,64 +263,4 @@ def adjust_hsv(x: Any, *, scale: Any = (1, 1, 1), shift: Any = (0, 0, 0), only: 
     The hue wraps around, and the others are clipped. Gray pixels have no hue, and so stay gray.
     Needs RGB. On a gray image only the value changes.
     """
-    return on_images("adjust_hsv", x, only, *_triple("scale", scale), *_triple("shift", shift))
-
-
-def adjust_gamma(x: Any, *, gamma: Any, only: Only = None) -> Any:
-    """Raise each value, as a share of white, to the power `gamma`. Above 1 darkens."""
-    require(gamma > 0, "gamma must be above 0, not {}", gamma)
-    return on_images("adjust_gamma", x, only, gamma)
-
-
-def tone_curve(x: Any, *, low: Any, high: Any, only: Only = None) -> Any:
-    """Map values through the cubic Bézier curve whose control values are 0, `low`, `high` and 1.
-
-    Each is one number, or one per colour. 1/3 and 2/3 change nothing.
-    """
-    return on_images("tone_curve", x, only, *paired("low and high", low, high))
-
-
-def solarize(x: Any, *, threshold: Any = 0.5, only: Only = None) -> Any:
-    """Invert the values at or above `threshold`."""
-    _require_share(threshold)
-    return on_images("solarize", x, only, threshold)
-
-
-def solarize_add(x: Any, *, amount: Any, threshold: Any = 0.5, only: Only = None) -> Any:
-    """Add `amount` to the values below `threshold`."""
-    _require_share(threshold)
-    return on_images("solarize_add", x, only, amount, threshold)
-
-
-def _require_share(threshold: Any) -> None:
-    # 256/255 is in common use, and means that nothing is inverted.
-    require(threshold < 2, "threshold is a share of white, not {}: divide it by 255", threshold)
-
-
-def posterize(x: Any, *, bits: Any, only: Only = None) -> Any:
-    """Keep the highest `bits` bits of each value, from 0 to 16. Floats are cut down to 2**bits levels."""
-    require((bits >= 0) & (bits <= 16), "bits must be from 0 to 16, not {}", bits)
-    return on_images("posterize", x, only, bits)
-
-
-def autocontrast(x: Any, *, only: Only = None) -> Any:
-    """Stretch each colour so that it runs from black to white. A constant one stays as it is."""
-    return on_images("autocontrast", x, only)
-
-
-def equalize(x: Any, *, only: Only = None) -> Any:
-    """Flatten each colour's histogram, as Pillow does. The result has 256 levels, whatever the dtype."""
-    return on_images("equalize", x, only)
-
-
-def clahe(x: Any, *, clip_limit: Any, grid: int | Sequence[int] = 8, only: Only = None) -> Any:
-    """Equalize the luma in each of `grid` (rows, columns) tiles, and blend between them, as OpenCV does.
-
-    No bin of a tile's histogram counts for more than `clip_limit` times the average. Each colour moves by as
-    much as the luma did. Needs RGB or gray. `grid` cannot be traced.
-    """
-    require(clip_limit > 0, "clip_limit must be above 0, not {}", clip_limit)
-    tiles = listed(grid) * (2 if len(listed(grid)) == 1 else 1)
-    if not all(isinstance(count, Integral) for count in tiles):
-        raise TraceError("clahe's grid must be plain whole numbers; it cannot be drawn or scheduled")
-    return on_images("clahe", x, only, clip_limit, grid=tuple(map(int, tiles)))
+    return on_images(adjust_hsv_p, x, only, *_triple("scale", scale), *_triple("shift", shift))

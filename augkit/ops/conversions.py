@@ -1,13 +1,59 @@
 """Primitives that put images in a model's units, dtype and layout. `x` is an image or a sample."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from augkit.graph.rules.color import FLOAT_LIMIT
-from augkit.ops.color import Only, on_images, paired
+from augkit.errors import TraceError
+from augkit.fields.grids import IMAGE_DTYPES
+from augkit.graph.builtins.arrays import cast_p, rounding
+from augkit.graph.nodes import Node
+from augkit.graph.primitive import primitive
+from augkit.graph.terms import Term
+from augkit.graph.types import PEAKS, Type
+from augkit.ops.images import (
+    FLOAT_LIMIT,
+    Only,
+    checked,
+    dtype_limits,
+    fitted,
+    linear,
+    list_lengths,
+    need_colors,
+    need_image,
+    need_pairs,
+    on_images,
+    paired,
+    per_color,
+)
 from augkit.ops.numbers import require
+from augkit.plan.kernels import Effect
+
+
+@primitive("normalize")
+def normalize_p(image: Node, *means_and_stds: Node, max_value: float | None) -> Type:
+    kind = need_image("normalize", image, *means_and_stds)
+    if kind.standardized:
+        raise TraceError("this image is already normalized; drop one of the two normalize steps")
+    if max_value is not None and not max_value > 0:
+        raise TraceError(f"max_value must be above 0, not {max_value}")
+    need_pairs("normalize", kind, means_and_stds, *list_lengths(kind))
+    return replace(kind, dtype="float32", standardized=True)
+
+
+@normalize_p.lowers_to_kernels
+def _(image: Type, *means_and_stds: Term, max_value: float | None) -> list[Effect]:
+    middle, unit = len(means_and_stds) // 2, max_value or image.peak
+    parts = means_and_stds[:middle], means_and_stds[middle:]
+    means, stds = (per_color(image, fitted(image, part)) for part in parts)
+    gains = [std**-1.0 for std in stds]
+    shifts = [mean * gain * -1 for mean, gain in zip(means, gains, strict=True)]
+    standardize = linear(
+        image, dtype_limits("float32"), [gain / unit for gain in gains], shifts, alpha=1 / unit
+    )
+    return checked(image, standardize) if max_value is None else [standardize]
 
 
 def normalize(x: Any, *, mean: Any, std: Any, max_value: float | None = None, only: Only = None) -> Any:
@@ -25,8 +71,30 @@ def normalize(x: Any, *, mean: Any, std: Any, max_value: float | None = None, on
         message = "mean and std are shares of white, not {}: divide them by 255, or give max_value=1"
         require(abs(number) <= FLOAT_LIMIT, message, number)
     return on_images(
-        "normalize", x, only, *numbers, max_value=None if max_value is None else float(max_value)
+        normalize_p, x, only, *numbers, max_value=None if max_value is None else float(max_value)
     )
+
+
+@primitive("to_dtype")
+def to_dtype_p(image: Node, *, dtype: str) -> Type:
+    """White stays white. Without rescaling, the op is a cast."""
+    kind = need_image("to_dtype", image)
+    if dtype not in IMAGE_DTYPES:
+        raise TraceError(f"an image cannot become {dtype}; choose from {', '.join(IMAGE_DTYPES)}")
+    if dtype in PEAKS:
+        need_colors(f"to_dtype({dtype!r})", image)
+    return replace(kind, dtype=dtype)
+
+
+@to_dtype_p.lowers_to_kernels
+def _(image: Type, *, dtype: str) -> list[Effect]:
+    if dtype == image.dtype:
+        return []
+    white = PEAKS.get(dtype, 1.0)
+    # A fused filter can leave integers a hair above white, which must not become a float above 1.
+    limits = {"low": 0.0, "high": white} if image.dtype in PEAKS else dtype_limits(dtype)
+    rescale = linear(image, limits, [white / image.peak] * image.channels, [0.0] * image.channels)
+    return checked(image, rescale, *rounding(image, dtype=dtype)) if dtype in PEAKS else [rescale]
 
 
 def to_dtype(x: Any, *, dtype: DTypeLike, scale: bool = True, only: Only = None) -> Any:
@@ -34,9 +102,21 @@ def to_dtype(x: Any, *, dtype: DTypeLike, scale: bool = True, only: Only = None)
 
     With `scale`, white stays white: 255 becomes 65535 or 1. Without, the numbers stay.
     """
-    return on_images("to_dtype" if scale else "cast", x, only, dtype=np.dtype(dtype).name)
+    return on_images(to_dtype_p if scale else cast_p, x, only, dtype=np.dtype(dtype).name)
+
+
+@primitive("channels_first")
+def channels_first_p(image: Node) -> Type:
+    kind = need_image("channels_first", image)
+    return replace(kind, shape=(kind.channels, *kind.size), channels_first=True)
+
+
+@channels_first_p.lowers_to_kernels
+def _(image: Type) -> list[Effect]:
+    """The layout is in the type, and the last pass stores it."""
+    return []
 
 
 def channels_first(x: Any, *, only: Only = None) -> Any:
     """Lay images out as channels × height × width."""
-    return on_images("channels_first", x, only)
+    return on_images(channels_first_p, x, only)

@@ -9,15 +9,56 @@ from typing import Any
 from augkit import fields
 from augkit.errors import ConfigError, TraceError
 from augkit.fields import Field
-from augkit.graph.rules.custom import Operator
+from augkit.graph.builtins.control import need_numbers
+from augkit.graph.builtins.custom import Operator
+from augkit.graph.lowering import Lowerer
+from augkit.graph.nodes import Node
+from augkit.graph.primitive import primitive
 from augkit.graph.types import Type
 from augkit.ops.dispatch import apply, apply_now, as_value, type_of
-from augkit.random import integers
+from augkit.ops.draws import integers
 from augkit.tracing import TraceContext, current
 
 Returns = Field | tuple[Field, ...] | None
 
 _CHANNELS = {"gray": 1, "rgba": 4}
+
+
+@primitive("custom")
+def custom_p(
+    *args: Node,
+    operator: Operator,
+    keywords: tuple[str, ...],
+    seeded: bool,
+    results: tuple[Type, ...],
+    several: bool,
+) -> Type:
+    """One call, for all its results. The last arguments go by `keywords`.
+
+    If `seeded`, the first argument is not passed on: it seeds the generator that is passed as `rng`.
+    With `several`, the function returns a tuple.
+    """
+    need_numbers(*args[:seeded])
+    return Type("object")
+
+
+@custom_p.lowers
+def _(program: Lowerer, node: Node) -> int:
+    from augkit.engine.host.custom import call_operator  # numba is slow to import
+
+    return program.python(node, call_operator)
+
+
+@primitive("result")
+def result_p(call: Node, *, position: int) -> Type:
+    return call.attrs["results"][position]
+
+
+@result_p.lowers
+def _(program: Lowerer, node: Node) -> int:
+    from augkit.engine.host.custom import take_result  # numba is slow to import
+
+    return program.python(node, take_result)
 
 
 class CustomOp:
@@ -51,11 +92,12 @@ class CustomOp:
         results = tuple(self._result_type(field, list(map(type_of, values))) for field in self._declared)
         attrs = {"keywords": tuple(keywords), "seeded": seeded, "results": results, "several": self._several}
         values = (integers(0, 2**52), *values) if seeded else values
-        if isinstance(current(), TraceContext):
-            call = apply("custom", *values, operator=self._operator, **attrs)
-            outputs = [apply("result", call, position=position) for position in range(len(results))]
-        else:
-            outputs = apply_now("custom", values, {"operator": self._operator, **attrs})
+
+        def call(make: Callable[..., Any], *args: Any) -> list[Any]:
+            made = make(custom_p, *args, operator=self._operator, **attrs)
+            return [make(result_p, made, position=position) for position in range(len(results))]
+
+        outputs = call(apply, *values) if isinstance(current(), TraceContext) else apply_now(call, values)
         return tuple(outputs) if self._several else outputs[0]
 
     def _result_type(self, field: Field | None, given: list[Type]) -> Type:

@@ -1,16 +1,19 @@
 """The one way that an op is applied: recorded while tracing, and run at once everywhere else."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from augkit.errors import TraceError
+from augkit.errors import DataError, TraceError
 from augkit.fields import Field
-from augkit.graph import rules  # noqa: F401  (registers the primitives)
-from augkit.graph.nodes import PRIMITIVES
-from augkit.graph.rules.control import constant_type
+from augkit.graph.builtins.arrays import stack_p
+from augkit.graph.builtins.control import constant_type
+from augkit.graph.builtins.draws import DRAWS
+from augkit.graph.nodes import Node
+from augkit.graph.primitive import Primitive
 from augkit.graph.types import Type
 from augkit.graph.values import Concrete
 from augkit.tracing import EagerContext, TraceContext, Traced, current
@@ -40,7 +43,7 @@ class TypedArray(np.ndarray):
 class EagerArray(Operators, TypedArray):  # type: ignore[misc]
     """What a step holds in eager mode. Its operators are our ops, so they mean what they do in a graph."""
 
-    def _apply(self, op: str, *args: Any, **attrs: Any) -> Any:
+    def _apply(self, op: Primitive, *args: Any, **attrs: Any) -> Any:
         return apply(op, *args, **attrs)
 
     def __iter__(self) -> Any:
@@ -79,25 +82,35 @@ def _plain(value: Any) -> Any:
     return np.asarray(value) if isinstance(value, TypedArray) else value
 
 
-def apply(op: str, *args: Any, **attrs: Any) -> Any:
+def apply(op: Primitive, /, *args: Any, **attrs: Any) -> Any:
     """`args` may vary by sample, and `attrs` may not."""
     context = current()
     args = tuple(as_value(plain_number(arg)) for arg in args)
     if isinstance(context, TraceContext):
         return context.record(op, *args, **attrs)
-    if (fold := PRIMITIVES[op].fold) and all(isinstance(arg, NUMBERS) for arg in args):
-        return fold(*(arg.item() if isinstance(arg, np.generic) else arg for arg in args), **attrs)
-    return apply_now(op, args, attrs)[0]
+    if op.fold and all(isinstance(arg, NUMBERS) for arg in args):
+        return op.fold(*(arg.item() if isinstance(arg, np.generic) else arg for arg in args), **attrs)
+    if op in DRAWS:
+        from augkit.engine.immediate import draw_now  # numba is slow to import
+
+        return draw_now(op, [to_concrete(arg).value for arg in args], attrs["per"], _draws())
+    try:
+        return apply_now(lambda make, *nodes: [make(op, *nodes, **attrs)], args)[0]
+    except DataError as error:
+        error.field = attrs.get("name", attrs.get("names", [None])[0])
+        raise
 
 
-def apply_now(op: str, args: tuple[Any, ...], attrs: dict[str, Any]) -> list[Any]:
-    """All results of an op on real values. Only a custom operator has several."""
+def apply_now(build: Callable[..., list[Node]], args: Sequence[Any]) -> list[Any]:
+    """The values of the nodes that `build(make, *args)` makes, where `make` is a `NodeTable`'s."""
     from augkit.engine.immediate import run_now  # numba is slow to import
 
-    context = current()
-    draws = context.run.draws if isinstance(context, EagerContext) else None
-    results = run_now(op, [to_concrete(arg) for arg in args], attrs, draws)
+    results, context = run_now(build, [to_concrete(arg) for arg in args], _draws()), current()
     return [to_handle(replace(result, step=context.step) if context else result) for result in results]
+
+
+def _draws() -> Any:
+    return context.run.draws if isinstance(context := current(), EagerContext) else None
 
 
 def as_value(value: Any) -> Any:
@@ -106,7 +119,7 @@ def as_value(value: Any) -> Any:
         return value
     items = [as_value(item) for item in value]
     if any(isinstance(item, Traced | EagerArray) for item in items):
-        return apply("stack", *items, axis=0)
+        return apply(stack_p, *items, axis=0)
     return np.array(_plain(items))
 
 

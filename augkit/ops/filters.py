@@ -9,11 +9,54 @@ from typing import Any
 
 import numpy as np
 
-from augkit.graph.rules.filters import MAX_KERNEL_SIZE, MAX_MEDIAN_SIZE
-from augkit.ops.color import Only, on_images
-from augkit.ops.dispatch import apply, type_of
+from augkit.errors import TraceError
+from augkit.graph.builtins.numbers import maximum_p, minimum_p
+from augkit.graph.nodes import Node
+from augkit.graph.primitive import primitive
+from augkit.graph.terms import Term
+from augkit.graph.types import Type
+from augkit.ops.images import Only, bounds, checked, dtype_limits, need_colors, need_image, on_images
 from augkit.ops.numbers import require
-from augkit.ops.samples import map_images
+from augkit.plan import kernels
+from augkit.plan.kernels import Effect
+from augkit.plan.tables import BORDERS, FilterBorder
+
+MAX_KERNEL_SIZE = 1025
+MAX_MEDIAN_SIZE = 15  # the count of its pixels fits in a byte
+REACH = 4  # in deviations. Taps farther out hold under 0.01% of a Gaussian's weight, and are dropped
+LEAST_SIGMA = 1e-3
+
+
+def _need_border(border: str) -> None:
+    if border not in BORDERS:
+        raise TraceError(f"border cannot be {border!r}; choose from {', '.join(BORDERS)}")
+
+
+def _blur(
+    image: Type,
+    border: str,
+    radius: Term | float,
+    falloff: Term | float,
+    amount: Term | None = None,
+    threshold: Term | float = 0,
+) -> Effect:
+    """A plain blur, or with `amount` an unsharp mask."""
+    shape = {
+        "colors": image.colors,
+        "border": FilterBorder[border.upper()].value,
+        "radius": radius,
+        "falloff": falloff,
+    }
+    if amount is None:
+        return kernels.BLUR(**shape, amount=-1, threshold=0, **dtype_limits("float32"))
+    return kernels.BLUR(**shape, amount=amount, threshold=threshold, **bounds(image))
+
+
+def _bell(sigma: Term, kernel_size: Term) -> tuple[Term, Term]:
+    """The radius and the falloff of a Gaussian."""
+    radius = (kernel_size // 2).apply(minimum_p, sigma * REACH + 0.5)
+    sigma = sigma.apply(maximum_p, LEAST_SIGMA)
+    return radius, (sigma * sigma * 2) ** -1.0
 
 
 def _require_odd(kernel_size: Any, largest: int) -> None:
@@ -31,6 +74,17 @@ def _gaussian(sigma: Any, kernel_size: Any) -> tuple[Any, Any]:
     return sigma, kernel_size
 
 
+@primitive("gaussian_blur")
+def gaussian_blur_p(image: Node, sigma: Node, kernel_size: Node, *, border: str) -> Type:
+    _need_border(border)
+    return need_image("gaussian_blur", image, sigma, kernel_size)
+
+
+@gaussian_blur_p.lowers_to_kernels
+def _(image: Type, sigma: Term, kernel_size: Term, *, border: str) -> list[Effect]:
+    return [_blur(image, border, *_bell(sigma, kernel_size))]
+
+
 def gaussian_blur(
     x: Any, *, sigma: Any, kernel_size: Any = None, border: str = "reflect", only: Only = None
 ) -> Any:
@@ -38,19 +92,56 @@ def gaussian_blur(
 
     It is cut off at an odd `kernel_size`, or at four deviations from its centre if that is nearer.
     """
-    return on_images("gaussian_blur", x, only, *_gaussian(sigma, kernel_size), border=border)
+    return on_images(gaussian_blur_p, x, only, *_gaussian(sigma, kernel_size), border=border)
+
+
+@primitive("box_blur")
+def box_blur_p(image: Node, kernel_size: Node, *, border: str) -> Type:
+    _need_border(border)
+    return need_image("box_blur", image, kernel_size)
+
+
+@box_blur_p.lowers_to_kernels
+def _(image: Type, kernel_size: Term, *, border: str) -> list[Effect]:
+    return [_blur(image, border, kernel_size // 2, 0)]
 
 
 def box_blur(x: Any, *, kernel_size: Any, border: str = "reflect", only: Only = None) -> Any:
     """The mean of a square with an odd side."""
     _require_odd(kernel_size, MAX_KERNEL_SIZE)
-    return on_images("box_blur", x, only, kernel_size, border=border)
+    return on_images(box_blur_p, x, only, kernel_size, border=border)
+
+
+@primitive("median_blur")
+def median_blur_p(image: Node, kernel_size: Node) -> Type:
+    return need_image("median_blur", image, kernel_size)
+
+
+@median_blur_p.lowers_to_kernels
+def _(image: Type, kernel_size: Term) -> list[Effect]:
+    return [kernels.MEDIAN(colors=image.colors, radius=kernel_size // 2)]
 
 
 def median_blur(x: Any, *, kernel_size: Any, only: Only = None) -> Any:
     """The median of a square with an odd side of at most 15, for each colour. The edge is repeated."""
     _require_odd(kernel_size, MAX_MEDIAN_SIZE)
-    return on_images("median_blur", x, only, kernel_size)
+    return on_images(median_blur_p, x, only, kernel_size)
+
+
+@primitive("convolve")
+def convolve_p(image: Node, kernel: Node, *, border: str) -> Type:
+    _need_border(border)
+    weights = kernel.type
+    if weights.dtype != "float32" or len(weights.shape) != 2 or weights.field is not None:
+        raise TraceError(f"the kernel must be a matrix of float32 weights, but got {weights}")
+    if 0 in weights.shape:
+        raise TraceError("the kernel is empty; give at least one weight")
+    return need_image("convolve", image)
+
+
+@convolve_p.lowers_to_kernels
+def _(image: Type, kernel: Term, *, border: str) -> list[Effect]:
+    return [kernels.CONVOLVE(kernel, colors=image.colors, border=FilterBorder[border.upper()].value)]
 
 
 def convolve(x: Any, *, kernel: Any, border: str = "reflect", only: Only = None) -> Any:
@@ -62,30 +153,37 @@ def convolve(x: Any, *, kernel: Any, border: str = "reflect", only: Only = None)
     weights = (
         np.asarray(kernel, np.float32) if isinstance(kernel, list | tuple) else kernel.astype(np.float32)
     )
-    return on_images("convolve", x, only, weights, border=border)
+    return on_images(convolve_p, x, only, weights, border=border)
+
+
+@primitive("adjust_sharpness")
+def adjust_sharpness_p(image: Node, factor: Node) -> Type:
+    return need_colors("adjust_sharpness", image, factor)
+
+
+@adjust_sharpness_p.lowers_to_kernels
+def _(image: Type, factor: Term) -> list[Effect]:
+    """Pillow's smoothing kernel is a 3×3 box with 4 more at its centre, so it goes 9/13 of the box's way."""
+    return checked(image, _blur(image, "keep", 1, 0, (factor - 1) * (9 / 13)))
 
 
 def adjust_sharpness(x: Any, *, factor: Any, only: Only = None) -> Any:
     """Pillow's `Sharpness`: 0 smooths, 1 changes nothing and 2 sharpens. The outermost pixels stay."""
-    return on_images("adjust_sharpness", x, only, factor)
+    return on_images(adjust_sharpness_p, x, only, factor)
+
+
+@primitive("unsharp_mask")
+def unsharp_mask_p(image: Node, sigma: Node, kernel_size: Node, amount: Node, threshold: Node) -> Type:
+    return need_colors("unsharp_mask", image, sigma, kernel_size, amount, threshold)
+
+
+@unsharp_mask_p.lowers_to_kernels
+def _(image: Type, sigma: Term, kernel_size: Term, amount: Term, threshold: Term) -> list[Effect]:
+    return checked(image, _blur(image, "edge", *_bell(sigma, kernel_size), amount, threshold * image.peak))
 
 
 def unsharp_mask(
     x: Any, *, sigma: Any, amount: Any, threshold: Any = 0.0, kernel_size: Any = None, only: Only = None
 ) -> Any:
     """Add `amount` times the difference from a Gaussian blur, where it is at least `threshold` of white."""
-    return on_images("unsharp_mask", x, only, *_gaussian(sigma, kernel_size), amount, threshold)
-
-
-def jpeg(x: Any, *, quality: Any, only: Only = None) -> Any:
-    """Encode as a JPEG of `quality` 1 to 100 with 4:2:0 chroma, and decode again.
-
-    Needs RGB or gray. The result has 256 levels, whatever the dtype. It always runs on the CPU.
-    """
-    require((quality >= 1) & (quality <= 100), "quality must be from 1 to 100, not {}", quality)
-
-    def compress(image: Any) -> Any:
-        kind = type_of(image)
-        return apply("jpeg", image, quality, colors=kind.colors, bgr=kind.is_bgr)
-
-    return map_images(x, compress, only)
+    return on_images(unsharp_mask_p, x, only, *_gaussian(sigma, kernel_size), amount, threshold)

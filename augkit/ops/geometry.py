@@ -11,9 +11,16 @@ from typing import Any
 from augkit import fields
 from augkit.errors import TraceError, check_choice
 from augkit.fields.forms import form_of
+from augkit.graph.builtins.arrays import cast_p, need_spatial
+from augkit.graph.builtins.control import static_int
+from augkit.graph.builtins.numbers import round_p
+from augkit.graph.lowering import Lowerer
 from augkit.graph.nodes import Node
-from augkit.graph.rules.geometry import BORDERS
+from augkit.graph.primitive import primitive
+from augkit.graph.types import Type
 from augkit.ops.dispatch import apply, type_of
+from augkit.ops.frames import after_move_p
+from augkit.ops.moving import moves, need_movable, need_resampling, static_size
 from augkit.ops.objects import settled
 from augkit.ops.samples import (
     Items,
@@ -26,17 +33,45 @@ from augkit.ops.samples import (
     unaccounted,
 )
 from augkit.ops.samples import size as size_of
+from augkit.plan.instructions import Op
+from augkit.plan.tables import BORDERS
 from augkit.tracing import Traced, current
+
+
+@primitive("flip")
+def flip_p(x: Node, horizontal: Node, vertical: Node) -> Type:
+    return need_movable(x, horizontal, vertical)
+
+
+flip_p.lowers(moves(Op.FLIP, 3))
 
 
 def flip(x: Any, *, horizontal: Any = False, vertical: Any = False) -> Any:
     """Mirror left to right, top to bottom, or both."""
-    return _move(x, lambda value: apply("flip", value, horizontal, vertical))
+    return _move(x, lambda value: apply(flip_p, value, horizontal, vertical))
+
+
+@primitive("transpose")
+def transpose_p(x: Node) -> Type:
+    return need_movable(x).with_size(*x.type.size[::-1]) if x.type.is_pixels else need_movable(x)
+
+
+transpose_p.lowers(moves(Op.TRANSPOSE, 1))
 
 
 def transpose(x: Any) -> Any:
     """Swap rows and columns."""
-    return _move(x, lambda value: apply("transpose", value))
+    return _move(x, lambda value: apply(transpose_p, value))
+
+
+@primitive("resize")
+def resize_p(x: Node, height: Node, width: Node, *, interpolation: str, antialias: bool) -> Type:
+    return need_resampling(need_movable(x, height, width), interpolation).with_size(
+        static_size(height), static_size(width)
+    )
+
+
+resize_p.lowers(moves(Op.RESIZE, 3))
 
 
 def resize(x: Any, *, size: Any, interpolation: str = "bilinear", antialias: bool = True) -> Any:
@@ -48,13 +83,35 @@ def resize(x: Any, *, size: Any, interpolation: str = "bilinear", antialias: boo
         )
     height, width = _size(size)
     options = {"interpolation": interpolation, "antialias": bool(antialias)}
-    return _move(x, lambda value: apply("resize", value, height, width, **options))
+    return _move(x, lambda value: apply(resize_p, value, height, width, **options))
+
+
+@primitive("crop")
+def crop_p(x: Node, top: Node, left: Node, height: Node, width: Node) -> Type:
+    return need_movable(x, top, left, height, width).with_size(static_size(height), static_size(width))
+
+
+crop_p.lowers(moves(Op.CROP, 5))
 
 
 def crop(x: Any, *, top: Any, left: Any, size: Any) -> Any:
     """Cut out a rectangle, which must lie in the frame. Objects outside it leave the sample."""
     numbers = (_whole(top), _whole(left), *_size(size))
-    return _move(x, lambda value: apply("crop", value, *numbers), cuts=True)
+    return _move(x, lambda value: apply(crop_p, value, *numbers), cuts=True)
+
+
+@primitive("pad")
+def pad_p(x: Node, top: Node, bottom: Node, left: Node, right: Node, *fill: Node, border: str) -> Type:
+    check_choice("border", border, BORDERS)
+    result = need_movable(x, top, bottom, left, right, fill=fill)
+    if not result.is_pixels:
+        return result
+    height, width = result.size
+    sums = [(height, *map(static_int, (top, bottom))), (width, *map(static_int, (left, right)))]
+    return result.with_size(*(None if None in parts else sum(parts) for parts in sums))  # type: ignore[arg-type]
+
+
+pad_p.lowers(moves(Op.PAD, 5))
 
 
 def pad(
@@ -69,7 +126,22 @@ def pad(
 ) -> Any:
     """Add pixels on each side."""
     sides = [_whole(side) for side in (top, bottom, left, right)]
-    return _move(x, lambda value: apply("pad", value, *sides, *_fill(value, fill), **_border(value, border)))
+    return _move(x, lambda value: apply(pad_p, value, *sides, *_fill(value, fill), **_border(value, border)))
+
+
+@primitive("warp")
+def warp_p(
+    x: Node, height: Node, width: Node, *rest: Node, interpolation: str, antialias: bool, border: str
+) -> Type:
+    """`rest` is the matrix, row by row, and then the fill."""
+    check_choice("border", border, BORDERS)
+    if len(rest) < 9:
+        raise TraceError("a warp's matrix is 3×3")
+    result = need_movable(x, height, width, *rest[:9], fill=rest[9:])
+    return need_resampling(result, interpolation).with_size(static_size(height), static_size(width))
+
+
+warp_p.lowers(moves(Op.WARP, 12))
 
 
 def warp(
@@ -95,10 +167,24 @@ def warp(
     def warp_one(value: Any) -> Any:
         frame = size_of(value) if size is None else _size(size)
         return apply(
-            "warp", value, *frame, *entries, *_fill(value, fill), **options, **_border(value, border)
+            warp_p, value, *frame, *entries, *_fill(value, fill), **options, **_border(value, border)
         )
 
     return _move(x, warp_one, cuts=True)
+
+
+@primitive("displace")
+def displace_p(x: Node, offsets: Node, *fill: Node, interpolation: str, border: str) -> Type:
+    check_choice("border", border, BORDERS)
+    grid = offsets.type
+    if grid.dtype != "float32" or grid.field or len(grid.shape) != 3 or grid.shape[2] != 2:
+        raise TraceError(f"offsets must be a float32 grid of rows × columns × 2, not {grid}")
+    if isinstance(x.type.field, fields.Grid) and x.type.field.turns:
+        raise TraceError(f"{x.type} cannot follow a displacement, as its values turn with the picture")
+    return need_resampling(need_movable(x, fill=fill), interpolation)
+
+
+displace_p.lowers(moves(Op.DISPLACE, 2))
 
 
 def displace(
@@ -109,13 +195,34 @@ def displace(
     `offsets` is a grid of rows × columns × (dx, dy) in pixels, at least 2×2. Its corner nodes sit on the
     frame's corners, and it is interpolated linearly between nodes.
     """
-    grid = apply("cast", offsets, dtype="float32")
+    grid = apply(cast_p, offsets, dtype="float32")
 
     def displace_one(value: Any) -> Any:
         options = {"interpolation": interpolation, **_border(value, border)}
-        return apply("displace", value, grid, *_fill(value, fill), **options)
+        return apply(displace_p, value, grid, *_fill(value, fill), **options)
 
     return _move(x, displace_one, cuts=True)
+
+
+@primitive("paste")
+def paste_p(x: Node, patch: Node, top: Node, left: Node, mask: Node | None = None) -> Type:
+    need_spatial(patch)
+    canvas, other = need_movable(x, top, left), patch.type
+    same = canvas.is_pixels and other.is_pixels and type(canvas.field) is type(other.field)
+    if not same or (canvas.dtype, canvas.channels) != (other.dtype, other.channels):
+        raise TraceError(f"{other} cannot be pasted on {canvas}: they must be pixels of one kind and dtype")
+    if canvas.standardized != other.standardized:
+        raise TraceError("only one of the images to paste together is normalized; normalize afterwards")
+    if mask and (mask.type.dtype not in ("bool", "uint8") or len(mask.type.shape) != 2):
+        raise TraceError(f"a paste's mask must be height × width, bool or uint8, not {mask.type}")
+    return canvas
+
+
+@paste_p.lowers
+def _(program: Lowerer, node: Node) -> int:
+    x, patch, top, left, *mask = node.args
+    args = [program.value(x), program.stored(patch), *program.values([top, left]), *map(program.stored, mask)]
+    return program.emit(node, Op.PASTE, args)
 
 
 def paste(x: Any, patch: Any, *, top: Any = 0, left: Any = 0, mask: Any = None) -> Any:
@@ -127,21 +234,47 @@ def paste(x: Any, patch: Any, *, top: Any = 0, left: Any = 0, mask: Any = None) 
         raise TraceError("paste takes single images or masks, not samples")
     pixels = (typed_items(value)[0] for value in (x, patch))
     return rebuilt(
-        x, {0: apply("paste", *pixels, _whole(top), _whole(left), *([] if mask is None else [mask]))}
+        x, {0: apply(paste_p, *pixels, _whole(top), _whole(left), *([] if mask is None else [mask]))}
     )
 
 
-def transform_of(x: Any) -> Any:
-    """How a value, or a sample's image, has moved since its source: 13 numbers, which `ak.undo` takes.
+def _is_one_number(value: Any) -> bool:
+    return not isinstance(value, Sequence) and type_of(value).is_scalar
 
-    They are the 3×3 matrix from the source's pixel coordinates to the present ones, row by row, then the
-    source's height and width, then the present height and width.
-    """
-    if (value := frame_of(typed_items(x))) is None:
-        raise TraceError("the sample has no image whose transform could be recorded")
-    if any(type_of(item).is_stack for item in typed_items(x).values()):
-        raise TraceError("stacked views have moved in different ways; give each view a name of its own")
-    return apply("transform", value)
+
+def _elements(value: Any) -> list[Any]:
+    if isinstance(value, Sequence):
+        return list(value)
+    shape = type_of(value).shape
+    if not shape or shape[0] is None:
+        raise TraceError(f"expected a list of a fixed length, but got {type_of(value)}")
+    return [value[row] for row in range(shape[0])]
+
+
+def _whole(number: Any) -> Any:
+    return number if "int" in type_of(number).dtype else apply(round_p, number)
+
+
+def _size(size: Any) -> tuple[Any, Any]:
+    sizes = [size, size] if _is_one_number(size) else _elements(size)
+    if len(sizes) != 2:
+        raise TraceError(f"a size is (height, width) or one number, not {len(sizes)} numbers")
+    return _whole(sizes[0]), _whole(sizes[1])
+
+
+def _border(value: Any, border: str) -> dict[str, str]:
+    """An object's mask must agree with its box, so it never takes in the object's reflections."""
+    check_choice("border", border, BORDERS)
+    return {"border": "constant" if type_of(value).has_planes else border}
+
+
+def _fill(value: Any, fill: Any) -> list[Any]:
+    if not (kind := type_of(value)).is_image:
+        return []
+    values = [fill] if _is_one_number(fill) else _elements(fill)
+    if len(values) == 3 and kind.channels == 1:
+        return [sum(values) / 3]  # so that a recipe's colour serves gray images too
+    return [*values, 0] if len(values) == 3 and kind.channels == 4 else values
 
 
 def _move(x: Any, move_one: Callable[[Any], Any], *, cuts: bool = False) -> Any:
@@ -169,7 +302,7 @@ def _move(x: Any, move_one: Callable[[Any], Any], *, cuts: bool = False) -> Any:
 
 def _moved_value(value: Any, move_one: Callable[[Any], Any]) -> Any:
     moved, field = each_view(value, move_one), type_of(value).field
-    return apply("after_move", moved, value) if isinstance(field, fields.Grid) and field.turns else moved
+    return apply(after_move_p, moved, value) if isinstance(field, fields.Grid) and field.turns else moved
 
 
 def _caught_up(items: Items) -> Items:
@@ -178,7 +311,7 @@ def _caught_up(items: Items) -> Items:
     if not points or not type_of(image := frame_of(items)).is_pixels:
         return {}
     return {
-        key: apply("resize", x, *size_of(image), interpolation="nearest", antialias=False)
+        key: apply(resize_p, x, *size_of(image), interpolation="nearest", antialias=False)
         for key, x in points.items()
         if not isinstance(x, Traced) or _resizes(x) != _resizes(image)
     }
@@ -191,43 +324,4 @@ def _resizes(value: Traced) -> set[tuple[Node, ...]]:
         earlier = {arg for arg in todo.pop().args if arg.type.is_spatial} - found
         found |= earlier
         todo += earlier
-    return {node.args[1:] for node in found if node.op == "resize"}
-
-
-def _is_one_number(value: Any) -> bool:
-    return not isinstance(value, Sequence) and type_of(value).is_scalar
-
-
-def _elements(value: Any) -> list[Any]:
-    if isinstance(value, Sequence):
-        return list(value)
-    shape = type_of(value).shape
-    if not shape or shape[0] is None:
-        raise TraceError(f"expected a list of a fixed length, but got {type_of(value)}")
-    return [value[row] for row in range(shape[0])]
-
-
-def _whole(number: Any) -> Any:
-    return number if "int" in type_of(number).dtype else apply("round", number)
-
-
-def _size(size: Any) -> tuple[Any, Any]:
-    sizes = [size, size] if _is_one_number(size) else _elements(size)
-    if len(sizes) != 2:
-        raise TraceError(f"a size is (height, width) or one number, not {len(sizes)} numbers")
-    return _whole(sizes[0]), _whole(sizes[1])
-
-
-def _border(value: Any, border: str) -> dict[str, str]:
-    """An object's mask must agree with its box, so it never takes in the object's reflections."""
-    check_choice("border", border, BORDERS)
-    return {"border": "constant" if type_of(value).has_planes else border}
-
-
-def _fill(value: Any, fill: Any) -> list[Any]:
-    if not (kind := type_of(value)).is_image:
-        return []
-    values = [fill] if _is_one_number(fill) else _elements(fill)
-    if len(values) == 3 and kind.channels == 1:
-        return [sum(values) / 3]  # so that a recipe's colour serves gray images too
-    return [*values, 0] if len(values) == 3 and kind.channels == 4 else values
+    return {node.args[1:] for node in found if node.primitive is resize_p}

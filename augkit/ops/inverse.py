@@ -7,13 +7,15 @@ import numpy as np
 
 from augkit import fields as kinds
 from augkit.backends.memory import to_host
-from augkit.errors import ConfigError, DataError, check_choice
+from augkit.errors import ConfigError, DataError, TraceError, check_choice
 from augkit.fields import DEFAULT_FIELDS, Field
 from augkit.fields.forms import Key, form_of, in_form, items_of
 from augkit.fields.points import WayBack
-from augkit.graph.rules.geometry import TRANSFORM_SIZE
 from augkit.ops.arrays import declare
+from augkit.ops.dispatch import apply, type_of
+from augkit.ops.frames import TRANSFORM_SIZE, transform_p
 from augkit.ops.geometry import warp
+from augkit.ops.samples import frame_of, typed_items
 
 
 class Way(NamedTuple):
@@ -23,6 +25,19 @@ class Way(NamedTuple):
     source: tuple[int, int]
     image: tuple[int, int]
     canvas: tuple[int, int]
+
+
+def transform_of(x: Any) -> Any:
+    """How a value, or a sample's image, has moved since its source: 13 numbers, which `ak.undo` takes.
+
+    They are the 3×3 matrix from the source's pixel coordinates to the present ones, row by row, then the
+    source's height and width, then the present height and width.
+    """
+    if (value := frame_of(typed_items(x))) is None:
+        raise TraceError("the sample has no image whose transform could be recorded")
+    if any(type_of(item).is_stack for item in typed_items(x).values()):
+        raise TraceError("stacked views have moved in different ways; give each view a name of its own")
+    return apply(transform_p, value)
 
 
 def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: str = "batch") -> Any:

@@ -5,19 +5,33 @@ from typing import Any
 import numpy as np
 
 from augkit.errors import DataError, TraceError
-from augkit.graph.rules.control import format_message
+from augkit.graph.builtins.control import format_message, require_p
+from augkit.graph.builtins.numbers import (
+    atan2_p,
+    ceil_p,
+    cos_p,
+    exp_p,
+    floor_p,
+    log_p,
+    maximum_p,
+    minimum_p,
+    round_p,
+    sin_p,
+    sqrt_p,
+    where_p,
+)
 from augkit.ops.dispatch import apply, type_of
 from augkit.tracing import TraceContext, Traced, add_check, cond, current
 
 
 def minimum(a: Any, b: Any) -> Any:
     """The smaller of two values, by element. Unlike `min`, it makes no branch."""
-    return apply("minimum", a, b)
+    return apply(minimum_p, a, b)
 
 
 def maximum(a: Any, b: Any) -> Any:
     """The larger of two values, by element. Unlike `max`, it makes no branch."""
-    return apply("maximum", a, b)
+    return apply(maximum_p, a, b)
 
 
 def clip(x: Any, low: Any, high: Any) -> Any:
@@ -35,7 +49,7 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Any:
     alike = (first.field, first.dtype) == (second.field, second.dtype)
     if first.is_spatial and alike and type_of(condition).is_scalar:
         return cond(condition, lambda: if_true, lambda: if_false)  # the chosen one brings its own frame
-    result = apply("where", condition, if_true, if_false)
+    result = apply(where_p, condition, if_true, if_false)
     kind = type_of(result)
     for number in (if_true, if_false) if kind.shape and "int" in kind.dtype and not kind.is_image else ():
         if isinstance(number, int) and not np.iinfo(kind.dtype).min <= number <= np.iinfo(kind.dtype).max:
@@ -45,47 +59,47 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Any:
 
 def round(x: Any) -> Any:
     """The nearest whole number, the even one at a tie. A number becomes an int; an array keeps its dtype."""
-    return apply("round", x)
+    return apply(round_p, x)
 
 
 def floor(x: Any) -> Any:
     """Round down. A number becomes an int; an array keeps its dtype."""
-    return apply("floor", x)
+    return apply(floor_p, x)
 
 
 def ceil(x: Any) -> Any:
     """Round up. A number becomes an int; an array keeps its dtype."""
-    return apply("ceil", x)
+    return apply(ceil_p, x)
 
 
 def sqrt(x: Any) -> Any:
     """The square root."""
-    return apply("sqrt", x)
+    return apply(sqrt_p, x)
 
 
 def exp(x: Any) -> Any:
     """e to the power of `x`."""
-    return apply("exp", x)
+    return apply(exp_p, x)
 
 
 def log(x: Any) -> Any:
     """The natural logarithm."""
-    return apply("log", x)
+    return apply(log_p, x)
 
 
 def sin(x: Any) -> Any:
     """The sine of an angle in radians."""
-    return apply("sin", x)
+    return apply(sin_p, x)
 
 
 def cos(x: Any) -> Any:
     """The cosine of an angle in radians."""
-    return apply("cos", x)
+    return apply(cos_p, x)
 
 
 def atan2(y: Any, x: Any) -> Any:
     """The angle of the point (x, y), in radians."""
-    return apply("atan2", y, x)
+    return apply(atan2_p, y, x)
 
 
 def require(condition: Any, message: str, *values: Any) -> None:
@@ -93,6 +107,6 @@ def require(condition: Any, message: str, *values: Any) -> None:
     if not isinstance(condition, Traced) and condition:
         return
     if isinstance(current(), TraceContext):
-        add_check(apply("require", condition, *values, message=message))
+        add_check(apply(require_p, condition, *values, message=message))
     else:
         raise DataError(format_message(message, [float(value) for value in values]))

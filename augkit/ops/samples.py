@@ -11,7 +11,10 @@ from augkit.errors import ConfigError, TraceError, suggestion
 from augkit.fields import DEFAULT_FIELDS, Field
 from augkit.fields.forms import Key, form_of, in_form, items_of
 from augkit.fields.grids import IMAGE_DTYPES
+from augkit.graph.builtins.arrays import cast_p, declare_p, stack_p
+from augkit.graph.builtins.indexing import index_p
 from augkit.ops.dispatch import EagerArray, TypedArray, TypedNumber, apply, as_value, type_of
+from augkit.ops.frames import aligned_p, frame_p
 from augkit.tracing import TraceContext, Traced, add_check, current
 
 Items = dict[Key, Any]
@@ -31,7 +34,7 @@ def size(x: Any) -> tuple[Any, Any]:
     if (kind := type_of(value)).is_pixels:
         height, width = value.shape[kind.height_axis : kind.height_axis + 2]
         return height, width
-    return apply("frame", value, axis=0), apply("frame", value, axis=1)
+    return apply(frame_p, value, axis=0), apply(frame_p, value, axis=1)
 
 
 def map_images(x: Any, function: Callable[[Any], Any], only: Iterable[Key] | None = None) -> Any:
@@ -58,16 +61,16 @@ def each_view(value: Any, function: Callable[[Any], Any]) -> Any:
     """Views that are stacked along a leading axis are treated one by one."""
     if not type_of(value).is_stack:
         return function(value)
-    return apply("stack", *map(function, views_of(value)), axis=0)
+    return apply(stack_p, *map(function, views_of(value)), axis=0)
 
 
 def views_of(value: Any) -> list[Any]:
     if not (kind := type_of(value)).is_stack:
         return [value]
     context = current()
-    if isinstance(context, TraceContext) and (node := context.node_of(value)).op == "stack":
+    if isinstance(context, TraceContext) and (node := context.node_of(value)).primitive is stack_p:
         return [context.handle(view) for view in node.args]  # so that the stack is never built
-    return [apply("index", value, row, pattern=("at",)) for row in range(kind.shape[0] or 0)]
+    return [apply(index_p, value, row, pattern=("at",)) for row in range(kind.shape[0] or 0)]
 
 
 def frame_of(items: Items) -> Any:
@@ -87,7 +90,7 @@ def check_alignment(items: Items, *, moving: bool) -> None:
     images = images[:1] if moving else images
     for key, value in spatial.items():
         if images and key not in images:
-            add_check(apply("aligned", value, *(spatial[image] for image in images), names=(key, *images)))
+            add_check(apply(aligned_p, value, *(spatial[image] for image in images), names=(key, *images)))
 
 
 def unaccounted(items: Items) -> dict[Key, Field]:
@@ -105,7 +108,7 @@ def check_unmoved(before: Items, after: Items) -> None:
     keys = [key for key in unaccounted(after) if key in before]
     images = {key: views_of(value)[0] for key, value in after.items() if keys and type_of(value).is_image}
     if images and (frame := frame_of(before)) is not None:
-        add_check(apply("aligned", frame, *images.values(), names=(keys[0], *images)))
+        add_check(apply(aligned_p, frame, *images.values(), names=(keys[0], *images)))
 
 
 def field_of(key: Key, items: Items) -> Field:
@@ -133,7 +136,7 @@ def typed_items(x: Any) -> Items:
 
 def _plain_pixels(array: np.ndarray) -> Any:
     array = array.astype(np.float32) if array.dtype == np.float64 else array
-    return apply("declare", array, field=kinds.Image() if array.dtype.name in IMAGE_DTYPES else kinds.Mask())
+    return apply(declare_p, array, field=kinds.Image() if array.dtype.name in IMAGE_DTYPES else kinds.Mask())
 
 
 def adopted(items: Items) -> Items:
@@ -229,12 +232,12 @@ def _adopt(key: Key, field: Field, items: Items) -> Any:
     keeps_dtype = isinstance(field, kinds.Points | kinds.Count | kinds.Label)
     if keeps_dtype and isinstance(before, Traced | TypedArray) and before.dtype != kind.dtype:
         same_sort = np.dtype(kind.dtype).kind.replace("u", "i") == before.dtype.kind.replace("u", "i")
-        value = apply("cast", value, dtype=before.dtype.name) if same_sort else value
+        value = apply(cast_p, value, dtype=before.dtype.name) if same_sort else value
     if isinstance(field, kinds.Image) and kind.dtype == "float64":
-        value = apply("cast", value, dtype="float32")
+        value = apply(cast_p, value, dtype="float32")
     is_annotation = isinstance(field, kinds.Grid | kinds.Points) and not isinstance(field, kinds.Image)
     frame = frame_of(items) if is_annotation and not kind.is_spatial else None
-    return apply("declare", value, *([] if frame is None else [frame]), field=field)
+    return apply(declare_p, value, *([] if frame is None else [frame]), field=field)
 
 
 def rebuilt(x: Any, items: Items) -> Any:

@@ -16,8 +16,8 @@ from augkit.engine.warmup import ready_backend
 from augkit.errors import ConfigError, DataError
 from augkit.fields import Field, declarations
 from augkit.fields.forms import Key, in_form, items_of
+from augkit.graph.builtins.control import NEEDS_BATCH
 from augkit.graph.graph import Graph
-from augkit.graph.rules.control import NEEDS_BATCH
 from augkit.pipeline.eager import run_eagerly
 from augkit.pipeline.setup import Setup
 

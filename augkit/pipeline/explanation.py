@@ -11,11 +11,12 @@ import numpy as np
 
 from augkit.engine.planning.workspace import Workspace
 from augkit.errors import ConfigError, DataError
+from augkit.graph.builtins.control import NEEDS_BATCH, partner_p, select_p
+from augkit.graph.builtins.draws import DRAWS
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import Node, Origin
 from augkit.graph.printing.formulas import formula, literal
 from augkit.graph.printing.layout import Branch, Layout
-from augkit.graph.rules.control import DRAWS, NEEDS_BATCH
 from augkit.pipeline.batcher import Batcher
 from augkit.plan.tables import Plan
 
@@ -106,7 +107,7 @@ class Witness:
 
 
 def explain(batcher: Batcher, sample: Any, index: int, epoch: int) -> Explanation:
-    if any(node.op == "partner" for node in batcher.graph(sample).nodes):
+    if any(node.primitive is partner_p for node in batcher.graph(sample).nodes):
         raise ConfigError(f"explain follows one sample, and {NEEDS_BATCH}")
     witness = Witness()
     try:
@@ -127,7 +128,11 @@ def _events(graph: Graph, values: Mapping[Node, Any]) -> Iterator[Event]:
         node = item.selects[0] if isinstance(item, Branch) else item
         origin = graph.origins.get(node, Origin(""))
         # A branch's select is unfinished if the sample failed inside it.
-        if node.op == "select" and (node in values or item is not node) and (on := node.args[0]) in values:
+        if (
+            node.primitive is select_p
+            and (node in values or item is not node)
+            and (on := node.args[0]) in values
+        ):
             if (on, origin) not in told:
                 told.add((on, origin))
                 text = linecache.getline(origin.file, origin.line).strip() or "condition"
@@ -140,7 +145,7 @@ def _events(graph: Graph, values: Mapping[Node, Any]) -> Iterator[Event]:
 
 
 def _kind(node: Node) -> Literal["draw", "op", None]:
-    if node.op in DRAWS or node.op == "random_array":
+    if node.primitive in DRAWS or node.op == "random_array":
         return "draw"
     return "op" if node.op == "custom" or (node.type.is_image and node.op not in _BOOKKEEPING) else None
 

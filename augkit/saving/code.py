@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 
 from augkit.errors import ConfigError
-from augkit.graph.rules.custom import Operator
+from augkit.graph.builtins.custom import Operator
 from augkit.saving.pickles import loads
 from augkit.tracing.python.places import Owner, owner_of
 

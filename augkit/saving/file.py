@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from augkit.errors import AugkitError, ConfigError
+from augkit.graph.builtins.custom import Operator
 from augkit.graph.encoding import UnknownKind, conforms, decode, encode
 from augkit.graph.graph import Graph
-from augkit.graph.rules.custom import Operator
 from augkit.graph.serialization import UnknownOp, graph_from_json, graph_to_json
 from augkit.saving.code import pack_code, unpack_code
 

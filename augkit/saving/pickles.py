@@ -6,6 +6,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from augkit import ops
+
 # Modules whose classes or public functions can be in a pickle, and where those are now.
 _MOVED = {
     "augkit.codecs.files": "augkit.storage.files",
@@ -33,6 +35,8 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.startswith("cloudpickle") and name == "subimport":
             return _module
+        if module.startswith("augkit.ops.") and name in ops.__all__:
+            return getattr(ops, name)
         return super().find_class(_MOVED.get(module, module), name)
 
 

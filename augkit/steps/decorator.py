@@ -10,8 +10,8 @@ from typing import Annotated, Any, get_type_hints, overload
 from augkit import tracing
 from augkit.errors import ConfigError, TraceError, suggestion
 from augkit.fields.forms import form_of, in_form, items_of
+from augkit.ops.draws import coin_flip
 from augkit.ops.samples import adopted
-from augkit.random import coin_flip
 from augkit.steps.plain import leaves, plain
 from augkit.steps.schedules import Schedule, moments, replace_schedules
 from augkit.steps.validation import Range, at_key, conform

@@ -9,7 +9,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
-from augkit.graph.nodes import PRIMITIVES, Node
+from augkit.graph.builtins.control import const_p, select_p
+from augkit.graph.builtins.draws import integers_p, permutation_p
+from augkit.graph.builtins.numbers import modulo_p
+from augkit.graph.nodes import Node
 
 Facts = Mapping[Node, frozenset[Any]]  # the values that sources can still have; never changed in place
 
@@ -88,10 +91,10 @@ class Bounds:
         self, source: Node, alive: frozenset[Any], facts: Facts
     ) -> Iterator[tuple[Node, Any, Node, Any]]:
         """The ways for a source to get such a value: one argument has a value, and another one of a set."""
-        if source.op == "select":
+        if source.primitive is select_p:
             for key, arm in zip(source.attrs["keys"], source.args[1:], strict=True):
                 yield source.args[0], key, arm, alive
-        elif len(source.args) == 2 and PRIMITIVES[source.op].fold:
+        elif len(source.args) == 2 and source.primitive.fold:
             left, right = (self.values(arg, facts) for arg in source.args)
             if left and right and len(left) * len(right) <= MAX_VALUES:
                 for a in left:
@@ -107,7 +110,7 @@ class Bounds:
         if source is None:
             return table.values
         alive = facts[source] if source in facts else self._tables[source].values  # type: ignore[union-attr]
-        if source.op != "permutation":
+        if source.primitive is not permutation_p:
             return alive
         taken = (held for other, held in facts.items() if len(held) == 1 and _are_siblings(source, other))
         return set(alive).difference(*taken)
@@ -133,27 +136,27 @@ class Bounds:
 def _are_siblings(one: Node, other: Node) -> bool:
     """Two different positions of one permutation."""
     same_draw = other.op == one.op and other.args[:2] == one.args[:2] and other.attrs == one.attrs
-    return same_draw and other is not one and other.args[2].op == one.args[2].op == "const"
+    return same_draw and other is not one and other.args[2].primitive is one.args[2].primitive is const_p
 
 
 def _inputs(node: Node) -> tuple[Node, ...]:
     """The arguments on which the node's possible values depend."""
     if not node.type.is_number:
         return ()
-    if node.op in ("integers", "permutation"):
+    if node.primitive in (integers_p, permutation_p):
         return node.args[1:]
-    return node.args if node.op == "select" or PRIMITIVES[node.op].fold else ()
+    return node.args if node.primitive is select_p or node.primitive.fold else ()
 
 
 def _derive(node: Node, tables: list[Table | None]) -> Table | None:
     if not node.type.is_number:
         return None
-    if node.op == "const":
+    if node.primitive is const_p:
         value = node.attrs["value"]
         return Table(None, {None: value if isinstance(value, int | float) else value.item()})
     known = [table for table in tables if table is not None]
     sources = {table.source for table in known} - {None}
-    is_function = node.op == "select" or PRIMITIVES[node.op].fold
+    is_function = node.primitive is select_p or node.primitive.fold
     if is_function and len(known) == len(tables) and len(sources) <= 1:
         keys = {key for table in known if table.source for key in table.values} or {None}
         results = {k: _fold(node, *(t.values.get(k if t.source else None) for t in known)) for k in keys}
@@ -166,15 +169,21 @@ def _derive(node: Node, tables: list[Table | None]) -> Table | None:
 
 def _domain(node: Node, args: list[Any]) -> Collection[Any]:
     """All values of a node that is its own source, given those of its arguments; empty if unknown."""
-    if node.op == "select":
+    if node.primitive is select_p:
         return {_as_type(node, value) for arm in args[1:] for value in arm} if all(args[1:]) else ()
-    if node.op == "modulo" and node.type.dtype == "int64" and not args[0] and args[1] and min(args[1]) > 0:
+    if (
+        node.primitive is modulo_p
+        and node.type.dtype == "int64"
+        and not args[0]
+        and args[1]
+        and min(args[1]) > 0
+    ):
         return _span(0, max(args[1]))
     if not args or not all(args):
         return ()
-    if node.op == "integers":
+    if node.primitive is integers_p:
         return _span(min(args[0]), max(args[1]))
-    if node.op == "permutation":
+    if node.primitive is permutation_p:
         return _span(0, max(args[0]))
     if math.prod(map(len, args)) > MAX_VALUES:
         return ()
@@ -192,9 +201,9 @@ def _own(node: Node, values: Collection[Any]) -> Table | None:
 def _fold(node: Node, *values: Any) -> Any:
     """The node's value for these arguments, or None where it has none."""
     try:
-        if node.op == "select":
+        if node.primitive is select_p:
             return _as_type(node, values[1 + node.attrs["keys"].index(values[0])])
-        fold = PRIMITIVES[node.op].fold
+        fold = node.primitive.fold
         return None if fold is None or None in values else _as_type(node, fold(*values, **node.attrs))
     except (ArithmeticError, ValueError, TypeError):
         return None

@@ -9,6 +9,7 @@ from functools import lru_cache, partial, reduce
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, cast
 
+from augkit.graph.builtins.numbers import maximum_p, minimum_p
 from augkit.tracing.context import current
 from augkit.tracing.paths import Lift
 from augkit.tracing.python.frozen_draws import refuse_draw
@@ -111,7 +112,7 @@ def _extreme(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     are_numbers = all(a.type.is_number if isinstance(a, Traced) else isinstance(a, int | float) for a in args)
     if kwargs or len(args) < 2 or not are_numbers:
         return function(*args, **kwargs)
-    return reduce(partial(_context().record, "minimum" if function is min else "maximum"), args)
+    return reduce(partial(_context().record, minimum_p if function is min else maximum_p), args)
 
 
 def _context() -> Recorder:

@@ -10,7 +10,7 @@ from typing import Any, Self
 from augkit.errors import DataError, TraceError
 from augkit.fields import Field
 from augkit.fields.forms import Key
-from augkit.graph.rules.numbers import COUNTER_BITS, scramble
+from augkit.graph.builtins.draws import COUNTER_BITS, scramble
 from augkit.tracing.python.failures import for_the_user, note_augmentation
 
 _CURRENT: ContextVar["Context | None"] = ContextVar("augkit context", default=None)

@@ -14,6 +14,7 @@ import numpy as np
 
 from augkit.errors import TraceError
 from augkit.fields import Field
+from augkit.graph.builtins.arrays import declare_p
 from augkit.graph.nodes import Node
 from augkit.tracing.paths import Fork, Lift, Path, State
 from augkit.tracing.python.rollback import (
@@ -161,7 +162,7 @@ class _Merger:
         context, origin = self.context, self.fork.origin
         joined = self._select([context.as_number(node, origin) for node in nodes])
         field, *others = {node.type.field for node in nodes}
-        return joined if others or field is None else context.make("declare", origin, joined, field=field)
+        return joined if others or field is None else context.make(declare_p, origin, joined, field=field)
 
     def _array_at_end(self, value: Any, path: Path) -> Any:
         """An array that the path wrote into has been rolled back since."""

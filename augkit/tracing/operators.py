@@ -6,13 +6,39 @@ from typing import Any
 import numpy as np
 
 from augkit.errors import TraceError
+from augkit.graph.builtins.arrays import cast_p, reduce_p, reshape_p
+from augkit.graph.builtins.indexing import index_p
+from augkit.graph.builtins.numbers import (
+    absolute_p,
+    add_p,
+    and_p,
+    ceil_p,
+    divide_p,
+    equal_p,
+    floor_divide_p,
+    floor_p,
+    less_equal_p,
+    less_p,
+    modulo_p,
+    multiply_p,
+    negative_p,
+    not_equal_p,
+    not_p,
+    or_p,
+    power_p,
+    round_p,
+    subtract_p,
+    trunc_p,
+    xor_p,
+)
+from augkit.graph.primitive import Primitive
 
 
-def _forward(op: str) -> Callable[..., Any]:
+def _forward(op: Primitive) -> Callable[..., Any]:
     return lambda self, *other: self._apply(op, self, *other)
 
 
-def _reflected(op: str) -> Callable[..., Any]:
+def _reflected(op: Primitive) -> Callable[..., Any]:
     return lambda self, other: self._apply(op, other, self)
 
 
@@ -22,54 +48,54 @@ class Operators:
     __slots__ = ()
     dtype: Any
 
-    def _apply(self, op: str, *args: Any, **attrs: Any) -> Any:
+    def _apply(self, op: Primitive, *args: Any, **attrs: Any) -> Any:
         raise NotImplementedError
 
     # The in-place forms make new values too: what a step was given is never written to.
-    __add__ = __iadd__ = _forward("add")
-    __sub__ = __isub__ = _forward("subtract")
-    __mul__ = __imul__ = _forward("multiply")
-    __truediv__ = __itruediv__ = _forward("divide")
-    __floordiv__ = __ifloordiv__ = _forward("floor_divide")
-    __mod__ = __imod__ = _forward("modulo")
-    __pow__ = __ipow__ = _forward("power")
-    __and__ = __iand__ = _forward("and")
-    __or__ = __ior__ = _forward("or")
-    __xor__ = __ixor__ = _forward("xor")
-    __radd__ = _reflected("add")
-    __rsub__ = _reflected("subtract")
-    __rmul__ = _reflected("multiply")
-    __rtruediv__ = _reflected("divide")
-    __rfloordiv__ = _reflected("floor_divide")
-    __rmod__ = _reflected("modulo")
-    __rpow__ = _reflected("power")
-    __rand__ = _reflected("and")
-    __ror__ = _reflected("or")
-    __rxor__ = _reflected("xor")
-    __lt__ = _forward("less")
-    __le__ = _forward("less_equal")
-    __gt__ = _reflected("less")
-    __ge__ = _reflected("less_equal")
-    __eq__ = _forward("equal")
-    __ne__ = _forward("not_equal")
-    __neg__ = _forward("negative")
-    __abs__ = _forward("absolute")
-    __floor__ = _forward("floor")
-    __ceil__ = _forward("ceil")
-    __trunc__ = _forward("trunc")
+    __add__ = __iadd__ = _forward(add_p)
+    __sub__ = __isub__ = _forward(subtract_p)
+    __mul__ = __imul__ = _forward(multiply_p)
+    __truediv__ = __itruediv__ = _forward(divide_p)
+    __floordiv__ = __ifloordiv__ = _forward(floor_divide_p)
+    __mod__ = __imod__ = _forward(modulo_p)
+    __pow__ = __ipow__ = _forward(power_p)
+    __and__ = __iand__ = _forward(and_p)
+    __or__ = __ior__ = _forward(or_p)
+    __xor__ = __ixor__ = _forward(xor_p)
+    __radd__ = _reflected(add_p)
+    __rsub__ = _reflected(subtract_p)
+    __rmul__ = _reflected(multiply_p)
+    __rtruediv__ = _reflected(divide_p)
+    __rfloordiv__ = _reflected(floor_divide_p)
+    __rmod__ = _reflected(modulo_p)
+    __rpow__ = _reflected(power_p)
+    __rand__ = _reflected(and_p)
+    __ror__ = _reflected(or_p)
+    __rxor__ = _reflected(xor_p)
+    __lt__ = _forward(less_p)
+    __le__ = _forward(less_equal_p)
+    __gt__ = _reflected(less_p)
+    __ge__ = _reflected(less_equal_p)
+    __eq__ = _forward(equal_p)
+    __ne__ = _forward(not_equal_p)
+    __neg__ = _forward(negative_p)
+    __abs__ = _forward(absolute_p)
+    __floor__ = _forward(floor_p)
+    __ceil__ = _forward(ceil_p)
+    __trunc__ = _forward(trunc_p)
 
     def __pos__(self) -> Any:
         return self
 
     def __round__(self, digits: int | None = None) -> Any:
         if digits is None:
-            return self._apply("round", self)
-        return self._apply("round", self * 10**digits) / 10**digits
+            return self._apply(round_p, self)
+        return self._apply(round_p, self * 10**digits) / 10**digits
 
     def __invert__(self) -> Any:
         if self.dtype != bool:
             raise TraceError("~ needs booleans; to invert an image, subtract it from its largest value")
-        return self._apply("not", self)
+        return self._apply(not_p, self)
 
     def __getitem__(self, key: Any) -> Any:
         """The op's pattern has, for each part of the key, "new", "...", "at" (which takes an argument),
@@ -87,7 +113,7 @@ class Operators:
             return "new" if part is None else "..." if part is Ellipsis else argument(part)
 
         pattern = tuple(map(describe, key if isinstance(key, tuple) else (key,)))
-        return self._apply("index", self, *args, pattern=pattern)
+        return self._apply(index_p, self, *args, pattern=pattern)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         raise TraceError(
@@ -95,20 +121,20 @@ class Operators:
         )
 
     def astype(self, dtype: Any) -> Any:
-        return self._apply("cast", self, dtype=np.dtype(dtype).name)
+        return self._apply(cast_p, self, dtype=np.dtype(dtype).name)
 
     def copy(self) -> Any:
         return self
 
     def reshape(self, *shape: Any) -> Any:
         sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
-        return self._apply("reshape", self, *sizes)
+        return self._apply(reshape_p, self, *sizes)
 
     def _reduction(name: str) -> Callable[..., Any]:  # type: ignore[misc]
         def method(self: "Operators", axis: int | tuple[int, ...] | None = None, **numpy_options: Any) -> Any:
             if any(numpy_options.values()):
                 raise TraceError(f"{name} takes only an axis here")
-            return self._apply("reduce", self, how=name, axis=axis)
+            return self._apply(reduce_p, self, how=name, axis=axis)
 
         return method
 

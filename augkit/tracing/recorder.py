@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from augkit.graph.nodes import Node, NodeTable, Origin
+from augkit.graph.nodes import Node, Origin
+from augkit.graph.primitive import Primitive
+from augkit.graph.table import NodeTable
 from augkit.tracing.bounds import Bounds, Facts
 from augkit.tracing.paths import Fork, Lift, State
 
@@ -19,9 +21,9 @@ class Recorder(Protocol):
     reruns: int
     numbers_differed: bool
 
-    def record(self, op: str, /, *args: Any, **attrs: Any) -> Any: ...
+    def record(self, op: Primitive, /, *args: Any, **attrs: Any) -> Any: ...
 
-    def make(self, op: str, origin: Origin, /, *args: Node, **attrs: Any) -> Node: ...
+    def make(self, op: Primitive, origin: Origin, /, *args: Node, **attrs: Any) -> Node: ...
 
     def constant(self, value: Any, origin: Origin | None = None) -> Node: ...
 

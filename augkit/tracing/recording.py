@@ -10,8 +10,12 @@ import numpy as np
 
 from augkit.errors import DataError, TraceError
 from augkit.fields.forms import Key
-from augkit.graph.nodes import PRIMITIVES, Node, NodeTable, Origin, reachable
-from augkit.graph.rules.control import DRAWS
+from augkit.graph.builtins.control import const_p, epoch_p, fail_p, input_p, require_p, select_p, then_p
+from augkit.graph.builtins.draws import DRAWS, scramble_p
+from augkit.graph.builtins.numbers import add_p, truth_p
+from augkit.graph.nodes import Node, Origin, reachable
+from augkit.graph.primitive import Primitive
+from augkit.graph.table import NodeTable
 from augkit.graph.types import BOOL, Type
 from augkit.tracing import paths
 from augkit.tracing.bounds import Bounds, Facts
@@ -51,11 +55,11 @@ class TraceContext(Context):
     # Making nodes
 
     def input(self, key: Key, type: Type) -> Traced:
-        return Traced(self.table.make("input", key=key, type=type), self, {}, Origin("(input)"))
+        return Traced(self.table.make(input_p, key=key, type=type), self, {}, Origin("(input)"))
 
-    def record(self, op: str, /, *args: Any, **attrs: Any) -> Any:
+    def record(self, op: Primitive, /, *args: Any, **attrs: Any) -> Any:
         """Apply an op. A pure function of plain numbers gives a plain number."""
-        fold = PRIMITIVES[op].fold
+        fold = op.fold
         if fold and all(isinstance(arg, bool | int | float | np.bool_ | np.number) for arg in args):
             return fold(*(arg.item() if isinstance(arg, np.generic) else arg for arg in args), **attrs)
         origin = self.origin()
@@ -82,7 +86,7 @@ class TraceContext(Context):
             self.origins[node] = origin or self.origin()
         return node
 
-    def make(self, op: str, origin: Origin, /, *args: Node, **attrs: Any) -> Node:
+    def make(self, op: Primitive, origin: Origin, /, *args: Node, **attrs: Any) -> Node:
         node = self.table.make(op, *args, **attrs)
         self.origins.setdefault(node, origin)
         return node
@@ -92,15 +96,15 @@ class TraceContext(Context):
             return next(iter(arms.values()))
         if on.type == BOOL and all(arm is self.table.constant(key) for key, arm in arms.items()):
             return on
-        return self.make("select", origin, on, *arms.values(), keys=tuple(arms))
+        return self.make(select_p, origin, on, *arms.values(), keys=tuple(arms))
 
     def as_number(self, scalar: Node, origin: Origin) -> Node:
         """The plain number in a label, a count or any other scalar."""
         if scalar.type.is_number:
             return scalar
         if scalar.type.dtype == "bool":
-            return self.make("truth", origin, scalar)
-        return self.make("add", origin, scalar, self.constant(0, origin))
+            return self.make(truth_p, origin, scalar)
+        return self.make(add_p, origin, scalar, self.constant(0, origin))
 
     def origin(self) -> Origin:
         return Origin(self.step, self.augmentation, *current_line())
@@ -119,7 +123,7 @@ class TraceContext(Context):
     def in_order(self, checks: Sequence[Node], origin: Origin) -> Node:
         if len(checks) == 1 and checks[0].type == BOOL:
             return checks[0]
-        return self.make("then", origin, *checks) if checks else self.constant(True, origin)
+        return self.make(then_p, origin, *checks) if checks else self.constant(True, origin)
 
     def placeholder(self, value: Traced) -> str:
         """Text for an error's message, which `failure` replaces with each sample's own value."""
@@ -133,7 +137,7 @@ class TraceContext(Context):
         values = [self._in_messages[int(number)] for number in _PLACEHOLDER.findall(message)]
         if values:
             message = _PLACEHOLDER.sub("{}", message.replace("{", "{{").replace("}", "}}"))
-        return self.make("fail", origin_of(error, self.step, self.augmentation), *values, message=message)
+        return self.make(fail_p, origin_of(error, self.step, self.augmentation), *values, message=message)
 
     # Draws
 
@@ -151,12 +155,12 @@ class TraceContext(Context):
 
     def _following(self, counter: Any) -> Any:
         if isinstance(counter, Node):
-            return self.make("add", self.origin(), counter, self.constant(1))
+            return self.make(add_p, self.origin(), counter, self.constant(1))
         return counter + 1
 
     def _nested(self, counter: Any) -> Any:
         if isinstance(counter, Node):
-            return self.make("scramble", self.origin(), counter)
+            return self.make(scramble_p, self.origin(), counter)
         return super()._nested(counter)
 
     # Forks and regions
@@ -204,7 +208,7 @@ class TraceContext(Context):
             if facts is None:
                 raise DataError(OUT_OF_RANGE.format(" or ".join(map(str, values or ())), count - 1))
             message = OUT_OF_RANGE.format("{}", count - 1)
-            self.add_check(self.record("require", (index >= 0) & (index < count), index, message=message))
+            self.add_check(self.record(require_p, (index >= 0) & (index < count), index, message=message))
             self.facts = facts
         return int(self.decide(index, "a switch"))
 
@@ -247,9 +251,9 @@ class TraceContext(Context):
 
 
 def _varies_by_sample(node: Node) -> bool:
-    if node.op in DRAWS:
+    if node.primitive in DRAWS:
         return bool(node.attrs["per"] != "batch")
-    return not (node.op in ("const", "epoch", "select") or PRIMITIVES[node.op].fold)
+    return not (node.primitive in (const_p, epoch_p, select_p) or node.primitive.fold)
 
 
 def _too_many_paths() -> str:

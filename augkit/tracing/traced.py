@@ -10,8 +10,23 @@ from typing import Any, NoReturn
 import numpy as np
 
 from augkit.errors import TraceError
+from augkit.graph.builtins.arrays import dim_p
+from augkit.graph.builtins.numbers import (
+    UFUNCS,
+    absolute_p,
+    and_p,
+    cos_p,
+    less_equal_p,
+    less_p,
+    maximum_p,
+    minimum_p,
+    or_p,
+    sin_p,
+    trunc_p,
+    truth_p,
+)
 from augkit.graph.nodes import Node, Origin
-from augkit.graph.rules.numbers import ELEMENTWISE
+from augkit.graph.primitive import Primitive
 from augkit.graph.types import Type
 from augkit.tracing.bounds import Facts
 from augkit.tracing.context import current
@@ -23,15 +38,15 @@ from augkit.tracing.scopes import refuse_foreign
 REPR_PREFIX = "<traced "
 
 _USE_OPS = "Use ak.ops, or move this code into an ak.custom_op, which gets real NumPy values."
-_UFUNCS = {function: name for name, (_, function, _) in ELEMENTWISE.items()} | {np.fabs: "absolute"}
+_UFUNCS = UFUNCS | {np.fabs: absolute_p}
 _UFUNC_FORMULAS: dict[Any, Callable[..., Any]] = {
-    np.greater: lambda apply, a, b: apply("less", b, a),
-    np.greater_equal: lambda apply, a, b: apply("less_equal", b, a),
-    np.logical_and: lambda apply, a, b: apply("and", apply("truth", a), apply("truth", b)),
-    np.logical_or: lambda apply, a, b: apply("or", apply("truth", a), apply("truth", b)),
+    np.greater: lambda apply, a, b: apply(less_p, b, a),
+    np.greater_equal: lambda apply, a, b: apply(less_equal_p, b, a),
+    np.logical_and: lambda apply, a, b: apply(and_p, apply(truth_p, a), apply(truth_p, b)),
+    np.logical_or: lambda apply, a, b: apply(or_p, apply(truth_p, a), apply(truth_p, b)),
     np.invert: lambda apply, a: ~a,
     np.square: lambda apply, a: a * a,
-    np.tan: lambda apply, a: apply("sin", a) / apply("cos", a),
+    np.tan: lambda apply, a: apply(sin_p, a) / apply(cos_p, a),
     np.radians: lambda apply, a: a * (math.pi / 180),
     np.deg2rad: lambda apply, a: a * (math.pi / 180),
     np.degrees: lambda apply, a: a * (180 / math.pi),
@@ -64,22 +79,22 @@ class Traced(Operators):
     def shape(self) -> tuple[Any, ...]:
         """Plain ints where all samples agree, and traced ones elsewhere."""
         sizes = enumerate(self.type.shape)
-        return tuple(self._apply("dim", self, axis=axis) if size is None else size for axis, size in sizes)
+        return tuple(self._apply(dim_p, self, axis=axis) if size is None else size for axis, size in sizes)
 
     @property
     def size(self) -> Any:
         return math.prod(self.shape)
 
     def clip(self, min: Any = None, max: Any = None) -> Any:
-        raised = self if min is None else self._apply("maximum", self, min)
-        return raised if max is None else self._apply("minimum", raised, max)
+        raised = self if min is None else self._apply(maximum_p, self, min)
+        return raised if max is None else self._apply(minimum_p, raised, max)
 
     def _trace(self) -> Recorder:
         if self.context is None or self.context is not current():
             refuse_foreign(self)
         return self.context
 
-    def _apply(self, op: str, *args: Any, **attrs: Any) -> Any:
+    def _apply(self, op: Primitive, *args: Any, **attrs: Any) -> Any:
         return self._trace().record(op, *args, **attrs)
 
     # These fork: Python needs a real value, so each possible one gets a path.
@@ -91,7 +106,7 @@ class Traced(Operators):
             )
         truth = self.any() if self.ndim else self
         if not (truth.type.is_number and truth.type.dtype == "bool"):
-            truth = self._apply("truth", truth)
+            truth = self._apply(truth_p, truth)
         return bool(self._trace().decide(truth, "bool()"))
 
     def __index__(self) -> int:
@@ -104,7 +119,7 @@ class Traced(Operators):
 
     def __int__(self) -> int:
         remedy = "Use round(x), math.floor(x) or math.trunc(x), which give traced integers"
-        whole = self._apply("trunc", self) if self.type.is_scalar and self.dtype.kind == "f" else self
+        whole = self._apply(trunc_p, self) if self.type.is_scalar and self.dtype.kind == "f" else self
         return int(self._trace().decide(whole, f"int(). {remedy}"))
 
     def __float__(self) -> float:
@@ -179,4 +194,4 @@ class Traced(Operators):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A step that kept a value from its trace still pickles, but the trace stays behind."""
-        return Traced, (Node(self.node.id, self.node.op, (), {}, self.type), None, {}, self.origin)
+        return Traced, (Node(self.node.id, self.node.primitive, (), {}, self.type), None, {}, self.origin)

@@ -1,62 +1,59 @@
-"""A plan for every colour, filter and noise kernel. What they compute is tested through `ak.ops`."""
-
-from dataclasses import dataclass
+"""A plan for every kernel."""
 
 import numpy as np
 
-from augkit.plan.tables import LEVELS, NONE, FilterBorder, PointOp, Sampler
-from tests.backends.plans import Builder
+from augkit.plan import kernels as K
+from augkit.plan.tables import NONE, FilterBorder, Sampler
+from augkit.reference.kernels import run_kernel
+from tests.backends.plans import Builder, packed
 
 PEAKS = {"uint8": 255.0, "uint16": 65535.0}
 LUMA = [0.299, 0.587, 0.114]
-
-
-@dataclass
-class Case:
-    kernel: PointOp | Sampler
-    numbers: list
-    free: slice  # the numbers that a user's traced values can decide
-    operand: np.ndarray | None = None
-    measure: Sampler | None = None
-    table_size: int = 0
+# The parameters that follow from an image's type. A user's traced values can decide all others.
+FIXED = {"colors", "border", "rows", "columns", "peak", "filled", "weights", "is_bgr"}
 
 
 def cases(image):
-    """By name, those that suit this H×W×C image. The last of 2 or 4 channels is alpha."""
-    channels, colors, peak = image.shape[2], colors_of(image), PEAKS.get(image.dtype.name, 1.0)
-    every, weights = slice(None), np.arange(15, dtype=np.float32).reshape(3, 5, 1) % 4 / 21
-    gray = [1 / colors] * colors + [0] * (channels - colors)
-    rectangle, fill = [0, peak, 7], [colors, *np.linspace(0.2, 0.9, colors) * peak]
+    """By name, the effects that suit this H×W×C image. The last of 2 or 4 channels is alpha."""
+    channels, colors, peak = image.shape[2], colors_of(image), peak_of(image)
+    weights, by_color = np.arange(15, dtype=np.float32).reshape(3, 5, 1) % 4 / 21, np.arange(colors) / 40
+    limits, alpha = {"low": 0, "high": peak}, [0] * (channels - colors)
+    paint = {"seed": 7, "filled": colors, "fills": np.linspace(0.2, 0.9, colors) * peak, **limits}
+    unsharp = {"colors": colors, "threshold": 0, **limits}
     found = {
-        "contrast": Case(PointOp.CONTRAST, [*gray, 1.3], slice(-1, None), None, Sampler.MEAN, 1),
-        "gamma": Case(PointOp.GAMMA, [0.7], every),
-        "cubic": Case(PointOp.CUBIC, [x + c / 40 for c in range(colors) for x in (0.6, 0.9, -0.5)], every),
-        "threshold": Case(PointOp.THRESHOLD, [peak / 2, peak / 5, -1, peak], every),
-        "posterize": Case(PointOp.POSTERIZE, [3], every),
-        "stretch": Case(PointOp.STRETCH, [], every, None, Sampler.RANGE, 2 * channels),
-        "lookup": Case(PointOp.LOOKUP, [peak], slice(0), None, Sampler.EQUALIZE, LEVELS * channels),
-        "blend": Case(PointOp.BLEND, [0.3, 0, peak], every, image[::-1].copy()),
-        "erase": Case(PointOp.ERASE, [2, 3, 9, 20, 0, 0, *rectangle, 0, *fill], slice(10)),
-        "erase_grid": Case(PointOp.ERASE, [1, -2, 2, 3, 5, 7, *rectangle, peak / 9, *fill], slice(10)),
-        "gaussian_noise": Case(PointOp.GAUSSIAN_NOISE, [5, 1, peak / 50, peak / 10, 0, peak], every),
-        "speckle_noise": Case(PointOp.SPECKLE_NOISE, [5, 0, 0.8, 1.2], every),
-        "impulse_noise": Case(PointOp.IMPULSE_NOISE, [5, 0.1, 0.2], every),
-        "shot_noise": Case(PointOp.SHOT_NOISE, [5, peak / 10], every),
-        "blur": Case(Sampler.BLUR, [colors, FilterBorder.REFLECT, 3, 0.2, -1, 0, 0, peak], slice(2, None)),
-        "sharpen": Case(Sampler.BLUR, [colors, FilterBorder.KEEP, 1, 0, 0.7, 0, 0, peak], slice(2, None)),
-        "convolve": Case(Sampler.CONVOLVE, [colors, FilterBorder.CONSTANT], slice(0), weights),
-        "median_3": Case(Sampler.MEDIAN, [colors, 1], slice(1, None)),
-        "median_5": Case(Sampler.MEDIAN, [colors, 2], slice(1, None)),
+        "linear": K.LINEAR(
+            scales=[*by_color + 0.8, *np.add(alpha, 1)], shifts=[*by_color * peak, *alpha], **limits
+        ),
+        "contrast": K.CONTRAST(factor=1.3, weights=[1 / colors] * colors + alpha),
+        "gamma": K.GAMMA(gamma=0.7),
+        "cubic": K.CUBIC(linear=by_color + 0.6, square=by_color + 0.9, cube=by_color - 0.5),
+        "threshold": K.THRESHOLD(threshold=peak / 2, addend=peak / 5, scale=-1, shift=peak),
+        "posterize": K.POSTERIZE(bits=3),
+        "stretch": K.STRETCH(),
+        "lookup": K.LOOKUP(peak=peak),
+        "blend": K.BLEND(image[::-1].copy(), weight=0.3, **limits),
+        "erase": K.ERASE(top=2, left=3, height=9, width=20, period_y=0, period_x=0, std=0, **paint),
+        "erase_grid": K.ERASE(
+            top=1, left=-2, height=2, width=3, period_y=5, period_x=7, std=peak / 9, **paint
+        ),
+        "gaussian_noise": K.GAUSSIAN_NOISE(seed=5, per_channel=1, mean=peak / 50, std=peak / 10, **limits),
+        "speckle_noise": K.SPECKLE_NOISE(seed=5, per_channel=0, least=0.8, most=1.2),
+        "impulse_noise": K.IMPULSE_NOISE(seed=5, salt=0.1, pepper=0.2),
+        "shot_noise": K.SHOT_NOISE(seed=5, photon=peak / 10),
+        "blur": K.BLUR(border=FilterBorder.REFLECT, radius=3, falloff=0.2, amount=-1, **unsharp),
+        "sharpen": K.BLUR(border=FilterBorder.KEEP, radius=1, falloff=0, amount=0.7, **unsharp),
+        "convolve": K.CONVOLVE(weights, colors=colors, border=FilterBorder.CONSTANT),
+        "median_3": K.MEDIAN(colors=colors, radius=1),
+        "median_5": K.MEDIAN(colors=colors, radius=2),
     }
     if colors in (1, 3):
-        numbers = [2, 3, 2.5, peak, colors, *(LUMA if colors == 3 else [1, 0, 0])]
-        found["clahe"] = Case(
-            PointOp.CLAHE, numbers, slice(2, 3), None, Sampler.EQUALIZE_TILES, 2 + 6 * LEVELS
-        )
+        luma = LUMA if colors == 3 else [1, 0, 0]
+        found["clahe"] = K.CLAHE(rows=2, columns=3, clip_limit=2.5, peak=peak, colors=colors, weights=luma)
     if colors == 3:
-        found["mix"] = Case(PointOp.MIX, [0.5, 0.7, -0.1, 0, 1, 0.2, 0.3, 0.3, 0.3], every)
-        found["hue"] = Case(PointOp.HUE, [0.3], every)
-        found["hsv"] = Case(PointOp.HSV, [1.02, 1.4, 0.8, 0.1, -0.1, 0.05, 2], slice(6))
+        found["mix"] = K.MIX(matrix=[0.5, 0.7, -0.1, 0, 1, 0.2, 0.3, 0.3, 0.3])
+        found["hue"] = K.HUE(turns=0.3)
+        scales = {"hue_scale": 1.02, "saturation_scale": 1.4, "value_scale": 0.8}
+        found["hsv"] = K.HSV(hue_shift=0.1, saturation_shift=-0.1, value_shift=0.05, is_bgr=1, **scales)
     return found
 
 
@@ -64,21 +61,32 @@ def colors_of(image):
     return {2: 1, 4: 3}.get(image.shape[2], image.shape[2])
 
 
+def peak_of(image):
+    return PEAKS.get(image.dtype.name, 1.0)
+
+
 def run_case(case, image, region=None, backend=None):
     """The result as float32, which is NaN outside the region."""
-    builder = Builder()
+    builder, kernel = Builder(), case.kernel
     source, target = builder.source(image), builder.output(image.shape, "float32")
     operand = NONE if case.operand is None else builder.source(case.operand)
     place = {} if region is None else {"region": region}
-    if case.measure:
-        operand = builder.table(case.table_size)
-        builder.add(case.measure, source, operand, numbers=case.numbers)
-    if isinstance(case.kernel, Sampler):
-        builder.add(case.kernel, source, target, numbers=case.numbers, operand=operand, **place)
+    if isinstance(kernel, K.Filter):
+        builder.add(kernel.code, source, target, numbers=packed(case), operand=operand, **place)
     else:
-        op = builder.op(
-            case.kernel, case.numbers, operand, colors_of(image), PEAKS.get(image.dtype.name, 1.0)
-        )
+        if kernel.measure:
+            operand = builder.table(kernel.measure.table_size(image.shape[2], case.parameters))
+            builder.add(kernel.measure.code, source, operand, numbers=packed(case))
+        op = builder.op(case, operand, colors_of(image), peak_of(image))
         builder.add(Sampler.NEAREST, source, target, ops=[op], **place)
     builder.run(backend)
     return builder.arrays[target]
+
+
+def assert_as_defined(result, case, image):
+    """A photon is counted or not, so shot noise may be one off where a draw falls on a boundary."""
+    apart = abs(result - run_kernel(case, image, colors_of(image), peak_of(image))) / peak_of(image)
+    assert np.mean(~(apart < 1e-4)) <= (1e-3 if case.kernel is K.SHOT_NOISE else 0), (
+        case.kernel,
+        apart.max(),
+    )

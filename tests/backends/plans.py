@@ -11,6 +11,22 @@ DTYPES = {"uint8": Dtype.UINT8, "uint16": Dtype.UINT16, "float32": Dtype.FLOAT32
 IDENTITY = np.eye(3)
 
 
+def picture(rng, shape, dtype):
+    if np.dtype(dtype).kind == "f":
+        return rng.uniform(0, 255, shape).astype(dtype)
+    return rng.integers(0, 255, shape).astype(dtype)
+
+
+def frame_edges(matrix, height, width):
+    """The source's frame as half-planes of the target, for an affine matrix."""
+    x, y, one = np.asarray(matrix, float)
+    return [edge / np.hypot(*edge[:2]) for edge in (x, width * one - x, y, height * one - y)]
+
+
+def packed(effect):
+    return effect.kernel.packed(effect.parameters)
+
+
 class Builder:
     """Add buffers and passes, `end_job()` between jobs, then `run()` and read `arrays[buffer]`."""
 
@@ -72,9 +88,9 @@ class Builder:
         self.numbers += list(np.ravel(values))
         return len(self.numbers) - np.size(values)
 
-    def op(self, kind, numbers=(), operand=NONE, colors=3, peak=255.0):
+    def op(self, effect, operand=NONE, colors=3, peak=255.0):
         """For the `ops` of `add`."""
-        return (kind, self._add_numbers(numbers), operand, colors, peak)
+        return (effect.kernel.code, self._add_numbers(packed(effect)), operand, colors, peak)
 
     def add(
         self, sampler, source, target, *, ops=(), numbers=(), matrix=IDENTITY, edges=(), fill=0, **fields

@@ -8,6 +8,7 @@ import augkit as ak
 from augkit import augmentations as A
 from augkit import ops
 from augkit.backends import cpu
+from augkit.plan.kernels import KERNELS
 from augkit.plan.tables import Sampler
 
 
@@ -22,7 +23,9 @@ def passes(monkeypatch):
     seen, run = [], cpu.run
 
     def spy(plan, first, stop):
-        seen.extend(Sampler(kind).name for kind in plan.passes["sampler"])
+        seen.extend(
+            repr(KERNELS[kind]) if kind in KERNELS else Sampler(kind).name for kind in plan.passes["sampler"]
+        )
         run(plan, first, stop)
 
     monkeypatch.setattr(cpu, "run", spy)

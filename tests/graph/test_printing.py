@@ -2,9 +2,11 @@ import textwrap
 
 import augkit as ak
 from augkit import augmentations as A
+from augkit.graph.builtins.control import input_p, select_p
+from augkit.graph.builtins.numbers import add_p, less_p, negative_p
 from augkit.graph.graph import Graph
-from augkit.graph.nodes import NodeTable
 from augkit.graph.printing.text import Line, graph_lines
+from augkit.graph.table import NodeTable
 from augkit.graph.types import INT, Type
 from tests.tracing.modes import IMAGE, body, trace
 
@@ -70,12 +72,12 @@ def test_the_tries_of_a_random_crop_take_one_line():
 
 def test_deep_graphs_print_in_linear_space():
     table = NodeTable()
-    value = start = table.make("input", key="x", type=Type("float32", (None,)))
-    count = number = table.make("input", key="count", type=INT)
+    value = start = table.make(input_p, key="x", type=Type("float32", (None,)))
+    count = number = table.make(input_p, key="count", type=INT)
     for level in range(2000):
-        number = table.make("add", number, count)
-        test = table.make("less", count, table.constant(level))
-        value = table.make("select", test, table.make("negative", value), start, keys=(True, False))
+        number = table.make(add_p, number, count)
+        test = table.make(less_p, count, table.constant(level))
+        value = table.make(select_p, test, table.make(negative_p, value), start, keys=(True, False))
     graph = Graph({"x": start, "count": count}, {"x": value, "number": number}, table.constant(True))
     assert max(line.depth for line in graph_lines(graph)) == 2000
     assert len(str(graph)) < 2000 * 400

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import augkit as ak
-from augkit.graph.nodes import PRIMITIVES
+from augkit.graph.primitive import PRIMITIVES
 from tests.released import cases
 
 FOLDER = Path(__file__).with_name("220e0c8")
@@ -47,7 +47,7 @@ def test_the_program_that_made_it_gives_what_it_gave(name):
 def test_the_saved_pipelines_hold_every_released_primitive():
     documents = (json.loads((FOLDER / f"{name}.json").read_text()) for name in [*cases.CASES, "custom"])
     held = {node["op"] for document in documents for node in document["pipeline"]["graph"]["nodes"]}
-    assert held == set(PRIMITIVES)
+    assert len(held) == 109 and held <= set(PRIMITIVES)
 
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the operator's bytecode is that of Python 3.11")

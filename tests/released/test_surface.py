@@ -1,9 +1,11 @@
 """Every name, parameter, `_target_`, config key and flag of a release is still there, and means the same."""
 
+import pickle
 from pathlib import Path
 
 import hydra
 
+import augkit as ak
 from tests.released import surface
 
 RELEASED = set((Path(__file__).with_name("220e0c8") / "surface.txt").read_text("utf-8").splitlines())
@@ -17,3 +19,8 @@ def test_every_released_target_resolves():
     targets = {line.split()[-1] for line in RELEASED if line.startswith("target ")}
     targets |= {"augkit.load", "augkit.config.sweep_table.SweepTable", "augkit.config.registered.rotate"}
     assert [target for target in targets if not callable(hydra.utils.get_object(target))] == []
+
+
+def test_a_pickle_names_public_functions_and_fields_by_their_public_modules():
+    for value, module in [(ak.ops.flip, "ops"), (ak.random.uniform, "random"), (ak.Mask, "fields")]:
+        assert value.__module__ == f"augkit.{module}" and pickle.loads(pickle.dumps(value)) is value

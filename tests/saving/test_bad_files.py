@@ -108,7 +108,7 @@ MUTATE = """
 import collections, json, random, sys
 import augkit as ak
 from augkit import augmentations as A
-from augkit.graph.nodes import PRIMITIVES
+from augkit.graph.primitive import PRIMITIVES
 from augkit.saving.file import checksum
 
 EXTREMES = [-1, 0, 0.5, 2**31, -(2**62), 1e300, {"float": "nan"}, {"float": "inf"}]

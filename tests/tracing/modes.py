@@ -13,7 +13,7 @@ import types
 import numpy as np
 
 import augkit as ak
-from augkit.random import coin_flip, integers, permutation, uniform
+from augkit.ops.draws import coin_flip, integers, permutation, uniform
 
 NUMBERS = {"a": 5, "b": 2}
 IMAGE = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)

@@ -6,11 +6,10 @@ from numba.core import types
 
 from augkit.backends.cpu.task import (
     BLEND_EDGES,
+    BODIES,
     LOAD,
     LOOKUP_BYTES,
-    POINT_OPS,
     ROW_GROUP,
-    SAMPLERS,
     SLACK,
     SPAN,
     SPANS,
@@ -124,11 +123,11 @@ def _place_block(task: Record, source: Record, target: Record, region: Record) -
 
 
 @helper
-def _run(task: Record, entry: int, address: Address, op: Address) -> None:
-    """Call a kernel, unless one is missing. Those of one argument ignore `op`, as C functions can."""
+def _run(task: Record, entry: int, address: Address, second: Address, third: Address) -> None:
+    """Call a kernel, unless one is missing. It ignores arguments that it lacks, as C functions can."""
     kernel = find(task, entry)
     if task.wanted_kernel == 0:
-        call(kernel, (address, op))
+        call(kernel, (address, second, third))
 
 
 @helper
@@ -140,11 +139,12 @@ def _finish_block(address: Address, ops: Address, blank: bool, stream: Address, 
         call(task.on_bytes, (address, ops + step.first_op * _OP_BYTES))
     elif not task.staged:
         if (step.edge_count > 0) | blank:
-            _run(task, BLEND_EDGES, address, 0)
+            _run(task, BLEND_EDGES, address, 0, 0)
         for index in range(step.first_op, step.first_op + step.op_count):
-            _run(task, POINT_OPS + op_at(ops, index).kind, address, ops + index * _OP_BYTES)
+            op = op_at(ops, index)
+            _run(task, BODIES + op.kind, address, ops + index * _OP_BYTES, task.numbers + 8 * op.numbers)
         if planes > 1:
-            _run(task, SPLIT_PLANES, address, 0)
+            _run(task, SPLIT_PLANES, address, 0, 0)
     is_converted = task.staged | ((stream != 0) & (target.dtype == Dtype.FLOAT32))
     kernel = 0 if is_converted else find(task, STORE + target.dtype)
     if task.wanted_kernel == 0:
@@ -155,30 +155,30 @@ def _finish_block(address: Address, ops: Address, blank: bool, stream: Address, 
 def _run_pass(address: Address, ops: Address, job_count: int) -> None:
     task = task_at(address, 0)
     step, source, target = pass_at(task.step, 0), buffer_at(task.source, 0), buffer_at(task.target, 0)
-    region, readable = step.region, task.readable
+    region, readable, numbers = step.region, task.readable, task.numbers + 8 * step.numbers
     readable.left = greater(step.window.left, source.needed.left)
     readable.top = greater(step.window.top, source.needed.top)
     readable.right = lesser(step.window.right, source.needed.right)
     readable.bottom = lesser(step.window.bottom, source.needed.bottom)
     if target.slot == Slot.TABLE:
-        _run(task, SAMPLERS + step.sampler, address, 0)
+        _run(task, BODIES + step.sampler, address, numbers, 0)
         return
     if (region.right <= region.left) | (region.bottom <= region.top):
         return
     rows = _place_block(task, source, target, region)
     if workspace(task, 0) == 0:
         return
-    _run(task, SPANS, address, 0)
+    _run(task, SPANS, address, 0, 0)
 
     planes = target.channels if target.plane_stride else 1
     large = job_count * target.height * target.width * target.channels * target.item_size >= STREAM_BYTES
     stream = find(task, STREAM) if large & (target.slot == Slot.OUTPUT) & (step.pasted == 0) else 0
     blank = (readable.left >= readable.right) | (readable.top >= readable.bottom)
     if _may_tabulate(step, source, target) and not blank:
-        _run(task, TABULATE, address, ops)
+        _run(task, TABULATE, address, ops, 0)
     # A transposition works in tiles, which are higher than a block.
     task.staged = (task.on_bytes != 0) | ((stream != 0) & (step.sampler == _MOVE) & (step.matrix[0] != 0))
-    sampler = SAMPLERS + (_MOVE if task.on_bytes else step.sampler)
+    sampler = BODIES + (_MOVE if task.on_bytes else step.sampler)
     prefetches = (step.op_count > 0) & (target.slot == Slot.OUTPUT) & (stream == 0) & (planes == 1)
     for top in range(region.top, region.bottom, rows):
         task.top, task.rows = top, lesser(rows, region.bottom - top)
@@ -187,7 +187,7 @@ def _run_pass(address: Address, ops: Address, job_count: int) -> None:
             start = pixel_address(target, region.left, top)
             for line in range(start, start + lesser(task.rows * target.row_stride, 4 * BLOCK_VALUES), 64):
                 prefetch(line)
-        _run(task, sampler, address, 0)
+        _run(task, sampler, address, numbers, 0)
         if task.finished | task.wanted_kernel | task.wanted_end:
             return
         _finish_block(address, ops, blank, stream, planes)

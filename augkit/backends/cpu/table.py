@@ -6,73 +6,33 @@ import numpy as np
 
 from augkit.backends.cpu import task
 from augkit.backends.cpu.kernels import (
-    blur,
     edges,
     formats,
     gather,
-    histograms,
-    linear,
-    mean,
-    median,
     mix_bytes,
     nearest,
-    noise,
-    overlays,
     positions,
     resize,
-    rgb,
     strips,
     tabulated,
     taps,
-    tones,
     warp,
     warp_rgb,
 )
 from augkit.native.jit import Compiled
-from augkit.plan.tables import PointOp, Sampler
+from augkit.plan.tables import Sampler
 
-# Measurements are samplers too.
 SAMPLERS: dict[int, Compiled] = {
     Sampler.MOVE: nearest.move,
     Sampler.NEAREST: nearest.sample_nearest,
     Sampler.RESIZE: resize.sample_resized,
     Sampler.WARP: warp.sample_warped,
     Sampler.DISPLACE: warp.sample_displaced,
-    Sampler.MEAN: mean.measure_mean,
-    Sampler.RANGE: tones.measure_range,
-    Sampler.EQUALIZE: histograms.measure_equalization,
-    Sampler.EQUALIZE_TILES: histograms.measure_tiles,
-    Sampler.BLUR: blur.sample_blur,
-    Sampler.CONVOLVE: blur.sample_convolution,
-    Sampler.MEDIAN: median.sample_median,
 }
 
-POINT_OPS: dict[int, Compiled] = {
-    PointOp.LINEAR: linear.scale_and_shift,
-    PointOp.ROUND: linear.round_values,
-    PointOp.CHECK_RANGE: linear.check_range,
-    PointOp.MIX: rgb.mix_colors,
-    PointOp.CONTRAST: tones.scale_contrast,
-    PointOp.HUE: rgb.turn_hue,
-    PointOp.HSV: rgb.adjust_hsv,
-    PointOp.GAMMA: tones.raise_to_power,
-    PointOp.CUBIC: tones.apply_cubic,
-    PointOp.THRESHOLD: tones.apply_threshold,
-    PointOp.POSTERIZE: tones.posterize,
-    PointOp.STRETCH: tones.stretch,
-    PointOp.LOOKUP: histograms.look_up,
-    PointOp.CLAHE: histograms.blend_tiles,
-    PointOp.BLEND: overlays.blend,
-    PointOp.ERASE: overlays.erase,
-    PointOp.GAUSSIAN_NOISE: noise.add_gaussian_noise,
-    PointOp.SPECKLE_NOISE: noise.add_speckle_noise,
-    PointOp.IMPULSE_NOISE: noise.add_impulse_noise,
-    PointOp.SHOT_NOISE: noise.add_shot_noise,
-}
 
 _FAMILIES: dict[int, Callable[[int], Compiled]] = {
-    task.SAMPLERS: SAMPLERS.__getitem__,
-    task.POINT_OPS: POINT_OPS.__getitem__,
+    task.BODIES: lambda code: SAMPLERS.get(code) or task.IMPLEMENTED[code],
     task.LOAD: formats.loader,
     task.STORE: formats.storer,
     task.GATHER: gather.gatherer,

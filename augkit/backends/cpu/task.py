@@ -6,13 +6,14 @@ The driver cuts a pass's region into blocks of whole rows. A block is `task.rows
 
 | kernel | signature | called | does |
 |---|---|---|---|
-| sampler | `SAMPLER`: (task) | per block, top to bottom | fills the block |
-| measurement | `SAMPLER`: (task) | once, if the target is a `Slot.TABLE` | writes the target |
-| point op | `POINT_OP`: (task, op) | per block | changes the block in place |
+| sampler | (task's address) | per block, top to bottom | fills the block |
+| filter | (task's address, numbers) | per block, top to bottom | fills the block |
+| measurement | (task's address, numbers) | once | writes the target, a `Slot.TABLE` |
+| point kernel | (task, op, numbers) | per block | changes the block in place |
 
-Arguments are addresses: see `task_at` and `op_at`. A sampler may instead write the whole region of the target
-itself, and set `task.finished`. A sampler or point op that changes the number of channels sets
-`task.channels`: the block has room for the source's, the target's, and four.
+`numbers` is the record of the kernel's parameters; `listed` gives one of its lists. A sampler may instead
+write the whole region of the target itself, and set `task.finished`. A sampler or point kernel that changes
+the number of channels sets `task.channels`: the block has room for the source's, the target's, and four.
 
 A kernel that lacks memory (`workspace`) or another kernel (`find`) just returns. The driver's caller then
 provides it, and the job starts again.
@@ -21,12 +22,14 @@ provides it, and the job starts again.
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 from numba.core import types
 
 from augkit.native.jit import Compiled, compiled, helper
-from augkit.native.memory import Address, Record, call, pointer, records
+from augkit.native.memory import Address, Pointer, Record, address_of_record, call, pointer, records
 from augkit.native.scalars import lesser
+from augkit.plan.kernels import Kernel, PointKernel
 from augkit.plan.tables import BUFFER, JOB, OP, PASS, RECT, Border
 
 SLACK = 64
@@ -36,17 +39,16 @@ LOOKUP_BYTES = 4 * 256  # a byte for each level of each channel
 AHEAD = 8192  # bytes that a source is prefetched by: the next block then arrives while this one is made
 
 # Places in the kernel table. Those with variants are followed by them: the comments say what to add.
-SAMPLERS = 0 * VARIANTS  # Sampler
-POINT_OPS = 1 * VARIANTS  # PointOp
-LOAD = 2 * VARIANTS  # Dtype
-STORE = 3 * VARIANTS  # Dtype
-GATHER = 4 * VARIANTS  # bytes in a pixel, or 0 for any number
-REVERSE = 5 * VARIANTS  # bytes in a pixel
-TAPS = 6 * VARIANTS  # Interpolation
-BLEND_ROWS = 7 * VARIANTS  # Dtype
-BLEND_VECTORS = 8 * VARIANTS  # 8 * taps + channels, with 0 for any number of taps
-WARP_WEIGHTS = 9 * VARIANTS  # the filter's radius
-WARP_PIXELS = 10 * VARIANTS  # a mix of Dtype, radius and channels
+BODIES = 0  # a Sampler, or a kernel's code
+LOAD = 1 * VARIANTS  # Dtype
+STORE = 2 * VARIANTS  # Dtype
+GATHER = 3 * VARIANTS  # bytes in a pixel, or 0 for any number
+REVERSE = 4 * VARIANTS  # bytes in a pixel
+TAPS = 5 * VARIANTS  # Interpolation
+BLEND_ROWS = 6 * VARIANTS  # Dtype
+BLEND_VECTORS = 7 * VARIANTS  # 8 * taps + channels, with 0 for any number of taps
+WARP_WEIGHTS = 8 * VARIANTS  # the filter's radius
+WARP_PIXELS = 9 * VARIANTS  # a mix of Dtype, radius and channels
 (
     SPANS,
     BLEND_EDGES,
@@ -69,7 +71,7 @@ WARP_PIXELS = 10 * VARIANTS  # a mix of Dtype, radius and channels
     MAP_BYTES,
     MIX_BYTES,
     TABLE_SIZE,
-) = range(11 * VARIANTS, 11 * VARIANTS + 21)
+) = range(10 * VARIANTS, 10 * VARIANTS + 21)
 
 TASK = np.dtype(
     [
@@ -122,7 +124,6 @@ def taking(count: int) -> Any:
 
 
 SAMPLER = taking(1)
-POINT_OP = taking(2)
 
 # Each takes a table's address and an index: `task_at(address, 0)`, `buffer_at(task.buffers, op.operand)`.
 task_at = records(TASK)
@@ -131,6 +132,27 @@ pass_at = records(PASS)
 op_at = records(OP)
 buffer_at = records(BUFFER)
 span_at = records(SPAN)
+
+
+IMPLEMENTED: dict[int, Compiled] = {}  # by the kernel's code
+
+
+def implements(kernel: Kernel) -> Callable[[Callable[..., None]], Compiled]:
+    """Decorate the CPU's body of a kernel."""
+    is_point = isinstance(kernel, PointKernel)
+    first = [numba.from_dtype(TASK), numba.from_dtype(OP)] if is_point else [types.int64]
+
+    def register(function: Callable[..., None]) -> Compiled:
+        IMPLEMENTED[kernel.code] = compiled(types.void(*first, numba.from_dtype(kernel.record)))(function)
+        return IMPLEMENTED[kernel.code]
+
+    return register
+
+
+@helper
+def listed(numbers: Record, start: float) -> Pointer:
+    """A list among a kernel's parameters: `listed(numbers, numbers.scales)`."""
+    return pointer(address_of_record(numbers) + 8 * int(start), np.float64)
 
 
 def specialised(function: Callable[..., None], *variant: int) -> Compiled:

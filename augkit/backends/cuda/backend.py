@@ -16,7 +16,8 @@ from augkit.backends.cuda.source import OPTIONS, kernel_source
 from augkit.backends.cuda.staging import Stage, Uploader, relocate
 from augkit.backends.memory import ON_DEVICE, device_address, to_host
 from augkit.native.memory import address_of
-from augkit.plan.tables import Plan, PointOp
+from augkit.plan import kernels
+from augkit.plan.tables import Plan
 
 
 class CudaBackend:
@@ -78,7 +79,7 @@ class CudaBackend:
                 self._kernels[kernel](
                     (blocks,), (THREADS,), (*addresses, works + first * WORK.itemsize, np.int64(count))
                 )
-            if (plan.ops["kind"] == PointOp.CHECK_RANGE).any():
+            if (plan.ops["kind"] == kernels.CHECK_RANGE.code).any():
                 jobs = stage.device[: plan.jobs.nbytes].get().view(plan.jobs.dtype)
                 plan.jobs["fault"][first_job:stop_job] = jobs["fault"][first_job:stop_job]
 

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from augkit.backends.memory import ON_DEVICE
-from augkit.plan.tables import Plan, Sampler, Slot
+from augkit.plan import kernels
+from augkit.plan.tables import Plan, Slot
 
 TILE_WIDTH, TILE_HEIGHT = 32, 8  # a block's pixels
 THREADS = TILE_WIDTH * TILE_HEIGHT
@@ -96,11 +97,11 @@ def lay_out(plan: Plan, first_job: int, stop_job: int) -> Layout:
     measures, region = slots[targets] == Slot.TABLE, _sides(passes["region"][steps])
     window, needed = passes["window"][steps], buffers["needed"][sources]
     readable = np.minimum(window["right"], needed["right"]) - np.maximum(window["left"], needed["left"])
-    blurred = np.maximum(readable, 0) * (samplers == Sampler.BLUR) * (heights[sources] > 0)
+    blurred = np.maximum(readable, 0) * (samplers == kernels.BLUR.code) * (heights[sources] > 0)
     shares = measures * np.clip(
         widths[sources] * heights[sources] // (THREADS * _PIXELS_PER_THREAD), 1, _MOST_BLOCKS
     )
-    counts = (samplers == Sampler.EQUALIZE) | (samplers == Sampler.EQUALIZE_TILES)
+    counts = (samplers == kernels.EQUALIZE.code) | (samplers == kernels.EQUALIZE_TILES.code)
 
     # Scratch memory has the measurements' first halves, then the blurs', then the buffers.
     halves, measured_bytes = packed(

@@ -1,4 +1,4 @@
-"""The kernels' source: a header made from the plan's own dtypes and enums, and then the .cu files."""
+"""The kernels' source: a header made from the plan's dtypes, enums and kernels, and then the .cu files."""
 
 from collections.abc import Iterator
 from enum import IntEnum
@@ -7,9 +7,13 @@ from importlib.resources import files
 import numpy as np
 
 from augkit.backends.cuda import layout
-from augkit.plan import tables
+from augkit.plan import kernels, tables
 
-FILES = ("pixels", "geometry", "filters", "measurements", "noise", "point_ops", "passes")
+FILES = (
+    *("pixels", "geometry", "bodies"),
+    *("linear", "rgb", "mean", "tones", "histograms", "noise", "overlays", "blur", "median"),
+    *("dispatch", "passes"),
+)
 OPTIONS = ("--std=c++17",)
 
 _STRUCTS = {
@@ -26,7 +30,7 @@ _TYPES = {np.dtype(np.int64): "i64", np.dtype(np.float64): "double", _STRUCTS["R
 
 def _header() -> Iterator[str]:
     yield "typedef long long i64;"
-    for name, value in (vars(tables) | vars(layout)).items():
+    for name, value in (vars(tables) | vars(kernels) | vars(layout)).items():
         if name.isupper() and name[0] != "_" and type(value) in (int, float):
             yield f"[[maybe_unused]] constexpr auto {name} = {value!r};"
         elif isinstance(value, type) and issubclass(value, IntEnum) and len(value):
@@ -34,7 +38,7 @@ def _header() -> Iterator[str]:
                 f"[[maybe_unused]] constexpr int {member.name} = {member.value};" for member in value
             )
             yield f"namespace {name} {{ {members} }}"
-    yield f"#define NORMAL_QUANTILE {', '.join(f'{x}f' for x in tables.NORMAL_QUANTILE)}"
+    yield f"#define NORMAL_QUANTILE {', '.join(f'{x}f' for x in kernels.NORMAL_QUANTILE)}"
     for name, dtype in _STRUCTS.items():
         yield f"struct {name} {{"
         for field in dtype.names or ():
@@ -42,7 +46,28 @@ def _header() -> Iterator[str]:
         yield f'}};\nstatic_assert(sizeof({name}) == {dtype.itemsize}, "{name} differs from its dtype");'
 
 
+def _kernels() -> Iterator[str]:
+    """A struct of parameters for each kernel, by which its body is found, and a list of each sort."""
+    for kernel in kernels.KERNELS.values():
+        yield f"struct {kernel!r} {{"
+        yield f"    static constexpr int CODE = {kernel.code};"
+        yield from (f"    double {name};" for name in kernel.numbers)
+        for name in kernel.lists:
+            yield f"    double {name}_at;"
+            start = f"(const double*)this + (int){name}_at"
+            yield f"    __device__ const double* {name}() const {{ return {start}; }}"
+        yield "};"
+    sorts = {
+        "POINT_KERNELS": kernels.PointKernel,
+        "FILTERS": kernels.Filter,
+        "MEASUREMENTS": kernels.Measurement,
+    }
+    for macro, sort in sorts.items():
+        members = (f"X({kernel!r})" for kernel in kernels.KERNELS.values() if isinstance(kernel, sort))
+        yield f"#define {macro}(X) {' '.join(members)}"
+
+
 def kernel_source() -> str:
     folder = files("augkit.backends.cuda") / "kernels"
     parts = (f'#line 1 "{name}.cu"\n{(folder / f"{name}.cu").read_text("utf-8")}' for name in FILES)
-    return "\n".join([*_header(), *parts])
+    return "\n".join([*_header(), *_kernels(), *parts])

@@ -26,21 +26,16 @@ from augkit.engine.fusing.passes import (
 from augkit.engine.planning import matrices
 from augkit.engine.planning.links import argument
 from augkit.engine.planning.matrices import load, scaling, store
-from augkit.engine.planning.records import (
-    CONSTANT_BORDER,
-    NO_KERNEL,
-    Layout,
-    Op,
-    instruction_at,
-    link_at,
-    machine_at,
-)
+from augkit.engine.planning.records import NO_KERNEL, Layout, instruction_at, link_at, machine_at
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, pointer
-from augkit.plan.tables import NONE, RADIUS, Border, Dtype, Interpolation, PointOp, Sampler, Slot
+from augkit.plan import kernels
+from augkit.plan.instructions import CONSTANT_BORDER, Group, Op
+from augkit.plan.tables import NONE, RADIUS, Border, Dtype, Interpolation, Sampler, Slot
 
 MOST_PER_LINK = 5  # passes, ops or buffers
 FAR = 2.0**40
+_ROUND = kernels.ROUND.code
 
 
 @compiled(int64(int64, int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
@@ -129,19 +124,20 @@ def _build(builder: Record, machine: Record, length: int, planar: bool) -> int:
             instruction_at(machine.instructions, link.instruction),
             link_at(machine.links, link.parent),
         )
-        op, opens = instruction.op, False
-        if op <= Op.WARP:
+        op, moves, opens = instruction.op, instruction.group == Group.MOVE, False
+        if moves:
             opens = geometry.looks_outside(machine, link)
             stores = not geometry.can_join(builder, machine, link, opens)
         else:
-            stores = (op <= Op.PASTE) | (instruction.is_sampler != 0) | (instruction.table_size != 0)
+            stores = (op == Op.DISPLACE) | (op == Op.PASTE)
+            stores |= (instruction.is_sampler != 0) | (instruction.table_size != 0)
         # A paste writes into the result so far, so that must be ours.
         borrowed = (op == Op.PASTE) & (
             buffer_at(builder.buffers, open_pass(builder).source).slot == Slot.SOURCE
         )
         if borrowed or (stores and not is_plain_copy(builder, machine, before)):
             begin(builder, close(builder, machine, before, Slot.SOURCE.value, False))
-        if op <= Op.WARP:
+        if moves:
             geometry.join(builder, machine, link, opens)
         elif op == Op.DISPLACE:
             _displace(builder, machine, link)
@@ -176,9 +172,8 @@ def _displace(builder: Record, machine: Record, link: Record) -> None:
         _whole_operand(builder, machine, link, 1),
         instruction.interpolation,
     )
-    current.border, current.numbers = max(instruction.border, Border.EDGE.value), builder.numbers_used
-    pointer(builder.numbers, np.float64)[current.numbers] = instruction.border == CONSTANT_BORDER
-    builder.numbers_used += 1
+    current.border = max(instruction.border, Border.EDGE.value)
+    current.fades = instruction.border == CONSTANT_BORDER
     geometry.set_fill(builder, machine, link)
 
 
@@ -236,7 +231,7 @@ def _add_effect(builder: Record, machine: Record, link: Record) -> None:
     rounds = overshoots & (current.op_count == 0) & (instruction.peak > 1.0)
     for i in range(1 - rounds, 2):
         op = op_at(builder.ops, builder.ops_used)
-        op.kind = instruction.kernel if i else PointOp.ROUND.value
+        op.kind = instruction.kernel if i else _ROUND
         op.numbers, op.operand, op.colors, op.peak = (
             numbers,
             operand if i else NONE,

@@ -12,9 +12,10 @@ from augkit.engine.fusing.passes import open_pass
 from augkit.engine.planning import matrices
 from augkit.engine.planning.links import argument
 from augkit.engine.planning.matrices import Matrix, keeps_axes, load, product, scaling, store, swaps_axes
-from augkit.engine.planning.records import CONSTANT_BORDER, Op, instruction_at, link_at
+from augkit.engine.planning.records import instruction_at, link_at
 from augkit.native.jit import helper, subroutine
 from augkit.native.memory import Record, copy_bytes, pointer
+from augkit.plan.instructions import CONSTANT_BORDER, Op
 from augkit.plan.tables import MAX_EDGES, Dtype, Interpolation
 
 Edge = tuple[float, float, float]
@@ -55,7 +56,7 @@ def looks_outside(machine: Record, link: Record) -> bool:
         link_at(machine.links, link.parent),
     )
     opens = False
-    for side in range(4 * (op >= Op.PAD)):
+    for side in range(4 if op == Op.PAD or op == Op.WARP else 0):
         opens |= _carried(_frame_edge(before.frame, side), load(link.inverse), link.frame)[1]
     return opens
 

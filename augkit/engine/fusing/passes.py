@@ -8,7 +8,19 @@ from augkit.engine.planning.matrices import IDENTITY, load, product, scaling, st
 from augkit.engine.planning.records import instruction_at, link_at
 from augkit.native.jit import helper, subroutine
 from augkit.native.memory import Record, copy_bytes, pointer, records
-from augkit.plan.tables import BUFFER, JOB, NONE, OP, PASS, Border, Dtype, Interpolation, Sampler, Slot
+from augkit.plan.tables import (
+    BUFFER,
+    JOB,
+    NONE,
+    OP,
+    PASS,
+    PREFILTER_ABOVE,
+    Border,
+    Dtype,
+    Interpolation,
+    Sampler,
+    Slot,
+)
 
 TABLES = ("jobs", "passes", "ops", "buffers", "numbers")
 BUILDER = np.dtype(
@@ -28,7 +40,6 @@ BUILDER = np.dtype(
     align=True,
 )
 PASS_SIZE = PASS.itemsize
-PREFILTER_ABOVE = 1.2  # a warp that shrinks by less aliases too little to be worth a second sweep
 
 builder_at = records(BUILDER)
 job_at = records(JOB)
@@ -103,6 +114,7 @@ def begin(builder: Record, source: int) -> None:
     new = open_pass(builder)
     new.source, new.operand, new.first_op, new.op_count = source, NONE, builder.ops_used, 0
     new.numbers, new.fill, new.fill_bytes, new.edge_count, new.pasted = 0, 0, 0, 0, 0
+    new.fades = 0
     new.interpolation, new.border = Interpolation.NEAREST.value, Border.EDGE.value
     new.stretch_x, new.stretch_y = 1.0, 1.0
     set_whole(new.window, buffer_at(builder.buffers, source))

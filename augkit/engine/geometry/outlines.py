@@ -11,9 +11,10 @@ from numba import int64, void
 
 from augkit.engine.planning import matrices
 from augkit.engine.planning.links import link_argument
-from augkit.engine.planning.records import Op, instruction_at, link_at, machine_at
+from augkit.engine.planning.records import instruction_at, link_at, machine_at
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer, records
+from augkit.plan.instructions import Op
 
 CORNERS = 64  # the most that an outline can have
 OUTLINE = np.dtype(

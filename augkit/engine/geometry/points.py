@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from augkit.engine.geometry.outlines import move_points
-from augkit.engine.planning.records import Op
 from augkit.engine.planning.workspace import Workspace
 from augkit.fields.points import Located, Points
 from augkit.native.memory import address_of
+from augkit.plan.instructions import Op
 
 RING_POINTS = 48  # a ring that is bent gets at least about this many
 

@@ -4,10 +4,24 @@ import numpy as np
 from numba import int64, void
 
 from augkit.native.jit import compiled
-from augkit.native.memory import Address, pointer
+from augkit.native.memory import Address, address_of, pointer
 from augkit.native.vectors import everywhere, load
 
 _RUN = 32
+
+
+def count_classes(window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, and how many pixels each has. Runs of one class are far quicker to count than pixels."""
+    if window.dtype == np.uint8:
+        counts = np.zeros(256, np.int64)
+        count_bytes.call(
+            address_of(window), window.strides[0], len(window), window[0].size, address_of(counts)
+        )
+        return np.arange(256), counts
+    pixels = window.ravel()
+    ends = np.append(np.flatnonzero(pixels[1:] != pixels[:-1]), pixels.size - 1)
+    classes, class_of_run = np.unique(pixels[ends], return_inverse=True)
+    return classes, np.bincount(class_of_run, np.diff(ends, prepend=-1))
 
 
 @compiled(void(int64, int64, int64, int64, int64))

@@ -8,26 +8,20 @@ import numpy as np
 from augkit import fields
 from augkit.backends.interface import Device
 from augkit.backends.memory import is_on_device
-from augkit.engine.geometry.boxes import start_boxes
-from augkit.engine.host.base import arguments, batch_op, put, set_sizes
+from augkit.engine.host.call import HostCall
 from augkit.engine.inputs.binding import EXACT_INTEGERS
 from augkit.engine.inputs.samples import placed
-from augkit.engine.planning.problems import data_error
-from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.errors import DataError
 from augkit.fields.arguments import shapes_agree
 from augkit.graph.types import Type
 
 
-@batch_op("custom")
-def _call(workspace: Workspace, index: int, rows: Rows) -> None:
-    node, calls = workspace.program.nodes[index], []
+def call_operator(call: HostCall) -> None:
+    node, calls = call.node, []
     operator, keywords, kinds = node.attrs["operator"], node.attrs["keywords"], node.attrs["results"]
-    device = workspace.backend.device if operator.cuda_function else None
+    device = call.workspace.backend.device if operator.cuda_function else None
     function = operator.cuda_function if device else operator.function
-    for row, values in zip(
-        rows.numbers.tolist(), arguments(workspace, index, rows, anywhere=bool(device)), strict=True
-    ):
+    for place, values in enumerate(call.arguments(anywhere=bool(device))):
         args = [_own_copy(value, arg.type, device) for value, arg in zip(values, node.args, strict=True)]
         named = {"rng": np.random.default_rng(args.pop(0))} if node.attrs["seeded"] else {}
         named |= {keyword: args.pop() for keyword in reversed(keywords)}
@@ -35,14 +29,12 @@ def _call(workspace: Workspace, index: int, rows: Rows) -> None:
             returned = function(*args, **named)
         except Exception as error:
             reason = f"the custom operator {operator.name!r} raised {type(error).__name__}: {error}"
-            raise data_error(workspace, row, index, reason) from error
+            raise call.error(place, reason) from error
         try:
             calls.append(_results(returned, kinds, node.attrs["several"], device))
         except DataError as error:
-            raise data_error(
-                workspace, row, index, f"the custom operator {operator.name!r} {error.reason}"
-            ) from None
-    put(workspace, index, rows, calls, None)
+            raise call.error(place, f"the custom operator {operator.name!r} {error.reason}") from None
+    call.put(calls)
 
 
 def _own_copy(value: Any, kind: Type, device: Device | None) -> Any:
@@ -107,23 +99,18 @@ def _checked(result: Any, kind: Type) -> Any:
     return array.astype(kind.dtype, copy=False)
 
 
-@batch_op("result")
-def _result(workspace: Workspace, index: int, rows: Rows) -> None:
+def take_result(call: HostCall) -> None:
     """Results lie where the first spatial argument did. Points that come with pixels lie on those."""
-    program = workspace.program
-    node, (call,) = program.nodes[index], program.args[index]
-    calls = [workspace.values[link] for link in workspace.ids(call, rows).tolist()]
-    pairs = zip(program.args[call], node.args[0].args, strict=True)
+    node, made = call.node, call.node.args[0]
+    calls = [call.workspace.values[link] for link in call.ids(0).tolist()]
+    pairs = zip(call.workspace.program.args[call.sources[0]], made.args, strict=True)
     like = next((source for source, arg in pairs if arg.type.is_spatial and not arg.type.is_stack), None)
     values = [results[node.attrs["position"]] for results in calls]
-    kinds = node.args[0].attrs["results"]
-    pixels = next((position for position, kind in enumerate(kinds) if kind.is_pixels), None)
-    if not node.type.is_points:
-        put(workspace, index, rows, values, like if node.type.is_spatial else None)
-        return
-    put(workspace, index, rows, values, like)
-    ids = workspace.ids(index, rows)
-    if pixels is not None:
-        set_sizes(workspace, ids, [result[pixels].shape[kinds[pixels].height_axis :][:2] for result in calls])
-    if isinstance(node.type.field, fields.Boxes):
-        start_boxes(workspace, ids, node.type.field, values, given=False)
+    call.put_like(values, like if node.type.is_spatial else None)
+    if like is not None:
+        call.keep_told_sizes(values)
+    if node.type.is_points:
+        pixels = [(position, kind) for position, kind in enumerate(made.attrs["results"]) if kind.is_pixels]
+        for position, kind in pixels[:1]:
+            call.set_sizes(call.ids(), [results[position].shape[kind.height_axis :][:2] for results in calls])
+        call.start_boxes(values)

@@ -8,19 +8,18 @@ from augkit import fields
 from augkit.backends.memory import to_host
 from augkit.engine.geometry import boxes
 from augkit.engine.geometry.points import locate
-from augkit.engine.host.annotations import mask_corners
-from augkit.engine.host.base import batch_op
-from augkit.engine.planning.records import Op
+from augkit.engine.host.call import HostCall
 from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.engine.running.render import store_pixels
 from augkit.engine.running.values import write
+from augkit.fields.boxes import tight_corners
 from augkit.graph.types import Type
+from augkit.plan.instructions import Op
 
 
-@batch_op("visible")
-def _visible(workspace: Workspace, index: int, rows: Rows) -> None:
-    node = workspace.program.nodes[index]
-    field, ids = node.args[0].type.field, workspace.ids(workspace.program.args[index][0], rows)
+def find_visible(call: HostCall) -> None:
+    node, workspace = call.node, call.workspace
+    field, ids = node.args[0].type.field, call.ids(0)
     assert isinstance(field, fields.Points)
     if isinstance(field, fields.Boxes):
         outlines = boxes.outlines_of(workspace, ids)
@@ -29,19 +28,17 @@ def _visible(workspace: Workspace, index: int, rows: Rows) -> None:
         stays = boxes.split(workspace, ids, kept)
     else:
         stays = [field.stays(locate(workspace, link, field)) for link in ids.tolist()]
-    write(workspace, index, rows, [part.nonzero()[0].copy() for part in stays])
+    write(workspace, call.index, call.rows, [part.nonzero()[0].copy() for part in stays])
 
 
-@batch_op("fit_boxes")
-def _fit_boxes(workspace: Workspace, index: int, rows: Rows) -> None:
-    source, shapes = workspace.program.args[index]
-    kind = workspace.program.nodes[index].args[1].type
-    ids = workspace.ids(source, rows)
+def fit_to_shapes(call: HostCall) -> None:
+    workspace, index, rows = call.workspace, call.index, call.rows
+    ids, kind = call.ids(0), call.node.args[1].type
     workspace.set_registers(index, rows, ids)
     outlines = boxes.outlines_of(workspace, ids)
     if not outlines["turned"].any():
         return
-    shape_ids = workspace.ids(shapes, rows)
+    shape_ids = call.ids(1)
     is_turned = np.array([part.any() for part in boxes.split(workspace, ids, outlines["turned"])])
     is_turned &= workspace.counts[ids] == workspace.counts[shape_ids]
     turned, ids, shape_ids = Rows.of(rows.numbers[is_turned]), ids[is_turned], shape_ids[is_turned]
@@ -76,7 +73,7 @@ def _bounds(shape: Any, kind: Type) -> list[float] | None:
     """Of a mask, or of a list of rings."""
     if not kind.is_pixels:
         return [*np.concatenate(shape).min(0), *np.concatenate(shape).max(0)] if shape else None
-    (corners,) = mask_corners(shape[None])
+    (corners,) = tight_corners(shape[None])
     return corners.tolist() if corners.any() else None
 
 

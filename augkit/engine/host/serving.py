@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from augkit.engine.host import HANDLERS
-from augkit.engine.planning.records import Op
+from augkit.engine.host.call import HostCall
 from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.engine.running.render import store_pixels
 from augkit.engine.running.values import read
 from augkit.native.memory import address_of
+from augkit.plan.instructions import Op
 
 
 def serve(workspace: Workspace, index: int, rows: Rows) -> None:
     if workspace.program.instructions["op"][index] == Op.STORED:
         _store(workspace, index, rows)
     else:
-        HANDLERS[workspace.program.nodes[index].op](workspace, index, rows)
+        (workspace.program.servers[index] or HostCall.compute)(HostCall(workspace, index, rows))
 
 
 def _store(workspace: Workspace, index: int, rows: Rows) -> None:

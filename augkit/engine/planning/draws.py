@@ -9,10 +9,10 @@ import math
 import numpy as np
 from numba import float64, int64, void
 
-from augkit.engine.planning.records import Op
-from augkit.graph.rules.numbers import COUNTER_BITS
+from augkit.graph.builtins.draws import COUNTER_BITS
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, pointer
+from augkit.plan.instructions import Op
 
 u64 = np.uint64
 LOW = u64(0xFFFFFFFF)

@@ -11,9 +11,10 @@ from numba import float64, int64
 
 from augkit.engine.planning.draws import draw, key_of, scrambled
 from augkit.engine.planning.links import extend, lies_on_an_image
-from augkit.engine.planning.records import FAULTED, FINISHED, Op, Problem, instruction_at, link_at, machine_at
+from augkit.engine.planning.records import FAULTED, FINISHED, Problem, instruction_at, link_at, machine_at
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, Record, pointer
+from augkit.plan.instructions import Group, Op
 
 READY = -1  # no argument is missing
 
@@ -64,13 +65,13 @@ def _run(machine: Record, row: int, root: int, seed: int, epoch: int, max_pixels
             continue
         # The argument table ends in spare entries, so these are safe to read for any op.
         a, b, problem = registers[args[0]], registers[args[1]], Problem.NONE.value
-        if op >= Op.ADD:
+        if instruction.group == Group.ARITHMETIC:
             registers[index] = _arithmetic(op, a, b)
-            if op >= Op.DIVIDE and op <= Op.MODULO and b == 0.0:
+            if b == 0.0 and (op == Op.DIVIDE or op == Op.FLOOR_DIVIDE or op == Op.MODULO):
                 problem = Problem.ZERO_DIVISION.value
-        elif op >= Op.FLIP:
+        elif instruction.group == Group.MOVE or instruction.group == Group.LINK:
             problem = extend(machine, row, index, max_pixels)
-        elif op >= Op.COIN_FLIP:
+        elif instruction.group == Group.DRAW:
             sample = pointer(machine.indices, np.int64)[0 if instruction.per_batch else row]
             key, second = key_of(seed, epoch, instruction.per_batch), registers[args[instruction.count - 1]]
             registers[index] = draw(op, key, a, sample, b, second)
@@ -80,7 +81,11 @@ def _run(machine: Record, row: int, root: int, seed: int, epoch: int, max_pixels
             registers[index] = registers[max(arm, 0)]
             if arm < 0:
                 problem = Problem.NO_SUCH_BRANCH.value
-        elif op == Op.HOST or (op == Op.STORED and link_at(machine.links, int(a)).address == 0):
+        elif (
+            op == Op.HOST
+            or op == Op.BORROW
+            or (op == Op.STORED and link_at(machine.links, int(a)).address == 0)
+        ):
             return index
         elif op == Op.REQUIRE and a == 0.0:
             problem = Problem.REQUIREMENT.value
@@ -185,4 +190,4 @@ def _arithmetic(op: int, a: float, b: float) -> float:
         return math.cos(a)
     if op == Op.ATAN2:
         return math.atan2(a, b)
-    return scrambled(a)
+    return scrambled(a) if op == Op.SCRAMBLE else math.nan

@@ -6,9 +6,10 @@ import numpy as np
 
 from augkit.engine.planning import matrices
 from augkit.engine.planning.matrices import IDENTITY, Matrix, load, product, scaling, store
-from augkit.engine.planning.records import LINK, Layout, Op, Problem, instruction_at, link_at
+from augkit.engine.planning.records import LINK, Layout, Problem, instruction_at, link_at
 from augkit.native.jit import helper, subroutine
 from augkit.native.memory import Address, Record, copy_bytes, pointer
+from augkit.plan.instructions import Group, Op
 
 LINK_SIZE = LINK.itemsize
 SNAP = 1e-9  # the cosine of 90° is not quite 0, but a quarter turn must move whole pixels
@@ -43,7 +44,7 @@ def extend(machine: Record, row: int, index: int, max_pixels: float) -> int:
     )
     if instruction.op == Op.TAKE:
         problem, changes = _take(machine, instruction, link)
-    elif instruction.op >= Op.DISPLACE:
+    elif instruction.group == Group.LINK:
         problem, changes = _check_operands(machine, instruction, link), True
     else:
         problem, changes = _move(machine, instruction, link, max_pixels)

@@ -7,9 +7,10 @@ import numpy as np
 from augkit import limits
 from augkit.engine.planning.evaluate import evaluate
 from augkit.engine.planning.problems import planning_error
-from augkit.engine.planning.records import FAULTED, FINISHED, STARTING, Op
+from augkit.engine.planning.records import FAULTED, FINISHED, STARTING
 from augkit.engine.planning.workspace import Rows, Workspace
-from augkit.graph.rules.control import partner_row
+from augkit.graph.builtins.control import partner_row
+from augkit.plan.instructions import Op
 
 Serve = Callable[[Workspace, int, Rows], None]  # gives an instruction its results for some rows
 
@@ -35,10 +36,7 @@ def _solve(workspace: Workspace, root: int, waiting: Rows, serve: Serve) -> None
         if index == FAULTED:
             raise planning_error(workspace)
         rows = Rows.of(np.flatnonzero(waiting.numbers[:size] == index))
-        if (
-            workspace.program.nodes[index].op == "partner"
-            and workspace.program.instructions["op"][index] == Op.HOST
-        ):
+        if workspace.program.instructions["op"][index] == Op.BORROW:
             _borrow(workspace, index, rows, serve)
         else:
             serve(workspace, index, rows)

@@ -7,8 +7,8 @@ from augkit.engine.planning.records import Problem
 from augkit.engine.planning.workspace import Workspace
 from augkit.errors import AugkitError, DataError, TraceError
 from augkit.fields.forms import Key
+from augkit.graph.builtins.control import format_message, input_p
 from augkit.graph.nodes import FIRST, LAST, Node
-from augkit.graph.rules.control import format_message
 
 
 def data_error(
@@ -16,7 +16,7 @@ def data_error(
 ) -> DataError:
     """An error for one sample at instruction `index`, which names the step and the field."""
     node = workspace.program.nodes[index]
-    origin = None if node.op == "input" else workspace.program.graph.origins.get(node)
+    origin = None if node.primitive is input_p else workspace.program.graph.origins.get(node)
     where = f" (in {origin})" if origin and origin.step not in (FIRST, LAST) else ""
     if field is None and not workspace.program.types[index].is_scalar:
         field = _field_behind(node)

@@ -21,70 +21,6 @@ STARTING = -2
 FAULTED = -3
 
 
-class Op(IntEnum):
-    GIVEN = 0  # a constant or an input
-    HOST = 1  # Python computes it
-    STORED = 2  # its argument, once Python has made that a real array
-    SELECT = 3  # arguments: the value to branch on, then a key and an arm for each case
-    THEN = 4
-    REQUIRE = 5
-    EPOCH = 6
-    HEIGHT = 7
-    WIDTH = 8
-    COUNT = 9
-    ALIGNED = 10
-
-    COIN_FLIP = 20
-    UNIFORM = 21
-    NORMAL = 22
-    INTEGERS = 23
-    BETA = 24
-    PERMUTATION = 25
-
-    FLIP = 30
-    TRANSPOSE = 31
-    RESIZE = 32
-    CROP = 33
-    PAD = 34
-    WARP = 35
-    DISPLACE = 36
-    PASTE = 37
-    EFFECT = 38
-    TAKE = 39
-
-    ADD = 50  # from here on, named as in graph.rules.numbers
-    SUBTRACT = 51
-    MULTIPLY = 52
-    DIVIDE = 53
-    FLOOR_DIVIDE = 54
-    MODULO = 55
-    POWER = 56
-    NEGATIVE = 57
-    ABSOLUTE = 58
-    MINIMUM = 59
-    MAXIMUM = 60
-    AND = 61
-    OR = 62
-    XOR = 63
-    NOT = 64
-    TRUTH = 65
-    LESS = 66
-    LESS_EQUAL = 67
-    EQUAL = 68
-    NOT_EQUAL = 69
-    ROUND = 70
-    FLOOR = 71
-    CEIL = 72
-    TRUNC = 73
-    SQRT = 74
-    EXP = 75
-    LOG = 76
-    SIN = 77
-    COS = 78
-    ATAN2 = 79
-    SCRAMBLE = 80
-
-
 class Problem(IntEnum):
     NONE = 0
     REQUIREMENT = 1
@@ -113,11 +49,11 @@ class Layout(IntEnum):
 
 
 NO_KERNEL = -1  # an effect that only changes the dtype
-CONSTANT_BORDER = -1
 
 INSTRUCTION = np.dtype(
     [
         ("op", "i8"),
+        ("group", "i8"),
         ("first", "i8"),  # where its arguments start in the argument table
         ("count", "i8"),
         ("slot", "i8"),  # which of a sample's links is its result

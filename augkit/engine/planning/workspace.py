@@ -9,9 +9,10 @@ from augkit.backends.interface import Backend
 from augkit.backends.memory import device_address, is_on_device
 from augkit.engine.planning.binding import bind, place
 from augkit.engine.planning.program import Program
-from augkit.engine.planning.records import LINK, MACHINE, Op
+from augkit.engine.planning.records import LINK, MACHINE
 from augkit.graph.types import Type
 from augkit.native.memory import address_of
+from augkit.plan.instructions import Op
 from augkit.plan.tables import Plan
 
 

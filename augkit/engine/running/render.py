@@ -6,13 +6,9 @@ from augkit.engine.fusing.fuser import Fused, Target, fuse_plan
 from augkit.engine.planning.problems import data_error
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.decoding import decode_and_run, decode_whole
+from augkit.errors import FLOATS_OUT_OF_RANGE
 from augkit.graph.types import Type
 from augkit.native.memory import address_of
-
-OUT_OF_RANGE = (
-    "a colour step met floats far outside 0 to 1, which is the range of a float image. "
-    "Divide them by 255, or give uint8"
-)
 
 
 def stored_size(kind: Type, count: int, height: int, width: int) -> tuple[int, ...]:
@@ -53,4 +49,4 @@ def run_plan(workspace: Workspace, fused: Fused) -> None:
         workspace.backend.run(plan, 0, len(plan.jobs))
     if np.count_nonzero(faults := plan.jobs["fault"]):
         link = plan.buffers["link"][plan.jobs["first_buffer"][np.flatnonzero(faults)[0]]]
-        raise data_error(workspace, *workspace.maker(link), OUT_OF_RANGE)
+        raise data_error(workspace, *workspace.maker(link), FLOATS_OUT_OF_RANGE)

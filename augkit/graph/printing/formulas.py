@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from augkit.graph.nodes import PRIMITIVES, Node
-from augkit.graph.rules.control import DRAWS
+from augkit.graph.builtins.control import select_p
+from augkit.graph.builtins.draws import DRAWS
+from augkit.graph.nodes import Node
 
 _INFIX = {
     "add": "+",
@@ -32,7 +33,7 @@ _MAX_SHOWN = 6  # elements of a constant array
 
 def is_compound(node: Node) -> bool:
     """Whether its formula needs brackets inside another."""
-    return node.op in _INFIX or node.op in _PREFIX or node.op == "select"
+    return node.op in _INFIX or node.op in _PREFIX or node.primitive is select_p
 
 
 def formula(node: Node, args: Sequence[str], operands: Sequence[str]) -> str:
@@ -57,9 +58,9 @@ def formula(node: Node, args: Sequence[str], operands: Sequence[str]) -> str:
         return f"{attrs['operator'].name}({', '.join(args[attrs['seeded'] :])})"
     if op == "result":
         return f"{args[0]}[{attrs['position']}]" if node.args[0].attrs["several"] else args[0]
-    if op in DRAWS:
+    if node.primitive in DRAWS:
         return f"{op}({', '.join([*args[1:], *['per=batch'] * (attrs['per'] == 'batch')])})"
-    if PRIMITIVES[op].fold:
+    if node.primitive.fold:
         return f"{_CALLED.get(op, op)}({', '.join(args)})"
     return f"{op}({', '.join(_arguments(node, args))})"
 
@@ -94,7 +95,7 @@ def _subscript(part: Any, args: Iterator[str]) -> str:
 
 def _arguments(node: Node, args: Sequence[str]) -> list[str]:
     """All but the first go by the names that the op's type rule gives them."""
-    parameters = list(inspect.signature(PRIMITIVES[node.op].infer).parameters.values())
+    parameters = list(inspect.signature(node.primitive.infer).parameters.values())
     shown = []
     for position, parameter in enumerate(parameters[: len(args)]):
         if parameter.kind is parameter.VAR_POSITIONAL:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from augkit.fields.forms import Key
-from augkit.graph.nodes import PRIMITIVES, Node, Origin
-from augkit.graph.rules.control import DRAWS
+from augkit.graph.builtins.control import fail_p, input_p, select_p, then_p
+from augkit.graph.builtins.draws import DRAWS
+from augkit.graph.nodes import Node, Origin
 
 _ROUTINE_CHECKS = ("aligned", "require", "const")
-_READINGS = ("const", "epoch", "dim", "frame", *DRAWS)  # numbers that no work on pixels goes into
+_READINGS = ("const", "epoch", "dim", "frame")  # numbers that no work on pixels goes into
 
 
 class Printable(Protocol):
@@ -75,10 +76,10 @@ class Layout:
 
     def _place(self, node: Node) -> None:
         block = self.blocks[node]
-        if node.op != "select" or node in self.arithmetic:
+        if node.primitive is not select_p or node in self.arithmetic:
             block.items.append(node)
             for arg in visible_args(node):
-                if not (node.op == "then" and arg in self._silent):
+                if not (node.primitive is then_p and arg in self._silent):
                     self._use(arg, block)
             return
         on, keys = node.args[0], node.attrs["keys"]
@@ -109,13 +110,13 @@ class Layout:
 
 def visible_args(node: Node) -> tuple[Node, ...]:
     """All but a draw's counter, which says nothing to a reader."""
-    return node.args[1:] if node.op in (*DRAWS, "random_array") else node.args
+    return node.args[1:] if node.primitive in DRAWS or node.op == "random_array" else node.args
 
 
 def _checks(nodes: list[Node]) -> set[Node]:
     found: set[Node] = set()
     for node in nodes:
-        is_branch = node.op == "select" and not found.isdisjoint(node.args[1:])
+        is_branch = node.primitive is select_p and not found.isdisjoint(node.args[1:])
         if is_branch or node.op in ("then", "fail", "aligned", "require"):
             found.add(node)
     return found
@@ -125,8 +126,8 @@ def _silent(nodes: list[Node], checks: set[Node]) -> set[Node]:
     """Checks that nearly every op makes, which would bury the rest."""
     found: set[Node] = set()
     for node in nodes:
-        parts = node.args[node.op == "select" :]
-        only_routine = node in checks and node.op != "fail" and found.issuperset(parts)
+        parts = node.args[node.primitive is select_p :]
+        only_routine = node in checks and node.primitive is not fail_p and found.issuperset(parts)
         if only_routine or node.op in _ROUTINE_CHECKS:
             found.add(node)
     return found
@@ -136,13 +137,13 @@ def _arithmetic(nodes: list[Node]) -> set[Node]:
     found: set[Node] = set()
     laborious: set[Node] = set()  # numbers that take work, so that it matters in which arm they are
     for node in nodes:
-        is_choice = node.op == "select" and node.type.is_scalar and laborious.isdisjoint(node.args[1:])
-        if is_choice or node.op in _READINGS:
+        is_choice = node.primitive is select_p and node.type.is_scalar and laborious.isdisjoint(node.args[1:])
+        if is_choice or node.op in _READINGS or node.primitive in DRAWS:
             found.add(node)
-        elif PRIMITIVES[node.op].fold and all(arg.type.is_scalar for arg in node.args):
+        elif node.primitive.fold and all(arg.type.is_scalar for arg in node.args):
             found.add(node)
             if not laborious.isdisjoint(node.args):
                 laborious.add(node)
-        elif node.op != "input":
+        elif node.primitive is not input_p:
             laborious.add(node)
     return found

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
+from augkit.graph.builtins.control import const_p, fail_p, input_p, then_p
+from augkit.graph.builtins.draws import DRAWS
 from augkit.graph.nodes import Node
 from augkit.graph.printing.formulas import formula, is_compound, literal
 from augkit.graph.printing.layout import Block, Branch, Layout, Printable, visible_args
-from augkit.graph.rules.control import DRAWS
 
 MAX_FORMULA = 24  # operations; longer arithmetic is only counted
 MAX_INDENT = 16
@@ -71,7 +72,7 @@ class _Printer:
         self.long: set[Node] = set()
         sizes: dict[Node, int] = {}
         for node in nodes:
-            if node in layout.arithmetic and node.op != "const":
+            if node in layout.arithmetic and node.primitive is not const_p:
                 size = 1 + sum(sizes.get(arg, 0) for arg in visible_args(node))
                 if size > MAX_FORMULA:
                     self.long.add(node)
@@ -96,7 +97,7 @@ class _Printer:
             for item in items:
                 if isinstance(item, Branch):
                     yield from self._branch(item, block.depth)
-                elif item.op == "fail":
+                elif item.primitive is fail_p:
                     values = "".join(f", {self._text(arg)}" for arg in item.args)
                     self._add(block.depth, f"fail({literal(item.attrs['message'])}{values})")
                 else:
@@ -108,7 +109,7 @@ class _Printer:
         if item in self.layout.arithmetic:
             return item in self.shared
         is_single_call = item.op == "custom" and not item.attrs["several"]  # its result's line shows it
-        return item.op not in ("input", "then") and not is_single_call
+        return item.primitive not in (input_p, then_p) and not is_single_call
 
     def _step_of(self, item: Node | Branch) -> str:
         origin = self.graph.origins.get(item.selects[0] if isinstance(item, Branch) else item)
@@ -145,11 +146,11 @@ class _Printer:
                 is_hidden
                 and node in self.layout.arithmetic
                 and node not in self.counted
-                and node.op != "const"
+                and node.primitive is not const_p
             ):
                 self.counted.add(node)
-                draws += node.op in DRAWS
-                operations += node.op not in DRAWS
+                draws += node.primitive in DRAWS
+                operations += node.primitive not in DRAWS
                 todo += visible_args(node)
         counts = f"{operations} operations" + (f" on {draws} draws" if draws else "")
         self._add(depth, f"{', '.join(map(self._name, nodes))} = ...  # {counts}")

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 import numpy as np
 
+from augkit.graph.builtins.control import epoch_p, partner_p
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import Node, Origin, reachable
 from augkit.graph.printing.layout import Block, Branch, Layout
@@ -43,7 +44,10 @@ class BranchCounts:
             is_users = origin.file and not PurePath(origin.file).is_relative_to(PACKAGE)
             written = f"{PurePath(origin.file).name}:{origin.line}" if is_users else origin.augmentation
             found.append((place := (number, origin.step, written), branch))
-            if any(node.op == "epoch" or node.attrs.get("per") == "batch" for node in reachable([branch.on])):
+            if any(
+                node.primitive is epoch_p or node.attrs.get("per") == "batch"
+                for node in reachable([branch.on])
+            ):
                 self._exempt.add(place)
         return found
 
@@ -77,7 +81,9 @@ def _arm_name(graph: Graph, branch: Branch, key: int) -> str:
     """Its key, and the ops that it does to images."""
     own = _origin(graph, branch.selects[0])
     items = (item for item in branch.arms[key].items if isinstance(item, Node) and item.type.is_image)
-    nodes = [node for node in items if _origin(graph, node).step == own.step and node.op != "partner"]
+    nodes = [
+        node for node in items if _origin(graph, node).step == own.step and node.primitive is not partner_p
+    ]
     inner = dict.fromkeys(_origin(graph, node).augmentation for node in nodes)
     inner.pop(own.augmentation, None)
     names = ", ".join(list(filter(None, inner)) or dict.fromkeys(node.op for node in nodes))

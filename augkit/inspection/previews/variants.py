@@ -8,6 +8,7 @@ from PIL import Image
 
 from augkit.drawing import draw
 from augkit.errors import AugkitError, DataError
+from augkit.graph.builtins.control import const_p
 from augkit.graph.graph import Graph
 from augkit.inspection.browsing import Browser
 from augkit.inspection.trials import Outcome, Trial, object_count, output_fields, output_types
@@ -128,7 +129,11 @@ def _unnormalized(row: dict[Any, Any], graph: Graph) -> dict[Any, Any]:
         kind, node = output.type, output
         while inner := next((arg for arg in node.args if arg.type.standardized), None):
             node = inner
-        if node.op != "normalize" or node.attrs["max_value"] or any(a.op != "const" for a in node.args[1:]):
+        if (
+            node.op != "normalize"
+            or node.attrs["max_value"]
+            or any(a.primitive is not const_p for a in node.args[1:])
+        ):
             continue
         statistics = np.array([arg.attrs["value"] for arg in node.args[1:]]).reshape(2, -1)
         if statistics.shape[1] != kind.channels:

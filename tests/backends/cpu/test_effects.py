@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.backends.effects import cases, colors_of, run_case
+from tests.backends.effects import FIXED, assert_as_defined, cases, colors_of, run_case
+from tests.pictures import as_dtype
 
 NAMES = list(cases(np.zeros((1, 1, 3), np.uint8)))
 
@@ -17,6 +18,14 @@ def pictures(name, height, width):
         image = rng.integers(10, 240, (height, width, channels), np.uint8)
         if case := cases(image).get(name):
             yield case, image
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+def test_a_kernel_computes_what_the_reference_defines(name, dtype):
+    for _, image in pictures(name, 23, 37):
+        image = as_dtype(image, dtype)
+        assert_as_defined(run_case(case := cases(image)[name], image), case, image)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -44,10 +53,10 @@ def test_no_number_takes_a_kernel_outside_its_buffers(name):
     case = cases(image)[name]
     before = run_case(case, image)
     for wild in (np.nan, np.inf, -np.inf, 1e30, -1e12, 0, 0.5):
-        for position in range(len(case.numbers))[case.free]:
-            run_case(
-                replace(case, numbers=[*case.numbers[:position], wild, *case.numbers[position + 1 :]]), image
-            )
+        for parameter, value in case.parameters.items():
+            if parameter not in FIXED:
+                parameters = case.parameters | {parameter: np.full(np.shape(value), wild)[()]}
+                run_case(replace(case, parameters=parameters), image)
         spoiled = image.copy()
         spoiled[1, 1:4] = wild
         run_case(case, spoiled)

@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 
 from augkit.plan.tables import Border, Interpolation, Sampler, Slot
-from tests.backends import reference
+from augkit.reference import sampling
+from tests.backends import plans
 from tests.backends.plans import Builder
 
 NUDGE = np.array([[0, 0, 1e-6], [0, 0, 1e-6], [0, 0, 0]])
@@ -35,10 +36,10 @@ def run(sampler, image, size, dtype=None, needed=None, **fields):
 @pytest.mark.parametrize("border", Border)
 @pytest.mark.parametrize(("dtype", "channels"), [("uint8", 1), ("uint8", 3), ("float32", 3), ("int64", 3)])
 def test_move(dtype, channels, border):
-    image = reference.picture(np.random.default_rng(0), (*SOURCE, channels), dtype)
+    image = plans.picture(np.random.default_rng(0), (*SOURCE, channels), dtype)
     for matrix in [*ALIGNED.values(), ROTATION, PERSPECTIVE]:
         matrix = matrix + NUDGE
-        expected = reference.sample(image, *reference.project(matrix, *TARGET), Interpolation.NEAREST, border)
+        expected = sampling.sample(image, *sampling.project(matrix, *TARGET), Interpolation.NEAREST, border)
         np.testing.assert_array_equal(
             run(Sampler.MOVE, image, TARGET, matrix=matrix, border=border), expected
         )
@@ -46,14 +47,14 @@ def test_move(dtype, channels, border):
 
 @pytest.mark.parametrize(("sampler", "dtype"), [(Sampler.MOVE, "uint8"), (Sampler.NEAREST, "float32")])
 def test_nearest_has_hard_edges(sampler, dtype):
-    image = reference.picture(np.random.default_rng(1), (*SOURCE, 3), "uint8")
+    image = plans.picture(np.random.default_rng(1), (*SOURCE, 3), "uint8")
     for matrix in [*ALIGNED.values(), ROTATION]:
         matrix = matrix + NUDGE
-        edges = [*reference.frame_edges(matrix, *SOURCE), (1, 1, -9)]  # the last passes through centres
-        picked = reference.sample(
-            image, *reference.project(matrix, *TARGET), Interpolation.NEAREST, Border.EDGE
+        edges = [*plans.frame_edges(matrix, *SOURCE), (1, 1, -9)]  # the last passes through centres
+        picked = sampling.sample(
+            image, *sampling.project(matrix, *TARGET), Interpolation.NEAREST, Border.EDGE
         )
-        expected = np.where(reference.cover(edges, *TARGET, hard=True), picked, [1, 2, 3])
+        expected = np.where(sampling.cover(edges, *TARGET, hard=True), picked, [1, 2, 3])
         result = run(sampler, image, TARGET, dtype, matrix=matrix, edges=edges, fill=[1, 2, 3])
         np.testing.assert_array_equal(result, expected)
 
@@ -66,14 +67,14 @@ def test_scaled_masks_keep_every_speck(scale):
     mask[np.arange(200), rng.permutation(200)] = rng.integers(0, 3, (200, 1))
     matrix = np.array([[scale, 0, 200 * (scale < 0)], [0, 0.7, 0], [0, 0, 1]]) + NUDGE
     size = (285, int(200 / abs(scale)))
-    expected = reference.sample(mask, *reference.project(matrix, *size), Interpolation.NEAREST, Border.EDGE)
+    expected = sampling.sample(mask, *sampling.project(matrix, *size), Interpolation.NEAREST, Border.EDGE)
     np.testing.assert_array_equal(run(Sampler.MOVE, mask, size, matrix=matrix), expected)
 
 
 @pytest.mark.parametrize("masked", [False, True])
 def test_pasting_into_part_of_a_scratch_buffer(masked):
     rng = np.random.default_rng(3)
-    below, above = (reference.picture(rng, (40, 50, 3), "uint8") for _ in range(2))
+    below, above = (plans.picture(rng, (40, 50, 3), "uint8") for _ in range(2))
     mask = (rng.random((40, 50, 1)) < (0.6 if masked else 1)).astype(np.uint8)
     builder = Builder()
     canvas = builder.scratch(below.shape, "uint8", Slot.SCRATCH_B, needed=(10, 5, 45, 35))
@@ -106,7 +107,7 @@ def resize(image, size, interpolation, dtype=None):
 @pytest.mark.parametrize("interpolation", FILTERS)
 @pytest.mark.parametrize("size", [(1, 1), (5, 9), (30, 52), (37, 75), (91, 200)])
 def test_resize_has_pillows_weights(size, interpolation):
-    image = reference.picture(np.random.default_rng(4), (*SOURCE, 3), "uint8")
+    image = plans.picture(np.random.default_rng(4), (*SOURCE, 3), "uint8")
     planes = [Image.fromarray(plane) for plane in image.astype(np.float32).transpose(2, 0, 1)]
     expected = np.dstack([plane.resize(size[::-1], FILTERS[interpolation]) for plane in planes])
     np.testing.assert_allclose(resize(image, size, interpolation, "float32"), expected, atol=2e-3)
@@ -133,21 +134,21 @@ def test_resized_photos_are_within_a_level_of_pillow(data):
     ],
 )
 def test_resize_with_windows_flips_and_edges(dtype, channels, interpolation):
-    image = reference.picture(np.random.default_rng(5), (50, 60, channels), dtype)
+    image = plans.picture(np.random.default_rng(5), (50, 60, channels), dtype)
     for (left, top, right, bottom), x_scale, y_scale in [
         ((7, 4, 55, 41), -1.6, 0.6),
         ((9, 9, 10, 11), 0.3, 3),
     ]:
         matrix = [[x_scale, 0, 62 if x_scale < 0 else 1], [0, y_scale, -2], [0, 0, 1]]
-        x, y = reference.project(matrix, 83, 45)
+        x, y = sampling.project(matrix, 83, 45)
         stretch = {"stretch_x": max(abs(x_scale), 1), "stretch_y": max(y_scale, 1)}
-        across = reference.resize_weights(x[0] - left, right - left, stretch["stretch_x"], interpolation)
-        down = reference.resize_weights(y[:, 0] - top, bottom - top, stretch["stretch_y"], interpolation)
+        across = sampling.resize_weights(x[0] - left, right - left, stretch["stretch_x"], interpolation)
+        down = sampling.resize_weights(y[:, 0] - top, bottom - top, stretch["stretch_y"], interpolation)
         expected = np.einsum(
             "yj,jic,xi->yxc", down, image[top:bottom, left:right].astype(float), across, optimize=True
         )
         edges, window = [(1, 0, -2.25), (0, 1, -5), (0, -1, 77.5)], (left, top, right, bottom)
-        expected = 9 + (expected - 9) * reference.cover(edges, 83, 45, hard=False)
+        expected = 9 + (expected - 9) * sampling.cover(edges, 83, 45, hard=False)
         fields = {"matrix": matrix, "window": window, "interpolation": interpolation}
         result = run(
             Sampler.RESIZE, image, (83, 45), "float32", window, edges=edges, fill=9, **fields, **stretch
@@ -161,14 +162,14 @@ def test_resized_bytes_at_any_size_scale_and_direction(channels):
     rng = np.random.default_rng(channels)
     for _ in range(150):
         source, target = (rng.integers(1, rng.choice([20, 70, 300], 2)) for _ in range(2))
-        image = reference.picture(rng, (*source, channels), "uint8")
+        image = plans.picture(rng, (*source, channels), "uint8")
         interpolation = rng.choice([*FILTERS, Interpolation.AREA])
         y, x = scales = source / target * rng.choice([-1, 1], 2)
         stretches = np.maximum(abs(scales), 1) if rng.random() < 0.8 else np.ones(2)
         matrix = [[x, 0, source[1] * (x < 0)], [0, y, source[0] * (y < 0)], [0, 0, 1]]
-        xs, ys = reference.project(matrix, *target)
-        down = reference.resize_weights(ys[:, 0], source[0], stretches[0], interpolation)
-        across = reference.resize_weights(xs[0], source[1], stretches[1], interpolation)
+        xs, ys = sampling.project(matrix, *target)
+        down = sampling.resize_weights(ys[:, 0], source[0], stretches[0], interpolation)
+        across = sampling.resize_weights(xs[0], source[1], stretches[1], interpolation)
         fields = {"matrix": matrix, "stretch_y": stretches[0], "stretch_x": stretches[1]}
         result = run(Sampler.RESIZE, image, target, "float32", interpolation=interpolation, **fields)
         expected = np.einsum("yj,jic,xi->yxc", down, image.astype(float), across, optimize=True)
@@ -192,14 +193,14 @@ def test_resize_spreads_a_nan_only_to_the_pixels_that_read_it():
     ],
 )
 def test_warp(dtype, channels, interpolation):
-    image = reference.picture(np.random.default_rng(6), (*SOURCE, channels), dtype)
-    frame = reference.frame_edges(ROTATION, *SOURCE)
+    image = plans.picture(np.random.default_rng(6), (*SOURCE, channels), dtype)
+    frame = plans.frame_edges(ROTATION, *SOURCE)
     for matrix, border, edges in [
         (ROTATION, Border.EDGE, frame),
         *((PERSPECTIVE, border, []) for border in Border),
     ]:
-        expected = reference.sample(image, *reference.project(matrix, *TARGET), interpolation, border)
-        expected = 30 + (expected - 30) * reference.cover(edges, *TARGET, hard=False)
+        expected = sampling.sample(image, *sampling.project(matrix, *TARGET), interpolation, border)
+        expected = 30 + (expected - 30) * sampling.cover(edges, *TARGET, hard=False)
         fields = {"matrix": matrix, "border": border, "edges": edges, "interpolation": interpolation}
         np.testing.assert_allclose(
             run(Sampler.WARP, image, TARGET, "float32", fill=30, **fields), expected, atol=5e-3
@@ -219,22 +220,22 @@ def test_warp(dtype, channels, interpolation):
 def test_displace(dtype, result, interpolation, nodes, constant):
     rng = np.random.default_rng(7)
     image, grid = (
-        reference.picture(rng, (*SOURCE, 3), dtype),
+        plans.picture(rng, (*SOURCE, 3), dtype),
         rng.normal(0, 4, (*nodes, 2)).astype(np.float32),
     )
-    (height, width), (x, y) = SOURCE, reference.centres(*SOURCE)
+    (height, width), (x, y) = SOURCE, sampling.centres(*SOURCE)
     at = x / width * (nodes[1] - 1) + 0.5, y / height * (nodes[0] - 1) + 0.5
-    x, y = np.array([x, y]) + reference.sample(grid, *at, Interpolation.BILINEAR, Border.EDGE).transpose(
+    x, y = np.array([x, y]) + sampling.sample(grid, *at, Interpolation.BILINEAR, Border.EDGE).transpose(
         2, 0, 1
     )
-    expected = reference.sample(image, x, y, interpolation, Border.EDGE if constant else Border.REFLECT)
+    expected = sampling.sample(image, x, y, interpolation, Border.EDGE if constant else Border.REFLECT)
     if constant:
         distances = np.array([x, width - x, y, height - y])[..., None]
         cover = distances >= 0 if interpolation == Interpolation.NEAREST else (distances + 0.5).clip(0, 1)
         expected = 77 + (expected - 77.0) * cover.prod(axis=0)
     fields = {
         "operand": grid,
-        "numbers": [constant],
+        "fades": constant,
         "interpolation": interpolation,
         "border": Border.REFLECT,
     }
@@ -269,7 +270,7 @@ def test_any_edges_leave_what_they_cover():
             (Sampler.NEAREST, Interpolation.NEAREST),
             (Sampler.WARP, Interpolation.BILINEAR),
         ]:
-            expected = 10 + 190 * reference.cover(edges, 21, 34, hard=sampler == Sampler.NEAREST)
+            expected = 10 + 190 * sampling.cover(edges, 21, 34, hard=sampler == Sampler.NEAREST)
             result = run(
                 sampler, image, (21, 34), "float32", edges=edges, fill=10, interpolation=interpolation
             )

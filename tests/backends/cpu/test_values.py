@@ -5,8 +5,9 @@ import colorsys
 import numpy as np
 import pytest
 
-from augkit.plan.tables import Fault, FilterBorder, PointOp, Sampler
-from tests.backends.plans import Builder
+from augkit.plan import kernels
+from augkit.plan.tables import Fault, FilterBorder, Sampler
+from tests.backends.plans import Builder, packed
 
 
 def convert(image, dtype, ops=lambda builder: (), planar=False):
@@ -47,7 +48,9 @@ def test_linear(channels, planar):
     rng = np.random.default_rng(channels)
     image = rng.integers(0, 65536, (70, 37, channels), dtype=np.uint16)
     scale, shift = rng.uniform(1e-5, 1e-4, channels), rng.uniform(-2, 0, channels)
-    result = convert(image, "float32", lambda b: [b.op(PointOp.LINEAR, [-1, 2, *scale, *shift])], planar)
+    result = convert(
+        image, "float32", lambda b: [b.op(kernels.LINEAR(low=-1, high=2, scales=scale, shifts=shift))], planar
+    )
     np.testing.assert_allclose(result, (image * scale + shift).clip(-1, 2), atol=1e-6)
 
 
@@ -58,11 +61,13 @@ def test_linear(channels, planar):
 )
 def test_tabulated_bytes_are_the_floats_rounded(scale, shift, gamma, channels):
     image = np.random.default_rng(0).integers(0, 256, (70, 101, channels), dtype=np.uint8)
-    linear = [0, 255, *np.resize(scale, channels), *np.resize(shift, channels)]
+    linear = kernels.LINEAR(
+        low=0, high=255, scales=np.resize(scale, channels), shifts=np.resize(shift, channels)
+    )
 
     def ops(builder):
-        curve = [builder.op(PointOp.GAMMA, [gamma], colors=channels, peak=255)] if gamma else []
-        return [builder.op(PointOp.LINEAR, linear), *curve]
+        curve = [builder.op(kernels.GAMMA(gamma=gamma), colors=channels, peak=255)] if gamma else []
+        return [builder.op(linear), *curve]
 
     np.testing.assert_array_equal(
         convert(image, "uint8", ops), np.floor(convert(image, "float32", ops) + 0.5)
@@ -79,7 +84,7 @@ def test_hue(turns, channels):
     for pixel in expected.reshape(-1, channels):
         hue, saturation, value = colorsys.rgb_to_hsv(*pixel[:3])
         pixel[:3] = colorsys.hsv_to_rgb((hue + turns) % 1, saturation, value)
-    result = convert(image, "float32", lambda b: [b.op(PointOp.HUE, [turns], colors=3, peak=255)])
+    result = convert(image, "float32", lambda b: [b.op(kernels.HUE(turns=turns), colors=3, peak=255)])
     np.testing.assert_allclose(result, expected, atol=1e-3)
 
 
@@ -90,7 +95,7 @@ def test_mix(channels):
     for matrix in (rng.uniform(-0.5, 1, (3, 3)), np.tile([0.3, 0.6, 0.1], (3, 1))):
         expected = np.dstack([(image[..., :3] @ matrix.T).clip(0, 255), image[..., 3:]])
         result = convert(
-            image, "float32", lambda b, m=matrix: [b.op(PointOp.MIX, m.ravel(), colors=3, peak=255)]
+            image, "float32", lambda b, m=matrix: [b.op(kernels.MIX(matrix=m.ravel()), colors=3, peak=255)]
         )
         np.testing.assert_allclose(result, expected, atol=1e-3)
 
@@ -102,7 +107,7 @@ def test_mixed_bytes_are_the_floats_rounded(width):
     for matrix in (rng.uniform(-0.5, 1, 9), [0.299, 0.587, 0.114] * 3, np.eye(3)[[2, 0, 1]].ravel()):
 
         def ops(builder, matrix=matrix):
-            return [builder.op(PointOp.MIX, matrix, colors=3, peak=255)]
+            return [builder.op(kernels.MIX(matrix=matrix), colors=3, peak=255)]
 
         np.testing.assert_array_equal(
             convert(image, "uint8", ops), np.floor(convert(image, "float32", ops) + 0.5)
@@ -120,14 +125,17 @@ def test_blur(size, radius):
             expected = np.apply_along_axis(np.convolve, axis, expected, weights / weights.sum(), "valid")
         builder = Builder()
         source, target = builder.source(image), builder.output(image.shape, "float32")
-        builder.add(Sampler.BLUR, source, target, numbers=[3, border, radius, 0.1, -1, 0, 0, 255])
+        blur = kernels.BLUR(
+            colors=3, border=border, radius=radius, falloff=0.1, amount=-1, threshold=0, low=0, high=255
+        )
+        builder.add(blur.kernel.code, source, target, numbers=packed(blur))
         builder.run()
         np.testing.assert_allclose(builder.arrays[target], expected, atol=1e-3)
 
 
 def test_round():
     image = np.random.default_rng(0).uniform(-20, 300, (9, 11, 3)).astype(np.float32)
-    result = convert(image, "float32", lambda b: [b.op(PointOp.ROUND, peak=255)])
+    result = convert(image, "float32", lambda b: [b.op(kernels.ROUND(), peak=255)])
     np.testing.assert_array_equal(result, np.floor(image.clip(0, 255) + 0.5))
 
 
@@ -137,7 +145,7 @@ def test_a_value_out_of_range_marks_only_its_job():
         image = np.ones((5, 7, 3), np.float32)
         image[-1, -1, -1] = last
         source, target = builder.source(image), builder.output(image.shape, "float32")
-        builder.add(Sampler.NEAREST, source, target, ops=[builder.op(PointOp.CHECK_RANGE, [4])])
+        builder.add(Sampler.NEAREST, source, target, ops=[builder.op(kernels.CHECK_RANGE(limit=4))])
         builder.end_job()
     assert list(builder.run().jobs["fault"]) == [Fault.OUT_OF_RANGE, Fault.NONE] * 2
 
@@ -147,7 +155,9 @@ def test_mean(dtype, width):
     image = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (150, width, 3), dtype)
     builder = Builder()
     source, table, target = builder.source(image), builder.table(1), builder.output((1, 1, 1), "float32")
-    builder.add(Sampler.MEAN, source, table, numbers=[0.3, 0.6, 0.1])
+    builder.add(
+        kernels.MEAN.code, source, table, numbers=packed(kernels.MEAN(factor=1, weights=[0.3, 0.6, 0.1]))
+    )
     builder.add(Sampler.NEAREST, table, target)
     builder.run()
     assert builder.arrays[target].item() == pytest.approx((image @ [0.3, 0.6, 0.1]).mean(), rel=1e-6)

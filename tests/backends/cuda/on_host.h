@@ -11,6 +11,7 @@
 #define __global__
 #define __noinline__
 #define __launch_bounds__(threads)
+#define __trap __builtin_trap
 
 static struct { unsigned x; } blockIdx, threadIdx;
 

@@ -5,8 +5,9 @@ import pytest
 
 from augkit.backends import cpu
 from augkit.backends.interface import open_backend, resolve_device
-from augkit.plan.tables import Border, Fault, Interpolation, PointOp, Sampler, Slot
-from tests.backends import effects, reference
+from augkit.plan import kernels
+from augkit.plan.tables import Border, Fault, Interpolation, Sampler, Slot
+from tests.backends import effects, plans
 from tests.backends.plans import CANARY, Builder
 
 SOURCE, TARGET = (23, 31), (19, 41)
@@ -60,7 +61,7 @@ def agree(cupy, monkeypatch):
 
 
 def picture(dtype, channels):
-    return reference.picture(np.random.default_rng(0), (*SOURCE, channels), dtype)
+    return plans.picture(np.random.default_rng(0), (*SOURCE, channels), dtype)
 
 
 def add_job(builder, sampler, image, dtype, size=TARGET, planar=False, needed=None, **fields):
@@ -77,7 +78,7 @@ def test_move(agree, dtype, channels):
     for matrix in MATRICES:
         for border in Border:
             add_job(builder, Sampler.MOVE, image, dtype, matrix=matrix, border=border)
-        edges = [*reference.frame_edges(matrix, *SOURCE), (1, 1, -9)]
+        edges = [*plans.frame_edges(matrix, *SOURCE), (1, 1, -9)]
         add_job(builder, Sampler.MOVE, image, dtype, matrix=matrix, edges=edges, fill=7)
         mask = (picture("uint8", 1) > 100).astype(np.uint8)
         add_job(
@@ -118,12 +119,12 @@ def test_resampling(agree, dtype, channels, interpolation):
         if interpolation == Interpolation.AREA:
             continue
         for matrix in MATRICES:
-            edges = reference.frame_edges(matrix, *SOURCE) if border == Border.EDGE else []
+            edges = plans.frame_edges(matrix, *SOURCE) if border == Border.EDGE else []
             sampler = Sampler.NEAREST if nearest else Sampler.WARP
             add_job(builder, sampler, image, "float32", matrix=matrix, edges=edges, **common)
         fields = {
             "operand": rng.normal(0, 3, (4, 5, 2)).astype(np.float32),
-            "numbers": [border == Border.EDGE],
+            "fades": border == Border.EDGE,
         }
         add_job(builder, Sampler.DISPLACE, image, dtype if nearest else "float32", SOURCE, **fields, **common)
     builder.run()
@@ -153,11 +154,23 @@ def test_every_effect(agree, dtype, channels):
         agree(peak * 1e-4, name)
 
 
+@pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("uint16", 4), ("float32", 1), ("float32", 6)])
+def test_a_kernel_computes_what_the_reference_defines(cupy, monkeypatch, dtype, channels):
+    image = (np.random.default_rng(2).beta(2, 3, (40, 45, channels)) * effects.PEAKS.get(dtype, 1)).astype(
+        dtype
+    )
+    run = Builder.run
+    monkeypatch.setattr(
+        Builder, "run", lambda builder, _: run(builder, lambda plan: on_device(builder, plan))
+    )
+    for case in effects.cases(image).values():
+        effects.assert_as_defined(effects.run_case(case, image), case, image)
+
+
 def test_no_kernel_is_left_out_of_these_tests():
-    cases = effects.cases(picture("uint8", 3)).values()
-    tested = {kernel.name for case in cases for kernel in (case.kernel, case.measure) if kernel is not None}
-    by_hand = {"MOVE", "NEAREST", "RESIZE", "WARP", "DISPLACE", "LINEAR", "ROUND", "CHECK_RANGE"}
-    assert tested | by_hand == {*Sampler.__members__, *PointOp.__members__}
+    tested = {case.kernel for case in effects.cases(picture("uint8", 3)).values()}
+    tested |= {getattr(kernel, "measure", None) or kernel for kernel in tested}
+    assert tested | {kernels.ROUND, kernels.CHECK_RANGE} == set(kernels.KERNELS.values())
 
 
 def test_point_ops_through_scratch_and_faults(agree):
@@ -165,9 +178,15 @@ def test_point_ops_through_scratch_and_faults(agree):
     for limit in (300, 200, 300):
         image, needed = picture("uint8", 5), (2, 1, 30, 22)
         scratch = builder.scratch(image.shape, "float32", needed=needed)
-        linear = builder.op(PointOp.LINEAR, [3, 240, *np.linspace(0.53, 1.51, 5), *np.linspace(-9.001, 9, 5)])
-        builder.add(Sampler.NEAREST, builder.source(image), scratch, ops=[linear, builder.op(PointOp.ROUND)])
-        target, check = builder.output(image.shape, "float32"), builder.op(PointOp.CHECK_RANGE, [limit])
+        linear = builder.op(
+            kernels.LINEAR(
+                low=3, high=240, scales=np.linspace(0.53, 1.51, 5), shifts=np.linspace(-9.001, 9, 5)
+            )
+        )
+        builder.add(
+            Sampler.NEAREST, builder.source(image), scratch, ops=[linear, builder.op(kernels.ROUND())]
+        )
+        target, check = builder.output(image.shape, "float32"), builder.op(kernels.CHECK_RANGE(limit=limit))
         builder.add(Sampler.NEAREST, scratch, target, ops=[check], region=needed)
         builder.end_job()
     assert list(builder.run().jobs["fault"]) == [Fault.NONE, Fault.OUT_OF_RANGE, Fault.NONE]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import LANES, clip, color_lanes, numbers_of
+from augkit.backends.cpu.kernels.channels import LANES, clip, color_lanes
 from augkit.backends.cpu.kernels.neighbors import (
     is_blank,
     load_bordered,
@@ -11,12 +11,14 @@ from augkit.backends.cpu.kernels.neighbors import (
     ring_size,
     turn_ring,
 )
-from augkit.backends.cpu.task import SAMPLER, buffer_at, pass_at, task_at, workspace
-from augkit.native.jit import compiled, helper
+from augkit.backends.cpu.task import buffer_at, implements, task_at, workspace
+from augkit.native.jit import helper
 from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer, set_bytes
 from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import REGISTER, absolute, load, select, splat, store
-from augkit.plan.tables import MAX_RADIUS, FilterBorder
+from augkit.plan import kernels
+from augkit.plan.kernels import MAX_RADIUS
+from augkit.plan.tables import FilterBorder
 
 _RUN = 64  # values summed at once: enough independent sums to hide an addition's latency
 _PAIR_RUN = 64 if REGISTER == 16 else 16  # four such runs must fit in the registers
@@ -83,13 +85,13 @@ def _keep_rim(task: Record, y: int, radius: int, row: Address, original: Address
     copy_bytes(row + stop * pixel, original + stop * pixel, (task.width - stop) * pixel)
 
 
-@compiled(SAMPLER)
-def sample_blur(address: Address) -> None:
+@implements(kernels.BLUR)
+def sample_blur(address: Address, numbers: Record) -> None:
     task = task_at(address, 0)
-    numbers, channels = numbers_of(task, pass_at(task.step, 0)), task.channels
-    colors, border = int(numbers[0]), int(numbers[1])
-    radius, falloff = lesser(greater(floor_index(numbers[2]), 0), MAX_RADIUS), numbers[3]
-    amount, threshold, low, high = numbers[4], numbers[5], numbers[6], numbers[7]
+    channels = task.channels
+    colors, border = int(numbers.colors), int(numbers.border)
+    radius, falloff = lesser(greater(floor_index(numbers.radius), 0), MAX_RADIUS), numbers.falloff
+    amount, threshold, low, high = numbers.amount, numbers.threshold, numbers.low, numbers.high
     height, count, width = 2 * radius + 2, task.width * channels, task.width + 2 * radius
     size, margin = 4 * width * channels, 4 * radius * channels
     ring = workspace(task, ring_size(height, size) + 2 * padded_size(size) + 4 * height)
@@ -129,15 +131,11 @@ def sample_blur(address: Address) -> None:
             _keep_rim(task, y, radius, row, original)
 
 
-@compiled(SAMPLER)
-def sample_convolution(address: Address) -> None:
+@implements(kernels.CONVOLVE)
+def sample_convolution(address: Address, numbers: Record) -> None:
     task = task_at(address, 0)
-    numbers, kernel, channels = (
-        numbers_of(task, pass_at(task.step, 0)),
-        buffer_at(task.operand, 0),
-        task.channels,
-    )
-    colors, border = int(numbers[0]), int(numbers[1])
+    kernel, channels = buffer_at(task.operand, 0), task.channels
+    colors, border = int(numbers.colors), int(numbers.border)
     height, area = greater(kernel.height, 1), kernel.height * kernel.width
     count, width = task.width * channels, task.width + greater(kernel.width - 1, 0)
     size = 4 * width * channels

@@ -43,12 +43,6 @@ def store_where(values: Pointer, start: int, condition: Lanes, new: Lanes) -> No
 
 
 @helper
-def numbers_of(task: Record, record: Record) -> Pointer:
-    """The parameters of an op or a pass."""
-    return pointer(task.numbers + 8 * record.numbers, np.float64)
-
-
-@helper
 def block_of(task: Record) -> tuple[Pointer, int]:
     """The block's values, and how many they are."""
     return pointer(task.values, np.float32), task.rows * task.width * task.channels

@@ -2,28 +2,27 @@
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import LANES, Lanes, block_of, clip, lane_channels, numbers_of
+from augkit.backends.cpu.kernels.channels import LANES, Lanes, block_of, clip, lane_channels
 from augkit.backends.cpu.kernels.neighbors import is_blank, load_bordered, padded_size
 from augkit.backends.cpu.task import (
-    POINT_OP,
-    SAMPLER,
     buffer_at,
+    implements,
+    listed,
     load_pixels,
-    op_at,
-    pass_at,
     task_at,
     workspace,
 )
-from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, pointer, set_bytes
+from augkit.native.jit import helper
+from augkit.native.memory import Address, Pointer, Record, pointer, set_bytes
 from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import convert, lane, load, maximum, minimum, store
-from augkit.plan.tables import LEVELS, FilterBorder
+from augkit.plan import kernels
+from augkit.plan.kernels import LEVELS, TILE_HEADER
+from augkit.plan.tables import FilterBorder
 
 _TOP = LEVELS - 1
 _COPIES = 2  # of each histogram. Neighbours often share a bin, and would wait for each other's count
 _REFLECT = int(FilterBorder.REFLECT)
-_HEADER = 2  # a tile's height and width, ahead of the tiles' tables
 
 
 @helper
@@ -41,11 +40,11 @@ def _find_bins(values: Pointer, count: int, channels: int, peak: float, bins: Po
             store(bins, i, _level(load(values, i, LANES) * (_TOP / peak)) + first)
 
 
-@compiled(SAMPLER)
-def measure_equalization(address: Address) -> None:
+@implements(kernels.EQUALIZE)
+def measure_equalization(address: Address, numbers: Record) -> None:
     task = task_at(address, 0)
     source, area = buffer_at(task.source, 0), task.readable
-    peak = numbers_of(task, pass_at(task.step, 0))[0]
+    peak = numbers.peak
     width, channels = greater(area.right - area.left, 0), source.channels
     size, entries = padded_size(4 * width * channels), LEVELS * channels
     memory = workspace(task, size + 8 * _COPIES * entries)
@@ -72,9 +71,8 @@ def measure_equalization(address: Address) -> None:
             below += counts[first + level]
 
 
-@compiled(POINT_OP)
-def look_up(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
+@implements(kernels.LOOKUP)
+def look_up(task: Record, op: Record, numbers: Record) -> None:
     values, count = block_of(task)
     table, channels = pointer(buffer_at(task.buffers, op.operand).address, np.float32), task.channels
     bins = pointer(task.spare, np.int32)
@@ -89,10 +87,11 @@ def look_up(address: Address, op_address: Address) -> None:
 
 
 @helper
-def _find_luma_levels(values: Pointer, pixels: int, channels: int, numbers: Pointer, target: Address) -> None:
+def _find_luma_levels(values: Pointer, pixels: int, channels: int, numbers: Record, target: Address) -> None:
     """Writes int32 levels. `numbers` are those of CLAHE."""
-    scale, next_color = _TOP / numbers[3], 1 if numbers[4] == 3 else 0
-    first, second, third = np.float32(numbers[5]), np.float32(numbers[6]), np.float32(numbers[7])
+    scale, next_color = _TOP / numbers.peak, 1 if numbers.colors == 3 else 0
+    weights = listed(numbers, numbers.weights)
+    first, second, third = np.float32(weights[0]), np.float32(weights[1]), np.float32(weights[2])
     luma = pointer(target, np.float32)
     for x in range(pixels):
         i = x * channels
@@ -116,11 +115,11 @@ def _equalize_tile(counts: Pointer, area: int, clip_limit: float, table: Pointer
         table[level] = (2 * _TOP * total + area) // (2 * area)
 
 
-@compiled(SAMPLER)
-def measure_tiles(address: Address) -> None:
+@implements(kernels.EQUALIZE_TILES)
+def measure_tiles(address: Address, numbers: Record) -> None:
     task = task_at(address, 0)
-    numbers, source = numbers_of(task, pass_at(task.step, 0)), buffer_at(task.source, 0)
-    rows, columns = int(numbers[0]), int(numbers[1])
+    source = buffer_at(task.source, 0)
+    rows, columns = int(numbers.rows), int(numbers.columns)
     tile_height, tile_width = greater(-(-source.height // rows), 1), greater(-(-source.width // columns), 1)
     width, table = tile_width * columns, buffer_at(task.target, 0).address
     size = padded_size(4 * width * source.channels)
@@ -140,8 +139,8 @@ def measure_tiles(address: Address) -> None:
                     counts[levels[x]] += 1
         for i in range(columns):
             counts = pointer(histograms + 8 * LEVELS * i, np.int64)
-            entries = pointer(table + 4 * (_HEADER + LEVELS * (j * columns + i)), np.float32)
-            _equalize_tile(counts, tile_height * tile_width, numbers[2], entries)
+            entries = pointer(table + 4 * (TILE_HEADER + LEVELS * (j * columns + i)), np.float32)
+            _equalize_tile(counts, tile_height * tile_width, numbers.clip_limit, entries)
 
 
 @helper
@@ -152,11 +151,10 @@ def _between_tiles(position: int, side: int, tiles: int) -> tuple[int, int, floa
     return lesser(greater(first, 0), tiles - 1), lesser(greater(first + 1, 0), tiles - 1), way
 
 
-@compiled(POINT_OP)
-def blend_tiles(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
-    numbers, channels, peak = numbers_of(task, op), task.channels, np.float32(op.peak)
-    rows, columns, width, colors = int(numbers[0]), int(numbers[1]), task.width, op.colors
+@implements(kernels.CLAHE)
+def blend_tiles(task: Record, op: Record, numbers: Record) -> None:
+    channels, peak = task.channels, np.float32(op.peak)
+    rows, columns, width, colors = int(numbers.rows), int(numbers.columns), task.width, op.colors
     table = pointer(buffer_at(task.buffers, op.operand).address, np.float32)
     tile_height, tile_width = int(table[0]), int(table[1])
     levels, unit, pace = pointer(task.spare, np.int32), np.float32(peak / _TOP), np.float32(1 / tile_width)
@@ -164,7 +162,7 @@ def blend_tiles(address: Address, op_address: Address) -> None:
         values = pointer(task.values + 4 * row * width * channels, np.float32)
         _find_luma_levels(values, width, channels, numbers, task.spare)
         upper, lower, down = _between_tiles(task.top + row, tile_height, rows)
-        upper, lower = _HEADER + LEVELS * columns * upper, _HEADER + LEVELS * columns * lower
+        upper, lower = TILE_HEADER + LEVELS * columns * upper, TILE_HEADER + LEVELS * columns * lower
         start = 0
         while start < width:
             left, right, way = _between_tiles(task.left + start, tile_width, columns)

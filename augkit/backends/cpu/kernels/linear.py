@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import LANES, Lanes, block_of, clip, numbers_of
-from augkit.backends.cpu.task import POINT_OP, job_at, op_at, task_at
-from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, pointer
+from augkit.backends.cpu.kernels.channels import LANES, Lanes, block_of, clip
+from augkit.backends.cpu.task import implements, job_at, listed
+from augkit.native.jit import helper
+from augkit.native.memory import Pointer, Record, pointer
 from augkit.native.scalars import lesser
 from augkit.native.vectors import (
     absolute,
@@ -20,6 +20,7 @@ from augkit.native.vectors import (
     splat,
     store,
 )
+from augkit.plan import kernels
 from augkit.plan.tables import Fault
 
 _OUT_OF_RANGE = int(Fault.OUT_OF_RANGE)
@@ -31,54 +32,51 @@ _fours = shuffler(k % 4 for k in range(LANES))
 
 
 @helper
-def _tiled(numbers: Pointer, start: int, channels: int) -> tuple[Lanes, Lanes, Lanes]:
+def _tiled(per_channel: Pointer, channels: int) -> tuple[Lanes, Lanes, Lanes]:
     """For up to four channels."""
-    four = splat(numbers[start], np.float32, 4)
+    four = splat(per_channel[0], np.float32, 4)
     for k in range(1, 4):
         four = select(
-            ramp(np.int32, 4) == k, numbers[start + (k % 3 if channels == 3 else k & (channels - 1))], four
+            ramp(np.int32, 4) == k, per_channel[k % 3 if channels == 3 else k & (channels - 1)], four
         )
     if channels == 3:
         return _threes_0(four), _threes_1(four), _threes_2(four)
     return _fours(four), _fours(four), _fours(four)
 
 
-@compiled(POINT_OP)
-def scale_and_shift(address: Address, op_address: Address) -> None:
-    task = task_at(address, 0)
+@implements(kernels.LINEAR)
+def scale_and_shift(task: Record, op: Record, numbers: Record) -> None:
     values, count = block_of(task)
-    numbers, channels = numbers_of(task, op_at(op_address, 0)), task.channels
-    low, high = numbers[0], numbers[1]
+    channels, low, high = task.channels, numbers.low, numbers.high
+    scales, shifts = listed(numbers, numbers.scales), listed(numbers, numbers.shifts)
     if channels <= 4:
-        scales, shifts = _tiled(numbers, 2, channels), _tiled(numbers, 2 + channels, channels)
+        gains, offsets = _tiled(scales, channels), _tiled(shifts, channels)
         for i in range(0, count, 3 * LANES):
             for k in range(3):
                 at = i + k * LANES
-                store(values, at, clip(load(values, at, LANES) * scales[k] + shifts[k], low, high))
+                store(values, at, clip(load(values, at, LANES) * gains[k] + offsets[k], low, high))
         return
     tile = pointer(task.spare, np.float32)
     for start in range(0, lesser(LANES * channels, count), LANES):
         for k in range(LANES):
             channel = (start + k) % channels
-            tile[k], tile[LANES + k] = numbers[2 + channel], numbers[2 + channels + channel]
+            tile[k], tile[LANES + k] = scales[channel], shifts[channel]
         scale, shift = load(tile, 0, LANES), load(tile, LANES, LANES)
         for i in range(start, count, LANES * channels):
             store(values, i, clip(load(values, i, LANES) * scale + shift, low, high))
 
 
-@compiled(POINT_OP)
-def round_values(address: Address, op_address: Address) -> None:
-    task = task_at(address, 0)
-    values, peak = pointer(task.values, np.float32), np.float32(op_at(op_address, 0).peak)
+@implements(kernels.ROUND)
+def round_values(task: Record, op: Record, numbers: Record) -> None:
+    values, peak = pointer(task.values, np.float32), np.float32(op.peak)
     for i in range(0, task.rows * task.width * task.channels, 16):
         store(values, i, floor(minimum(maximum(load(values, i, 16), 0), peak) + 0.5))
 
 
-@compiled(POINT_OP)
-def check_range(address: Address, op_address: Address) -> None:
-    task = task_at(address, 0)
+@implements(kernels.CHECK_RANGE)
+def check_range(task: Record, op: Record, numbers: Record) -> None:
     values, count = pointer(task.values, np.float32), task.rows * task.width * task.channels
-    limit = np.float32(pointer(task.numbers, np.float64)[op_at(op_address, 0).numbers])
+    limit = np.float32(numbers.limit)
     largest = splat(0, np.float32, 32)
     store(values, count, largest)
     for i in range(0, count, 32):

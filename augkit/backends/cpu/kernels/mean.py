@@ -3,19 +3,20 @@
 import numpy as np
 
 from augkit.backends.cpu.task import (
-    SAMPLER,
     SLACK,
     buffer_at,
+    implements,
+    listed,
     load_pixels,
-    pass_at,
     pixel_address,
     task_at,
     workspace,
 )
-from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, pointer, set_bytes
+from augkit.native.jit import helper
+from augkit.native.memory import Address, Pointer, Record, pointer, set_bytes
 from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import convert, load, splat, store
+from augkit.plan import kernels
 from augkit.plan.tables import Dtype
 
 _ROWS_PER_SUM = 256  # so few that sums of bytes fit in 16 bits, and float32 sums of uint16 values are exact
@@ -32,11 +33,11 @@ def _sum_bytes(sums: Pointer, start: Address, stride: int, rows: int, count: int
         store(sums, i, convert(total, np.float32))
 
 
-@compiled(SAMPLER)
-def measure_mean(address: Address) -> None:
+@implements(kernels.MEAN)
+def measure_mean(address: Address, numbers: Record) -> None:
     task = task_at(address, 0)
     source, area = buffer_at(task.source, 0), task.readable
-    weights = pointer(task.numbers + 8 * pass_at(task.step, 0).numbers, np.float64)
+    weights = listed(numbers, numbers.weights)
     width, channels = greater(area.right - area.left, 0), source.channels
     count = width * channels
     size = 4 * (count + SLACK)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import LANES, Lanes, numbers_of
+from augkit.backends.cpu.kernels.channels import LANES, Lanes
 from augkit.backends.cpu.kernels.neighbors import (
     is_blank,
     load_bordered,
@@ -16,12 +16,14 @@ from augkit.backends.cpu.kernels.neighbors import (
     ring_size,
     turn_ring,
 )
-from augkit.backends.cpu.task import SAMPLER, buffer_at, pass_at, task_at, workspace
-from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, pointer
+from augkit.backends.cpu.task import buffer_at, implements, task_at, workspace
+from augkit.native.jit import helper
+from augkit.native.memory import Address, Pointer, Record, pointer
 from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import convert, load, maximum, minimum, reinterpret, select, splat, store
-from augkit.plan.tables import MAX_MEDIAN_RADIUS, Dtype, FilterBorder
+from augkit.plan import kernels
+from augkit.plan.kernels import MAX_MEDIAN_RADIUS
+from augkit.plan.tables import Dtype, FilterBorder
 
 _RUN = 128  # bytes of keys that are ranked at once
 _SHORT_RUN = 32  # for the 3×3 network, which holds nine vectors
@@ -75,11 +77,11 @@ def _find_medians(target: Address, taps: Pointer, count: int, size: int, dtype: 
         store(result, offset, reinterpret(median, np.int8))
 
 
-@compiled(SAMPLER)
-def sample_median(address: Address) -> None:
+@implements(kernels.MEDIAN)
+def sample_median(address: Address, numbers: Record) -> None:
     task = task_at(address, 0)
-    numbers, channels = numbers_of(task, pass_at(task.step, 0)), task.channels
-    colors, radius = int(numbers[0]), lesser(greater(floor_index(numbers[1]), 0), MAX_MEDIAN_RADIUS)
+    channels = task.channels
+    colors, radius = int(numbers.colors), lesser(greater(floor_index(numbers.radius), 0), MAX_MEDIAN_RADIUS)
     is_bytes = buffer_at(task.source, 0).dtype == Dtype.UINT8
     side, count, width = 2 * radius + 1, task.width * channels, task.width + 2 * radius
     key_size = 1 if is_bytes else 4

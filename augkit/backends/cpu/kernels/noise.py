@@ -1,12 +1,12 @@
-"""The point ops that add noise. `plan.py` defines the draws."""
+"""The point ops that add noise. The reference defines the draws."""
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import LANES, Lanes, clip, color_lanes, numbers_of, store_where
+from augkit.backends.cpu.kernels.channels import LANES, Lanes, clip, color_lanes, store_where
 from augkit.backends.cpu.kernels.powers import exp2, normal_deviate
-from augkit.backends.cpu.task import POINT_OP, op_at, task_at
-from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, Record, pointer
+from augkit.backends.cpu.task import implements
+from augkit.native.jit import helper
+from augkit.native.memory import Pointer, Record, pointer
 from augkit.native.scalars import floor_index
 from augkit.native.vectors import (
     convert,
@@ -20,7 +20,8 @@ from augkit.native.vectors import (
     square_root,
     store,
 )
-from augkit.plan.tables import FEW_PHOTONS, POISSON_TERMS
+from augkit.plan import kernels
+from augkit.plan.kernels import FEW_PHOTONS, POISSON_TERMS
 
 _GOLDEN = 0x9E3779B1  # 2**32 over the golden ratio
 _LOG2_E = 1.4426950408889634
@@ -69,12 +70,11 @@ def _draw_block(task: Record, seed: float, per_channel: bool) -> tuple[Pointer, 
     return pointer(task.values, np.float32), pointer(task.spare, np.float32), task.rows * count
 
 
-@compiled(POINT_OP)
-def add_gaussian_noise(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
-    numbers, colors = numbers_of(task, op), color_lanes(task.channels, op.colors)
-    values, draws, count = _draw_block(task, numbers[0], numbers[1] != 0)
-    mean, std, low, high = numbers[2], numbers[3], numbers[4], numbers[5]
+@implements(kernels.GAUSSIAN_NOISE)
+def add_gaussian_noise(task: Record, op: Record, numbers: Record) -> None:
+    colors = color_lanes(task.channels, op.colors)
+    values, draws, count = _draw_block(task, numbers.seed, numbers.per_channel != 0)
+    mean, std, low, high = numbers.mean, numbers.std, numbers.low, numbers.high
     for i in range(0, count, LANES):
         x = load(values, i, LANES)
         store_where(
@@ -82,23 +82,21 @@ def add_gaussian_noise(address: Address, op_address: Address) -> None:
         )
 
 
-@compiled(POINT_OP)
-def add_speckle_noise(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
-    numbers, colors = numbers_of(task, op), color_lanes(task.channels, op.colors)
-    values, draws, count = _draw_block(task, numbers[0], numbers[1] != 0)
-    low, span, peak = numbers[2], numbers[3] - numbers[2], op.peak
+@implements(kernels.SPECKLE_NOISE)
+def add_speckle_noise(task: Record, op: Record, numbers: Record) -> None:
+    colors = color_lanes(task.channels, op.colors)
+    values, draws, count = _draw_block(task, numbers.seed, numbers.per_channel != 0)
+    low, span, peak = numbers.least, numbers.most - numbers.least, op.peak
     for i in range(0, count, LANES):
         x = load(values, i, LANES)
         store_where(values, i, colors, clip(x * (load(draws, i, LANES) * span + low), 0, peak))
 
 
-@compiled(POINT_OP)
-def add_impulse_noise(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
-    numbers, colors = numbers_of(task, op), color_lanes(task.channels, op.colors)
-    values, draws, count = _draw_block(task, numbers[0], False)
-    salt, either, peak = numbers[1], numbers[1] + numbers[2], op.peak
+@implements(kernels.IMPULSE_NOISE)
+def add_impulse_noise(task: Record, op: Record, numbers: Record) -> None:
+    colors = color_lanes(task.channels, op.colors)
+    values, draws, count = _draw_block(task, numbers.seed, False)
+    salt, either, peak = numbers.salt, numbers.salt + numbers.pepper, op.peak
     for i in range(0, count, LANES):
         x, u = load(values, i, LANES), load(draws, i, LANES)
         store_where(values, i, colors, select(u < salt, peak, select(u < either, 0, x)))
@@ -115,12 +113,11 @@ def _count_photons(expected: Lanes, u: Lanes) -> Lanes:
     return found
 
 
-@compiled(POINT_OP)
-def add_shot_noise(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
-    numbers, colors = numbers_of(task, op), color_lanes(task.channels, op.colors)
-    values, draws, count = _draw_block(task, numbers[0], True)
-    photon, peak = numbers[1], op.peak
+@implements(kernels.SHOT_NOISE)
+def add_shot_noise(task: Record, op: Record, numbers: Record) -> None:
+    colors = color_lanes(task.channels, op.colors)
+    values, draws, count = _draw_block(task, numbers.seed, True)
+    photon, peak = numbers.photon, op.peak
     for i in range(0, count, LANES):
         x, u = load(values, i, LANES), load(draws, i, LANES)
         expected, z = maximum(x * (1 / photon), 0), normal_deviate(u)

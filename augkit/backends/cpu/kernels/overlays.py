@@ -2,26 +2,25 @@
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import LANES, block_of, clip, numbers_of, store_where
+from augkit.backends.cpu.kernels.channels import LANES, block_of, clip, store_where
 from augkit.backends.cpu.kernels.edges import repeat_pixel
 from augkit.backends.cpu.kernels.noise import draw_row
 from augkit.backends.cpu.kernels.powers import normal_deviate
-from augkit.backends.cpu.task import POINT_OP, buffer_at, load_pixels, op_at, task_at
-from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, Record, pointer
+from augkit.backends.cpu.task import buffer_at, implements, listed, load_pixels
+from augkit.native.jit import helper
+from augkit.native.memory import Record, pointer
 from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import load, splat, store
+from augkit.plan import kernels
 
 _KEEP = np.inf  # in a stencil: leave the value as it is. Every fill is clipped to less
-_FILL = 11  # where ERASE's fill starts in its numbers
 
 
-@compiled(POINT_OP)
-def blend(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
+@implements(kernels.BLEND)
+def blend(task: Record, op: Record, numbers: Record) -> None:
     values, count = block_of(task)
-    numbers, other = numbers_of(task, op), buffer_at(task.buffers, op.operand)
-    weight, low, high = numbers[0], numbers[1], numbers[2]
+    other = buffer_at(task.buffers, op.operand)
+    weight, low, high = numbers.weight, numbers.low, numbers.high
     for row in range(task.rows):
         start = task.spare + 4 * row * task.width * task.channels
         load_pixels(task, other, task.left, task.top + row, task.width, start)
@@ -35,15 +34,15 @@ def blend(address: Address, op_address: Address) -> None:
 
 
 @helper
-def _draw_stencil(task: Record, numbers: Pointer) -> tuple[int, int]:
+def _draw_stencil(task: Record, numbers: Record) -> tuple[int, int]:
     """Put in the spare what ERASE writes into a row that it touches. Returns the range of values."""
     stencil = pointer(task.spare, np.float32)
     left, width, period = (
-        floor_index(numbers[1]) - task.left,
-        floor_index(numbers[3]),
-        floor_index(numbers[5]),
+        floor_index(numbers.left) - task.left,
+        floor_index(numbers.width),
+        floor_index(numbers.period_x),
     )
-    channels, filled = task.channels, lesser(int(numbers[_FILL - 1]), task.channels)
+    channels, filled = task.channels, lesser(int(numbers.filled), task.channels)
     if period > 0:
         left, width = left % period - period, lesser(width, period)
         start, stop = 0, task.width
@@ -53,23 +52,28 @@ def _draw_stencil(task: Record, numbers: Pointer) -> tuple[int, int]:
         return 0, 0
     for i in range(start * channels, stop * channels + LANES, LANES):
         store(stencil, i, splat(_KEEP, np.float32, LANES))
-    for first in range(left, stop if numbers[5] >= 1 else left + 1, period):
+    for first in range(left, stop if numbers.period_x >= 1 else left + 1, period):
         begin, end = greater(first, start) * channels, lesser(first + width, stop) * channels
         for channel in range(filled if begin < end else 0):
-            fill = clip(splat(numbers[_FILL + channel], np.float32, 1), numbers[6], numbers[7])
+            fill = clip(
+                splat(listed(numbers, numbers.fills)[channel], np.float32, 1), numbers.low, numbers.high
+            )
             store(stencil, begin + channel, fill)
         repeat_pixel(task.spare + 4 * begin, 4 * channels, 4 * (end - begin))
     return start * channels, stop * channels
 
 
-@compiled(POINT_OP)
-def erase(address: Address, op_address: Address) -> None:
-    task = task_at(address, 0)
-    numbers, count = numbers_of(task, op_at(op_address, 0)), task.width * task.channels
-    top, height, period = floor_index(numbers[0]) - task.top, floor_index(numbers[2]), floor_index(numbers[4])
+@implements(kernels.ERASE)
+def erase(task: Record, op: Record, numbers: Record) -> None:
+    count = task.width * task.channels
+    top, height, period = (
+        floor_index(numbers.top) - task.top,
+        floor_index(numbers.height),
+        floor_index(numbers.period_y),
+    )
     if period <= 0 and (top >= task.rows or top + height <= 0):
         return
-    low, high, seed, std = numbers[6], numbers[7], numbers[8], numbers[9]
+    low, high, seed, std = numbers.low, numbers.high, numbers.seed, numbers.std
     stencil, draws = (
         pointer(task.spare, np.float32),
         pointer(task.spare + 4 * (count + 2 * LANES), np.float32),

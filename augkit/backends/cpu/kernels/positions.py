@@ -41,8 +41,7 @@ POSITION_BYTES = 16 * CHUNK
 @helper
 def fades(task: Record) -> bool:
     """Whether this is a displacement with a constant border."""
-    step = pass_at(task.step, 0)
-    return step.sampler == Sampler.DISPLACE and pointer(task.numbers, np.float64)[step.numbers] != 0
+    return pass_at(task.step, 0).fades != 0
 
 
 @helper

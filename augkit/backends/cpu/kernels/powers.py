@@ -7,7 +7,7 @@ import numpy as np
 from augkit.backends.cpu.kernels.channels import LANES, Lanes, clip
 from augkit.native.jit import helper
 from augkit.native.vectors import convert, floor, reinterpret, splat
-from augkit.plan.tables import NORMAL_QUANTILE
+from augkit.plan.kernels import NORMAL_QUANTILE
 
 _MANTISSA_BITS = 23
 _ROOT_HALF_BITS = 0x3F3504F3

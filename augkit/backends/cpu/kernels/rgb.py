@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import Lanes, block_of, clip, numbers_of
+from augkit.backends.cpu.kernels.channels import Lanes, block_of, clip
 from augkit.backends.cpu.kernels.planes import load_rgb, store_rgb
-from augkit.backends.cpu.task import POINT_OP, op_at, task_at
-from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer
+from augkit.backends.cpu.task import implements, listed
+from augkit.native.jit import helper
+from augkit.native.memory import Pointer, Record
 from augkit.native.scalars import floor_index
 from augkit.native.vectors import REGISTER, absolute, floor, maximum, minimum, opaque, select, splat
+from augkit.plan import kernels
 
 _TINY = 1e-20  # stands in for a divisor of 0
 
@@ -30,12 +31,11 @@ def mixed(r: Lanes, g: Lanes, b: Lanes, weights: Weights) -> Lanes:
     return r * weights[0] + g * weights[1] + b * weights[2]
 
 
-@compiled(POINT_OP)
-def mix_colors(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
+@implements(kernels.MIX)
+def mix_colors(task: Record, op: Record, numbers: Record) -> None:
     values, count = block_of(task)
     channels, peak = task.channels, op.peak
-    to_red, to_green, to_blue, is_gray = mix_rows(numbers_of(task, op))
+    to_red, to_green, to_blue, is_gray = mix_rows(listed(numbers, numbers.matrix))
     black = opaque(splat(0, np.float32, REGISTER))  # with a constant 0, LLVM's maximum takes two instructions
     for i in range(0, count * is_gray, REGISTER * channels):
         r, g, b = load_rgb(values, i, channels)
@@ -49,17 +49,16 @@ def mix_colors(address: Address, op_address: Address) -> None:
         store_rgb(values, i, channels, red, green, blue)
 
 
-@compiled(POINT_OP)
-def turn_hue(address: Address, op_address: Address) -> None:
+@implements(kernels.HUE)
+def turn_hue(task: Record, op: Record, numbers: Record) -> None:
     """Thirds of a turn only permute the colours. What is left is at most a sixth, either way.
 
     Along the wheel each colour is a triangle wave, cut off at the pixel's lowest and highest colour. The wave
     is at twice the colour less the middle one. It moves by the chroma in a sixth of a turn, and rises where
     the colour before it exceeds the one after.
     """
-    task = task_at(address, 0)
     values, count = block_of(task)
-    turns, channels = numbers_of(task, op_at(op_address, 0))[0], task.channels
+    turns, channels = numbers.turns, task.channels
     thirds = floor_index(3 * turns + 0.5)
     sixths, thirds = 6 * turns - 2 * thirds, thirds % 3
     for i in range(0, count, REGISTER * channels):
@@ -96,14 +95,21 @@ def _from_hue(hue: Lanes, chroma: Lanes, value: Lanes) -> tuple[Lanes, Lanes, La
     return red, green, blue
 
 
-@compiled(POINT_OP)
-def adjust_hsv(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
+@implements(kernels.HSV)
+def adjust_hsv(task: Record, op: Record, numbers: Record) -> None:
     values, count = block_of(task)
-    numbers, channels, peak = numbers_of(task, op), task.channels, op.peak
-    hue_scale, saturation_scale, value_scale = numbers[0] / 6, numbers[1], numbers[2]
-    hue_shift, saturation_shift, value_shift = numbers[3], numbers[4], numbers[5] * peak
-    is_bgr = numbers[6] != 0
+    channels, peak = task.channels, op.peak
+    hue_scale, saturation_scale, value_scale = (
+        numbers.hue_scale / 6,
+        numbers.saturation_scale,
+        numbers.value_scale,
+    )
+    hue_shift, saturation_shift, value_shift = (
+        numbers.hue_shift,
+        numbers.saturation_shift,
+        numbers.value_shift * peak,
+    )
+    is_bgr = numbers.is_bgr != 0
     for i in range(0, count, REGISTER * channels):
         r, g, b = load_rgb(values, i, channels)
         if is_bgr:

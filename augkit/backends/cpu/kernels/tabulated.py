@@ -11,9 +11,9 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from augkit.backends.cpu.task import (
+    BODIES,
     MAP_BYTES,
     MIX_BYTES,
-    POINT_OPS,
     STORE,
     buffer_at,
     find,
@@ -25,13 +25,16 @@ from augkit.backends.cpu.task import (
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, call, pointer
 from augkit.native.vectors import FEATURES, Vector, convert, load, ramp, select, store
-from augkit.plan.tables import LEVELS, OP, Dtype, PointOp
+from augkit.plan import kernels
+from augkit.plan.kernels import LEVELS
+from augkit.plan.tables import OP, Dtype
 
 _OP_BYTES = OP.itemsize
-_MIX = 1 << PointOp.MIX
-_SLOW = 1 << PointOp.GAMMA | 1 << PointOp.LOOKUP  # than a lookup
-_QUICK = ("LINEAR", "ROUND", "CONTRAST", "CUBIC", "THRESHOLD", "POSTERIZE", "STRETCH")
-_BY_VALUE = _SLOW | sum(1 << PointOp[name] for name in _QUICK)
+_MIX = kernels.MIX.code
+_GAMMA, _LOOKUP = kernels.GAMMA.code, kernels.LOOKUP.code  # they are slower than a table
+_BY_VALUE = tuple(
+    getattr(kernels.KERNELS.get(code), "by_value", False) for code in range(max(kernels.KERNELS) + 1)
+)
 _RUN = 96  # bytes: three vectors, and a whole number of pixels
 _PERMUTES = "+avx512vbmi" in FEATURES  # then a lookup takes less time than converting to floats does
 
@@ -72,21 +75,23 @@ def tabulate(address: Address, ops: Address) -> None:
     """Set `task.on_bytes`, if the ops allow it and that is quicker than they are. It may make the table."""
     task = task_at(address, 0)
     step, values, width = pass_at(task.step, 0), pointer(task.values, np.float32), task.width
-    channels, kinds = buffer_at(task.source, 0).channels, 0
+    channels, by_value, is_slow = buffer_at(task.source, 0).channels, True, False
     for index in range(step.first_op, step.first_op + step.op_count):
-        kinds |= 1 << op_at(ops, index).kind
-    if (kinds == _MIX) & (step.op_count == 1) & (channels == 3):
+        kind = op_at(ops, index).kind
+        by_value &= _BY_VALUE[kind]
+        is_slow |= (kind == _GAMMA) | (kind == _LOOKUP)
+    if step.op_count == 1 and channels == 3 and op_at(ops, step.first_op).kind == _MIX:
         task.on_bytes = find(task, MIX_BYTES)
-    if kinds & ~_BY_VALUE:
+    if not by_value:
         return
     for channel in range(channels):
         for level in range(LEVELS):
             values[level * channels + channel] = level
     task.width, task.rows, task.channels = LEVELS, 1, channels
     for index in range(step.first_op, step.first_op + step.op_count):
-        kernel = find(task, POINT_OPS + op_at(ops, index).kind)
+        kernel = find(task, BODIES + op_at(ops, index).kind)
         if kernel:
-            call(kernel, (address, ops + index * _OP_BYTES))
+            call(kernel, (address, ops + index * _OP_BYTES, task.numbers + 8 * op_at(ops, index).numbers))
     task.width, kernel = width, find(task, STORE + Dtype.UINT8.value)
     if kernel:
         call(kernel, (task.spare, task.values, LEVELS * channels))
@@ -98,7 +103,7 @@ def tabulate(address: Address, ops: Address) -> None:
             entry = table[channel * LEVELS + level] = levels[level * channels + channel]
             task.bitwise &= entry == (level & (black ^ white)) ^ black
             task.uniform &= entry == table[level]
-    if _PERMUTES | task.bitwise | (kinds & _SLOW != 0):
+    if _PERMUTES | task.bitwise | is_slow:
         task.on_bytes = find(task, MAP_BYTES)
 
 

@@ -8,34 +8,30 @@ from augkit.backends.cpu.kernels.channels import (
     clip,
     color_lanes,
     lane_channels,
-    numbers_of,
     per_lane,
     store_where,
 )
 from augkit.backends.cpu.kernels.powers import exp2, log2
 from augkit.backends.cpu.task import (
-    POINT_OP,
-    SAMPLER,
     SLACK,
     buffer_at,
+    implements,
+    listed,
     load_pixels,
-    op_at,
     task_at,
     workspace,
 )
-from augkit.native.jit import compiled
-from augkit.native.memory import Address, pointer
+from augkit.native.memory import Address, Record, pointer
 from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import floor, load, maximum, minimum, select, splat, store
+from augkit.plan import kernels
+from augkit.plan.kernels import MAX_BITS
 
-_MAX_BITS = 16
 
-
-@compiled(POINT_OP)
-def scale_contrast(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
+@implements(kernels.CONTRAST)
+def scale_contrast(task: Record, op: Record, numbers: Record) -> None:
     values, count = block_of(task)
-    factor, peak = numbers_of(task, op)[task.channels], op.peak
+    factor, peak = numbers.factor, op.peak
     mean = pointer(buffer_at(task.buffers, op.operand).address, np.float32)[0]
     colors = color_lanes(task.channels, op.colors)
     scale = select(colors, factor, splat(1, np.float32, LANES))
@@ -44,11 +40,10 @@ def scale_contrast(address: Address, op_address: Address) -> None:
         store(values, i, clip(load(values, i, LANES) * scale + shift, 0, peak))
 
 
-@compiled(POINT_OP)
-def raise_to_power(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
+@implements(kernels.GAMMA)
+def raise_to_power(task: Record, op: Record, numbers: Record) -> None:
     values, count = block_of(task)
-    gamma, peak, colors = numbers_of(task, op)[0], op.peak, color_lanes(task.channels, op.colors)
+    gamma, peak, colors = numbers.gamma, op.peak, color_lanes(task.channels, op.colors)
     logs = pointer(task.spare, np.float32)
     # As one loop, the chain of dependent steps would be too long for the CPU to overlap iterations.
     for i in range(0, count, LANES):
@@ -58,39 +53,38 @@ def raise_to_power(address: Address, op_address: Address) -> None:
         store_where(values, i, colors, select(x > 0, exp2(load(logs, i, LANES)) * peak, maximum(0, x)))
 
 
-@compiled(POINT_OP)
-def apply_cubic(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
+@implements(kernels.CUBIC)
+def apply_cubic(task: Record, op: Record, numbers: Record) -> None:
     values, count = block_of(task)
-    numbers, channels, peak = numbers_of(task, op), task.channels, op.peak
+    channels, peak = task.channels, op.peak
     # Vectors that are `channels` apart have the same channels in the same lanes.
     for start in range(0, LANES * channels, LANES):
         channel = lane_channels(start, channels)
-        linear = select(channel < op.colors, per_lane(numbers, 0, 3, op.colors, channel), 1)
-        square = per_lane(numbers, 1, 3, op.colors, channel) * (1 / peak)
-        cube = per_lane(numbers, 2, 3, op.colors, channel) * (1 / (peak * peak))
+        linear = select(
+            channel < op.colors, per_lane(listed(numbers, numbers.linear), 0, 1, op.colors, channel), 1
+        )
+        square = per_lane(listed(numbers, numbers.square), 0, 1, op.colors, channel) * (1 / peak)
+        cube = per_lane(listed(numbers, numbers.cube), 0, 1, op.colors, channel) * (1 / (peak * peak))
         for i in range(start, count, LANES * channels):
             x = load(values, i, LANES)
             store(values, i, clip(((cube * x + square) * x + linear) * x, 0, peak))
 
 
-@compiled(POINT_OP)
-def apply_threshold(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
+@implements(kernels.THRESHOLD)
+def apply_threshold(task: Record, op: Record, numbers: Record) -> None:
     values, count = block_of(task)
-    numbers, peak, colors = numbers_of(task, op), op.peak, color_lanes(task.channels, op.colors)
-    threshold, addend, scale, shift = numbers[0], numbers[1], numbers[2], numbers[3]
+    peak, colors = op.peak, color_lanes(task.channels, op.colors)
+    threshold, addend, scale, shift = numbers.threshold, numbers.addend, numbers.scale, numbers.shift
     for i in range(0, count, LANES):
         x = load(values, i, LANES)
         x = floor(x + 0.5) if peak > 1 else x
         store_where(values, i, colors, clip(select(x < threshold, x + addend, x * scale + shift), 0, peak))
 
 
-@compiled(POINT_OP)
-def posterize(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
+@implements(kernels.POSTERIZE)
+def posterize(task: Record, op: Record, numbers: Record) -> None:
     values, count = block_of(task)
-    levels = 1 << lesser(greater(floor_index(numbers_of(task, op)[0]), 0), _MAX_BITS)
+    levels = 1 << lesser(greater(floor_index(numbers.bits), 0), MAX_BITS)
     span, offset = 1.0, 0.0
     if op.peak > 1:
         span, offset = op.peak + 1, 0.5
@@ -101,8 +95,8 @@ def posterize(address: Address, op_address: Address) -> None:
         store_where(values, i, colors, clip(floor((x + offset) * (1 / step)), 0, levels - 1) * step)
 
 
-@compiled(SAMPLER)
-def measure_range(address: Address) -> None:
+@implements(kernels.RANGE)
+def measure_range(address: Address, numbers: Record) -> None:
     task = task_at(address, 0)
     source, area = buffer_at(task.source, 0), task.readable
     width, channels = greater(area.right - area.left, 0), source.channels
@@ -131,9 +125,8 @@ def measure_range(address: Address) -> None:
         store(table, 2 * channel + 1, high)
 
 
-@compiled(POINT_OP)
-def stretch(address: Address, op_address: Address) -> None:
-    task, op = task_at(address, 0), op_at(op_address, 0)
+@implements(kernels.STRETCH)
+def stretch(task: Record, op: Record, numbers: Record) -> None:
     values, count = block_of(task)
     table, channels, peak = (
         pointer(buffer_at(task.buffers, op.operand).address, np.float32),

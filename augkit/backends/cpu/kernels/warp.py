@@ -10,9 +10,9 @@ from augkit.backends.cpu.kernels.curves import weigh
 from augkit.backends.cpu.kernels.formats import STORAGE, widen
 from augkit.backends.cpu.kernels.positions import CHUNK, POSITION_BYTES, fades, locate
 from augkit.backends.cpu.task import (
+    BODIES,
     FADE,
     SAMPLER,
-    SAMPLERS,
     WARP_PIXELS,
     WARP_RGB,
     WARP_WEIGHTS,
@@ -220,6 +220,6 @@ def sample_displaced(address: Address) -> None:
         sampler = Sampler.MOVE.value
     else:
         sampler = Sampler.NEAREST.value
-    kernel = find(task, SAMPLERS + sampler)
+    kernel = find(task, BODIES + sampler)
     if kernel:
         call(kernel, (address,))

@@ -12,7 +12,7 @@ __device__ inline bool is_nearest(const Pass& pass) {
 
 // Whether this is a displacement with a constant border.
 __device__ inline bool fades(const Tables& tables, const Pass& pass) {
-    return pass.sampler == Sampler::DISPLACE && tables.numbers[pass.numbers] != 0;
+    return pass.fades;
 }
 
 // How much of a pixel is left by an edge at this distance.

@@ -1,4 +1,4 @@
-// Random numbers for pixels. plan.py defines the draws.
+// The point kernels that add noise. The reference defines the draws.
 
 // The finalizer of MurmurHash3.
 __device__ inline unsigned mix(unsigned h) {
@@ -29,4 +29,28 @@ __device__ inline float count_photons(float expected, float u) {
     int photons = 0;
     while (photons < POISSON_TERMS && (u -= chance) > 0) chance *= expected / ++photons;
     return (float)photons;
+}
+
+__device__ inline float draw_for(Color color, double seed, bool per_channel) {
+    return uniform_draw(seed, color.y, per_channel ? (unsigned)color.x * color.channels + color.channel : color.x);
+}
+
+__device__ inline float map_color(const GAUSSIAN_NOISE& n, Color color, float x) {
+    float z = normal_deviate(draw_for(color, n.seed, n.per_channel != 0));
+    return clip_to(x + (float)n.mean + z * (float)n.std, n.low, n.high);
+}
+
+__device__ inline float map_color(const SPECKLE_NOISE& n, Color color, float x) {
+    float u = draw_for(color, n.seed, n.per_channel != 0);
+    return clip(x * (u * (float)(n.most - n.least) + (float)n.least), 0.0f, color.peak);
+}
+
+__device__ inline float map_color(const IMPULSE_NOISE& n, Color color, float x) {
+    float u = draw_for(color, n.seed, false);
+    return u < (float)n.salt ? color.peak : u < (float)(n.salt + n.pepper) ? 0.0f : x;
+}
+
+__device__ inline float map_color(const SHOT_NOISE& n, Color color, float x) {
+    float photons = count_photons(fmaxf(x * (float)(1 / n.photon), 0.0f), draw_for(color, n.seed, true));
+    return clip(photons * (float)n.photon, 0.0f, color.peak);
 }

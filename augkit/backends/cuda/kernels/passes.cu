@@ -30,12 +30,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) prepare(PARAMETERS) {
     const Pass& pass = passes[work.step];
     if (buffers[pass.target].slot == Slot::TABLE) {
         int part = (int)(blockIdx.x - work.first_block) * THREADS + (int)threadIdx.x;
-        return measure_share(tables, pass, work.memory, part, (int)work.parts);
+        return start_measurement({tables, pass, work.memory}, {part, (int)work.parts});
     }
     Area area = readable(pass, buffers[pass.source]);
     area.top = (int)pass.region.top, area.bottom = (int)pass.region.bottom;
     int x, y;
-    if (find_pixel(work, area, x, y)) blur_down(tables, pass, work.memory, x, y);
+    if (find_pixel(work, area, x, y)) blur_down(numbers_of<BLUR>(tables, pass.numbers), {tables, pass, work.memory}, x, y);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) finish(PARAMETERS) {
@@ -43,7 +43,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) finish(PARAMETERS) {
     const Work& work = find_work(works, (int)count);
     const Pass& pass = passes[work.step];
     if (buffers[pass.target].slot == Slot::TABLE)
-        return finish_measuring(tables, pass, work.memory, (int)work.parts, (int)threadIdx.x);
+        return finish_measurement({tables, pass, work.memory}, {(int)threadIdx.x, (int)work.parts});
     Place at;
     if (!find_pixel(work, area_of(pass.region), at.x, at.y)) return;
     if (moves_bytes(tables, pass)) return move_pixel(tables, pass, at.x, at.y);
@@ -55,7 +55,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) finish(PARAMETERS) {
     for (at.first = 0; at.first < channels; at.first += LANES) {
         Values pixel = {};
         if (cover > 0)
-            pixel = moves ? sample_moved(tables, pass, from, at.first) : sample_filtered(tables, pass, work.memory, at);
+            pixel = moves ? sample_moved(tables, pass, from, at.first) : run_filter({tables, pass, work.memory}, at);
         if (cover < 1 && has_fill(tables, pass)) {
             EACH_LANE(k) {
                 float fill = at.first + k < channels ? (float)numbers[pass.fill + at.first + k] : 0.0f;
@@ -63,7 +63,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) finish(PARAMETERS) {
             }
         }
         for (int i = 0; i < pass.op_count; i++)
-            apply(tables, ops[pass.first_op + i], jobs[work.job], at, channels, pixel);
+            run_point_kernel(tables, ops[pass.first_op + i], jobs[work.job], at, channels, pixel);
         store(buffers[pass.target], at, pixel);
     }
 }

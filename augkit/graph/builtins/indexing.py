@@ -1,0 +1,139 @@
+"""Indexing, with NumPy's meaning."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from augkit import fields
+from augkit.errors import TraceError
+from augkit.graph.builtins.arrays import raw_type, recoloured
+from augkit.graph.builtins.control import need_numbers, static_int
+from augkit.graph.builtins.numbers import broadcast
+from augkit.graph.lowering import Call, Lowerer
+from augkit.graph.nodes import Node
+from augkit.graph.primitive import primitive
+from augkit.graph.types import BOOL, Type
+
+WHOLE = (None, None, None)  # the pattern of `:`
+
+
+@primitive("index")
+def index_p(x: Node, *keys: Node, pattern: tuple[object, ...]) -> Type:
+    """`pattern` is described in `Operators.__getitem__`."""
+    parts = index_parts(x.type, keys, pattern)
+    axes: list[tuple[int | None, int | None]] = []  # for each axis of the result: its size, and its source
+    picks: list[tuple[int, int, Type]] = []  # integers and arrays: place in the result, source axis, type
+    source = 0
+    for part in parts:
+        if part == "new":
+            axes.append((1, None))
+        elif isinstance(part, Node):
+            _check_key(part, x.type.shape[source])
+            picks.append((len(axes), source, part.type))
+            source += _consumed(part)
+        else:
+            size = x.type.shape[source]
+            known = size is not None and "at" not in part
+            axes.append((len(range(*slice(*part).indices(size or 0))) if known else None, source))
+            source += 1
+    if any(key.shape for _, _, key in picks):
+        shape = broadcast(*((None,) if key.dtype == "bool" else key.shape for _, _, key in picks))
+        place = picks[0][0] if len({place for place, _, _ in picks}) == 1 else 0
+        rows = picks[0][1] if len(picks) == 1 and len(picks[0][2].shape) == 1 else None
+        axes[place:place] = [(size, rows) for size in shape]
+    untouched = all(part == WHOLE for part in parts[1:])
+    sliced = {source for _, source in axes} - {source for _, source, _ in picks}
+    return _indexed(x.type, tuple(size for size, _ in axes), [s for _, s in axes], sliced, untouched)
+
+
+@index_p.computes
+def _(node: Node, x: np.ndarray, *keys: Any, pattern: tuple[Any, ...]) -> Any:
+    return x[_key(keys, pattern)]
+
+
+@index_p.lowers
+def _(program: Lowerer, node: Node) -> int:
+    """Slicing rows or columns moves the picture. Others sliced in the same way still lie on it."""
+    source = node.args[0].type
+    if not source.is_pixels or source.is_stack or len(node.type.shape) < 2:
+        return program.python(node)
+    parts = index_parts(source, node.args[1:], node.attrs["pattern"])
+    pattern = tuple("at" if isinstance(part, Node) else part for part in parts if part != "new")
+    plane = slice(source.height_axis, source.height_axis + 2)
+
+    def serve(call: Call) -> None:
+        call.compute()
+        call.mark_moved([_mark(_key(keys, pattern)[plane], x.shape[plane]) for x, *keys in call.arguments()])
+
+    return program.python(node, None if pattern[plane] == (WHOLE, WHOLE) else serve)
+
+
+def _key(keys: Sequence[Any], pattern: tuple[Any, ...]) -> tuple[Any, ...]:
+    remaining = iter(keys)
+
+    def part(description: Any) -> Any:
+        if isinstance(description, tuple):
+            return slice(*(next(remaining) if bound == "at" else bound for bound in description))
+        return next(remaining) if description == "at" else None if description == "new" else ...
+
+    return tuple(map(part, pattern))
+
+
+def _mark(key: tuple[Any, ...], size: tuple[int, ...]) -> int:
+    """A number that tells which rows and columns were taken, and is 0 for all of them."""
+    taken = [
+        list(range(n)[part]) if isinstance(part, slice) else np.asarray(part).tolist()
+        for part, n in zip(key, size, strict=False)
+    ]
+    return 0 if taken == [list(range(n)) for n in size] else zlib.crc32(repr(taken).encode()) % 2**20 + 1
+
+
+def _consumed(key: Node) -> int:
+    return len(key.type.shape) if key.type.dtype == "bool" else 1
+
+
+def _check_key(key: Node, size: int | None) -> None:
+    if np.dtype(key.type.dtype).kind not in "biu" or key.type == BOOL:
+        raise TraceError(f"an index must be integers or an array of booleans, not {key.type}")
+    if size is not None and (at := static_int(key)) is not None and not -size <= at < size:
+        raise TraceError(f"index {at} is out of range for an axis of size {size}")
+
+
+def index_parts(x: Type, keys: tuple[Node, ...], pattern: tuple[object, ...]) -> list:
+    """One part per axis: "new", a key node, or a slice's bounds."""
+    remaining, parts = iter(keys), []
+    for part in pattern:
+        if isinstance(part, tuple):
+            need_numbers(*(next(remaining) for bound in part if bound == "at"))
+        parts.append(next(remaining) if part == "at" else part)
+    used = sum(_consumed(p) if isinstance(p, Node) else isinstance(p, tuple) for p in parts)
+    if used > len(x.shape) or parts.count("...") > 1:
+        raise TraceError(f"too many indices for {x}")
+    place = parts.index("...") if "..." in parts else len(parts)
+    parts[place : place + 1] = [WHOLE] * (len(x.shape) - used)
+    return parts
+
+
+def _indexed(x: Type, shape: fields.Shape, sources: list[int | None], sliced: set, untouched: bool) -> Type:
+    if x.is_pixels:
+        plane = [x.height_axis, x.height_axis + 1]
+        if not sliced.issuperset(plane):
+            return raw_type(x.dtype, shape)
+        if x.has_planes:
+            if sources == list(range(len(x.shape))) and shape[3:] == x.shape[3:]:
+                return replace(x, shape=shape)
+            is_one_mask = isinstance(x.field, fields.Masks) and sources == [1, 2]
+            return replace(x, shape=shape, field=fields.Mask() if is_one_mask else None)
+        if x.is_stack and sources == [1, 2, 3] and untouched:
+            return replace(x, shape=shape)
+        if x.channels_first and not x.is_stack and sources == [0, 1, 2] and shape[0]:
+            return recoloured(x, shape)
+        if not x.height_axis and sources[:2] == plane and len(shape) <= 3 and None not in shape[2:]:
+            return recoloured(x, shape) if math.prod(n or 0 for n in shape[2:]) else Type(x.dtype, shape)
+    elif x.is_per_object and sources[:1] == [0] and (untouched or isinstance(x.field, fields.PerObject)):
+        return replace(x, shape=shape)
+    return raw_type(x.dtype, shape)

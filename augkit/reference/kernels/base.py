@@ -1,0 +1,38 @@
+"""What the body of a kernel gets."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from augkit.plan.kernels import Kernel
+
+F = TypeVar("F", bound=Callable[..., np.ndarray])
+
+# `body(picture, **parameters)` gives a measurement's table, or else the new values of the leading channels:
+# those of the colours, or of alpha too.
+BODIES: dict[Kernel, Callable[..., np.ndarray]] = {}
+
+
+class Picture(NamedTuple):
+    """`values` are float64, height × width × channels. `operand` is the effect's, or the measured table."""
+
+    values: np.ndarray
+    color_count: int
+    peak: float
+    operand: np.ndarray
+
+    @property
+    def colors(self) -> np.ndarray:
+        return self.values[..., : self.color_count]
+
+    def clip(self, values: np.ndarray) -> np.ndarray:
+        return np.clip(values, 0, self.peak)
+
+
+def defines(kernel: Kernel) -> Callable[[F], F]:
+    def register(body: F) -> F:
+        BODIES[kernel] = body
+        return body
+
+    return register

@@ -1,0 +1,61 @@
+"""The point kernels that add noise. A draw is a function of the seed and of the value's place."""
+
+import math
+
+import numpy as np
+
+from augkit.plan import kernels
+from augkit.plan.kernels import FEW_PHOTONS, NORMAL_QUANTILE, POISSON_TERMS
+from augkit.reference.kernels.base import Picture, defines
+
+
+def _mix(h: np.ndarray) -> np.ndarray:
+    """The finalizer of MurmurHash3."""
+    h = (h ^ (h >> 16)) * np.uint32(0x85EBCA6B)
+    h = (h ^ (h >> 13)) * np.uint32(0xC2B2AE35)
+    return h ^ (h >> 16)
+
+
+def uniforms(picture: Picture, seed: float, per_channel: float) -> np.ndarray:
+    """One for each value, alpha too. Unless they are `per_channel`, a pixel's values share one."""
+    y, x, channel = np.indices(picture.values.shape, np.uint32)
+    index = x * np.uint32(picture.values.shape[2]) + channel if per_channel else x
+    key = _mix(_mix(np.full_like(y, math.floor(seed) % 2**32)) + y)
+    return ((_mix((index * np.uint32(0x9E3779B1)) ^ key) >> 9) + 0.5) / 2**23
+
+
+def normal_quantile(u: np.ndarray) -> np.ndarray:
+    return np.polyval(NORMAL_QUANTILE, -np.log2(4 * u * (1 - u))) * (2 * u - 1)
+
+
+def _for_colors(picture: Picture, seed: float, per_channel: float) -> np.ndarray:
+    return uniforms(picture, seed, per_channel)[..., : picture.color_count]
+
+
+@defines(kernels.GAUSSIAN_NOISE)
+def gaussian_noise(
+    picture: Picture, seed: float, per_channel: float, mean: float, std: float, low: float, high: float
+) -> np.ndarray:
+    z = normal_quantile(_for_colors(picture, seed, per_channel))
+    return np.clip(picture.colors + mean + std * z, low, high)
+
+
+@defines(kernels.SPECKLE_NOISE)
+def speckle_noise(picture: Picture, seed: float, per_channel: float, least: float, most: float) -> np.ndarray:
+    return picture.clip(picture.colors * (least + (most - least) * _for_colors(picture, seed, per_channel)))
+
+
+@defines(kernels.IMPULSE_NOISE)
+def impulse_noise(picture: Picture, seed: float, salt: float, pepper: float) -> np.ndarray:
+    u = _for_colors(picture, seed, False)
+    return np.select([u < salt, u < salt + pepper], [picture.peak, 0], picture.colors)
+
+
+@defines(kernels.SHOT_NOISE)
+def shot_noise(picture: Picture, seed: float, photon: float) -> np.ndarray:
+    """The Poisson quantile of each draw: term by term for few photons, and by Cornish and Fisher for many."""
+    u, expected = _for_colors(picture, seed, True), np.maximum(picture.colors / photon, 0)
+    chances = [np.exp(-expected) * expected**count / math.factorial(count) for count in range(POISSON_TERMS)]
+    few, z = (np.cumsum(chances, axis=0) < u).sum(axis=0), normal_quantile(u)
+    many = np.floor(expected + np.sqrt(expected) * z + (z * z + 2) / 6)
+    return picture.clip(np.where(expected < FEW_PHOTONS, few, many) * photon)

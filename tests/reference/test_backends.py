@@ -1,0 +1,100 @@
+"""Both backends compute what the reference defines."""
+
+import numpy as np
+import pytest
+
+import augkit as ak
+from augkit import ops, reference
+from augkit.graph.primitive import PRIMITIVES
+from tests.augmentations import matrix
+from tests.fields.kinds import Vectors
+from tests.pictures import as_dtype
+from tests.reference.comparison import assert_as_defined, differences
+from tests.released import cases
+
+
+@ak.custom_op(returns=(ak.Image(), ak.Boxes()))
+def doubled(image, boxes, rng):
+    return image.repeat(2, 0).repeat(2, 1), boxes * 2 + rng.uniform(0, 1)
+
+
+def beyond_the_release(sample):
+    image, boxes = doubled(sample["image"], sample["boxes"])
+    vectors = ops.declare(ops.stack([sample["depth"], sample["depth"] / 2], axis=2), Vectors())
+    return ops.transpose({"image": image, "boxes": boxes}) | {
+        "turned": ops.declare(ops.transpose(vectors), ak.Value())
+    }
+
+
+CASES = cases.CASES | {"custom": ([beyond_the_release], [])}
+
+
+def case(name, **options):
+    steps, keys = CASES[name]
+    return ak.Pipeline(steps, fields=cases.FIELDS, seed=11, **options), cases.samples(*keys)
+
+
+def test_the_cases_hold_every_primitive():
+    graphs = (pipeline.trace(samples[0]) for pipeline, samples in map(case, CASES))
+    assert {node.op for graph in graphs for node in graph.nodes} == set(PRIMITIVES)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_primitive(name, device):
+    assert_as_defined(*case(name, device=device), epoch=2)
+
+
+@pytest.mark.parametrize("form", ["uint16", "float32", "bgr", "rgba"])
+def test_colour_ops_on_other_images(form, device):
+    samples = cases.samples("image")
+    for sample in samples:
+        image = sample["image"]
+        with_alpha = np.dstack([image, image[..., 0] // 2])
+        sample["image"] = (
+            {"bgr": image, "rgba": with_alpha}.get(form) if form in ("bgr", "rgba") else as_dtype(image, form)
+        )
+    fields = {"image": ak.Image(form if form in ("bgr", "rgba") else "rgb")}
+    assert_as_defined(ak.Pipeline([cases.colors], fields=fields, seed=0, device=device), samples)
+
+
+MATRICES = {
+    "shift": [[1, 0, 2.3], [0, 1, -1.6]],
+    "shrink": [[0.43, 0, 2.1], [0, -0.61, 14.2]],
+    "turn": [[0.83, 0.51, -2.3], [-0.49, 0.87, 6.1]],
+    "turn and shrink": [[0.41, 0.22, 1.3], [-0.21, 0.39, 7.1]],
+    "perspective": cases.SLANT,
+}
+
+
+@pytest.mark.parametrize("border", ["constant", "edge", "reflect", "symmetric"])
+@pytest.mark.parametrize("interpolation", ak.fields.INTERPOLATIONS)
+def test_resampling(interpolation, border, device):
+    options = {"interpolation": interpolation, "border": border, "fill": [9, 99, 199]}
+    steps = [
+        lambda s, m=matrix: ops.warp(s, matrix=m, size=(17, 19), **options) for matrix in MATRICES.values()
+    ]
+    steps += [
+        lambda s: ops.displace(s, offsets=cases.OFFSETS * 2, **options),
+        lambda s: ops.pad(s, top=30, right=2, border=border, fill=7),
+        lambda s: ops.resize(s, size=(7, 40), interpolation=interpolation, antialias=border == "edge"),
+    ]
+    for step in steps:
+        assert_as_defined(ak.Pipeline({"step": step}, fields=cases.FIELDS, device=device), cases.samples())
+
+
+@pytest.mark.parametrize("name", matrix.NAMES)
+def test_every_augmentation(name, device):
+    """Fusion leaves out the rounding between ops, so a step of several may differ by more than a level."""
+    found = differences(matrix.pipeline(name, device=device), matrix.samples(name))
+    for key, (kind, apart) in found.items():
+        if kind.is_image:
+            assert apart.mean() < 0.6 and np.mean(apart > 3) < 0.01, (key, apart.mean(), np.mean(apart > 3))
+        else:
+            assert apart.max(initial=0) < 1e-3, (key, apart.max(), np.mean(apart > 1e-3))
+
+
+def test_the_reference_fails_a_sample_as_the_engine_does():
+    pipeline, samples = case("branches")
+    for label, message in [(51, "the label 51 is too large"), (-1, "the label -1 is negative")]:
+        with pytest.raises(ak.DataError, match=message):
+            reference.run(pipeline.trace(samples[0]), [{"label": label}], seed=0, indices=[0])
