@@ -15,10 +15,10 @@ from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
 from augkit.graph.terms import Term
 from augkit.graph.types import Type
+from augkit.ops.arguments import Array, Matrix, Number, Numbers, Only, Sample
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.images import (
     LUMA,
-    Only,
     bounds,
     checked,
     dtype_limits,
@@ -46,12 +46,12 @@ def _triple(name: str, values: Any) -> list[Any]:
     return found
 
 
-def white(image: Any) -> float:
+def white(image: Array) -> float:
     """The value of white in this image: 255 for uint8, 65535 for uint16, and 1 for floats."""
     return type_of(image).peak
 
 
-def color_count(image: Any) -> int:
+def color_count(image: Array) -> int:
     """How many of this image's channels are colours: all but alpha.
 
     The last of four channels is alpha, and so is the last of two if the field's `color` is "unchanged".
@@ -72,7 +72,7 @@ def _scaled(image: Type, *scales_and_shifts: Term) -> list[Effect]:
     return checked(image, linear(image, bounds(image), scales, [shift * image.peak for shift in shifts]))
 
 
-def scale_colors(x: Any, *, scale: Any = 1.0, shift: Any = 0.0, only: Only = None) -> Any:
+def scale_colors(x: Sample, *, scale: Numbers = 1.0, shift: Numbers = 0.0, only: Only = None) -> Sample:
     """`value * scale + shift`. Each is one number, or one per colour.
 
     `scale` alone is Pillow's brightness, and `scale=-1, shift=1` inverts.
@@ -92,13 +92,13 @@ def _mixed(image: Type, *matrix: Term) -> list[Effect]:
     return checked(image, kernels.MIX(matrix=matrix[::-1] if image.is_bgr else matrix))
 
 
-def mix_colors(x: Any, *, matrix: Any, only: Only = None) -> Any:
+def mix_colors(x: Sample, *, matrix: Matrix, only: Only = None) -> Sample:
     """Multiply each pixel by a 3×3 matrix, whose rows give the new red, green and blue. RGB only."""
     entries = [entry for row in _triple("matrix", matrix) for entry in _triple("a row of matrix", row)]
     return on_images(mix_colors_p, x, only, *entries)
 
 
-def permute_colors(x: Any, *, order: Any, only: Only = None) -> Any:
+def permute_colors(x: Sample, *, order: Numbers, only: Only = None) -> Sample:
     """Make colour i what colour `order[i]` was. `order` has an index for each colour of the image."""
     sources = listed(order)
     for source in sources:
@@ -120,7 +120,7 @@ def permute_colors(x: Any, *, order: Any, only: Only = None) -> Any:
     return map_images(x, permute, only)
 
 
-def grayscale(x: Any, *, channels: int | None = None, only: Only = None) -> Any:
+def grayscale(x: Sample, *, channels: int | None = None, only: Only = None) -> Sample:
     """Replace the colours with their luma, 0.299 R + 0.587 G + 0.114 B. Needs RGB or gray.
 
     With `channels`, the result has that many equal channels, and no alpha.
@@ -135,7 +135,7 @@ def grayscale(x: Any, *, channels: int | None = None, only: Only = None) -> Any:
     return map_images(x, convert, only)
 
 
-def _pick_channels(op: str, image: Any, indices: list[Any]) -> Any:
+def _pick_channels(op: str, image: Array, indices: list[Any]) -> Any:
     kind, whole = type_of(image), (None, None, None)
     if kind.channels_first:
         raise TraceError(f"{op} needs channels last here; move it ahead of channels_first with `before`")
@@ -164,7 +164,7 @@ def _(image: Type, other: Term, weight: Term) -> list[Effect]:
     return [kernels.BLEND(other, weight=weight, **dtype_limits(image.dtype))]
 
 
-def blend(x: Any, other: Any, *, weight: Any, only: Only = None) -> Any:
+def blend(x: Sample, other: Sample, *, weight: Number, only: Only = None) -> Sample:
     """`x * (1 - weight) + other * weight`, for two images of one size and dtype. Alpha is blended too.
 
     For two samples, each image of `x` is blended with the one of its name in `other`, and all else is that
@@ -198,7 +198,7 @@ def _(image: Type, factor: Term) -> list[Effect]:
     return checked(image, kernels.CONTRAST(factor=factor, weights=luma_weights(image)))
 
 
-def adjust_contrast(x: Any, *, factor: Any, only: Only = None) -> Any:
+def adjust_contrast(x: Sample, *, factor: Number, only: Only = None) -> Sample:
     """Scale each value's distance from the image's mean gray, as Pillow does. 1 changes nothing."""
     return on_images(adjust_contrast_p, x, only, factor)
 
@@ -216,7 +216,7 @@ def _(image: Type, factor: Term) -> list[Effect]:
     return _mixed(image, *(gray[j] + factor if i == j else gray[j] for i in range(3) for j in range(3)))
 
 
-def adjust_saturation(x: Any, *, factor: Any, only: Only = None) -> Any:
+def adjust_saturation(x: Sample, *, factor: Number, only: Only = None) -> Sample:
     """Scale each pixel's distance from its own gray, as Pillow's `Color` does. 0 gives a gray picture.
 
     Needs RGB. A gray image stays as it is.
@@ -237,7 +237,7 @@ def _(image: Type, turns: Term) -> list[Effect]:
     return checked(image, kernels.HUE(turns=turns * -1 if image.is_bgr else turns))
 
 
-def adjust_hue(x: Any, *, turns: Any, only: Only = None) -> Any:
+def adjust_hue(x: Sample, *, turns: Number, only: Only = None) -> Sample:
     """Turn the HSV hue: 1/3 takes red to green. Needs RGB. A gray image stays as it is."""
     return on_images(adjust_hue_p, x, only, turns)
 
@@ -257,7 +257,9 @@ def _(image: Type, *scales_and_shifts: Term) -> list[Effect]:
     return checked(image, kernels.HSV(is_bgr=float(image.is_bgr), **given))
 
 
-def adjust_hsv(x: Any, *, scale: Any = (1, 1, 1), shift: Any = (0, 0, 0), only: Only = None) -> Any:
+def adjust_hsv(
+    x: Sample, *, scale: Numbers = (1, 1, 1), shift: Numbers = (0, 0, 0), only: Only = None
+) -> Sample:
     """Scale, then shift, the hue, saturation and value, which each run from 0 to 1.
 
     The hue wraps around, and the others are clipped. Gray pixels have no hue, and so stay gray.

@@ -13,8 +13,9 @@ from augkit.graph.lowering import Lowerer
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
 from augkit.graph.types import PEAKS, Type
+from augkit.ops.arguments import Number, Only, Sample
 from augkit.ops.dispatch import apply, type_of
-from augkit.ops.images import FLOAT_LIMIT, Only, need_colors
+from augkit.ops.images import FLOAT_LIMIT, need_colors
 from augkit.ops.numbers import require
 from augkit.ops.samples import map_images
 
@@ -85,7 +86,7 @@ def _(program: Lowerer, node: Node) -> int:
     return program.python(node, lambda call: call.compute(partial(_round_trip, decode=_with_libjpeg)))
 
 
-def jpeg(x: Any, *, quality: Any, only: Only = None) -> Any:
+def jpeg(x: Sample, *, quality: Number, only: Only = None) -> Sample:
     """Encode as a JPEG of `quality` 1 to 100 with 4:2:0 chroma, and decode again.
 
     Needs RGB or gray. The result has 256 levels, whatever the dtype. It always runs on the CPU.

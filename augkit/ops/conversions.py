@@ -1,7 +1,6 @@
 """Primitives that put images in a model's units, dtype and layout. `x` is an image or a sample."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,9 +12,9 @@ from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
 from augkit.graph.terms import Term
 from augkit.graph.types import PEAKS, Type
+from augkit.ops.arguments import Numbers, Only, Sample
 from augkit.ops.images import (
     FLOAT_LIMIT,
-    Only,
     checked,
     dtype_limits,
     fitted,
@@ -56,7 +55,9 @@ def _(image: Type, *means_and_stds: Term, max_value: float | None) -> list[Effec
     return checked(image, standardize) if max_value is None else [standardize]
 
 
-def normalize(x: Any, *, mean: Any, std: Any, max_value: float | None = None, only: Only = None) -> Any:
+def normalize(
+    x: Sample, *, mean: Numbers, std: Numbers, max_value: float | None = None, only: Only = None
+) -> Sample:
     """`(value / max_value - mean) / std`, as float32. No colour step can follow it.
 
     `mean` and `std` are one number each, or one per colour in RGB order, also for a BGR image. A gray image
@@ -97,7 +98,7 @@ def _(image: Type, *, dtype: str) -> list[Effect]:
     return checked(image, rescale, *rounding(image, dtype=dtype)) if dtype in PEAKS else [rescale]
 
 
-def to_dtype(x: Any, *, dtype: DTypeLike, scale: bool = True, only: Only = None) -> Any:
+def to_dtype(x: Sample, *, dtype: DTypeLike, scale: bool = True, only: Only = None) -> Sample:
     """Convert images to uint8, uint16, float32 or float16. Integers are rounded, and saturate.
 
     With `scale`, white stays white: 255 becomes 65535 or 1. Without, the numbers stay.
@@ -117,6 +118,6 @@ def _(image: Type) -> list[Effect]:
     return []
 
 
-def channels_first(x: Any, *, only: Only = None) -> Any:
+def channels_first(x: Sample, *, only: Only = None) -> Sample:
     """Lay images out as channels × height × width."""
     return on_images(channels_first_p, x, only)

@@ -15,6 +15,7 @@ from augkit.graph.lowering import Call, Lowerer
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import Primitive, primitive
 from augkit.graph.types import Type
+from augkit.ops.arguments import Number
 from augkit.ops.arrays import checked_shape
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.numbers import require, where
@@ -23,22 +24,22 @@ from augkit.tracing import Traced, current, next_counter
 Per = Literal["sample", "batch"]
 
 
-def coin_flip(p: Any = 0.5, *, shape: Any = None, per: Per = "sample") -> Any:
+def coin_flip(p: Number = 0.5, *, shape: Any = None, per: Per = "sample") -> Any:
     """True with probability `p`."""
     return _draw(coin_flip_p, per, p) if shape is None else _array(shape, per) < p
 
 
-def uniform(low: Any = 0.0, high: Any = 1.0, *, shape: Any = None, per: Per = "sample") -> Any:
+def uniform(low: Number = 0.0, high: Number = 1.0, *, shape: Any = None, per: Per = "sample") -> Any:
     """A float from `low` up to `high`."""
     return _draw(uniform_p, per, low, high) if shape is None else _array(shape, per) * (high - low) + low
 
 
-def normal(mean: Any = 0.0, std: Any = 1.0, *, shape: Any = None, per: Per = "sample") -> Any:
+def normal(mean: Number = 0.0, std: Number = 1.0, *, shape: Any = None, per: Per = "sample") -> Any:
     """A float from a normal distribution."""
     return _draw(normal_p, per, mean, std) if shape is None else _array(shape, per, normal=True) * std + mean
 
 
-def integers(low: Any, high: Any = None, *, shape: Any = None, per: Per = "sample") -> Any:
+def integers(low: Number, high: Number | None = None, *, shape: Any = None, per: Per = "sample") -> Any:
     """An int from `low` up to, but not including, `high`. With one bound, from 0 up to it."""
     low, high = (0, low) if high is None else (low, high)
     if shape is None:
@@ -47,7 +48,7 @@ def integers(low: Any, high: Any = None, *, shape: Any = None, per: Per = "sampl
     return apply(cast_p, _array(shape, per) * (high - low), dtype="int64") + low
 
 
-def beta(a: Any, b: Any, *, per: Per = "sample") -> Any:
+def beta(a: Number, b: Number, *, per: Per = "sample") -> Any:
     """A float from 0 to 1, from a beta distribution."""
     return _draw(beta_p, per, a, b)
 
@@ -114,7 +115,7 @@ def _counter(per: Per) -> Any:
     return 0 if current() is None else next_counter(per)
 
 
-def _draw(op: Primitive, per: Per, *parameters: Any) -> Any:
+def _draw(op: Primitive, per: Per, *parameters: Number) -> Any:
     return apply(op, _counter(per), *parameters, per=per)
 
 

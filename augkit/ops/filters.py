@@ -5,7 +5,7 @@ nearest pixel) or "constant" (zeros). The blurs and `convolve` also work on norm
 Alpha stays as it is.
 """
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
 from augkit.graph.terms import Term
 from augkit.graph.types import Type
-from augkit.ops.images import Only, bounds, checked, dtype_limits, need_colors, need_image, on_images
+from augkit.ops.arguments import Matrix, Number, Only, Sample
+from augkit.ops.images import bounds, checked, dtype_limits, need_colors, need_image, on_images
 from augkit.ops.numbers import require
 from augkit.plan import kernels
 from augkit.plan.kernels import Effect
@@ -59,12 +60,12 @@ def _bell(sigma: Term, kernel_size: Term) -> tuple[Term, Term]:
     return radius, (sigma * sigma * 2) ** -1.0
 
 
-def _require_odd(kernel_size: Any, largest: int) -> None:
+def _require_odd(kernel_size: Number, largest: int) -> None:
     fits = (kernel_size % 2 == 1) & (kernel_size >= 1) & (kernel_size <= largest)
     require(fits, f"kernel_size must be an odd number from 1 to {largest}, not {{}}", kernel_size)
 
 
-def _gaussian(sigma: Any, kernel_size: Any) -> tuple[Any, Any]:
+def _gaussian(sigma: Number, kernel_size: Number | None) -> tuple[Number, Number]:
     require(sigma >= 0, "sigma must be 0 or more, not {}", sigma)
     if kernel_size is None:
         largest = MAX_KERNEL_SIZE // 8
@@ -86,8 +87,8 @@ def _(image: Type, sigma: Term, kernel_size: Term, *, border: str) -> list[Effec
 
 
 def gaussian_blur(
-    x: Any, *, sigma: Any, kernel_size: Any = None, border: str = "reflect", only: Only = None
-) -> Any:
+    x: Sample, *, sigma: Number, kernel_size: Number | None = None, border: str = "reflect", only: Only = None
+) -> Sample:
     """Blur with a Gaussian whose deviation is `sigma` pixels.
 
     It is cut off at an odd `kernel_size`, or at four deviations from its centre if that is nearer.
@@ -106,7 +107,7 @@ def _(image: Type, kernel_size: Term, *, border: str) -> list[Effect]:
     return [_blur(image, border, kernel_size // 2, 0)]
 
 
-def box_blur(x: Any, *, kernel_size: Any, border: str = "reflect", only: Only = None) -> Any:
+def box_blur(x: Sample, *, kernel_size: Number, border: str = "reflect", only: Only = None) -> Sample:
     """The mean of a square with an odd side."""
     _require_odd(kernel_size, MAX_KERNEL_SIZE)
     return on_images(box_blur_p, x, only, kernel_size, border=border)
@@ -122,7 +123,7 @@ def _(image: Type, kernel_size: Term) -> list[Effect]:
     return [kernels.MEDIAN(colors=image.colors, radius=kernel_size // 2)]
 
 
-def median_blur(x: Any, *, kernel_size: Any, only: Only = None) -> Any:
+def median_blur(x: Sample, *, kernel_size: Number, only: Only = None) -> Sample:
     """The median of a square with an odd side of at most 15, for each colour. The edge is repeated."""
     _require_odd(kernel_size, MAX_MEDIAN_SIZE)
     return on_images(median_blur_p, x, only, kernel_size)
@@ -144,15 +145,13 @@ def _(image: Type, kernel: Term, *, border: str) -> list[Effect]:
     return [kernels.CONVOLVE(kernel, colors=image.colors, border=FilterBorder[border.upper()].value)]
 
 
-def convolve(x: Any, *, kernel: Any, border: str = "reflect", only: Only = None) -> Any:
+def convolve(x: Sample, *, kernel: Matrix, border: str = "reflect", only: Only = None) -> Sample:
     """The sum of each pixel's neighbours, weighted by the matrix `kernel`, as OpenCV's `filter2D` gives it.
 
     The kernel is not mirrored, and its centre is at (height // 2, width // 2). Zero weights cost nothing.
     Floats are not clipped.
     """
-    weights = (
-        np.asarray(kernel, np.float32) if isinstance(kernel, list | tuple) else kernel.astype(np.float32)
-    )
+    weights = np.asarray(kernel, np.float32) if isinstance(kernel, Sequence) else kernel.astype(np.float32)
     return on_images(convolve_p, x, only, weights, border=border)
 
 
@@ -167,7 +166,7 @@ def _(image: Type, factor: Term) -> list[Effect]:
     return checked(image, _blur(image, "keep", 1, 0, (factor - 1) * (9 / 13)))
 
 
-def adjust_sharpness(x: Any, *, factor: Any, only: Only = None) -> Any:
+def adjust_sharpness(x: Sample, *, factor: Number, only: Only = None) -> Sample:
     """Pillow's `Sharpness`: 0 smooths, 1 changes nothing and 2 sharpens. The outermost pixels stay."""
     return on_images(adjust_sharpness_p, x, only, factor)
 
@@ -183,7 +182,13 @@ def _(image: Type, sigma: Term, kernel_size: Term, amount: Term, threshold: Term
 
 
 def unsharp_mask(
-    x: Any, *, sigma: Any, amount: Any, threshold: Any = 0.0, kernel_size: Any = None, only: Only = None
-) -> Any:
+    x: Sample,
+    *,
+    sigma: Number,
+    amount: Number,
+    threshold: Number = 0.0,
+    kernel_size: Number | None = None,
+    only: Only = None,
+) -> Sample:
     """Add `amount` times the difference from a Gaussian blur, where it is at least `threshold` of white."""
     return on_images(unsharp_mask_p, x, only, *_gaussian(sigma, kernel_size), amount, threshold)

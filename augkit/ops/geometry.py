@@ -18,6 +18,7 @@ from augkit.graph.lowering import Lowerer
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
 from augkit.graph.types import Type
+from augkit.ops.arguments import Array, Matrix, Number, Numbers, Sample
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.frames import after_move_p
 from augkit.ops.moving import moves, need_movable, need_resampling, static_size
@@ -46,7 +47,7 @@ def flip_p(x: Node, horizontal: Node, vertical: Node) -> Type:
 flip_p.lowers(moves(Op.FLIP, 3))
 
 
-def flip(x: Any, *, horizontal: Any = False, vertical: Any = False) -> Any:
+def flip(x: Sample, *, horizontal: Number = False, vertical: Number = False) -> Sample:
     """Mirror left to right, top to bottom, or both."""
     return _move(x, lambda value: apply(flip_p, value, horizontal, vertical))
 
@@ -59,7 +60,7 @@ def transpose_p(x: Node) -> Type:
 transpose_p.lowers(moves(Op.TRANSPOSE, 1))
 
 
-def transpose(x: Any) -> Any:
+def transpose(x: Sample) -> Sample:
     """Swap rows and columns."""
     return _move(x, lambda value: apply(transpose_p, value))
 
@@ -74,7 +75,7 @@ def resize_p(x: Node, height: Node, width: Node, *, interpolation: str, antialia
 resize_p.lowers(moves(Op.RESIZE, 3))
 
 
-def resize(x: Any, *, size: Any, interpolation: str = "bilinear", antialias: bool = True) -> Any:
+def resize(x: Sample, *, size: Numbers, interpolation: str = "bilinear", antialias: bool = True) -> Sample:
     """Stretch to `size`, which is `(height, width)`. Masks always take the nearest pixel."""
     if _is_one_number(size):
         raise TraceError(
@@ -94,7 +95,7 @@ def crop_p(x: Node, top: Node, left: Node, height: Node, width: Node) -> Type:
 crop_p.lowers(moves(Op.CROP, 5))
 
 
-def crop(x: Any, *, top: Any, left: Any, size: Any) -> Any:
+def crop(x: Sample, *, top: Number, left: Number, size: Numbers) -> Sample:
     """Cut out a rectangle, which must lie in the frame. Objects outside it leave the sample."""
     numbers = (_whole(top), _whole(left), *_size(size))
     return _move(x, lambda value: apply(crop_p, value, *numbers), cuts=True)
@@ -115,15 +116,15 @@ pad_p.lowers(moves(Op.PAD, 5))
 
 
 def pad(
-    x: Any,
+    x: Sample,
     *,
-    top: Any = 0,
-    bottom: Any = 0,
-    left: Any = 0,
-    right: Any = 0,
-    fill: Any = 0,
+    top: Number = 0,
+    bottom: Number = 0,
+    left: Number = 0,
+    right: Number = 0,
+    fill: Numbers = 0,
     border: str = "constant",
-) -> Any:
+) -> Sample:
     """Add pixels on each side."""
     sides = [_whole(side) for side in (top, bottom, left, right)]
     return _move(x, lambda value: apply(pad_p, value, *sides, *_fill(value, fill), **_border(value, border)))
@@ -145,15 +146,15 @@ warp_p.lowers(moves(Op.WARP, 12))
 
 
 def warp(
-    x: Any,
+    x: Sample,
     *,
-    matrix: Any,
-    size: Any = None,
+    matrix: Matrix,
+    size: Numbers | None = None,
     interpolation: str = "bilinear",
-    fill: Any = 0,
+    fill: Numbers = 0,
     border: str = "constant",
     antialias: bool = True,
-) -> Any:
+) -> Sample:
     """Move each point (x, y, 1) by a 3×3 matrix, from input to output. `size` defaults to the input's.
 
     Two rows are enough for an affine matrix. Objects that end up outside leave the sample.
@@ -188,8 +189,8 @@ displace_p.lowers(moves(Op.DISPLACE, 2))
 
 
 def displace(
-    x: Any, *, offsets: Any, interpolation: str = "bilinear", fill: Any = 0, border: str = "constant"
-) -> Any:
+    x: Sample, *, offsets: Array, interpolation: str = "bilinear", fill: Numbers = 0, border: str = "constant"
+) -> Sample:
     """Bend the picture: the output at a point p is the input at p + offset(p). Points and boxes follow.
 
     `offsets` is a grid of rows × columns × (dx, dy) in pixels, at least 2×2. Its corner nodes sit on the
@@ -225,7 +226,9 @@ def _(program: Lowerer, node: Node) -> int:
     return program.emit(node, Op.PASTE, args)
 
 
-def paste(x: Any, patch: Any, *, top: Any = 0, left: Any = 0, mask: Any = None) -> Any:
+def paste(
+    x: Sample, patch: Sample, *, top: Number = 0, left: Number = 0, mask: Array | None = None
+) -> Sample:
     """Put the pixels of `patch` on `x`. Both are single values of one kind; what sticks out is cut off.
 
     `mask` is of the patch's height and width, and only pixels where it is not 0 are pasted.
@@ -251,12 +254,12 @@ def _elements(value: Any) -> list[Any]:
     return [value[row] for row in range(shape[0])]
 
 
-def _whole(number: Any) -> Any:
+def _whole(number: Number) -> Any:
     return number if "int" in type_of(number).dtype else apply(round_p, number)
 
 
-def _size(size: Any) -> tuple[Any, Any]:
-    sizes = [size, size] if _is_one_number(size) else _elements(size)
+def _size(size: Numbers) -> tuple[Any, Any]:
+    sizes: list[Any] = [size, size] if _is_one_number(size) else _elements(size)
     if len(sizes) != 2:
         raise TraceError(f"a size is (height, width) or one number, not {len(sizes)} numbers")
     return _whole(sizes[0]), _whole(sizes[1])
@@ -268,10 +271,10 @@ def _border(value: Any, border: str) -> dict[str, str]:
     return {"border": "constant" if type_of(value).has_planes else border}
 
 
-def _fill(value: Any, fill: Any) -> list[Any]:
+def _fill(value: Any, fill: Numbers) -> list[Any]:
     if not (kind := type_of(value)).is_image:
         return []
-    values = [fill] if _is_one_number(fill) else _elements(fill)
+    values: list[Any] = [fill] if _is_one_number(fill) else _elements(fill)
     if len(values) == 3 and kind.channels == 1:
         return [sum(values) / 3]  # so that a recipe's colour serves gray images too
     return [*values, 0] if len(values) == 3 and kind.channels == 4 else values

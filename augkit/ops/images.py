@@ -10,12 +10,12 @@ from augkit.graph.nodes import Node
 from augkit.graph.primitive import Primitive
 from augkit.graph.terms import Term
 from augkit.graph.types import PEAKS, Type
+from augkit.ops.arguments import Only, Sample
 from augkit.ops.dispatch import apply
 from augkit.ops.samples import map_images
 from augkit.plan import kernels
 from augkit.plan.kernels import Effect
 
-Only = Sequence[str | int] | None
 T = TypeVar("T")
 
 FLOAT_LIMIT = 2.0  # a float beyond it is in other units than 0 to 1. Below it, resampling may have overshot
@@ -25,7 +25,7 @@ UNBOUNDED = 3e38  # a clamp that no float32 picture reaches
 # Arguments
 
 
-def on_images(op: Primitive, x: Any, only: Only, *args: Any, **attrs: Any) -> Any:
+def on_images(op: Primitive, x: Sample, only: Only, *args: Any, **attrs: Any) -> Sample:
     return map_images(x, lambda image: apply(op, image, *args, **attrs), only)
 
 

@@ -1,6 +1,6 @@
 """Ops that measure masks, and make them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from augkit.graph.lowering import Lowerer
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
 from augkit.graph.types import FLOAT, Type
+from augkit.ops.arguments import Array, Number
 from augkit.ops.dispatch import apply
 from augkit.ops.samples import size
 
@@ -37,7 +38,7 @@ def _(node: Node, masks: np.ndarray) -> np.ndarray:
     return tight_corners(masks)
 
 
-def mask_corners(masks: Any) -> Any:
+def mask_corners(masks: Array) -> Any:
     """The tight box of each mask, as `box_corners` gives boxes. An empty mask's is all 0."""
     return apply(mask_corners_p, masks)
 
@@ -74,7 +75,7 @@ def _fill_ring(mask: np.ndarray, ring: np.ndarray) -> None:
     mask[top:bottom, left:right] |= np.bitwise_xor.accumulate(crossings, axis=1)[:, :-1]
 
 
-def rasterize(polygons: Any, *, frame: Any = None) -> Any:
+def rasterize(polygons: Array, *, frame: Any = None) -> Any:
     """One uint8 mask per object: 1 at each pixel whose centre is in one of its rings.
 
     `frame` is the image that the polygons lie on. With it, the masks' size is as static as the image's.
@@ -124,7 +125,9 @@ def _(program: Lowerer, node: Node) -> int:
     return program.python(node, lambda call: call.compute(partial(_largest_share, count=count_classes)))
 
 
-def class_share(mask: Any, *, top: Any, left: Any, size: Any, ignore: int | None = None) -> Any:
+def class_share(
+    mask: Array, *, top: Number, left: Number, size: Sequence[Number], ignore: int | None = None
+) -> Any:
     """The share of the most frequent value in a `(height, width)` window of a mask.
 
     Pixels that hold `ignore` do not count. If there are no others, the share is 1.

@@ -11,8 +11,8 @@ from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
 from augkit.graph.terms import Term
 from augkit.graph.types import Type
+from augkit.ops.arguments import Number, Numbers, Only, Sample
 from augkit.ops.images import (
-    Only,
     bounds,
     checked,
     dtype_limits,
@@ -48,15 +48,15 @@ def _(image: Type, seed: Term, mean: Term, std: Term, *, per_channel: bool, clip
 
 
 def gaussian_noise(
-    x: Any,
+    x: Sample,
     *,
-    seed: Any,
-    sigma: Any,
-    mean: Any = 0.0,
+    seed: Number,
+    sigma: Number,
+    mean: Number = 0.0,
     per_channel: bool = True,
     clip: bool = True,
     only: Only = None,
-) -> Any:
+) -> Sample:
     """Add normal noise. Without `per_channel`, a pixel's colours share one draw.
 
     `clip=False` lets floats leave the range from 0 to 1. Integers always saturate.
@@ -79,8 +79,8 @@ def _(image: Type, seed: Term, low: Term, high: Term, *, per_channel: bool) -> l
 
 
 def speckle_noise(
-    x: Any, *, seed: Any, low: Any, high: Any, per_channel: bool = True, only: Only = None
-) -> Any:
+    x: Sample, *, seed: Number, low: Number, high: Number, per_channel: bool = True, only: Only = None
+) -> Sample:
     """Multiply each value by a uniform draw. Without `per_channel`, a pixel's colours share one draw."""
     return on_images(speckle_noise_p, x, only, seed, low, high, per_channel=bool(per_channel))
 
@@ -97,7 +97,7 @@ def _(image: Type, seed: Term, scale: Term) -> list[Effect]:
     return checked(image, kernels.GAMMA(gamma=DISPLAY_GAMMA), count, kernels.GAMMA(gamma=1 / DISPLAY_GAMMA))
 
 
-def shot_noise(x: Any, *, seed: Any, scale: Any, only: Only = None) -> Any:
+def shot_noise(x: Sample, *, seed: Number, scale: Number, only: Only = None) -> Sample:
     """Poisson noise in linear light (gamma 2.2), where one photon is worth `scale` of white."""
     require(scale > 0, "scale must be above 0, not {}", scale)
     return on_images(shot_noise_p, x, only, seed, scale)
@@ -113,7 +113,7 @@ def _(image: Type, seed: Term, salt: Term, pepper: Term) -> list[Effect]:
     return checked(image, kernels.IMPULSE_NOISE(seed=seed, salt=salt, pepper=pepper))
 
 
-def salt_and_pepper(x: Any, *, seed: Any, salt: Any, pepper: Any, only: Only = None) -> Any:
+def salt_and_pepper(x: Sample, *, seed: Number, salt: Number, pepper: Number, only: Only = None) -> Sample:
     """Make each pixel white with the chance `salt`, or else black with the chance `pepper`."""
     possible = (salt >= 0) & (pepper >= 0) & (salt + pepper <= 1 + 1e-9)
     require(possible, "salt and pepper are chances that add up to at most 1, not {} and {}", salt, pepper)
@@ -151,16 +151,16 @@ def _(image: Type, *numbers: Term, noise: bool) -> list[Effect]:
 
 
 def erase(
-    x: Any,
+    x: Sample,
     *,
-    top: Any,
-    left: Any,
-    size: Any,
-    fill: Any = 0,
-    seed: Any = None,
-    period: Any = 0,
+    top: Number,
+    left: Number,
+    size: Numbers,
+    fill: Numbers = 0,
+    seed: Number | None = None,
+    period: Numbers = 0,
     only: Only = None,
-) -> Any:
+) -> Sample:
     """Paint over a rectangle, in whole pixels. It may be empty, or reach outside the image.
 
     `fill` is a number or one per channel, in the image's own units and channel order. With `seed` it is

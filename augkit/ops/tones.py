@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
 
 from augkit.errors import TraceError
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
 from augkit.graph.terms import Term
 from augkit.graph.types import Type
+from augkit.ops.arguments import Number, Numbers, Only, Sample
 from augkit.ops.images import (
-    Only,
     checked,
     halves,
     listed,
@@ -38,7 +37,7 @@ def _(image: Type, gamma: Term) -> list[Effect]:
     return checked(image, kernels.GAMMA(gamma=gamma))
 
 
-def adjust_gamma(x: Any, *, gamma: Any, only: Only = None) -> Any:
+def adjust_gamma(x: Sample, *, gamma: Number, only: Only = None) -> Sample:
     """Raise each value, as a share of white, to the power `gamma`. Above 1 darkens."""
     require(gamma > 0, "gamma must be above 0, not {}", gamma)
     return on_images(adjust_gamma_p, x, only, gamma)
@@ -63,7 +62,7 @@ def _(image: Type, *lows_and_highs: Term) -> list[Effect]:
     return checked(image, cubic)
 
 
-def tone_curve(x: Any, *, low: Any, high: Any, only: Only = None) -> Any:
+def tone_curve(x: Sample, *, low: Numbers, high: Numbers, only: Only = None) -> Sample:
     """Map values through the cubic Bézier curve whose control values are 0, `low`, `high` and 1.
 
     Each is one number, or one per colour. 1/3 and 2/3 change nothing.
@@ -82,7 +81,7 @@ def _(image: Type, threshold: Term) -> list[Effect]:
     return checked(image, kernels.THRESHOLD(threshold=threshold * peak, addend=0, scale=-1, shift=peak))
 
 
-def solarize(x: Any, *, threshold: Any = 0.5, only: Only = None) -> Any:
+def solarize(x: Sample, *, threshold: Number = 0.5, only: Only = None) -> Sample:
     """Invert the values at or above `threshold`."""
     _require_share(threshold)
     return on_images(solarize_p, x, only, threshold)
@@ -101,13 +100,13 @@ def _(image: Type, amount: Term, threshold: Term) -> list[Effect]:
     )
 
 
-def solarize_add(x: Any, *, amount: Any, threshold: Any = 0.5, only: Only = None) -> Any:
+def solarize_add(x: Sample, *, amount: Number, threshold: Number = 0.5, only: Only = None) -> Sample:
     """Add `amount` to the values below `threshold`."""
     _require_share(threshold)
     return on_images(solarize_add_p, x, only, amount, threshold)
 
 
-def _require_share(threshold: Any) -> None:
+def _require_share(threshold: Number) -> None:
     # 256/255 is in common use, and means that nothing is inverted.
     require(threshold < 2, "threshold is a share of white, not {}: divide it by 255", threshold)
 
@@ -122,7 +121,7 @@ def _(image: Type, bits: Term) -> list[Effect]:
     return checked(image, kernels.POSTERIZE(bits=bits))
 
 
-def posterize(x: Any, *, bits: Any, only: Only = None) -> Any:
+def posterize(x: Sample, *, bits: Number, only: Only = None) -> Sample:
     """Keep the highest `bits` bits of each value, from 0 to 16. Floats are cut down to 2**bits levels."""
     require((bits >= 0) & (bits <= 16), "bits must be from 0 to 16, not {}", bits)
     return on_images(posterize_p, x, only, bits)
@@ -138,7 +137,7 @@ def _(image: Type) -> list[Effect]:
     return checked(image, kernels.STRETCH())
 
 
-def autocontrast(x: Any, *, only: Only = None) -> Any:
+def autocontrast(x: Sample, *, only: Only = None) -> Sample:
     """Stretch each colour so that it runs from black to white. A constant one stays as it is."""
     return on_images(autocontrast_p, x, only)
 
@@ -153,7 +152,7 @@ def _(image: Type) -> list[Effect]:
     return checked(image, kernels.LOOKUP(peak=image.peak))
 
 
-def equalize(x: Any, *, only: Only = None) -> Any:
+def equalize(x: Sample, *, only: Only = None) -> Sample:
     """Flatten each colour's histogram, as Pillow does. The result has 256 levels, whatever the dtype."""
     return on_images(equalize_p, x, only)
 
@@ -173,7 +172,7 @@ def _(image: Type, clip_limit: Term, *, grid: tuple[int, int]) -> list[Effect]:
     return checked(image, kernels.CLAHE(**tiles, peak=image.peak, colors=image.colors, weights=weights))
 
 
-def clahe(x: Any, *, clip_limit: Any, grid: int | Sequence[int] = 8, only: Only = None) -> Any:
+def clahe(x: Sample, *, clip_limit: Number, grid: int | Sequence[int] = 8, only: Only = None) -> Sample:
     """Equalize the luma in each of `grid` (rows, columns) tiles, and blend between them, as OpenCV does.
 
     No bin of a tile's histogram counts for more than `clip_limit` times the average. Each colour moves by as
