@@ -16,7 +16,7 @@ test: .venv/has-test
 	$(BIN)/pytest -n auto --dist loadfile --durations 10 $(ARGS)
 
 test-gpu: .venv/has-test
-	AUGKIT_TEST_GPU=1 $(BIN)/pytest tests/backends/cuda $(ARGS)
+	AUGKIT_TEST_GPU=1 $(BIN)/pytest tests/backends/cuda tests/reference $(ARGS)
 
 parity: .venv-peers/has-peers
 	$(PEERS)/pytest tests/parity $(ARGS)

@@ -76,7 +76,7 @@ class Type:
     @property
     def has_planes(self) -> bool:
         """A picture for each object."""
-        return self.is_pixels and self.is_per_object
+        return "objects" in self.leading and self.is_pixels
 
     @property
     def is_continuous(self) -> bool:

@@ -65,15 +65,16 @@ class _Tables(threading.local):
             ]
             builder[_ROOM] = [len(table) for table in self._tables]
             builder[_ADDRESSES] = [address_of(table) for table in self._tables]
-        used = zip(self._tables, builder[_USED].tolist(), strict=True)
-        return Plan(*(table[:count] for table, count in used)), bool(builder[_PENDING])
+        words = builder.tolist()
+        used = zip(self._tables, words[_USED], strict=True)
+        return Plan(*[table[:count] for table, count in used]), words[_PENDING] > 0
 
     def _fits(self, workspace: Workspace, targets: Sequence[Target]) -> bool:
         self._builder[_USED] = self._builder[_PENDING] = 0
-        return all(
-            fuse.call(workspace.address, self._address, address_of(links), len(links), *place)
-            for links, *place in targets
-        )
+        for links, *place in targets:
+            if not fuse.call(workspace.address, self._address, address_of(links), len(links), *place):
+                return False
+        return True
 
 
 def _least(table: np.ndarray) -> int:
