@@ -14,6 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 from augkit import fields as F
 from augkit.codecs import from_pil, is_encoded, open_encoded
 from augkit.errors import ConfigError, DataError
+from augkit.fields.carrying import carried_fields
 
 Color = tuple[int, int, int]
 Items = dict[Any, tuple[F.Field, Any]]
@@ -47,7 +48,7 @@ def draw(
     if not pictures:
         raise DataError("the sample has no image to draw. Declare one of its values as ak.Image().")
     canvas = _Canvas(pictures[0], _labels(by_key), classes)
-    count = next((int(value) for field, value in items if isinstance(field, F.Count)), None)
+    count = next((int(value.item()) for field, value in items if isinstance(field, F.Count)), None)
     for field, value in sorted(items, key=lambda item: item[0].layer):
         field.draw(canvas, value[:count] if "objects" in field.leading_axes(value.ndim) else value)
     canvas.write_captions()
@@ -171,6 +172,7 @@ def _items(sample: Any, fields: Mapping[Any, F.Field] | Sequence[F.Field] | None
     """The values that have a field, decoded and on the host."""
     declared: dict[Any, F.Field]
     declared = dict(fields) if isinstance(fields, Mapping) else dict(enumerate(fields or ()))
+    declared = {**carried_fields([sample], {}), **declared}
     if not isinstance(sample, Mapping):
         sample = dict(enumerate(sample if isinstance(sample, tuple | list) else [sample]))
         declared = declared or {0: F.Image()}

@@ -9,8 +9,10 @@ ON_DEVICE = 1 << 62
 
 
 def is_on_device(value: object) -> bool:
-    """torch's tensors have the array interface wherever they are, and say where that is."""
-    return hasattr(type(value), "__cuda_array_interface__") and getattr(value, "is_cuda", True)
+    """The classes of torch and JAX have the array interface, and an array on the host refuses to give it."""
+    if not hasattr(type(value), "__cuda_array_interface__"):
+        return False
+    return value.is_cuda if hasattr(value, "is_cuda") else hasattr(value, "__cuda_array_interface__")
 
 
 def device_address(array: Any) -> int:

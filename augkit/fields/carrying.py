@@ -1,9 +1,15 @@
 """Samples that say what their own values are."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from augkit.errors import ConfigError
 from augkit.fields.base import Field
+from augkit.fields.forms import Key
+from augkit.fields.inference import DEFAULT_FIELDS
+from augkit.fields.plain import Value
+
+_NONE: Mapping[str, Field] = {}
 
 
 class FieldedSample(dict[str, Any]):
@@ -28,3 +34,32 @@ class FieldedSample(dict[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (dict(self), self.fields)
+
+
+def carried_fields(samples: Sequence[Any], declared: Mapping[Key, Field]) -> Mapping[Any, Field]:
+    """The fields that the samples of one batch carry. Where nothing is `declared`, they must agree."""
+    if FieldedSample not in set(map(type, samples)):
+        return {}
+    tables = [sample.fields if type(sample) is FieldedSample else _NONE for sample in samples]
+    first = tables[0]
+    if all(table is first for table in tables):
+        return first
+    keys = {key for table in tables for key in table if key in samples[0] and key not in declared}
+    return {key: _common(key, tables) for key in keys}
+
+
+def _common(key: str, tables: Sequence[Mapping[str, Field]]) -> Field:
+    """Sources may differ in the sizes and dtypes that they declare, but not in what their values mean."""
+    found = [table.get(key) or DEFAULT_FIELDS.get(key) or Value() for table in tables]
+    distinct = {field.replace(dtype=None, shape=None): field for field in dict.fromkeys(found)}
+    if len(distinct) > 1:
+        raise ConfigError(
+            f"the samples of one batch disagree on what {key!r} is: {' and '.join(map(repr, distinct))}. "
+            "Open their sources alike, or say which holds for all with Pipeline(fields=...)."
+        )
+    return found[0] if len(set(found)) == 1 else next(iter(distinct))
+
+
+def like(sample: Any, values: dict[Any, Any]) -> dict[Any, Any]:
+    """New values for a sample, with the fields that it carries."""
+    return FieldedSample(values, sample.fields) if isinstance(sample, FieldedSample) else values

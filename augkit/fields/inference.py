@@ -70,6 +70,8 @@ def infer_field(form: str, key: Key, value: object, declared: Mapping[Key, Field
         return declared[key]
     if form == "dict":
         if field := DEFAULT_FIELDS.get(str(key)):
+            if isinstance(field, Label) and isinstance(value, os.PathLike | FileValue):
+                return Mask()  # a file is no class
             return Label() if isinstance(field, PerObject) and is_scalar(value) else field
     elif key == 0 and (form == "bare" or is_encoded(value) or is_pil(value) or getattr(value, "ndim", 0) > 1):
         return declared.get("image", Image())

@@ -32,7 +32,7 @@ class Count(Field):
     ignores_moves = True
 
     def expected(self, dtype: str, shape: Shape) -> str | None:
-        return None if not shape and "int" in dtype else "one integer"
+        return None if shape in ((), (1,)) and "int" in dtype else "one integer"
 
 
 class Label(Field):

@@ -65,7 +65,13 @@ def is_mirror(matrix: np.ndarray | None) -> bool:
 def in_dtype(coordinates: np.ndarray, dtype: str) -> np.ndarray:
     if np.dtype(dtype).kind == "f":
         return coordinates.astype(dtype)
-    return np.clip(np.rint(coordinates), np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+    whole, limits = np.rint(coordinates), np.iinfo(dtype)
+    if (beyond := (whole < limits.min) | (whole > limits.max)).any():
+        raise DataError(
+            f"a coordinate has moved to {whole[beyond][0]:g}, which {dtype} cannot hold. "
+            "Declare the field with dtype='float32'."
+        )
+    return whole.astype(dtype)
 
 
 class Points(Field):
@@ -189,10 +195,14 @@ class Keypoints(Points):
         return value[..., order, :]
 
     def read(self, located: Located, size: np.ndarray, dtype: str) -> np.ndarray:
-        """A point that has left a frame gets the visibility 0."""
-        return super().read(
-            located._replace(value=np.where(located.shown[..., None], located.value, 0)), size, dtype
-        )
+        """A point that has left a frame gets the visibility 0, and then need not fit an integer dtype."""
+        value = np.where(located.shown[..., None], located.value, 0)
+        result = super().read(located._replace(value=value), size, "float64")
+        if result.shape[-1] == 3 and np.dtype(dtype).kind != "f":
+            result = np.where(
+                result[..., 2:] > 0, result, result.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+            )
+        return in_dtype(result, dtype)
 
     def mixes(self, rank: int) -> tuple[Mixing, ...]:
         return ANY_MIXING if self.leading_axes(rank) else ()

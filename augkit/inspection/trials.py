@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from augkit.errors import DataError
 from augkit.fields import Count, Field, Value, declarations
 from augkit.fields.forms import Key, items_of
@@ -119,7 +121,7 @@ def output_fields(graph: Graph) -> dict[Key, Field]:
 def object_count(row: Mapping[Key, Any], types: Mapping[Key, Type]) -> int | None:
     """None if the sample has no per-object values. A Count leaves out the rows that `pad_objects` adds."""
     lengths = [len(row[key]) for key, kind in types.items() if kind.is_per_object]
-    counts = [int(row[key]) for key, kind in types.items() if isinstance(kind.field, Count)]
+    counts = [np.ravel(row[key]).item() for key, kind in types.items() if isinstance(kind.field, Count)]
     return min(lengths[:1] + counts) if lengths else None
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from augkit import codecs
 from augkit.errors import DataError
 from augkit.fields import Field, declarations
+from augkit.fields.carrying import carried_fields, like
 from augkit.fields.forms import form_of, in_form, items_of
 from augkit.fields.inference import infer_field, is_decodable, is_pil
 from augkit.loader.readers import Fields, Reader
@@ -66,13 +67,14 @@ class MemoryCache:
 
     def _decoded(self, sample: Any) -> Any:
         form, items = form_of(sample), items_of(sample)
+        declared = {**carried_fields([sample], {}), **self._declared}
         for key, value in items.items():
             try:
-                items[key] = _decode(value, infer_field(form, key, value, self._declared))
+                items[key] = _decode(value, infer_field(form, key, value, declared))
             except DataError as error:
                 error.field = None if form == "bare" else key
                 raise
-        return in_form(items, form)
+        return in_form(like(sample, items), form)
 
 
 def _decode(value: Any, field: Field | None) -> Any:

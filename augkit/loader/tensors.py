@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from augkit.fields.carrying import like
+
 _PLAIN = frozenset({bool, int, float, str, bytes, type(None)})
 
 
@@ -37,7 +39,7 @@ def as_numpy(value: Any, copy: bool = False) -> Any:
     if isinstance(value, np.ndarray):
         return value.copy() if copy else value
     if isinstance(value, Mapping):
-        return {key: as_numpy(item, copy) for key, item in value.items()}
+        return like(value, {key: as_numpy(item, copy) for key, item in value.items()})
     if isinstance(value, tuple | list):
         items = [as_numpy(item, copy) for item in value]
         return items if isinstance(value, list) else tuple(items)

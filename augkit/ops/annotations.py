@@ -171,9 +171,11 @@ def mix_labels(
 ) -> Any:
     """The sum of the labels as float32 weights over the classes, each times its share.
 
-    A label is a class's number below `num_classes`, or weights already. The share `smoothing` of the
-    result is spread evenly over all classes.
+    A label is a class's number below `num_classes`, alone or as the one integer of an array, or else it is
+    weights already. The share `smoothing` of the result is spread evenly over all classes.
     """
+    if num_classes != 1:
+        labels = [x[0] if type_of(x).shape == (1,) and "int" in type_of(x).dtype else x for x in labels]
     pairs = [value for pair in zip(shares, labels, strict=True) for value in pair]
     return apply(mix_labels_p, smoothing, *pairs, num_classes=num_classes)
 

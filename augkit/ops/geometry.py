@@ -17,11 +17,12 @@ from augkit.graph.builtins.numbers import round_p
 from augkit.graph.lowering import Lowerer
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
-from augkit.graph.types import Type
+from augkit.graph.types import PEAKS, Type
 from augkit.ops.arguments import Array, Matrix, Number, Numbers, Sample
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.frames import after_move_p
 from augkit.ops.moving import moves, need_movable, need_resampling, static_size
+from augkit.ops.numbers import require
 from augkit.ops.objects import settled
 from augkit.ops.samples import (
     Items,
@@ -275,6 +276,9 @@ def _fill(value: Any, fill: Numbers) -> list[Any]:
     if not (kind := type_of(value)).is_image:
         return []
     values: list[Any] = [fill] if _is_one_number(fill) else _elements(fill)
+    for number in values if kind.dtype in PEAKS else ():
+        fits = (number == 0) | ((number >= 1) & (number <= kind.peak))
+        require(fits, f"fill is {{}}, but a {kind.dtype} image takes levels from 0 to {kind.peak:g}", number)
     if len(values) == 3 and kind.channels == 1:
         return [sum(values) / 3]  # so that a recipe's colour serves gray images too
     return [*values, 0] if len(values) == 3 and kind.channels == 4 else values

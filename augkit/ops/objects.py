@@ -7,7 +7,7 @@ import numpy as np
 
 from augkit import fields
 from augkit.errors import TraceError
-from augkit.graph.builtins.arrays import cast_p, declare_p
+from augkit.graph.builtins.arrays import cast_p, declare_p, stack_p
 from augkit.graph.builtins.control import need_numbers
 from augkit.graph.builtins.indexing import index_p
 from augkit.graph.lowering import Lowerer
@@ -125,7 +125,8 @@ def check_counts(items: Items) -> None:
     for first, value in list(objects.items())[:1]:
         for key in _count_keys(items):
             message = f"{_quoted(key)} is {{}}, but {_quoted(first)} has {{}} rows; remove any padding rows"
-            require(items[key] == value.shape[0], message, items[key], value.shape[0])
+            count = items[key][0] if type_of(items[key]).shape else items[key]
+            require(count == value.shape[0], message, count, value.shape[0])
 
 
 def _check_rows(objects: Items) -> None:
@@ -162,7 +163,9 @@ def _taken(items: Items, rows: Any, count: Any) -> Items:
 
 
 def _as_count(count: Any, before: Any) -> Any:
-    if isinstance(current(), TraceContext):
+    if type_of(before).shape:
+        count = apply(stack_p, count, axis=0)
+    if type_of(before).shape or isinstance(current(), TraceContext):
         return apply(declare_p, apply(cast_p, count, dtype=type_of(before).dtype), field=fields.Count())
     count = before.dtype.type(count) if isinstance(before, np.generic | np.ndarray) else count
     return count if current() is None else typed_number(count, fields.Count())

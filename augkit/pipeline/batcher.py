@@ -15,6 +15,7 @@ from augkit.engine.planning.workspace import Draws, Observer
 from augkit.engine.warmup import ready_backend
 from augkit.errors import ConfigError, DataError
 from augkit.fields import Field, declarations
+from augkit.fields.carrying import carried_fields
 from augkit.fields.forms import Key, in_form, items_of
 from augkit.graph.builtins.control import NEEDS_BATCH
 from augkit.graph.graph import Graph
@@ -27,7 +28,7 @@ _WIDEST = (np.bool_, np.int64, np.uint64, np.float64)
 
 
 class Batcher:
-    """Any number of threads may call it at once. `fields` are the source's; the pipeline's win."""
+    """Any number of threads may call it at once. The pipeline's fields win over all others."""
 
     def __init__(
         self,
@@ -41,7 +42,9 @@ class Batcher:
         self._declared = declarations(fields) | dict(setup.recipe.declared)
         self._backend = ready_backend(setup.placement)
         self._executors: dict[Graph, Executor] = {}
-        self._last: Executor | None = None
+        self._last: tuple[Executor, Mapping[Key, Field]] | None = (
+            None  # and the fields that its samples carried
+        )
 
     def __call__(
         self, samples: Sequence[Any], indices: Sequence[int], epoch: int, observer: Observer | None = None
@@ -62,53 +65,66 @@ class Batcher:
     def plan(self, sample: Any, index: int, epoch: int, observer: Observer) -> None:
         """Show the observer how the graph plans one sample, in whichever mode the pipeline is."""
         form, columns = columns_of([sample])
-        typed = typed_columns(form, columns, self._declared, {})
+        typed = typed_columns(form, columns, {**carried_fields([sample], {}), **self._declared}, {})
         self._executor(form, typed).plan(values_of(typed), Draws(self._setup.key, epoch, [index]), observer)
 
     def signature(self, example: Any) -> tuple[str, dict[Key, Column]]:
         """The form and the columns of the batches that samples like this one give."""
         form, columns = columns_of([example])
-        executor = self._executor(form, self._typed(form, columns))
+        carried = carried_fields([example], {})
+        executor = self._executor(form, self._typed(form, columns, carried))
+        self._last = executor, carried
         return executor.graph.output_form, executor.collator.columns
 
     def graph(self, example: Any) -> Graph:
         form, columns = columns_of([example])
-        return self._setup.graphs(form, types_of(self._typed(form, columns)))
+        return self._setup.graphs(form, types_of(self._typed(form, columns, carried_fields([example], {}))))
 
     def _batch(self, samples: Sequence[Any], draws: Draws, observer: Observer | None) -> Any:
         form, columns = columns_of(samples)
+        carried = carried_fields(samples, self._declared)
         if self._setup.mode == "eager":
-            outputs, form = self._eagerly(form, columns, draws)
+            outputs, form = self._eagerly(form, self._typed(form, columns, carried), draws)
         else:
-            outputs, form = self._through_graph(form, columns, draws, observer)
+            outputs, form = self._through_graph(form, columns, carried, draws, observer)
         if self._collate == SINGLE:
             _use_python_numbers(outputs, columns)
         return in_form(outputs, form)
 
     def _through_graph(
-        self, form: str, columns: dict[Key, list[Any]], draws: Draws, observer: Observer | None
+        self,
+        form: str,
+        columns: dict[Key, list[Any]],
+        carried: Mapping[Key, Field],
+        draws: Draws,
+        observer: Observer | None,
     ) -> tuple[dict[Key, Any], str]:
         """Most batches are like the last one, and then need no look at each value from Python."""
-        executor, outputs = self._last, None
-        if executor and executor.graph.input_form == form and executor.graph.inputs.keys() == columns.keys():
-            outputs = executor(columns, draws, vetted=False, observer=observer)
-        if executor is None or outputs is None:
-            typed = self._typed(form, columns)
-            executor = self._executor(form, typed)
-            outputs = executor(values_of(typed), draws, vetted=True, observer=observer)
+        if self._last:
+            executor, carried_before = self._last
+            same_keys = executor.graph.input_form == form and executor.graph.inputs.keys() == columns.keys()
+            if same_keys and carried == carried_before:
+                outputs = executor(columns, draws, vetted=False, observer=observer)
+                if outputs is not None:
+                    return outputs, executor.graph.output_form
+        typed = self._typed(form, columns, carried)
+        executor = self._executor(form, typed)
+        self._last = executor, carried
+        outputs = executor(values_of(typed), draws, vetted=True, observer=observer)
         assert outputs is not None
         return outputs, executor.graph.output_form
 
-    def _eagerly(self, form: str, columns: dict[Key, list[Any]], draws: Draws) -> tuple[dict[Key, Any], str]:
-        typed, batched = self._typed(form, columns), self._collate != SINGLE
+    def _eagerly(self, form: str, typed: TypedColumns, draws: Draws) -> tuple[dict[Key, Any], str]:
+        batched = self._collate != SINGLE
         form, outputs, types = run_eagerly(self._setup, form, typed, draws, batched=batched)
         collator = Collator(types, form, self._collate, self._channels_first)
         return collate_concretes(outputs, types, collator, draws, self._backend), form
 
-    def _typed(self, form: str, columns: dict[Key, list[Any]]) -> TypedColumns:
-        earlier = {key: node.type for key, node in self._last.graph.inputs.items()} if self._last else {}
+    def _typed(self, form: str, columns: dict[Key, list[Any]], carried: Mapping[Key, Field]) -> TypedColumns:
+        inputs = self._last[0].graph.inputs if self._last else {}
+        earlier = {key: node.type for key, node in inputs.items()}
         device = None if self._setup.mode == "eager" else self._backend.device
-        return typed_columns(form, columns, self._declared, earlier, device)
+        return typed_columns(form, columns, {**carried, **self._declared}, earlier, device)
 
     def _executor(self, form: str, typed: TypedColumns) -> Executor:
         graph = self._setup.graphs(form, types_of(typed))
@@ -116,7 +132,6 @@ class Batcher:
             self._executors[graph] = Executor(graph, self._backend, self._collate, self._channels_first)
         if self._executors[graph].program.needs_batch and self._collate == SINGLE:
             raise ConfigError(NEEDS_BATCH)
-        self._last = self._executors[graph]
         return self._executors[graph]
 
 

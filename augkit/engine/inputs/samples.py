@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from augkit import codecs, fields
 from augkit.backends.interface import Device
 from augkit.backends.memory import contiguous, is_on_device, to_host
+from augkit.engine.inputs.lookalikes import check_rows, is_label_map, undeclared
 from augkit.errors import ConfigError, DataError, TraceError
 from augkit.fields import Field
 from augkit.fields.forms import Key, form_of, items_of
@@ -65,17 +66,32 @@ def typed_columns(
         raise ConfigError(
             f"fields is a list of {max(positions) + 1}, but the sample is a {form} of {len(columns)}."
         )
-    result = {}
-    for key, values in columns.items():
+    found = {key: infer_field(form, key, values[0], declared) for key, values in columns.items()}
+    result: TypedColumns = {}
+    size = None  # of the first sample's first image, by which the other values are judged
+    for key in sorted(columns, key=lambda key: not isinstance(found[key], fields.Image)):
+        field, values = found[key], columns[key]
         try:
-            field = infer_field(form, key, values[0], declared) or _undeclared(form, key, values[0])
+            if field is None:
+                raise undeclared(form, key, values[0])
+            if (
+                size
+                and isinstance(field, fields.Label)
+                and key not in declared
+                and is_label_map(values[0], size)
+            ):
+                field = fields.Mask()
             if any(map(is_on_device, values)):
                 values = [placed(value, field, device) for value in values]
-            result[key] = _typed_column(values, field, earlier.get(key))
+            kind, values = result[key] = _typed_column(values, field, earlier.get(key))
+            if size and isinstance(field, fields.PerObject):
+                check_rows(values[0], size)
         except DataError as error:
             error.field, error.position = None if form == "bare" else key, error.position or 0
             raise
-    return result
+        if size is None and kind.is_image:
+            size = values[0].shape[:2]
+    return {key: result[key] for key in columns}
 
 
 def types_of(typed: TypedColumns) -> dict[Key, Type]:
@@ -91,15 +107,6 @@ def placed(value: Any, field: Field | None, device: Device | None) -> Any:
     if device and isinstance(field, fields.Grid) and is_on_device(value):
         return device.adopt(value)
     return to_host(value)
-
-
-def _undeclared(form: str, key: Key, value: Any) -> NoReturn:
-    guess = "ak.Boxes()" if "box" in str(key) else "ak.Mask()" if "mask" in str(key) else "ak.PerObject()"
-    example = f"fields={{{key!r}: {guess}}}" if form == "dict" else f"fields=[ak.Image(), {guess}, ...]"
-    raise DataError(
-        f"it is a {type(value).__name__} with no declaration, so it could fall out of step with the image. "
-        f"Say what it is, as in Pipeline(..., {example}), or declare ak.Value() to pass it through."
-    )
 
 
 def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tuple[Type, list[Any]]:
@@ -122,7 +129,7 @@ def _typed_column(values: list[Any], field: Field, earlier: Type | None) -> tupl
         except DataError:
             order = _usual_first([_sort_of(converted[position], field) for position in telling])
             kind = _common_type(converted, [telling[place] for place in order], field)
-    elif earlier is not None and type(earlier.field) is type(field):
+    elif earlier is not None and earlier.field == field.replace(dtype=None, shape=None):
         kind = earlier
     elif converted[0].shape != (0,) or (
         isinstance(values[0], np.ndarray)
@@ -206,7 +213,9 @@ def _check_pixels(shape: tuple[int, ...], field: Field) -> None:
         raise DataError(f"it has no pixels: its shape is {shape}")
     if isinstance(field, fields.Image) and len(shape) == 3 and field.shape is None:
         first, height, last = shape
-        if height > 4 and ((first == 3 and last > 4) or (first in (1, 4) and last > 16)):
+        is_photo = (first == 3 and last > 4) or (first in (1, 4) and last > 16)
+        has_bands = last > 16 and 4 * first <= min(height, last)
+        if height > 4 and (is_photo or has_bands):
             raise DataError(
                 f"its shape {shape} looks channels first, but images are height × width × channels. "
                 f"Transpose it, or if it has {last} channels, declare ak.Image(shape=(None, None, {last}))"

@@ -8,8 +8,10 @@ from augkit import fields
 from augkit.backends.memory import contiguous, to_host
 from augkit.engine.geometry.boxes import read_boxes, start_boxes
 from augkit.engine.geometry.points import read_points
+from augkit.engine.planning.problems import data_error
 from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.engine.running.render import store_pixels, stored_size
+from augkit.errors import DataError
 from augkit.fields.arguments import shapes_agree
 from augkit.graph.types import Type
 
@@ -22,10 +24,8 @@ def read(workspace: Workspace, index: int, rows: Rows, kind: Type, *, anywhere: 
         numbers = workspace.registers[rows.numbers, index].astype(kind.dtype)
         return numbers.tolist() if kind.is_number else list(numbers)
     ids = workspace.ids(index, rows)
-    if isinstance(kind.field, fields.Boxes):
-        return read_boxes(workspace, ids, kind)
     if isinstance(kind.field, fields.Points):
-        return [read_points(workspace, link, kind.field, kind.dtype) for link in ids.tolist()]
+        return _read_points(workspace, index, rows, kind.field, kind)
     if kind.is_pixels:
         store_pixels(workspace, kind, ids)
     values = [taken(workspace, link) for link in ids.tolist()]
@@ -38,6 +38,21 @@ def read(workspace: Workspace, index: int, rows: Rows, kind: Type, *, anywhere: 
             for masks, size in zip(values, sizes, strict=True)
         ]
     return [np.moveaxis(value, -1, -3) for value in values] if kind.channels_first else values
+
+
+def _read_points(
+    workspace: Workspace, index: int, rows: Rows, field: fields.Points, kind: Type
+) -> list[np.ndarray]:
+    ids = workspace.ids(index, rows)
+    try:
+        if isinstance(field, fields.Boxes):
+            return read_boxes(workspace, ids, kind)
+        return [read_points(workspace, link, field, kind.dtype) for link in ids.tolist()]
+    except DataError as error:
+        if len(ids) > 1:  # one at a time, to find whose they are
+            for place in range(len(ids)):
+                _read_points(workspace, index, Rows.of(rows.numbers[place : place + 1]), field, kind)
+        raise data_error(workspace, int(rows.numbers[0]), index, error.reason) from None
 
 
 def taken(workspace: Workspace, link: int) -> Any:
