@@ -41,10 +41,10 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
-def index_pairs(flip_pairs: Iterable[Sequence[int]]) -> tuple[tuple[int, int], ...]:
-    problem = ConfigError(
-        f"flip_pairs must be pairs of keypoint indices, each used once, not {flip_pairs!r}."
-    )
+def index_pairs(
+    flip_pairs: Iterable[Sequence[int]], of: str = "keypoint indices"
+) -> tuple[tuple[int, int], ...]:
+    problem = ConfigError(f"flip_pairs must be pairs of {of}, each used once, not {flip_pairs!r}.")
     try:
         pairs = tuple((int(left), int(right)) for left, right in flip_pairs)
     except (TypeError, ValueError):

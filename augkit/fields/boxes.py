@@ -1,5 +1,6 @@
 """Upright and rotated boxes."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -44,6 +45,12 @@ def tight_corners(masks: np.ndarray) -> np.ndarray:
     return corners
 
 
+def stated_format(value: object) -> str | None:
+    """The format of torchvision's boxes, which know their own. It is None for any other value."""
+    kind = getattr(sys.modules.get("torchvision.tv_tensors"), "BoundingBoxes", None)
+    return value.format.name.lower() if kind and isinstance(value, kind) else None
+
+
 class Boxes(Points):
     """N×4, returned in the same format.
 
@@ -79,6 +86,12 @@ class Boxes(Points):
 
     def expected(self, dtype: str, shape: Shape) -> str | None:
         return super().expected(dtype, shape) and "N×4 numbers (put a class column in a field of its own)"
+
+    def from_user(self, value: Any) -> Any:
+        if (format := stated_format(value)) not in (None, self.format):
+            remedy = f"Declare ak.Boxes({format!r})" if format in BOX_FORMATS else "Convert them to XYXY"
+            raise DataError(f"these boxes say that they are {format}, but their field is {self}. {remedy}.")
+        return value
 
     def mistakes(self, boxes: np.ndarray, sizes: np.ndarray, owners: np.ndarray) -> Iterator[tuple[Any, str]]:
         """Which of users' boxes are likely to be wrong, and why. Each has its frame's size and its sample."""

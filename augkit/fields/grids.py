@@ -1,12 +1,13 @@
 """The kinds that have a value for each pixel."""
 
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from augkit.errors import ConfigError, check_choice
-from augkit.fields.arguments import Declared, Shape, flag, number
+from augkit.fields.arguments import Declared, Shape, flag, index_pairs, number
 from augkit.fields.base import ANY_MIXING, Axis, Field, Mixing
 from augkit.fields.canvas import Canvas
 
@@ -102,12 +103,27 @@ class Image(Grid):
 
 
 class Mask(Grid):
-    """H×W or H×W×C of any dtype, or encoded. Never blended, never recoloured."""
+    """H×W or H×W×C of any dtype, or encoded. Never blended, never recoloured.
+
+    A mirror swaps the two classes of each of `flip_pairs`, such as the left and the right arm.
+    """
 
     layer = 1
+    flip_pairs: tuple[tuple[int, int], ...] = ()  # for pickles from before there was this argument
 
-    def __init__(self, fill: float = 0, *, dtype: DTypeLike | None = None, shape: Declared = None) -> None:
-        self.fill = number("fill", fill)
+    def __init__(
+        self,
+        fill: float = 0,
+        *,
+        flip_pairs: Iterable[Sequence[int]] = (),
+        dtype: DTypeLike | None = None,
+        shape: Declared = None,
+    ) -> None:
+        self.fill, self.flip_pairs = number("fill", fill), index_pairs(flip_pairs, "classes")
+        if any(self.fill in pair for pair in self.flip_pairs):
+            raise ConfigError(
+                f"the fill {fill} is in flip_pairs, so a mirror would change it. Choose another fill."
+            )
         super().__init__(dtype=dtype, shape=shape)
 
     def draw(self, canvas: Canvas, value: np.ndarray) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from augkit.fields.boxes import stated_format
 from augkit.fields.carrying import like
 
 _PLAIN = frozenset({bool, int, float, str, bytes, type(None)})
@@ -43,6 +44,8 @@ def as_numpy(value: Any, copy: bool = False) -> Any:
     if isinstance(value, tuple | list):
         items = [as_numpy(item, copy) for item in value]
         return items if isinstance(value, list) else tuple(items)
+    if stated_format(value):  # as an array, these boxes would lose their format
+        return value.clone() if copy else value
     if is_instance(value, "torch", "Tensor"):
         if value.dtype == sys.modules["torch"].bfloat16:  # NumPy has no such type
             value = value.float()

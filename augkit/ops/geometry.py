@@ -5,6 +5,7 @@ units; masks and rasters use their field's fill. A `border` other than "constant
 itself ("edge", "reflect" or "symmetric"), and what it repeats gets no boxes, points or object masks.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from augkit.errors import TraceError, check_choice
 from augkit.fields.forms import form_of
 from augkit.graph.builtins.arrays import cast_p, need_spatial
 from augkit.graph.builtins.control import static_int
-from augkit.graph.builtins.numbers import round_p
+from augkit.graph.builtins.numbers import equal_p, round_p
 from augkit.graph.lowering import Lowerer
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
@@ -22,7 +23,7 @@ from augkit.ops.arguments import Array, Matrix, Number, Numbers, Sample
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.frames import after_move_p
 from augkit.ops.moving import moves, need_movable, need_resampling, static_size
-from augkit.ops.numbers import require
+from augkit.ops.numbers import require, where
 from augkit.ops.objects import settled
 from augkit.ops.samples import (
     Items,
@@ -37,7 +38,7 @@ from augkit.ops.samples import (
 from augkit.ops.samples import size as size_of
 from augkit.plan.instructions import Op
 from augkit.plan.tables import BORDERS
-from augkit.tracing import Traced, current
+from augkit.tracing import Traced, cond, current
 
 
 @primitive("flip")
@@ -50,7 +51,11 @@ flip_p.lowers(moves(Op.FLIP, 3))
 
 def flip(x: Sample, *, horizontal: Number = False, vertical: Number = False) -> Sample:
     """Mirror left to right, top to bottom, or both."""
-    return _move(x, lambda value: apply(flip_p, value, horizontal, vertical))
+
+    def mirrors() -> Any:
+        return (horizontal != 0) != (vertical != 0)
+
+    return _move(x, lambda value: apply(flip_p, _sided(value, mirrors), horizontal, vertical))
 
 
 @primitive("transpose")
@@ -63,7 +68,7 @@ transpose_p.lowers(moves(Op.TRANSPOSE, 1))
 
 def transpose(x: Sample) -> Sample:
     """Swap rows and columns."""
-    return _move(x, lambda value: apply(transpose_p, value))
+    return _move(x, lambda value: apply(transpose_p, _sided(value, lambda: True)))
 
 
 @primitive("resize")
@@ -166,7 +171,12 @@ def warp(
     entries = [entry for row in [*rows, [0, 0, 1]][:3] for entry in row]
     options = {"interpolation": interpolation, "antialias": bool(antialias)}
 
+    def mirrors() -> Any:
+        a, b, c, d, e, f, g, h, i = entries
+        return (a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)) * i < 0
+
     def warp_one(value: Any) -> Any:
+        value = _sided(value, mirrors)
         frame = size_of(value) if size is None else _size(size)
         return apply(
             warp_p, value, *frame, *entries, *_fill(value, fill), **options, **_border(value, border)
@@ -269,6 +279,12 @@ def _size(size: Numbers) -> tuple[Any, Any]:
 def _border(value: Any, border: str) -> dict[str, str]:
     """An object's mask must agree with its box, so it never takes in the object's reflections."""
     check_choice("border", border, BORDERS)
+    if border in ("reflect", "symmetric") and type_of(value).is_per_object:
+        warnings.warn(  # from this one line, so that Python shows it once
+            "a mirrored border can show an object again, and that reflection gets no box, point or mask. "
+            "Use border='constant' if every object must be labelled.",
+            stacklevel=1,
+        )
     return {"border": "constant" if type_of(value).has_planes else border}
 
 
@@ -310,6 +326,26 @@ def _move(x: Any, move_one: Callable[[Any], Any], *, cuts: bool = False) -> Any:
 def _moved_value(value: Any, move_one: Callable[[Any], Any]) -> Any:
     moved, field = each_view(value, move_one), type_of(value).field
     return apply(after_move_p, moved, value) if isinstance(field, fields.Grid) and field.turns else moved
+
+
+def _sided(value: Any, mirrors: Callable[[], Any]) -> Any:
+    """A mask with its left and right classes swapped, if the move that follows `mirrors`."""
+    kind = type_of(value)
+    pairs = kind.field.flip_pairs if isinstance(kind.field, fields.Mask) else ()
+    if not pairs:
+        return value
+    if kind.channels > 1:
+        raise TraceError(f"flip_pairs needs a mask that holds each pixel's class in one channel, not {kind}")
+
+    def swapped() -> Any:
+        result = value
+        for left, right in pairs:
+            result = where(
+                apply(equal_p, value, left), right, where(apply(equal_p, value, right), left, result)
+            )
+        return result
+
+    return cond(mirrors(), swapped, lambda: value)
 
 
 def _caught_up(items: Items) -> Items:

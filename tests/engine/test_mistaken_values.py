@@ -169,3 +169,11 @@ def test_samples_that_disagree_cannot_share_a_batch_until_the_pipeline_decides(m
     with pytest.raises(ak.ConfigError, match="disagree on what"):
         ak.Pipeline([FLIP], mode=mode).batch(samples)
     assert ak.Pipeline([FLIP], fields=SIDED, mode=mode).batch(samples)["keypoints"].tolist() == [SWAPPED] * 2
+
+
+def test_unlabelled_reflections_get_a_warning(mode, recwarn):
+    pipeline = ak.Pipeline([A.pad(padding=4, border="symmetric")], mode=mode)
+    pipeline({"image": IMAGE, "mask": CLASSES})
+    assert not recwarn.list
+    with pytest.warns(UserWarning, match="reflection gets no box"):
+        pipeline({"image": IMAGE, "boxes": [[1, 4, 3, 6]]})

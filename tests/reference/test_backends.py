@@ -5,6 +5,7 @@ import pytest
 
 import augkit as ak
 from augkit import ops, reference
+from augkit.backends.memory import to_host
 from augkit.graph.primitive import PRIMITIVES
 from tests.augmentations import matrix
 from tests.fields.kinds import Vectors
@@ -98,3 +99,12 @@ def test_the_reference_fails_a_sample_as_the_engine_does():
     for label, message in [(51, "the label 51 is too large"), (-1, "the label -1 is negative")]:
         with pytest.raises(ak.DataError, match=message):
             reference.run(pipeline.trace(samples[0]), [{"label": label}], seed=0, indices=[0])
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_one_nan_stays_one_through_a_change_of_contrast(channels, device):
+    image = as_dtype(cases.samples()[0]["image"][..., :channels], "float32")
+    image[3, 4, 0] = np.nan
+    pipeline = ak.Pipeline([lambda x: ops.adjust_contrast(x, factor=0.5)], device=device)
+    assert np.isnan(to_host(pipeline({"image": image})["image"])).sum() == 1
+    assert_as_defined(pipeline, [{"image": image}], levels=0.01)

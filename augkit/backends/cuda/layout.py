@@ -105,7 +105,7 @@ def lay_out(plan: Plan, first_job: int, stop_job: int) -> Layout:
 
     # Scratch memory has the measurements' first halves, then the blurs', then the buffers.
     halves, measured_bytes = packed(
-        np.where(counts, sizes[targets], shares * THREADS * 8 * channels[sources])
+        np.where(counts, sizes[targets], shares * THREADS * 8 * np.maximum(channels[sources], 2))
     )
     blurs, blur_bytes = _shared(step_jobs, blurred * region[1] * channels[sources] * 4, len(jobs))
     is_scratch = slots[own] > Slot.OUTPUT

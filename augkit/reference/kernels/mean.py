@@ -8,4 +8,6 @@ from augkit.reference.kernels.base import Picture, defines
 
 @defines(kernels.MEAN)
 def mean(picture: Picture, factor: float, weights: np.ndarray) -> np.ndarray:
-    return (picture.values @ weights).mean()
+    """Without the pixels that hold NaN."""
+    values = picture.values @ weights
+    return np.nansum(values) / max(np.count_nonzero(~np.isnan(values)), 1)

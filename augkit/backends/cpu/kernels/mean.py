@@ -33,6 +33,22 @@ def _sum_bytes(sums: Pointer, start: Address, stride: int, rows: int, count: int
         store(sums, i, convert(total, np.float32))
 
 
+@helper
+def _mean_of_known(task: Record, weights: Pointer, memory: Address) -> float:
+    """Without the pixels that hold NaN. It is slow, and seldom needed."""
+    source, area, row = buffer_at(task.source, 0), task.readable, pointer(memory, np.float32)
+    total, count = 0.0, 0
+    for y in range(area.top, area.bottom):
+        load_pixels(task, source, area.left, y, area.right - area.left, memory)
+        for x in range(area.right - area.left):
+            value = 0.0
+            for channel in range(source.channels):
+                value += weights[channel] * row[x * source.channels + channel]
+            if value == value:
+                total, count = total + value, count + 1
+    return total / greater(count, 1)
+
+
 @implements(kernels.MEAN)
 def measure_mean(address: Address, numbers: Record) -> None:
     task = task_at(address, 0)
@@ -60,4 +76,5 @@ def measure_mean(address: Address, numbers: Record) -> None:
             for i in range(channel, count, channels):
                 result += weights[channel] * sums[i]
     pixels = greater(width * (area.bottom - area.top), 1)
-    pointer(buffer_at(task.target, 0).address, np.float32)[0] = result / pixels
+    mean = result / pixels if result == result else _mean_of_known(task, weights, memory)
+    pointer(buffer_at(task.target, 0).address, np.float32)[0] = mean
