@@ -1,8 +1,9 @@
 """Host memory for results. Fresh pages cost as much as writing them, so memory is used again."""
 
+import ctypes
 import itertools
 import math
-import sys
+import weakref
 from collections import deque
 
 import numpy as np
@@ -10,37 +11,59 @@ import numpy as np
 ALIGNMENT = 64  # TensorFlow shares a buffer that is aligned so, and copies any other
 MOST_BLOCKS = 48
 MOST_IDLE_TURNS = 64  # then a block is let go, so that sizes that no longer occur do not pile up
-# Within `take`: the deque's tuple, the local name, and getrefcount's own argument.
-_UNSHARED = 3
+
+
+class _Block:
+    """Memory that is lent to one array at a time.
+
+    The array is built on a lease: a new object that NumPy takes for the owner of the memory, and so keeps
+    alive for the array and all its views. The block is free once the lease is gone. An array or a memoryview
+    would not do as a lease, since NumPy looks through those and holds what is behind them.
+    """
+
+    __slots__ = ("_lease_type", "_memory", "address", "last_turn", "lease", "size")
+
+    last_turn: int
+    lease: weakref.ref[ctypes.Array[ctypes.c_ubyte]]
+
+    def __init__(self, size: int) -> None:
+        memory = np.empty(size, np.uint8)
+        offset = -memory.ctypes.data % ALIGNMENT
+        self.size, self.address = size, memory.ctypes.data + offset
+        self._memory, self._lease_type = memory, ctypes.c_ubyte * (size - offset)
+
+    def lend(self, shape: tuple[int, ...], dtype: np.dtype, turn: int) -> np.ndarray:
+        lease = self._lease_type.from_address(self.address)
+        lease.memory = self._memory  # type: ignore[attr-defined]  # the array may outlive the pool
+        self.lease, self.last_turn = weakref.ref(lease), turn
+        return np.ndarray(shape, dtype, lease)
 
 
 class Pool:
-    """Every view of a block refers to it, so a block is free exactly when nothing else does.
-
-    A block is out of the deque while a thread looks at it, which is all the locking that is needed.
-    """
+    """A block is out of the deque while a thread looks at it, which is all the locking that is needed."""
 
     def __init__(self) -> None:
-        self._blocks: deque[tuple[np.ndarray, int, int, int]] = deque(maxlen=MOST_BLOCKS)
+        self._blocks: deque[_Block] = deque(maxlen=MOST_BLOCKS)
         self._turns = itertools.count()
 
     def take(self, shape: tuple[int, ...], dtype: np.dtype) -> tuple[np.ndarray, int]:
         """An uninitialised array that nobody else holds, and its address."""
         size, turn = math.prod(shape) * dtype.itemsize + ALIGNMENT, next(self._turns)
+        block = self._free_block(size, turn)
+        if block is None:
+            block = _Block(size + size // 8)  # sizes may vary, and pages cost nothing until written
+        array = block.lend(shape, dtype, turn)
+        self._blocks.append(block)
+        return array, block.address
+
+    def _free_block(self, size: int, turn: int) -> _Block | None:
         for _ in range(len(self._blocks)):
             try:
-                entry = self._blocks.popleft()
+                block = self._blocks.popleft()
             except IndexError:
                 break
-            block, offset, address, last_turn = entry
-            if size <= block.size <= size + size // 2 and sys.getrefcount(block) <= _UNSHARED:
-                array = np.ndarray(shape, dtype, block, offset)
-                self._blocks.append((block, offset, address, turn))
-                return array, address
-            if turn - last_turn < MOST_IDLE_TURNS:
-                self._blocks.append(entry)
-        block = np.empty(size + size // 8, np.uint8)  # sizes may vary, and pages cost nothing until written
-        offset = -block.ctypes.data % ALIGNMENT
-        array, address = np.ndarray(shape, dtype, block, offset), block.ctypes.data + offset
-        self._blocks.append((block, offset, address, turn))
-        return array, address
+            if size <= block.size <= size + size // 2 and block.lease() is None:
+                return block
+            if turn - block.last_turn < MOST_IDLE_TURNS:
+                self._blocks.append(block)
+        return None
