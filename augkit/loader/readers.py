@@ -127,14 +127,20 @@ class StreamReader(Reader):
     ) -> Iterator[Task]:
         looked_at, rest = self._opened or ([], self._samples())
         self._opened = None
-        entries = _dealt(self._counted(chain(looked_at, rest), stopped), settings)
+        stream = self._counted(chain(looked_at, rest), stopped)
+        of_other_ranks: list[Entry] = []
+        if settings.stands_in:
+            stream = _noting_other_ranks(stream, settings, of_other_ranks)
+        entries = _dealt(stream, settings)
         if settings.shuffle:
             words = endless_words(f"buffer {seed} {epoch} {settings.rank}")
             entries = _shuffled(entries, settings.shuffle_buffer, words)
         spares: list[Entry] = []
         if settings.stands_in:
-            spares = list(islice(entries, SPARES))
-            entries = chain(spares, entries)
+            own = list(islice(entries, SPARES))
+            entries = chain(own, entries)
+            # Reading this rank's spares has passed those of the others, so both lists are complete.
+            spares = own + of_other_ranks
         number = 0
         while (batch := list(islice(entries, settings.batch_size))) and not stopped():
             if settings.drop_last and len(batch) < settings.batch_size:
@@ -217,6 +223,14 @@ def open_reader(source: Any) -> Reader:
         "source must be a sequence (with __len__ and __getitem__), an iterable, or a function that returns "
         f"an iterator, not a {type(source).__name__}."
     )
+
+
+def _noting_other_ranks(samples: Iterable[Any], settings: Settings, noted: list[Entry]) -> Iterator[Any]:
+    """The same samples. The first that go to other ranks are noted, since all of this rank's may fail."""
+    for index, sample in enumerate(samples):
+        if len(noted) < SPARES and index % settings.shards != settings.rank:
+            noted.append(Entry(index, index, sample))
+        yield sample
 
 
 def _dealt(samples: Iterable[Any], settings: Settings) -> Iterator[Entry]:

@@ -121,6 +121,21 @@ def test_skips_do_not_unbalance_ranks(form):
         assert not {0, 2} & set(column(batches))
 
 
+@pytest.mark.parametrize("form", [ak.sources.stream, iter])
+@pytest.mark.parametrize("drop_last", [False, True])
+@pytest.mark.parametrize(("count", "rank", "shards"), [(8, 0, 2), (9, 1, 2), (12, 2, 3), (90, 1, 2)])
+def test_a_rank_of_nothing_but_damage_borrows_from_the_others(form, drop_last, count, rank, shards):
+    damaged = set(range(rank, count, shards))
+    source = encoded(count, damaged)
+    settings = {"batch_size": 2, "shard": (rank, shards), "drop_last": drop_last}
+    listed, streamed = skipping(source, **settings), skipping(form(source), **settings)
+    expected, batches = plain(listed), plain(streamed)
+    assert batches and [batch["draw"] for batch in batches] == [batch["draw"] for batch in expected]
+    assert not damaged & set(column(batches))
+    assert streamed.skipped == listed.skipped
+    assert batches == plain(skipping(form(source), threads=0, **settings))
+
+
 @FORMS
 def test_evaluation_never_sees_a_stand_in(form):
     loader = skipping(form(encoded(4, damaged={0, 2})), batch_size=1, even_shards=False)
