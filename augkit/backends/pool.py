@@ -5,6 +5,7 @@ import itertools
 import math
 import weakref
 from collections import deque
+from typing import Any
 
 import numpy as np
 
@@ -33,8 +34,8 @@ class _Block:
         self._memory, self._lease_type = memory, ctypes.c_ubyte * (size - offset)
 
     def lend(self, shape: tuple[int, ...], dtype: np.dtype, turn: int) -> np.ndarray:
-        lease = self._lease_type.from_address(self.address)
-        lease.memory = self._memory  # type: ignore[attr-defined]  # the array may outlive the pool
+        lease: Any = self._lease_type.from_address(self.address)
+        lease.memory = self._memory  # the array may outlive the pool
         self.lease, self.last_turn = weakref.ref(lease), turn
         return np.ndarray(shape, dtype, lease)
 
