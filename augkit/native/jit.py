@@ -1,16 +1,9 @@
-"""Compile functions with numba at first use, and keep them on disk.
-
-numba notices a change only in a function's own file, not in the helpers that it inlines. So a function's
-cache folder is named after a digest of its module and of all that the module imports from augkit. The
-cache is never in the package, which may be read-only.
-"""
+"""Compile functions with numba at first use, and keep them on disk."""
 
 import gc
-import hashlib
 import os
-import re
+import pickle
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,17 +12,20 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from filelock import FileLock
-from llvmlite import binding
+from numba.core import serialize
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
+from augkit.native.cache import Entry, cache_folder, folder_for
 from augkit.native.compilers import BookkeepingCompiler, Helper, HelperCompiler, KernelCompiler
+
+__all__ = ["Compiled", "cache_folder", "compiled", "folder_for", "helper", "subroutine"]
 
 # No reference counts and no exceptions: compiled code allocates nothing and reports faults as data.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_rewrites": True}
-_IMPORT = re.compile(r"^from (augkit[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 _lock = threading.RLock()
-_announced = False
 
 
 def _renew_lock() -> None:
@@ -77,20 +73,38 @@ class Compiled:
         return result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
 
     def _load(self, **options: bool) -> Any:
-        folder = folder_for(self._function.__module__)
-        # With the file lock, one process of a sweep compiles and the others load its result.
-        with _lock, _cached_in(folder), FileLock(folder / f"{self._function.__qualname__}.lock"):
-            dispatcher = numba.njit(cache=True, pipeline_class=self._compiler, **_OPTIONS, **options)(
-                self._function
-            )
-            with numba.core.event.install_listener("numba:compile", _Announcer()), _no_collection():
-                dispatcher.compile(self._signature)
-            self._dispatcher = dispatcher  # it owns the machine code
-            return dispatcher.overloads[self._signature.args]
+        function = self._function
+        with _lock:
+            processor = cpu_target.target_context.codegen().magic_tuple()
+            variant = (function.__code__.co_firstlineno, str(self._signature), options, processor)
+            entry = Entry(function.__module__, function.__qualname__, variant)
+            if (stored := entry.read()) is None:
+                with entry.locked():
+                    if (stored := entry.read()) is None:
+                        return self._compile(entry, options)
+            with global_compiler_lock:
+                cpu_target.target_context.refresh()
+                result = CompileResult._rebuild(cpu_target.target_context, *pickle.loads(stored))
+            self._owner = result  # of the machine code
+            return result
+
+    def _compile(self, entry: Entry, options: dict[str, bool]) -> Any:
+        _announce(entry.destination())
+        dispatcher = numba.njit(pipeline_class=self._compiler, **_OPTIONS, **options)(self._function)
+        with _no_collection(), global_compiler_lock:
+            dispatcher.compile(self._signature)
+            result = dispatcher.overloads[self._signature.args]
+            # Such globals are addresses, which would mean nothing in another process.
+            assert not result.library.has_dynamic_globals, f"{self._function} uses a large global array"
+            contents = serialize.dumps(result._reduce())
+        if not entry.write(contents):
+            _announce(None)
+        self._owner = dispatcher
+        return result
 
 
 def compiled(signature: Any, *, bookkeeping: bool = False) -> Callable[[Callable[..., Any]], Compiled]:
-    """Decorate a kernel. Use it through either `.call` or `.address`, not both: they share a cache entry.
+    """Decorate a kernel. Use it through either `.call` or `.address`, not both: they share a name.
 
     Arguments are not checked against the signature, so pass addresses and numbers, never arrays.
     With `bookkeeping` it compiles faster, as LLVM neither unrolls nor vectorises its loops.
@@ -98,15 +112,14 @@ def compiled(signature: Any, *, bookkeeping: bool = False) -> Callable[[Callable
     return lambda function: Compiled(function, signature, bookkeeping)
 
 
-class _Announcer(numba.core.event.Listener):
-    def on_start(self, event: object) -> None:
-        global _announced
-        if not _announced:
-            _announced = True
-            print(f"augkit: compiling kernels, once; they are kept in {cache_folder()}", file=sys.stderr)
-
-    def on_end(self, event: object) -> None:
-        pass
+@cache
+def _announce(folder: Path | None) -> None:
+    """Each message appears once in a process."""
+    if folder is None:
+        fate = "they cannot be kept for the next run. Set AUGKIT_CACHE_DIR to a writable folder with room"
+    else:
+        fate = f"later runs load them from {folder}"
+    print(f"augkit: compiling kernels that are not in the cache yet; {fate}", file=sys.stderr)
 
 
 @contextmanager
@@ -119,50 +132,3 @@ def _no_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
-
-
-@contextmanager
-def _cached_in(folder: Path) -> Iterator[None]:
-    """numba has no cache folder per function, but it reads this setting only when caching is enabled."""
-    numba.core.config.reload_config()
-    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        yield
-    finally:
-        numba.config.CACHE_DIR = before
-
-
-@cache
-def cache_folder() -> Path:
-    """The first that can be written of $AUGKIT_CACHE_DIR, the user's cache folder and a temporary one."""
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for root in filter(None, [os.environ.get("AUGKIT_CACHE_DIR"), os.path.join(user_cache, "augkit")]):
-        folder = Path(root)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError:
-            continue
-        return folder
-    return Path(tempfile.mkdtemp(prefix="augkit-"))
-
-
-def folder_for(module: str) -> Path:
-    """Where the kernels of this module are kept, in its present version."""
-    folder = cache_folder() / _digest(module)
-    folder.mkdir(exist_ok=True)
-    return folder
-
-
-@cache
-def _digest(module: str) -> str:
-    sources: dict[str, str] = {}
-    todo = [module]
-    while todo:
-        name = todo.pop()
-        if name not in sources and (file := getattr(sys.modules.get(name), "__file__", None)):
-            sources[name] = Path(file).read_text(encoding="utf-8")
-            for package, names in _IMPORT.findall(sources[name]):
-                todo += [package, *(f"{package}.{word}" for word in re.findall(r"\w+", names))]
-    machine = (numba.__version__, sys.version, binding.get_host_cpu_name())
-    return hashlib.sha256(repr((machine, sorted(sources.items()))).encode()).hexdigest()[:16]
