@@ -2,6 +2,7 @@
 
 import os
 
+from augkit.codecs.bands import TIFF_SIGNATURES, open_bands
 from augkit.codecs.encoded import Encoded
 from augkit.codecs.jpeg.header import JPEG_SIGNATURE, Jpeg
 from augkit.codecs.pillow import PillowFile, from_pil
@@ -31,4 +32,6 @@ def open_encoded(value: object, field: Field) -> Encoded:
         raise DataError(f"a {type(value).__name__} is not an image file. Give bytes or a pathlib.Path.")
     if data.startswith(JPEG_SIGNATURE):
         return Jpeg(data, field, name)
+    if data.startswith(TIFF_SIGNATURES) and (bands := open_bands(data, field, name)):
+        return bands
     return PillowFile(data, field, name)

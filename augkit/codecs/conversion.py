@@ -5,6 +5,7 @@ import numpy as np
 from augkit.errors import ConfigError, DataError
 from augkit.fields import Field, Image
 
+AS_STORED = ("unchanged", "bands")  # the colours that keep a file's channels
 _CHANNELS = {"rgb": 3, "bgr": 3, "gray": 1, "rgba": 4}
 _WHITE = {"uint8": 255, "uint16": 65535, "float32": 1.0}
 _LUMA = (19595, 38470, 7471)  # ITU-R 601 in 16-bit fixed point, which gives Pillow's gray exactly
@@ -61,7 +62,7 @@ def _not_an_image(pixels: np.ndarray, expected: str, name: str | None) -> DataEr
 
 def _recolor(pixels: np.ndarray, color: str) -> np.ndarray:
     channels = pixels.shape[2]
-    if color == "unchanged" or (channels == _CHANNELS[color] and color != "bgr"):
+    if color in AS_STORED or (channels == _CHANNELS[color] and color != "bgr"):
         return pixels
     if color == "gray":
         return _luma(pixels) if channels >= 3 else pixels[..., :1].copy()

@@ -1,5 +1,6 @@
 """What every opened image file can do."""
 
+import warnings
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -70,6 +71,16 @@ def check_size(height: int, width: int, name: str | None) -> None:
             + limits.REMEDY,
             file=name,
         )
+
+
+def warn_of_lossy_mask() -> None:
+    """It names no file, so that Python shows it once and not for every sample."""
+    warnings.warn(
+        "a mask is stored as JPEG or with another lossy compression, which invents classes along its edges. "
+        "Export the masks again as PNG from the tool that drew them; converting these files keeps the "
+        "damage. If its values are amounts and not classes, declare it as ak.Raster().",
+        stacklevel=1,
+    )
 
 
 def damaged(cause: object, name: str | None) -> DataError:

@@ -5,16 +5,17 @@ import io
 import re
 import struct
 import sys
+import warnings
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from augkit.codecs.conversion import convert, decoded_type
-from augkit.codecs.encoded import SKIP_IT, Encoded, check_size, damaged
+from augkit.codecs.conversion import AS_STORED, convert, decoded_type
+from augkit.codecs.encoded import SKIP_IT, Encoded, check_size, damaged, warn_of_lossy_mask
 from augkit.codecs.orientation import ORIENTATION_TAG, ORIENTATIONS, UPRIGHT, Orientation, read_orientation
 from augkit.errors import AugkitError, DataError
-from augkit.fields import Field, Image
+from augkit.fields import Field, Image, Mask
 
 # Each group is named after Pillow's plugin. No other plugin ever sees a dataset's bytes.
 _SIGNATURES = re.compile(
@@ -37,7 +38,7 @@ _LAYOUTS = {
 _COLOR_MODES = {"rgb": "RGB", "bgr": "RGB", "gray": "L", "rgba": "RGBA"}
 _DEEP_COLOR = re.compile(r"(RGB[AXa]?|CMYK|LA);16([BLN])")
 _OTHER_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
-_BITS_PER_SAMPLE, _PLANAR_CONFIGURATION = 258, 284  # TIFF tags
+_BITS_PER_SAMPLE, _SAMPLES_PER_PIXEL, _PLANAR_CONFIGURATION = 258, 277, 284  # TIFF tags
 
 
 class PillowFile(Encoded):
@@ -49,6 +50,10 @@ class PillowFile(Encoded):
         self.data, self.field, self.name = data, field, name
         image = open_image(data, name)
         check_size(image.height, image.width, name)
+        if isinstance(field, Mask) and (_is_jpeg(image) or _is_lossy_webp(data)):
+            warn_of_lossy_mask()
+        if image.format == "TIFF" and image.is_animated:
+            _warn_of_bands_in_pages(open_image(data, name))
         self.orientation = _orientation(image, data)
         self._mode = _mode_to_read(image, field)
         self._deep = self._keeps_deep_color(image)
@@ -112,6 +117,11 @@ def from_pil(image: Any, field: Field) -> np.ndarray:
     name = str(getattr(image, "filename", "")) or None
     check_size(image.height, image.width, name)
     decoded_type(field, 1, "uint8")  # refuses a dtype that no image has
+    if isinstance(field, Mask) and _is_jpeg(image):
+        warn_of_lossy_mask()
+    if image.format == "TIFF" and len(image.getbands()) == 1 < image.tag_v2.get(_SAMPLES_PER_PIXEL, 1):
+        reason = "Pillow holds only the first band of this TIFF. Give its pathlib.Path or its bytes instead."
+        raise DataError(reason, file=name)
     return convert(_read(image, _mode_to_read(image, field), field, name), field, name)
 
 
@@ -182,11 +192,42 @@ def _mode_to_read(image: Any, field: Field) -> str:
         return mode if mode in _LAYOUTS else "P" if mode == "PA" else "RGB"
     if mode in _LAYOUTS and _LAYOUTS[mode][1] != "uint8":
         return mode  # Pillow would clip these to 255
-    if field.color != "unchanged":
+    if field.color not in AS_STORED:
         return _COLOR_MODES[field.color]
     if mode in ("1", "L", "LA", "RGB"):
         return "L" if mode == "1" else mode
     return "RGBA" if image.has_transparency_data else "RGB"
+
+
+def _is_jpeg(image: Any) -> bool:
+    return image.format in ("JPEG", "MPO") or image.info.get("compression") in ("jpeg", "tiff_jpeg")
+
+
+def _is_lossy_webp(data: bytes) -> bool:
+    at = 12
+    while data.startswith(b"WEBP", 8) and at + 8 <= len(data):
+        kind, length = struct.unpack_from("<4sI", data, at)
+        if kind == b"VP8 ":
+            return True
+        at += 8 + length + length % 2
+    return False
+
+
+def _warn_of_bands_in_pages(image: Any) -> None:
+    """Gray pages of one size may be bands, slices or moments. Smaller ones are previews."""
+    if image.mode in ("1", "P") or len(image.getbands()) > 1:
+        return
+    first = image.size, image.mode
+    try:
+        image.seek(1)
+    except Exception:  # the first page may be whole all the same
+        return
+    if (image.size, image.mode) == first:
+        warnings.warn(
+            "a TIFF has several gray pages of one size, and only the first is read. If they are bands, save "
+            "them as one page with several samples for each pixel, or give them as an H×W×C array.",
+            stacklevel=1,
+        )
 
 
 def _orientation(image: Any, data: bytes) -> Orientation:

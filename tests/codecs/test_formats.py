@@ -116,6 +116,22 @@ def test_16_bit_rgb_tiff(order):
         decode(tiff16(deep, order, planar=True), Image())
 
 
+def test_a_mask_with_lossy_compression_warns(recwarn):
+    classes = (noise(24, 40) > 128).astype(np.uint8) * 5
+    jpeg = encode(classes, "JPEG")
+    for file in [encode(classes, "PNG"), encode(classes, "WEBP", lossless=True), encode(classes, "TIFF")]:
+        assert set(decode(file, Mask()).flat) == {0, 5}
+    decode(jpeg, Raster())
+    decode(jpeg, Image())
+    assert not recwarn
+    lossy = [encode(classes, "WEBP"), encode(classes, "WEBP", 6), encode(classes, "TIFF", compression="jpeg")]
+    for file in [jpeg, *lossy]:
+        with pytest.warns(UserWarning, match="invents classes.*as PNG"):
+            decode(file, Mask())
+    with pytest.warns(UserWarning, match="invents classes"):
+        from_pil(PIL.Image.open(io.BytesIO(jpeg)), Mask())
+
+
 def test_masks_hold_indices_and_never_wrap():
     indices = noise(6, 8) % 21
     image = PIL.Image.fromarray(indices)

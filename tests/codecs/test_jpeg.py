@@ -1,5 +1,7 @@
 import ctypes
 import io
+import re
+import struct
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -113,6 +115,48 @@ def test_a_truncated_file_fails_whichever_window_is_asked(options, monkeypatch):
                 open_encoded(file[:length] + padding, Image()).decode_window(0, 0, 4, 4)
 
 
+BLOCK = b"\0\0\x01\x0a" + struct.pack("<I", 14) + b"Image_UTC_Data1700000000000"
+SAMSUNG = BLOCK + struct.pack("<4sII4sIII4s", b"SEFH", 107, 1, BLOCK[:4], len(BLOCK), len(BLOCK), 24, b"SEFT")
+TRAILERS = [SAMSUNG, SAMSUNG + bytes(50), noise(5000).tobytes().replace(b"\xd9", b""), encode(RGB, "JPEG")]
+SCANS = {
+    "baseline": encode(RGB, "JPEG", quality=90),
+    "restarts": encode(RGB, "JPEG", quality=90, restart_marker_blocks=2),
+    "progressive": encode(RGB, "JPEG", quality=90, progressive=True),
+    "gray": encode(RGB[..., 0], "JPEG", quality=90, optimize=True),
+    "cmyk": encode(PIL.Image.fromarray(RGB).convert("CMYK"), "JPEG", quality=90),
+}
+
+
+@pytest.fixture(params=["libjpeg", "pillow"])
+def either_decoder(request, monkeypatch):
+    if request.param == "pillow":
+        monkeypatch.setattr(libjpeg, "_loaded", [None])
+
+
+@pytest.mark.parametrize("kind", SCANS)
+def test_a_trailer_may_stand_in_place_of_the_end_marker(kind, either_decoder):
+    file = SCANS[kind]
+    for trailer in TRAILERS:
+        encoded = open_encoded(file[:-2] + trailer, Image())
+        assert_array_equal(encoded.decode(), pillow_rgb(file))
+        check_window(encoded, (20, 60, 90, 83), pillow_rgb(file))
+
+
+@pytest.mark.parametrize("kind", SCANS)
+def test_a_truncated_scan_is_refused_whatever_follows_it(kind, either_decoder):
+    file = SCANS[kind]
+    scans = [match.start() for match in re.finditer(b"\xff\xda", file)]
+    restarts = [match.start() for match in re.finditer(b"\xff[\xd0-\xd7]", file)]
+    inside = [*range(scans[-1] + 20, len(file) - 200, 197), *restarts[:9], *(at + 30 for at in scans)]
+    for length in inside:
+        for ending in (b"\xff\xd9", SAMSUNG):
+            with pytest.raises(DataError, match="truncated"):
+                open_encoded(file[:length] + ending, Image()).decode()
+    for short in [file[:-8] + b"\xff\xd9", file[:-8] + SAMSUNG, file[: len(file) // 2] + TRAILERS[2]]:
+        with pytest.raises(DataError, match="truncated"):
+            open_encoded(short, Image()).decode_window(0, 80, 4, 83)
+
+
 def test_harmless_oddities():
     file = encode(RGB, "JPEG")
     at = file.index(b"\xff\xdb")
@@ -163,6 +207,7 @@ def test_reduced_decoding(factor):
         np.testing.assert_allclose(encoded.decode_reduced(factor), blocks.mean((1, 3)), atol=3)
 
 
+@pytest.mark.filterwarnings("ignore:a mask is stored as JPEG")
 def test_what_has_no_short_cut_is_reduced_by_the_mean_of_each_block():
     assert not open_encoded(encode(RGB, "JPEG"), Mask()).can_reduce(2)
     assert not open_encoded(encode(RGB, "JPEG"), Image()).can_reduce(3)

@@ -5,17 +5,18 @@ import struct
 import numpy as np
 
 from augkit.codecs.conversion import convert, decoded_type, rescale
-from augkit.codecs.encoded import Encoded, check_size, damaged
+from augkit.codecs.encoded import Encoded, check_size, damaged, warn_of_lossy_mask
 from augkit.codecs.jpeg import libjpeg
+from augkit.codecs.jpeg.scans import END_OF_IMAGE, NOISE, START_OF_SCAN, before_trailer, find_scans
 from augkit.codecs.orientation import EXIF_PREFIX, UPRIGHT, Window, read_orientation
 from augkit.codecs.pillow import open_image, read_pixels
 from augkit.errors import DataError
-from augkit.fields import Field, Image
+from augkit.fields import Field, Image, Mask
 
 JPEG_SIGNATURE = b"\xff\xd8\xff"
-_END_OF_IMAGE = b"\xff\xd9"
-_APP1, _START_OF_SCAN = 0xE1, 0xDA
+_APP1 = 0xE1
 _BASELINE, _EXTENDED, _PROGRESSIVE = 0xC0, 0xC1, 0xC2
+_FIRST_ARITHMETIC = 0xC9
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _WITHOUT_LENGTH = frozenset([0x00, 0x01, 0xFF, *range(0xD0, 0xDA)])
 _BLOCK = 8
@@ -28,7 +29,7 @@ _SAMPLING_OFFSET = 11  # of the first component's sampling factors in a frame se
 class Jpeg(Encoded):
     """A JPEG file. `libjpeg` decodes the usual kinds, in part if asked, and Pillow whatever it declines."""
 
-    __slots__ = ("_components", "_frame", "_height", "_width")
+    __slots__ = ("_components", "_frame", "_height", "_scan", "_width")
 
     def __init__(self, data: bytes, field: Field, name: str | None) -> None:
         self.data, self.field, self.name = data, field, name
@@ -41,7 +42,7 @@ class Jpeg(Encoded):
                     continue
                 if marker in _FRAMES:
                     frame = frame or at
-                elif marker == _START_OF_SCAN:
+                elif marker == START_OF_SCAN:
                     break
                 elif marker == _APP1 and not exif and data.startswith(EXIF_PREFIX, at + 4):
                     exif = data[at + 4 : at + 2 + length]
@@ -54,11 +55,13 @@ class Jpeg(Encoded):
         check_size(height, width, name)
         if bits != 8:
             raise DataError(f"{bits}-bit JPEG is not supported. Convert it to 8 bits, or to PNG.", file=name)
-        # Checked here, since decoding a window stops early and would never reach the missing part.
-        if not data.endswith(_END_OF_IMAGE) and data.find(_END_OF_IMAGE, at) < 0:
-            raise damaged("it has no end marker", name)
-
         self._frame, self._height, self._width, self._components = frame, height, width, components
+        self._scan = at
+        # Checked here, since decoding a window stops early and would never reach the missing part.
+        if not data.endswith(END_OF_IMAGE) and data.find(END_OF_IMAGE, at) < 0:
+            self.data = self._without_trailer()
+        if isinstance(field, Mask):
+            warn_of_lossy_mask()
         self.orientation = orientation = read_orientation(exif) if exif else UPRIGHT
         tail, self.dtype = decoded_type(field, 1 if components == 1 else 3, "uint8")
         self.shape = (width, height, *tail) if orientation.swap else (height, width, *tail)
@@ -124,8 +127,37 @@ class Jpeg(Encoded):
         return pixels if self.dtype == "uint8" else rescale(pixels, self.dtype, self.name)
 
     def _decode_with_pillow(self) -> np.ndarray:
-        image = open_image(self.data, self.name)
+        scans = find_scans(self.data, self._frame, self._scan)
+        # A progression may leave out its last bits on purpose, but then libjpeg has no reason to decline it.
+        if not scans.are_all_there and self._decoder() is not None:
+            raise damaged("some of its scans are missing", self.name)
+        pixels = self._read_whole(self.data[: scans.end])
+        return self.orientation.upright(convert(pixels, self.field, self.name))
+
+    def _without_trailer(self) -> bytes:
+        """The file with an end marker, if a trailer stands in that marker's place after a whole picture."""
+        data = before_trailer(self.data)
+        if len(data) <= self._scan:
+            raise damaged("it has no end marker", self.name)
+        scans = find_scans(data, self._frame, self._scan)
+        if not scans.are_all_there or self._is_arithmetic():
+            raise damaged("it has no end marker", self.name)
+        self._read_whole(data[: scans.end])
+        return data[: scans.end] + END_OF_IMAGE
+
+    def _read_whole(self, scans: bytes) -> np.ndarray:
+        """Pillow's pixels for a file up to the end of its scans, unless the last of those is cut short."""
+        pixels = self._read(scans + END_OF_IMAGE)
+        if not self._is_arithmetic() and not np.array_equal(pixels, self._read(scans + NOISE + END_OF_IMAGE)):
+            raise damaged("its data ends before its picture does", self.name)
+        return pixels
+
+    def _is_arithmetic(self) -> bool:
+        """Such data may rightly stop early: the decoder takes the rest for zeros."""
+        return self.data[self._frame + 1] >= _FIRST_ARITHMETIC
+
+    def _read(self, data: bytes) -> np.ndarray:
+        image = open_image(data, self.name)
         if image.size != (self._width, self._height):
             raise damaged("its frame headers disagree", self.name)
-        pixels = read_pixels(image, "L" if self._components == 1 else "RGB", self.name)
-        return self.orientation.upright(convert(pixels, self.field, self.name))
+        return read_pixels(image, "L" if self._components == 1 else "RGB", self.name)
