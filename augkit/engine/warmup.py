@@ -17,8 +17,8 @@ from augkit.backends.cpu.driver import drive
 from augkit.backends.cpu.table import provide
 from augkit.backends.interface import Backend, open_backend
 from augkit.codecs.jpeg import libjpeg
+from augkit.native.cache import cache_folder, folder_for
 from augkit.native.cpus import usable_cpus
-from augkit.native.jit import cache_folder, folder_for
 from augkit.plan import kernels
 from augkit.plan.tables import Dtype, Interpolation, Sampler
 

@@ -11,7 +11,7 @@ from augkit.fields.arguments import Declared, Shape, flag, index_pairs, number
 from augkit.fields.base import ANY_MIXING, Axis, Field, Mixing
 from augkit.fields.canvas import Canvas
 
-COLORS = ("rgb", "bgr", "gray", "rgba", "unchanged")
+COLORS = ("rgb", "bgr", "gray", "rgba", "unchanged", "bands")
 INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "lanczos", "area")
 IMAGE_DTYPES = ("uint8", "uint16", "float32", "float16")
 
@@ -65,8 +65,9 @@ class Grid(Field):
 class Image(Grid):
     """An array, a PIL image, encoded bytes or a path.
 
-    `color` is what to decode to, and the channel order. With `draft`, a JPEG that is shrunk to a half or
-    less is decoded at a reduced scale, which is faster and changes pixels slightly.
+    `color` is what to decode to, and the channel order; "bands" is any number of channels, none of them
+    alpha. With `draft`, a JPEG that is shrunk to a half or less is decoded at a reduced scale, which is
+    faster and changes pixels slightly.
     """
 
     usual = ("uint8", (None, None, 3))
@@ -94,7 +95,7 @@ class Image(Grid):
 
     def colors(self, channels: int) -> int:
         """How many of the channels are colours. A channel after them is alpha."""
-        if channels == 4 and self.color != "gray":
+        if channels == 4 and self.color not in ("gray", "bands"):
             return 3
         return 1 if channels == 2 and self.color == "unchanged" else channels
 

@@ -297,7 +297,7 @@ def _fill(value: Any, fill: Numbers) -> list[Any]:
         require(fits, f"fill is {{}}, but a {kind.dtype} image takes levels from 0 to {kind.peak:g}", number)
     if len(values) == 3 and kind.channels == 1:
         return [sum(values) / 3]  # so that a recipe's colour serves gray images too
-    return [*values, 0] if len(values) == 3 and kind.channels == 4 else values
+    return [*values, 0] if len(values) == kind.colors == 3 and kind.channels == 4 else values
 
 
 def _move(x: Any, move_one: Callable[[Any], Any], *, cuts: bool = False) -> Any:

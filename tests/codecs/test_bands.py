@@ -3,6 +3,7 @@
 import io
 import pickle
 import struct
+import sys
 
 import numpy as np
 import PIL.Image
@@ -10,6 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import augkit as ak
+from augkit import augmentations as A
 from augkit.codecs import from_pil, open_encoded
 from tests.codecs.pictures import noise
 
@@ -37,6 +39,7 @@ def decode(file, field):
     "options",
     [
         {},
+        {"compression": "lzw"},
         {"byteorder": ">", "rowsperstrip": 4},
         {"bigtiff": True, "tile": (16, 16)},
         {"bigtiff": True, "byteorder": ">", "compression": "zlib", "rowsperstrip": 8},
@@ -46,8 +49,7 @@ def decode(file, field):
     ids=str,
 )
 def test_all_bands_are_read(planar, options):
-    floats = [] if "predictor" in options else ["float32", "float64"]  # tifffile needs a plugin for those
-    for dtype in ["uint16", "uint8", "int16", "int32", *floats]:
+    for dtype in ["uint16", "uint8", "int16", "int32", "float32", "float64"]:
         for count in (2, 3, 4, 5):
             pixels = BANDS[..., :count].astype(dtype)
             assert_array_equal(decode(tiff(pixels, planar, **options), ak.Raster()), pixels, strict=True)
@@ -72,9 +74,9 @@ def test_floats_with_their_predictor():
 def test_an_image_gets_all_bands_or_an_error(planar):
     file = tiff(BANDS, planar, compression="zlib")
     for color in ("rgb", "gray"):
-        with pytest.raises(ak.DataError, match=r"5 bands.*color='unchanged'.*ak\.Raster"):
+        with pytest.raises(ak.DataError, match=r"5 bands.*color='bands'.*ak\.Raster"):
             decode(file, ak.Image(color))
-    assert_array_equal(decode(file, ak.Image("unchanged", dtype="uint16")), BANDS)
+    assert_array_equal(decode(file, ak.Image("bands", dtype="uint16")), BANDS)
     assert_array_equal(decode(file, ak.Image("unchanged")), BANDS >> 8)
     with pytest.raises(ak.DataError, match="Raster"):
         decode(tiff(BANDS.astype(np.int16), planar), ak.Image("unchanged"))
@@ -119,3 +121,29 @@ def test_damage_is_a_data_error(options):
     struct.pack_into("<I", huge, 18, 10**7)  # the width: within the limit for one band, and not for five
     with pytest.raises(ak.DataError, match="over the limit"):
         open_encoded(huge, ak.Raster())
+
+
+def test_without_the_extra_the_error_names_it(monkeypatch):
+    file = tiff(BANDS)
+    monkeypatch.setitem(sys.modules, "tifffile", None)
+    with pytest.raises(ak.ConfigError, match="extra `tiff`"):
+        open_encoded(file, ak.Raster())
+
+
+@pytest.mark.parametrize("count", [2, 4])
+def test_no_band_is_alpha(count):
+    pixels, fields = BANDS[..., :count], {"image": ak.Image("bands", dtype="uint16")}
+    pipeline = ak.Pipeline([A.invert(p=1), lambda s: ak.ops.pad(s, left=1, fill=9)], fields=fields)
+    for image in (pixels, tiff(pixels)):
+        assert_array_equal(
+            pipeline({"image": image})["image"], np.pad(~pixels, [(0, 0), (1, 0), (0, 0)], constant_values=9)
+        )
+
+
+def test_bands_stay_bands_when_some_are_picked_and_get_no_made_up_fill():
+    fields = [ak.Image("bands")]
+    assert_array_equal(
+        ak.Pipeline([lambda x: x[..., :4], A.invert(p=1)], fields=fields)(BANDS), ~BANDS[..., :4]
+    )
+    with pytest.raises(ak.TraceError, match="fill has 3 values"):
+        ak.Pipeline([lambda x: ak.ops.pad(x, left=1, fill=[1, 2, 3])], fields=fields)(BANDS[..., :4])

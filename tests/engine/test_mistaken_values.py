@@ -172,7 +172,7 @@ def test_samples_that_disagree_cannot_share_a_batch_until_the_pipeline_decides(m
 
 
 def test_unlabelled_reflections_get_a_warning(mode, recwarn):
-    pipeline = ak.Pipeline([A.pad(padding=4, border="symmetric")], mode=mode)
+    pipeline = ak.Pipeline([A.pad(padding=4, padding_mode="symmetric")], mode=mode)
     pipeline({"image": IMAGE, "mask": CLASSES})
     assert not recwarn.list
     with pytest.warns(UserWarning, match="reflection gets no box"):

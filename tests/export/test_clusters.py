@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from augkit.native.jit import cache_folder
+from augkit.native.cache import cache_folder
 from tests.export.cluster_programs import LENGTH
 from tests.loader.processes import ROOT, run_together
 from tests.loader.samples import encoded, numbered, telling, with_objects

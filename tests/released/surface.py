@@ -91,12 +91,13 @@ def parameters(path, function):
 
 def configs():
     yield from (f"resolver {name}" for name in ["augkit.scaled"] if OmegaConf.has_resolver(name))
+    users = {name for name, one in REGISTRY.items() if not one.__module__.startswith("augkit.")}
     GlobalHydra.instance().clear()
     with hydra.initialize(version_base="1.3"):
         loader = GlobalHydra.instance().config_loader()
         yield from (f"option hydra/callbacks={name}" for name in loader.get_group_options("hydra/callbacks"))
         for group in GROUPS:
-            for option in loader.get_group_options(group):
+            for option in set(loader.get_group_options(group)) - users:
                 yield f"option {group}={option}"
                 config = hydra.compose(overrides=[f"+{group}@chosen={option}"]).chosen
                 yield from keys(f"{group}={option}", OmegaConf.to_container(config))

@@ -160,6 +160,8 @@ def recoloured(pixels: Type, shape: fields.Shape) -> Type:
     """An image that gains or loses channels is no longer gray, or no longer has alpha."""
     result = replace(pixels, shape=shape)
     if isinstance(pixels.field, fields.Image) and result.channels != pixels.channels:
+        if pixels.field.color == "bands":
+            return result
         order = "bgr" if pixels.field.color == "bgr" else "rgb"
         # Two channels that are "unchanged" would be gray and alpha.
         colors = {1: "gray", 2: order, 3: order, 4: "rgba" if order == "rgb" else order}

@@ -18,7 +18,7 @@ from types import SimpleNamespace
 import numpy as np
 from filelock import FileLock
 
-from augkit.native.jit import cache_folder
+from augkit.native.cache import cache_folder
 
 GUARD, GARBAGE = 256, 0xFF
 
