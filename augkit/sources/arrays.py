@@ -9,7 +9,7 @@ import numpy as np
 
 from augkit import fields as F
 from augkit.errors import ConfigError, suggestion
-from augkit.sources.base import Source
+from augkit.sources.base import IndexedSource
 from augkit.storage.files import is_remote, lazy_file, open_file
 from augkit.storage.listing import locate
 
@@ -30,7 +30,7 @@ def arrays(**columns: Any) -> "Arrays":
     )
 
 
-class Arrays(Source):
+class Arrays(IndexedSource):
     def __init__(self, given: dict[str, Any]) -> None:
         self._given = given
         self._columns = [
@@ -49,7 +49,7 @@ class Arrays(Source):
     def __len__(self) -> int:
         return len(self._columns[0][1])
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def _read(self, index: int) -> dict[str, Any]:
         return {name: column[index] for name, column in self._columns}
 
     def describe(self, index: int) -> str | None:

@@ -1,8 +1,12 @@
 """What the built-in sources have in common."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, overload
 
 from augkit.fields import Field
+from augkit.fields.carrying import FieldedSample
+
+_NO_FIELDS: Mapping[str, Field] = {}
 
 
 class Source:
@@ -14,7 +18,55 @@ class Source:
 
     fields: Mapping[str, Field] | None = None  # a pipeline's own fields win over these
     classes: Sequence[str] | None = None  # `classes[label]` is that label's name
+    left_out: tuple[str, ...] = ()  # the lines of the warning about unused files and dropped objects
 
     def describe(self, index: int) -> str | None:
         """Where a sample is stored, for messages: a path, or a file and a place in it."""
         return None
+
+    def _with_fields(self, values: Mapping[str, Any]) -> FieldedSample:
+        return FieldedSample(values, _NO_FIELDS if self.fields is None else self.fields)
+
+
+class IndexedSource(Source):
+    """A source with random access. A subclass gives `__len__` and `_read`."""
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def _read(self, index: int) -> Mapping[str, Any]:
+        raise NotImplementedError
+
+    @overload
+    def __getitem__(self, index: int) -> FieldedSample: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> "SourceSlice": ...
+
+    def __getitem__(self, index: int | slice) -> "FieldedSample | SourceSlice":
+        if isinstance(index, slice):
+            return SourceSlice(self, range(len(self))[index])
+        return self._with_fields(self._read(index))
+
+
+@Sequence.register
+class SourceSlice(IndexedSource):
+    """Some of a source's samples, which are read only when they are asked for."""
+
+    def __init__(self, source: IndexedSource, indices: range) -> None:
+        self._source, self._indices = source, indices
+        for name in ("fields", "classes", "left_out", "category_ids", "keypoint_names"):
+            if hasattr(source, name):
+                setattr(self, name, getattr(source, name))
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __iter__(self) -> Iterator[FieldedSample]:
+        return (self._source[index] for index in self._indices)
+
+    def _read(self, index: int) -> Mapping[str, Any]:
+        return self._source._read(self._indices[index])
+
+    def describe(self, index: int) -> str | None:
+        return self._source.describe(self._indices[index])

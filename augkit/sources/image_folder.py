@@ -6,7 +6,7 @@ from typing import Any
 from augkit import fields as F
 from augkit.errors import ConfigError, suggestion
 from augkit.sources.arguments import check_flags
-from augkit.sources.base import Source
+from augkit.sources.base import IndexedSource
 from augkit.sources.packed import PackedStrings
 from augkit.storage.files import Location, lazy_file
 from augkit.storage.listing import IMAGE_SUFFIXES, entries, locate, no_images, walk
@@ -47,7 +47,7 @@ def image_folder(root: Location, *, classes: Classes | None = None, labels: bool
     )
 
 
-class ImageFolder(Source):
+class ImageFolder(IndexedSource):
     def __init__(
         self,
         root: str,
@@ -63,7 +63,7 @@ class ImageFolder(Source):
     def __len__(self) -> int:
         return len(self._names)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def _read(self, index: int) -> dict[str, Any]:
         image = lazy_file(self.describe(index))
         return {"image": image} if self._labels is None else {"image": image, "label": self._labels[index]}
 

@@ -6,7 +6,7 @@ from typing import Any
 from augkit import fields as F
 from augkit.errors import ConfigError
 from augkit.sources.alignment import Frame, check_orientation
-from augkit.sources.base import Source
+from augkit.sources.base import IndexedSource
 from augkit.sources.packed import PackedStrings
 from augkit.storage.files import Location, is_remote
 from augkit.storage.listing import join, locate, nearest_name, no_images, stem, walk
@@ -51,7 +51,7 @@ def mask_folder(
     return MaskFolder(folders, names, fill, None if classes is None else class_names(classes), orientation)
 
 
-class MaskFolder(Source):
+class MaskFolder(IndexedSource):
     def __init__(
         self,
         folders: tuple[str, str],
@@ -69,7 +69,7 @@ class MaskFolder(Source):
     def __len__(self) -> int:
         return len(self._images)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def _read(self, index: int) -> dict[str, Any]:
         frame = Frame(self.describe(index), self._orientation)
         return frame.sample({"mask": frame.open_mask(f"{self._mask_folder}/{self._masks[index]}")})
 

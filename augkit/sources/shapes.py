@@ -11,7 +11,7 @@ import numpy as np
 from augkit import fields as F
 from augkit.errors import ConfigError, check_choice
 from augkit.sources.arguments import whole_number
-from augkit.sources.base import Source
+from augkit.sources.base import IndexedSource
 
 CLASSES = ("circle", "square", "triangle", "star", "hexagon", "heart", "cross", "arrow", "house", "kite")
 ANNOTATIONS = ("boxes", "masks", "keypoints", "mask", "polygons", "rotated_boxes")
@@ -69,7 +69,7 @@ class Figure(NamedTuple):
         return points @ (self.radius * np.array([[cos, -sin], [sin, cos]])) + (self.x, self.y)
 
 
-class Shapes(Source):
+class Shapes(IndexedSource):
     classes = CLASSES
     fields: dict[str, F.Field]
 
@@ -103,7 +103,7 @@ class Shapes(Source):
     def __len__(self) -> int:
         return self._count
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def _read(self, index: int) -> dict[str, Any]:
         rng = np.random.default_rng([self._seed, range(self._count)[index]])
         height, width = self._size or rng.integers(*SIDES, size=2, endpoint=True).tolist()
         figures = _arrange(rng, height, width, self._max_objects)

@@ -58,7 +58,8 @@ class Stream(Source):
         for item in self._start():
             for sample in _samples_of(item) if self._batched else (item,):
                 self._has_yielded = True
-                yield sample
+                # A subclass of dict stays what it is: it may carry fields of its own.
+                yield self._with_fields(sample) if type(sample) is dict else sample
                 count += 1
                 if count == self._size:
                     return

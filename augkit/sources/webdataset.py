@@ -11,7 +11,7 @@ import numpy as np
 
 from augkit.errors import ConfigError, DataError
 from augkit.sources.arguments import check_flags
-from augkit.sources.base import Source
+from augkit.sources.base import IndexedSource, Source
 from augkit.sources.packed import PackedStrings
 from augkit.storage.files import Location, expand_paths, file_size, open_file, read_range
 from augkit.storage.shards import GZIP_SIGNATURE, Numbering, Shards, open_decompressed
@@ -62,7 +62,7 @@ class _Index:
     suffixes: list[str]
 
 
-class TarSamples(Source):
+class TarSamples(IndexedSource):
     def __init__(self, paths: list[str], keys: Keys) -> None:
         self._keys = keys
         compressed = [_is_compressed(path) for path in track(paths, "Opening shards")]
@@ -78,7 +78,7 @@ class TarSamples(Source):
     def __len__(self) -> int:
         return len(self._numbering)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def _read(self, index: int) -> dict[str, Any]:
         shard, place = self._numbering.locate(index)
         table, path = self._indexes[shard], self._shards.paths[shard]
         members = table.members[table.bounds[place] : table.bounds[place + 1]].tolist()
@@ -124,7 +124,7 @@ class TarStream(Source):
     def __iter__(self) -> Iterator[dict[str, Any]]:
         for path in self._paths:
             with open_decompressed(path) if _is_compressed(path) else open_file(path) as file:
-                yield from self._samples(file, path)
+                yield from map(self._with_fields, self._samples(file, path))
 
     def _samples(self, file: BinaryIO, path: str) -> Iterator[dict[str, Any]]:
         current, contents = "", dict[str, bytes]()

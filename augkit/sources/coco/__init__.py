@@ -12,7 +12,7 @@ from augkit import fields as F
 from augkit.errors import ConfigError, DataError
 from augkit.sources.alignment import Frame, check_orientation, object_fields
 from augkit.sources.arguments import check_flags
-from augkit.sources.base import Source
+from augkit.sources.base import IndexedSource
 from augkit.sources.coco.index import CocoIndex, mask_size, number_array, rings_of
 from augkit.sources.run_lengths import paint, polygon_runs, read_runs
 from augkit.storage.files import Location
@@ -48,7 +48,7 @@ def coco(
     return Coco(index, folder, prefix, masks, polygons, keypoints, orientation)
 
 
-class Coco(Source):
+class Coco(IndexedSource):
     fields: dict[str, F.Field]
 
     def __init__(
@@ -75,7 +75,7 @@ class Coco(Source):
     def __len__(self) -> int:
         return len(self._index.names)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def _read(self, index: int) -> dict[str, Any]:
         index = range(len(self))[index]
         table, image_id = self._index, self._index.image_id(index)
         frame = Frame(self.describe(index), self._orientation)

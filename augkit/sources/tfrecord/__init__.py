@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from augkit.errors import ConfigError, DataError
-from augkit.sources.base import Source
+from augkit.sources.base import IndexedSource
 from augkit.sources.tfrecord import framing
 from augkit.sources.tfrecord.example import Values, parse_example
 from augkit.sources.tfrecord.features import declare_feature, infer_features, select_features
@@ -45,7 +45,7 @@ def tfrecord(
     return TFRecords(files, features, indexes)
 
 
-class TFRecords(Source):
+class TFRecords(IndexedSource):
     def __init__(
         self, paths: list[str], features: Mapping[str, Any] | Sequence[str] | None, indexes: list[str] | None
     ) -> None:
@@ -70,7 +70,7 @@ class TFRecords(Source):
     def __len__(self) -> int:
         return len(self._numbering)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def _read(self, index: int) -> dict[str, Any]:
         try:
             return self._layout.sample(parse_example(self._payload(index), self._layout.names))
         except DataError as error:

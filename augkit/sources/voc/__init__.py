@@ -12,7 +12,7 @@ from augkit import fields as F
 from augkit.errors import ConfigError, DataError, suggestion
 from augkit.sources.alignment import Frame, check_orientation, object_fields
 from augkit.sources.arguments import check_flags, whole_number
-from augkit.sources.base import Source
+from augkit.sources.base import IndexedSource
 from augkit.sources.packed import PackedStrings
 from augkit.sources.voc.xml import VocFile, VocObject
 from augkit.storage.files import Location
@@ -168,7 +168,7 @@ class Layout:
         return sets[split]
 
 
-class Voc(Source):
+class Voc(IndexedSource):
     fields: dict[str, F.Field]
     classes: tuple[str, ...]
 
@@ -191,7 +191,7 @@ class Voc(Source):
     def __len__(self) -> int:
         return len(self._layout.keys)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def _read(self, index: int) -> dict[str, Any]:
         frame = Frame(self.describe(index), self._orientation)
         objects = self._objects(index, frame)
         boxes = np.array([item.box for item in objects], np.float32).reshape(-1, 4)

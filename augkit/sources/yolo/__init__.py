@@ -9,7 +9,7 @@ from augkit import fields as F
 from augkit.errors import ConfigError
 from augkit.sources.alignment import Frame, check_orientation, object_fields
 from augkit.sources.arguments import check_flags
-from augkit.sources.base import Source
+from augkit.sources.base import IndexedSource
 from augkit.sources.packed import PackedStrings
 from augkit.sources.run_lengths import paint, polygon_runs
 from augkit.sources.yolo.config import YoloConfig
@@ -66,7 +66,7 @@ class Row(NamedTuple):
     keypoints: np.ndarray | None
 
 
-class Yolo(Source):
+class Yolo(IndexedSource):
     fields: dict[str, F.Field]
     classes: tuple[str, ...]
 
@@ -85,7 +85,7 @@ class Yolo(Source):
     def __len__(self) -> int:
         return len(self._images)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
+    def _read(self, index: int) -> dict[str, Any]:
         frame = Frame(self._images[index], self._orientation)
         height, width = frame.size
         rows = self._rows(self._images[index])
