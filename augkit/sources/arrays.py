@@ -11,7 +11,7 @@ from augkit import fields as F
 from augkit.errors import ConfigError, suggestion
 from augkit.sources.base import IndexedSource
 from augkit.storage.files import is_remote, lazy_file, open_file
-from augkit.storage.listing import locate
+from augkit.storage.listing import absolute, locate
 
 
 def arrays(**columns: Any) -> "Arrays":
@@ -102,7 +102,7 @@ def _column(name: str, column: Any) -> Any:
 def _with_paths(name: str, column: Any) -> Any:
     """Strings in a column of pictures are their files' names."""
     if isinstance(F.DEFAULT_FIELDS.get(name), F.Grid) and len(column) and isinstance(column[0], str):
-        return [lazy_file(path if is_remote(path) else os.path.abspath(path)) for path in column]
+        return [lazy_file(path if is_remote(path) else absolute(path)) for path in column]
     return column
 
 

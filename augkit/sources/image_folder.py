@@ -5,24 +5,28 @@ from typing import Any
 
 from augkit import fields as F
 from augkit.errors import ConfigError, suggestion
+from augkit.sources.accounting import Account
 from augkit.sources.arguments import check_flags
 from augkit.sources.base import IndexedSource
 from augkit.sources.packed import PackedStrings
+from augkit.sources.splits import SPLITS
 from augkit.storage.files import Location, lazy_file
 from augkit.storage.listing import IMAGE_SUFFIXES, entries, locate, no_images, walk
-from augkit.storage.text import Classes, class_names, clean_name, labels_by_name
+from augkit.storage.text import Classes, TextFiles, class_names, clean_name, labels_by_name
 from augkit.terminal import Progress, track
 
-_SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 
-
-def image_folder(root: Location, *, classes: Classes | None = None, labels: bool = True) -> "ImageFolder":
+def image_folder(
+    root: Location, *, classes: Classes | None = None, labels: bool = True, encoding: str | None = None
+) -> "ImageFolder":
     """The images under `root`. If they lie in folders, each folder is a class and gives the `label`.
 
     Labels follow the folders' sorted names, or `classes`. With `labels=False`, folders mean nothing.
+    `encoding` is that of a `classes` file which is not Unicode.
     """
     check_flags(labels=labels)
     root = locate(root, "root", "folder")
+    text, account = TextFiles(encoding), Account(root)
     folders, files = entries(root)
     loose = [name for name in files if name.lower().endswith(IMAGE_SUFFIXES)]
     nested = next((name for name in folders if any(walk(f"{root}/{name}"))), None)
@@ -31,20 +35,25 @@ def image_folder(root: Location, *, classes: Classes | None = None, labels: bool
     if classes is not None and not (labels and nested):
         raise ConfigError(f"classes needs labels=True and a folder of images for each class in {root}.")
     if not labels or nested is None:
-        return ImageFolder(root, PackedStrings(track(walk(root) if nested else loose, "Listing images")))
+        return account.close(ImageFolder(root, PackedStrings(track(account.images(root), "Listing images"))))
     if loose:
         raise ConfigError(
             f"{root} has class folders such as {nested!r}, and images of no class such as {loose[0]!r}. "
             "Move those into a class folder, or pass labels=False to read all images without labels."
         )
-    if classes is None and "train" in (lowered := {name.lower() for name in folders}) and lowered <= _SPLITS:
+    if (
+        classes is None
+        and "train" in (lowered := {name.lower() for name in folders})
+        and lowered <= set(SPLITS)
+    ):
         raise ConfigError(
             f"The folders in {root} are named like splits ({', '.join(folders)}), not classes. "
             "Give one of them as root, or list them as classes=[...] if they are classes."
         )
-    return _labelled(
-        root, folders, class_names(sorted(map(clean_name, folders)) if classes is None else classes)
-    )
+    for name in files:
+        account.add_if_picture(f"{root}/{name}")
+    names = class_names(sorted(map(clean_name, folders)) if classes is None else classes, text, ids=False)
+    return account.close(_labelled(root, folders, names, account))
 
 
 class ImageFolder(IndexedSource):
@@ -71,13 +80,13 @@ class ImageFolder(IndexedSource):
         return f"{self._root}/{self._names[index]}"
 
 
-def _labelled(root: str, folders: list[str], classes: tuple[str, ...]) -> ImageFolder:
+def _labelled(root: str, folders: list[str], classes: tuple[str, ...], account: Account) -> ImageFolder:
     label_of = labels_by_name(classes)
     names, labels = PackedStrings(), array("i")
     with Progress("Listing images") as progress:
         for folder in folders:
             label = label_of.get(clean_name(folder))
-            for name in walk(f"{root}/{folder}"):
+            for name in account.images(f"{root}/{folder}"):
                 if label is None:
                     raise ConfigError(f"classes lacks {root}/{folder}. {suggestion(folder, classes)}")
                 names.append(f"{folder}/{name}")

@@ -5,13 +5,26 @@ from typing import Any
 
 from augkit import fields as F
 from augkit.errors import ConfigError
+from augkit.sources.accounting import Account, Omission
 from augkit.sources.alignment import Frame, check_orientation
 from augkit.sources.base import IndexedSource
 from augkit.sources.packed import PackedStrings
 from augkit.storage.files import Location, is_remote
-from augkit.storage.listing import join, locate, nearest_name, no_images, stem, walk
-from augkit.storage.text import Classes, class_names
+from augkit.storage.listing import (
+    ANY_SUFFIX,
+    IMAGE_SUFFIXES,
+    join,
+    locate,
+    nearest_name,
+    no_images,
+    stem,
+    walk,
+)
+from augkit.storage.text import Classes, TextFiles, class_names
 from augkit.terminal import track
+
+_LONE_MASK = Omission("masks that no image takes", "Add their images, or name each like its image.")
+_OTHER_SUFFIX = Omission("images whose names lack image_suffix", "Rename those that should be read.")
 
 
 def mask_folder(
@@ -24,15 +37,18 @@ def mask_folder(
     fill: int = 0,
     classes: Classes | None = None,
     orientation: str | None = None,
+    encoding: str | None = None,
 ) -> "MaskFolder":
     """Pairs of `image` and `mask`, from two folders under `root`.
 
     Files are paired by their path in the folder, without the extension and the suffix. `fill` is the mask's
     value where a step adds a border. `orientation` says whether the masks of images with an EXIF
     orientation fit them "upright" or as "stored".
+    `encoding` is that of a `classes` file which is not Unicode.
     """
     check_orientation(orientation)
     root = locate(root, "root", "folder")
+    text, account = TextFiles(encoding), Account(root)
     folders = _folder(root, images, "images"), _folder(root, masks, "masks")
     image_suffix, mask_suffix = str(image_suffix), str(mask_suffix)
     if folders[0] == folders[1] and image_suffix == mask_suffix:
@@ -47,8 +63,10 @@ def mask_folder(
             f"{image_names[missing[0]]!r}{hint}. Add the masks, or give the endings in which their names "
             "differ as image_suffix and mask_suffix."
         )
+    _account_for_files(account, folders, image_names, mask_names)
     names = PackedStrings(image_names.values()), PackedStrings(mask_names[key] for key in image_names)
-    return MaskFolder(folders, names, fill, None if classes is None else class_names(classes), orientation)
+    listed = None if classes is None else class_names(classes, text, ids=True)
+    return account.close(MaskFolder(folders, names, fill, listed, orientation))
 
 
 class MaskFolder(IndexedSource):
@@ -80,6 +98,25 @@ class MaskFolder(IndexedSource):
 def _folder(root: str, given: Location, argument: str) -> str:
     relative = isinstance(given, str | os.PathLike) and not is_remote(given)
     return locate(join(root, os.fspath(given)) if relative else given, argument, "folder")
+
+
+def _account_for_files(
+    account: Account, folders: tuple[str, str], images: dict[str, str], masks: dict[str, str]
+) -> None:
+    """Masks with another suffix are other kinds of mask, as Cityscapes has, and are not counted."""
+    image_folder, mask_folder = folders
+    for key, name in masks.items():
+        if key not in images:
+            account.add(_LONE_MASK, f"{mask_folder}/{name}")
+    used = {f"{image_folder}/{name}" for name in images.values()}
+    used.update(f"{mask_folder}/{name}" for name in masks.values())
+    for path in sorted(
+        {f"{folder}/{name}" for folder in folders for name in walk(folder, ANY_SUFFIX)} - used
+    ):
+        if not path.lower().endswith(IMAGE_SUFFIXES):
+            account.add_if_picture(path)
+        elif not path.startswith(f"{mask_folder}/"):
+            account.add(_OTHER_SUFFIX, path)
 
 
 def _by_key(folder: str, suffix: str, other_folder: str, other_suffix: str) -> dict[str, str]:

@@ -4,13 +4,24 @@ Runs go down each column from the left, and alternate between background and obj
 is for the user.
 """
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
 _FIRST_CHARACTER, _BITS, _PAYLOAD, _SIGN, _MORE = 48, 5, 0x1F, 0x10, 0x20
 _MOST_CHARACTERS = 12  # of one number, so that it fits 64 bits
 _REACH = 8  # how many image sizes a vertex may lie outside; the rasterizer's memory grows with the outline
+
+
+class Stretch(NamedTuple):
+    """An object's consecutive pixels in one column. `bottom` is the row after them."""
+
+    x: int
+    top: int
+    bottom: int
 
 
 def polygon_runs(rings: Sequence[np.ndarray], height: int, width: int) -> np.ndarray:
@@ -46,6 +57,47 @@ def paint(runs: np.ndarray, mask: np.ndarray) -> None:
         runs[-1] %= height
     strip = np.repeat((np.arange(len(runs)) & 1).astype(np.uint8), runs).reshape(-1, height)
     mask[:, left : left + len(strip)] = strip.T
+
+
+def outlines(runs: np.ndarray, height: int) -> list[np.ndarray]:
+    """M×2 rings along the pixels' edges that cover exactly the mask.
+
+    Rings cannot have holes, so the mask is cut into pieces that each have one stretch in a column.
+    """
+    pieces: list[list[Stretch]] = []
+    growing: list[list[Stretch]] = []
+    for x, stretches in groupby(_stretches(runs, height), key=lambda stretch: stretch.x):
+        before = deque(piece for piece in growing if piece[-1].x == x - 1)
+        growing = []
+        for stretch in stretches:
+            while before and before[0][-1].bottom <= stretch.top:
+                before.popleft()
+            if before and before[0][-1].top < stretch.bottom:
+                piece = before.popleft()
+            else:
+                pieces.append(piece := [])
+            piece.append(stretch)
+            growing.append(piece)
+    return [_ring(piece) for piece in pieces]
+
+
+def _stretches(runs: np.ndarray, height: int) -> Iterator[Stretch]:
+    ends = runs.cumsum().tolist()
+    for start, end in zip(ends[::2], ends[1::2], strict=False):
+        while start < end:
+            x, top = divmod(start, height)
+            bottom = min(height, top + end - start)
+            yield Stretch(x, top, bottom)
+            start += bottom - top
+
+
+def _ring(piece: list[Stretch]) -> np.ndarray:
+    """Along the tops and back along the bottoms, with a vertex only where the outline turns."""
+    tops = [(x, stretch.top) for stretch in piece for x in (stretch.x, stretch.x + 1)]
+    bottoms = [(x, stretch.bottom) for stretch in piece for x in (stretch.x, stretch.x + 1)]
+    ring = np.array(tops + bottoms[::-1], np.float32)
+    y = ring[:, 1]
+    return ring[(y != np.roll(y, 1)) | (y != np.roll(y, -1))]
 
 
 def _whole_numbers(counts: object) -> np.ndarray:

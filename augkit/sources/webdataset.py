@@ -13,9 +13,10 @@ from augkit.errors import ConfigError, DataError
 from augkit.sources.arguments import check_flags
 from augkit.sources.base import IndexedSource, Source
 from augkit.sources.packed import PackedStrings
-from augkit.storage.files import Location, expand_paths, file_size, open_file, read_range
+from augkit.storage.files import Location, file_size, open_file, read_range
+from augkit.storage.listing import locate_all
 from augkit.storage.shards import GZIP_SIGNATURE, Numbering, Shards, open_decompressed
-from augkit.storage.text import decode_text
+from augkit.storage.text import TextFiles
 from augkit.terminal import Progress, track
 
 Keys = Mapping[str, str | None]
@@ -30,13 +31,18 @@ _HEADER_ROOM = 4 * tarfile.BLOCKSIZE  # between two members: padding, a header a
 
 
 def webdataset(
-    paths: Location | Iterable[Location], keys: Keys | None = None, random_access: bool | None = None
+    paths: Location | Iterable[Location],
+    keys: Keys | None = None,
+    random_access: bool | None = None,
+    *,
+    encoding: str | None = None,
 ) -> "TarSamples | TarStream":
     """Samples from tar or tgz shards: paths, globs or brace ranges, local or remote.
 
     `a.jpg` becomes `image`, `a.cls` becomes `label`, and `a.mask.png` becomes `mask`. `keys` maps other
     suffixes to keys, or to None to leave those members out. Plain tar files are scanned once and then read
     in any order, and compressed ones are streamed; `random_access` chooses otherwise.
+    `encoding` is that of text members which are not Unicode.
     """
     if keys is not None and not (
         isinstance(keys, Mapping)
@@ -46,10 +52,11 @@ def webdataset(
     if random_access is not None:
         check_flags(random_access=random_access)
     keys = {suffix.lower().lstrip("."): key for suffix, key in (keys or {}).items()}
-    files = expand_paths(paths)
+    text = TextFiles(encoding)
+    files = locate_all(paths)
     if random_access is False or (random_access is None and any(map(_is_compressed, files))):
-        return TarStream(files, keys)
-    return TarSamples(files, keys)
+        return TarStream(files, keys, text)
+    return TarSamples(files, keys, text)
 
 
 @dataclass(frozen=True)
@@ -63,8 +70,10 @@ class _Index:
 
 
 class TarSamples(IndexedSource):
-    def __init__(self, paths: list[str], keys: Keys) -> None:
-        self._keys = keys
+    _text = TextFiles()
+
+    def __init__(self, paths: list[str], keys: Keys, text: TextFiles) -> None:
+        self._keys, self._text = keys, text
         compressed = [_is_compressed(path) for path in track(paths, "Opening shards")]
         self._shards = Shards(paths, compressed)
         with Progress("Scanning shards", None if any(compressed) else sum(map(file_size, paths)), "B") as bar:
@@ -91,7 +100,9 @@ class TarSamples(IndexedSource):
         if len(contents[-1]) < members[-1][1]:
             raise DataError("the file has shrunk since the source was opened.", file=self.describe(index))
         suffixes = (table.suffixes[suffix] for _, _, suffix in members)
-        return _sample(path, table.names[place], dict(zip(suffixes, contents, strict=True)), self._keys)
+        return _sample(
+            path, table.names[place], dict(zip(suffixes, contents, strict=True)), self._keys, self._text
+        )
 
     def describe(self, index: int) -> str:
         shard, place = self._numbering.locate(index)
@@ -118,8 +129,10 @@ class TarSamples(IndexedSource):
 
 
 class TarStream(Source):
-    def __init__(self, paths: list[str], keys: Keys) -> None:
-        self._paths, self._keys = paths, keys
+    _text = TextFiles()
+
+    def __init__(self, paths: list[str], keys: Keys, text: TextFiles) -> None:
+        self._paths, self._keys, self._text = paths, keys, text
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         for path in self._paths:
@@ -131,7 +144,7 @@ class TarStream(Source):
         finished: dict[str, tuple[str, ...]] = {}
         for name, suffix, _, data in _members(file, path, "r|", self._keys):
             if contents and (name != current or suffix in contents):
-                yield _sample(path, current, contents, self._keys)
+                yield _sample(path, current, contents, self._keys, self._text)
                 finished[current], contents = tuple(contents), {}
             if not contents and suffix not in finished.get(name, [suffix]):
                 raise DataError(
@@ -141,7 +154,7 @@ class TarStream(Source):
                 )
             current, contents[suffix] = name, data
         if contents:
-            yield _sample(path, current, contents, self._keys)
+            yield _sample(path, current, contents, self._keys, self._text)
 
 
 class _StrictHeader(tarfile.TarInfo):
@@ -205,7 +218,9 @@ def _key(suffix: str, keys: Keys) -> str | None:
     return "image" if suffix in _IMAGES else "label" if suffix in _CLASSES else suffix.rsplit(".", 1)[0]
 
 
-def _sample(path: str, name: str, contents: Mapping[str, bytes], keys: Keys) -> dict[str, Any]:
+def _sample(
+    path: str, name: str, contents: Mapping[str, bytes], keys: Keys, text: TextFiles
+) -> dict[str, Any]:
     values, origins = {}, dict[str, str]()
     for suffix, data in contents.items():
         key = str(_key(suffix, keys))
@@ -215,14 +230,14 @@ def _sample(path: str, name: str, contents: Mapping[str, bytes], keys: Keys) -> 
                     f"both .{origins[key]} and .{suffix} would become this field. Say which is which, as in "
                     "keys={'png': 'mask'}."
                 )
-            values[key] = _value(suffix.rpartition(".")[2], key, data)
+            values[key] = _value(suffix.rpartition(".")[2], key, data, text, f"{path}, {name}.{suffix}")
         except DataError as error:
             error.file, error.field = f"{path}, {name}.{suffix}", key
             raise
     return {**dict(sorted(values.items())), "__key__": name}
 
 
-def _value(extension: str, key: str, data: bytes) -> Any:
+def _value(extension: str, key: str, data: bytes, files: TextFiles, place: str) -> Any:
     """Images and unknown kinds stay bytes. Nothing is unpickled."""
     if extension == "npy":
         try:
@@ -231,7 +246,7 @@ def _value(extension: str, key: str, data: bytes) -> Any:
             raise DataError(f"this is not a NumPy array of numbers ({error}).") from error
     if extension not in _INTEGERS and extension not in _TEXTS:
         return data
-    text = decode_text(data)
+    text = files.decode(data, place)
     if extension in _TEXTS and key != "label":
         return text
     if not (match := _WHOLE_NUMBER.fullmatch(text.strip())):

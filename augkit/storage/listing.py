@@ -4,16 +4,19 @@ Paths here are strings with forward slashes: absolute, since Hydra and workers m
 directory, or URLs.
 """
 
+import glob
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
 
 from augkit.errors import ConfigError
-from augkit.storage.files import Location, filesystem, is_remote
+from augkit.storage.files import Location, expand_paths, filesystem, is_remote
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif")
+ANY_SUFFIX = ("",)
 _SYSTEM_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _MOST_SPELLINGS = 20_000  # comparing more names would make an error slow
 
@@ -27,13 +30,48 @@ def locate(path: Location, argument: str, kind: str | None = None) -> str:
         full = text if text.endswith("://") else text.rstrip("/")
     else:
         text = text if os.path.exists(text) else os.path.expanduser(text.replace("\\", "/"))
-        full = Path(os.path.abspath(text)).as_posix()
+        full = Path(absolute(text)).as_posix()
     found = "folder" if is_folder(full) else "file" if is_file(full) else None
     if found is None:
         raise ConfigError(f"{argument}: {full} does not exist. {nearest_path(full)}")
     if kind not in (None, found):
         raise ConfigError(f"{argument} must be a {kind}, but {full} is a {found}.")
     return full
+
+
+def absolute(path: str) -> str:
+    """A local path from the working directory or, if it is not there, from Hydra's launch folder."""
+    launch = _launch_folder()
+    if launch is not None and not os.path.exists(path):
+        path = os.path.join(launch, path)
+    return os.path.abspath(path)
+
+
+def locate_all(patterns: Location | Iterable[Location], argument: str = "paths") -> list[str]:
+    """The files of `expand_paths`, which are looked for as `absolute` looks for one."""
+    launch = _launch_folder()
+    if launch is None:
+        return expand_paths(patterns, argument)
+    given = list(patterns) if isinstance(patterns, Iterable) and not isinstance(patterns, str) else [patterns]
+    return expand_paths([_launch_pattern(pattern, launch) for pattern in given], argument)
+
+
+def _launch_pattern(pattern: Location, launch: str) -> Location:
+    if not isinstance(pattern, str | os.PathLike) or is_remote(pattern):
+        return pattern
+    try:
+        expand_paths(pattern)
+    except ConfigError:
+        return os.path.join(glob.escape(launch), os.path.expanduser(pattern))
+    return pattern
+
+
+def _launch_folder() -> str | None:
+    """Where the program started, inside a Hydra job: `hydra.job.chdir` leaves that folder."""
+    module = sys.modules.get("hydra.core.hydra_config")  # no job runs without it, and it is slow to import
+    if module is None or not module.HydraConfig.initialized():
+        return None
+    return module.HydraConfig.get().runtime.cwd
 
 
 def nearest_path(path: str) -> str:
@@ -89,6 +127,11 @@ def is_folder(path: str) -> bool:
     return system.isdir(inner)
 
 
+def can_list(path: str) -> bool:
+    """Whether this is a folder whose listing can be trusted. A web server's is a page, or is forbidden."""
+    return not path.startswith(("http://", "https://")) and is_folder(path)
+
+
 def entries(folder: str) -> tuple[list[str], list[str]]:
     """The sorted names of the folders and the files in a folder, without hidden ones and system litter."""
     folders: list[str] = []
@@ -112,19 +155,31 @@ def subfolder(folder: str, *names: str) -> str | None:
     )
 
 
-def walk(folder: str, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> Iterator[str]:
-    """The files with such endings at any depth, relative to `folder`, in the same order on every machine."""
-    return _walk(folder, "", suffixes, ())
+def walk(
+    folder: str, suffixes: tuple[str, ...] = IMAGE_SUFFIXES, skip: Callable[[str], bool] | None = None
+) -> Iterator[str]:
+    """The files with such endings at any depth, relative to `folder`, in the same order on every machine.
+
+    Folders for whose names `skip` is true are not entered.
+    """
+    return _walk(folder, "", suffixes, skip, ())
 
 
-def _walk(folder: str, prefix: str, suffixes: tuple[str, ...], above: tuple[str, ...]) -> Iterator[str]:
+def _walk(
+    folder: str,
+    prefix: str,
+    suffixes: tuple[str, ...],
+    skip: Callable[[str], bool] | None,
+    above: tuple[str, ...],
+) -> Iterator[str]:
     real = folder if is_remote(folder) else os.path.realpath(folder)
     if real in above:  # a link back to a folder that is being walked
         return
     folders, files = entries(folder)
     yield from (prefix + name for name in files if name.lower().endswith(suffixes))
     for name in folders:
-        yield from _walk(f"{folder}/{name}", f"{prefix}{name}/", suffixes, (*above, real))
+        if skip is None or not skip(name):
+            yield from _walk(f"{folder}/{name}", f"{prefix}{name}/", suffixes, skip, (*above, real))
 
 
 def _scan(folder: str) -> Iterator[tuple[str, bool]]:

@@ -1,12 +1,16 @@
 """Text files as people and their tools save them: encodings, line ends, numbers and lists of names."""
 
+import codecs
 import json
 import math
 import os
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import pairwise
 
 from augkit.errors import ConfigError, DataError
 from augkit.storage.files import Location, read_file
@@ -16,20 +20,64 @@ Classes = Location | Iterable[str]
 
 _LINE_END = re.compile(r"\r*\n|\r")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_NOT_WINDOWS_1252 = re.compile(rb"[\x81\x8d\x8f\x90\x9d]")
+_MOST_WARNINGS = 3
+
+
+class TextFiles:
+    """Decodes the text files of one dataset, and warns of the first few whose encoding it has to guess."""
+
+    def __init__(self, encoding: str | None = None) -> None:
+        if encoding is not None and not _is_encoding(encoding):
+            raise ConfigError(f"encoding must name a text encoding, such as 'cp1251', not {encoding!r}.")
+        self._encoding = encoding
+        self._guessed: set[str] = set()
+
+    def read(self, path: str) -> str:
+        return self.decode(read_file(path), path)
+
+    def decode(self, data: bytes, path: str, declared: str | None = None) -> str:
+        """By a byte-order mark, or else by the user's encoding, as Unicode, or as the file has `declared`."""
+        given = None if data.startswith(_MARKS) else self._encoding
+        try:
+            text = data.decode(given or json.detect_encoding(data))
+        except UnicodeError as error:
+            if given:
+                raise DataError(
+                    f"the file is not in {given} ({error}). Give its encoding, or save it as UTF-8 with a "
+                    "byte-order mark, which wins over encoding=.",
+                    file=path,
+                ) from None
+            text = self._not_unicode(data, path, declared)
+        return text.lstrip("\ufeff").rstrip("\x1a")
+
+    def _not_unicode(self, data: bytes, path: str, declared: str | None) -> str:
+        if declared:
+            with suppress(UnicodeError, LookupError):
+                return data.decode(declared)
+        guess = "Latin-1" if _NOT_WINDOWS_1252.search(data) else "Windows-1252"
+        if path not in self._guessed and len(self._guessed) < _MOST_WARNINGS:
+            self._guessed.add(path)
+            last = " Further such files are not named." if len(self._guessed) == _MOST_WARNINGS else ""
+            warnings.warn(
+                f"{path} is not Unicode, and is read as {guess}, which may garble its names. Give the source "
+                f"its encoding, as in encoding='cp1251', or save it as UTF-8.{last}",
+                stacklevel=2,
+            )
+        return data.decode(guess)
 
 
 def read_text(path: str) -> str:
-    return decode_text(read_file(path))
+    return TextFiles().read(path)
 
 
-def decode_text(data: bytes, declared: str = "cp1252") -> str:
-    """UTF-8, UTF-16 or UTF-32, with or without a mark; failing those, the `declared` encoding."""
-    for encoding in (json.detect_encoding(data), declared):
-        try:
-            return data.decode(encoding).lstrip("\ufeff").rstrip("\x1a")
-        except (UnicodeDecodeError, LookupError):
-            continue
-    return data.decode("latin-1")
+def _is_encoding(name: str) -> bool:
+    try:
+        "a".encode(name)
+    except (LookupError, TypeError, ValueError):
+        return False
+    return True
 
 
 def lines(text: str) -> Iterator[tuple[int, str]]:
@@ -71,16 +119,37 @@ def clean_name(name: object) -> str:
     return unicodedata.normalize("NFC", " ".join(str(name).replace("\0", "").split()))
 
 
-def class_names(classes: Classes) -> tuple[str, ...]:
-    """The `classes` argument: the names in the order of their labels, or a file with one on each line."""
+def class_names(classes: Classes, text: TextFiles, *, ids: bool) -> tuple[str, ...]:
+    """The `classes` argument: the names in the order of their labels, or a file with one on each line.
+
+    `ids` says that the data refers to classes by number. Some tools count an empty line as a class and
+    others do not, so one before a name is then refused.
+    """
     if isinstance(classes, str | os.PathLike):
         path = locate(classes, "classes", "file")
-        if not (names := tuple(clean_name(line) for _, line in lines(read_text(path)))):
-            raise DataError("the file is empty. Write one class name on each line.", file=path)
-        return names
+        return _listed_names(text.read(path), path, ids)
     if not isinstance(classes, Iterable) or isinstance(classes, Mapping | set | frozenset):
         raise ConfigError(f"classes must be a list of names in label order, or a file, not {classes!r}.")
     return tuple(clean_name(name) for name in classes)
+
+
+def _listed_names(text: str, path: str, ids: bool) -> tuple[str, ...]:
+    names = dict(lines(text))
+    if not names:
+        raise DataError("the file is empty. Write one class name on each line.", file=path)
+    rows = [row.strip() for row in _LINE_END.split(text)[: max(names)]]
+    has_heading = any(rows[: min(names) - 1])  # comments, which an empty line may follow
+    start = min(names) if has_heading else 1
+    empty = [number for number, row in enumerate(rows, 1) if number >= start and not row]
+    is_double_spaced = len(names) > 2 and all(after - before == 2 for before, after in pairwise(names))
+    if ids and empty and not is_double_spaced:
+        raise at_line(
+            path,
+            empty[0],
+            "the line is empty, so the ids of the names after it are ambiguous. Remove it, or write a "
+            "name such as 'unused' on it to keep its id.",
+        )
+    return tuple(clean_name(name) for name in names.values())
 
 
 def labels_by_name(classes: tuple[str, ...]) -> dict[str, int]:

@@ -1,12 +1,14 @@
 import copy
 import json
 import pickle
+import re
 
 import numpy as np
 import pytest
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
+import augkit as ak
 from augkit.errors import ConfigError, DataError
 from augkit.sources import coco
 from augkit.sources.coco import flip_pairs
@@ -86,10 +88,9 @@ def test_real_instances_equal_pycocotools(data):
             assert source.classes[sample["labels"][row]] == reference.cats[item["category_id"]]["name"]
             assert sample["iscrowd"][row] == item["iscrowd"]
             assert np.array_equal(sample["masks"][row], reference.annToMask(item))
-            rings = [] if item["iscrowd"] else item["segmentation"]
-            np.testing.assert_equal(
-                sample["polygons"][row], [np.float32(ring).reshape(-1, 2) for ring in rings]
-            )
+            if not item["iscrowd"]:
+                rings = [np.float32(ring).reshape(-1, 2) for ring in item["segmentation"]]
+                np.testing.assert_equal(sample["polygons"][row], rings)
 
 
 def test_real_keypoints(data):
@@ -165,8 +166,8 @@ def test_ids_that_are_words(make):
         (each("annotations", category_id=None), "line 17: .*needs category_id"),
         (each("annotations", bbox=[1, 2, 3, 4, 45]), "line 17: .*4 numbers"),
         (each("annotations", bbox=[1, 2, 3, float("nan")]), "line 17: .*not a number"),
-        (each("annotations", bbox=[0.1, 0.2, 0.3, 0.4]), "between 0 and 1"),
-        (each("annotations", bbox=[30, 10, 38, 19]), "two corners"),
+        (each("annotations", bbox=[0.1, 0.2, 0.3, 0.4], segmentation=None), "between 0 and 1"),
+        (each("annotations", bbox=[30, 10, 38, 19], segmentation=None), "two corners"),
         (each("annotations", caption="A cup."), "caption"),
         (lambda content: content.update(annotation=content.pop("annotations")), "Rename it"),
         (lambda content: content.update(annotations={"1": content["annotations"]}), "needs image_id"),
@@ -209,8 +210,8 @@ def test_wrong_arguments(make, tmp_path):
         coco(make().with_name("sets.json"))
     with pytest.raises(ConfigError, match="names its keypoints"):
         coco(make(), keypoints=True)
-    with pytest.raises(DataError, match="masks=True"):
-        coco(make(), polygons=True)[0]
+    with pytest.raises(ConfigError, match="Did you mean 'segmentation'"):
+        coco(make(), boxes="segmentations")
     with pytest.raises(ConfigError, match="images="):
         coco(make(each("images", file_name="night.png")))
     write_image(tmp_path / "images/day/a.png")
@@ -232,3 +233,86 @@ def test_remote(make, tmp_path, upload):
 )
 def test_flip_pairs_come_from_the_names(names):
     assert flip_pairs(["lip", names[1], "tail", names[0]]) == [(3, 1)]
+
+
+@pytest.mark.parametrize(
+    ("rotation", "segmentation", "box"),
+    [
+        (90, [], [45, 20, 55, 80]),
+        ("270.0", [], [45, 20, 55, 80]),
+        (0, [], [20, 45, 80, 55]),
+        ("upside down", [], [20, 45, 80, 55]),
+        (45, [], [50 - 35 * 0.5**0.5] * 2 + [50 + 35 * 0.5**0.5] * 2),
+        (90, [[20, 45, 80, 45, 80, 55, 20, 55]], [45, 20, 55, 80]),
+        (90, [[20, 45, 80, 45, 50, 55]], [20, 45, 80, 55]),  # the outline is already where the object is
+    ],
+)
+def test_cvats_rotation(make, rotation, segmentation, box):
+    change = each(
+        "annotations", bbox=[20, 45, 60, 10], segmentation=segmentation, attributes={"rotation": rotation}
+    )
+    sample = coco(make(change), polygons=bool(segmentation))[0]
+    assert sample["boxes"][0] == pytest.approx(box)
+    if segmentation:
+        (ring,) = sample["polygons"][0]
+        assert [*ring.min(axis=0), *ring.max(axis=0)] == pytest.approx(box)
+
+
+@pytest.mark.parametrize(
+    ("bbox", "segmentation", "masks"),
+    [([0, 0, 0, 0], [], True), ([0, 0, 0, 0], [], False), ([], [[]], True), ([3, 3, 0, 5], [], True)],
+)
+def test_an_empty_object_is_dropped_and_named(make, bbox, segmentation, masks):
+    empty = {"id": 77, "image_id": 1, "category_id": 2, "bbox": bbox, "segmentation": segmentation}
+    clean = annotations(coco(make(), masks=masks))
+    with pytest.warns(UserWarning, match=r"dropped \(1\): id 77 on line"):
+        source = coco(make(lambda content: content["annotations"].insert(1, empty)), masks=masks)
+    np.testing.assert_equal(annotations(source), clean)
+
+
+def test_a_box_of_zeros_comes_from_the_segmentation(make):
+    assert coco(make(each("annotations", bbox=[0, 0, 0, 0])))[0]["boxes"].tolist() == [[2, 5, 4, 10]] * 3
+
+
+@pytest.mark.parametrize("first", [[], [{"id": 0, "name": "café"}]], ids=["plain", "a repeated name"])
+def test_classes_align_a_split_that_lacks_a_category(make, first):
+    train = coco(make(lambda content: content["categories"].extend(first)))
+    path = make(lambda content: content.update(categories=first + content["categories"][:1]))
+    val = coco(path, classes=train.classes)
+    assert val[0]["labels"].tolist() == train[0]["labels"].tolist() != coco(path)[0]["labels"].tolist()
+    assert (val.classes, val.category_ids[-2:]) == (train.classes, (None, 10))
+
+
+def test_classes_that_do_not_fit(make):
+    assert coco(make(), classes=["café"])[0]["labels"].tolist() == [0, 0, 0]
+    with pytest.raises(ConfigError, match=r"lacks 'café'.*Did you mean 'cafe'"):
+        coco(make(), classes=["tea", "cafe"])
+    with pytest.raises(ConfigError, match="ambiguous"):
+        coco(make(), classes=["café", "café"])
+
+
+def test_run_lengths_become_polygons_of_the_same_pixels(make, data):
+    pipeline = ak.Pipeline([ak.augmentations.masks_from_polygons()])
+    assert np.array_equal(pipeline(coco(make(), polygons=True)[0])["masks"], [MASK] * 3)
+    noise = np.asfortranarray(np.random.default_rng(0).random((20, 40)) < 0.7, np.uint8)
+    noise[:, 5:8], noise[:, 12] = 1, 0
+    runs = {"size": [20, 40], "counts": coco_mask.encode(noise)["counts"].decode()}
+    source = coco(make(each("annotations", segmentation=runs, bbox=None)), polygons=True)
+    assert np.array_equal(pipeline(source[0])["masks"], [noise] * 3)
+
+
+@pytest.mark.parametrize("bbox", [[30, 10, 38, 19], [0.1, 0.2, 0.3, 0.4], [20, 5, 2, 5]])
+def test_boxes_that_disagree_with_their_segmentations(make, bbox):
+    path = make(each("annotations", bbox=bbox))
+    fits_the_image = bbox[0] == 20
+    saw = re.escape(f"bbox is {bbox} and the segmentation spans [2, 5, 2, 5]")
+    message = f"{saw}.*boxes='segmentation'"
+    with pytest.warns(match=message) if fits_the_image else pytest.raises(DataError, match=message):
+        coco(path)
+    source = coco(path, boxes="segmentation")
+    assert (source[0]["boxes"].tolist(), source.left_out) == ([[2, 5, 4, 10]] * 3, ())
+
+
+def test_boxes_outside_the_image_are_believed_if_their_segmentations_agree(make):
+    change = each("annotations", bbox=[30, 10, 38, 19], segmentation=[[30, 10, 68, 10, 68, 29]])
+    assert coco(make(change))[0]["boxes"][0].tolist() == [30, 10, 68, 29]

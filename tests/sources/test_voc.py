@@ -183,3 +183,10 @@ def test_wrong_layouts(root):
     write(root / "Annotations/lost.xml", CLEAN)
     with pytest.raises(DataError, match="no image is named 'lost'"):
         voc(root)
+
+
+def test_cvats_rotation_and_splits(root):
+    turned = "<attributes><attribute><name>rotation</name><value>90.0</value></attribute></attributes>"
+    write(root / "Annotations/a.xml", CLEAN.replace("<difficult>", turned + "<difficult>"))
+    write(root / "ImageSets/Main/Validation.txt", "a\nunlabelled")
+    assert voc(root, split="val", first_pixel=0)[0]["boxes"][0].tolist() == [3.5, 5.5, 9.5, 12.5]

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -180,3 +181,119 @@ def test_wrong_layouts(root):
     (root / "data.yaml").unlink()
     with pytest.raises(ConfigError, match="does not name the classes"):
         yolo(root)
+
+
+@pytest.mark.parametrize(
+    "name", ["labels/train/b.TXT", "labels/train/b.jpg.txt", "labels/train/B.txt", "images/train/b.JPG.TXT"]
+)
+def test_a_label_file_spelled_another_way(root, name, upload):
+    write_image(root / "images/train/b.jpg")
+    write(root / name, ROWS)
+    for source in (yolo(root), yolo(upload(root))):
+        assert (source[1]["labels"].tolist(), source.left_out) == ([1, 0], ())
+
+
+def test_label_folders_in_another_letter_case(root):
+    (root / "labels/train").rename(root / "labels/Train")
+    (root / "labels").rename(root / "Labels")
+    assert yolo(root)[0]["labels"].tolist() == [1, 0]
+
+
+def test_images_with_one_stem_take_the_file_with_their_whole_name(root):
+    write_image(root / "images/train/a.jpg")
+    with pytest.warns(UserWarning, match="share a label file"):
+        yolo(root)
+    write(root / "labels/train/a.jpg.txt", "0 0.5 0.5 1 1")
+    assert [sample["labels"].tolist() for sample in yolo(root)] == [[0], [1, 0], []]
+
+
+def test_a_source_that_was_pickled_without_its_label_files(root):
+    source = yolo(root)
+    del source._label_files, source._text
+    np.testing.assert_equal(annotations(source), annotations(yolo(root)))
+
+
+@pytest.mark.parametrize(
+    ("points", "shape"),
+    [
+        (".45 .45 2 .55 .55 2", "[2, 3]"),
+        (".45 .45 1 .55 .55 1", "[2, 3]"),
+        (".45 .45 .9 .55 .55 .8", "[2, 3]"),
+        (".45 .45 .55 .55", "[2, 2]"),
+        (".45 .45 2 .55 .55 2 0 0 0", "[3, 3]"),
+    ],
+)
+def test_pose_rows_without_kpt_shape(root, points, shape):
+    write(root / "labels/train/a.txt", f"0 .5 .5 .2 .2 {points}")
+    with pytest.raises(DataError, match=re.escape(f"Add kpt_shape: {shape}")):
+        yolo(root)[0]
+    write(root / "data.yaml", f"{CONFIG}kpt_shape: {shape}")
+    assert yolo(root)[0]["boxes"].tolist() == [[16, 8, 24, 12]]
+
+
+def test_visibilities_are_refused_as_polygons_and_small_polygons_are_not_poses(root):
+    write(root / "labels/train/a.txt", "0 .5 .5 .2 .2 .45 .45 2 .55 .55 2")
+    with pytest.raises(DataError, match="line 1: this is a box with keypoints"):
+        yolo(root, polygons=True)[0]
+    write(root / "labels/train/a.txt", "0 .5 .5 .6 .5 .6 .6 .5 .6")
+    assert yolo(root)[0]["boxes"].tolist() == [[20, 10, 24, 12]]
+    write(root / "labels/train/a.txt", "0 .5 .5 .2 .2 .45 .55")
+    with pytest.raises(DataError, match="pass polygons=True"):
+        yolo(root)
+    assert yolo(root, polygons=True)[0]["boxes"].tolist() == [[8, 4, 20, 11]]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("line", "pairs"),
+    [
+        ("kpt_names: {0: [nose, left_eye, right_eye]}", ((1, 2),)),
+        ("kpt_names: [l_ear, nose, r_ear]", ((0, 2),)),
+        ("flip_idx: [0, 1, 2]", ()),
+    ],
+)
+def test_flip_pairs_without_flip_idx(root, line, pairs):
+    write(root / "data.yaml", f"{CONFIG}kpt_shape: [3, 2]\n")
+    with pytest.warns(UserWarning, match="no flip_idx"):
+        yolo(root, keypoints=True)
+    write(root / "data.yaml", f"{CONFIG}kpt_shape: [3, 2]\n{line}")
+    assert yolo(root, keypoints=True).fields["keypoints"].flip_pairs == pairs
+
+
+@pytest.mark.parametrize(("names", "line"), [("a\n\nc\nd\n", 2), ("\na\nc", 1), ("# signs\na\n \nc", 3)])
+def test_an_empty_line_does_not_shift_the_ids(root, names, line):
+    with pytest.raises(DataError, match=f"line {line}: the line is empty"):
+        yolo(root, classes=write(root / "names.txt", names))
+
+
+@pytest.mark.parametrize("names", ["a\nb\nc\n\n\n", "# signs\n\na\nb\nc", "\na\n\nb\n\nc\n"])
+def test_empty_lines_that_cannot_be_classes(root, names):
+    assert yolo(root, classes=write(root / "names.txt", names)).classes == ("a", "b", "c")
+
+
+@pytest.mark.parametrize(
+    ("images", "labels", "names"),
+    [
+        ("train", "train", "train/_darknet.labels"),
+        ("images/train", "labels/train", "labels/train/classes.txt"),
+    ],
+)
+def test_names_that_lie_with_the_split(tmp_path, images, labels, names):
+    write_image(tmp_path / images / "a.png")
+    write(tmp_path / labels / "a.txt", ROWS)
+    write(tmp_path / names, "café\nno")
+    source = yolo(tmp_path)
+    assert (source.classes, source[0]["labels"].tolist(), source.left_out) == (("café", "no"), [1, 0], ())
+
+
+@pytest.mark.parametrize("has_yaml", [True, False])
+def test_cvats_splits(tmp_path, has_yaml):
+    for split in ("Train", "Validation"):
+        write_image(tmp_path / f"images/{split}/{split}.png")
+        write(tmp_path / f"labels/{split}/{split}.txt", ROWS)
+        write(tmp_path / f"{split}.txt", f"data/images/{split}/{split}.png")
+    if has_yaml:
+        write(tmp_path / "data.yaml", "Train: Train.txt\nValidation: Validation.txt\npath: .")
+    for split, name in [(None, "Train.png"), ("val", "Validation.png")]:
+        (sample,) = yolo(tmp_path, split=split, classes=["a", "b"])
+        assert (sample["image"].name, sample["labels"].tolist()) == (name, [1, 0])

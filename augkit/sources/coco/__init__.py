@@ -2,25 +2,30 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from augkit import fields as F
-from augkit.errors import ConfigError, DataError
+from augkit.errors import ConfigError, DataError, check_choice
+from augkit.sources.accounting import Account, Omission, unused_files
 from augkit.sources.alignment import Frame, check_orientation, object_fields
 from augkit.sources.arguments import check_flags
 from augkit.sources.base import IndexedSource
-from augkit.sources.coco.index import CocoIndex, mask_size, number_array, rings_of
-from augkit.sources.run_lengths import paint, polygon_runs, read_runs
+from augkit.sources.coco.index import CocoIndex
+from augkit.sources.coco.values import mask_size, number_array, rings_of
+from augkit.sources.keypoint_names import flip_pairs
+from augkit.sources.run_lengths import outlines, paint, polygon_runs, read_runs
 from augkit.storage.files import Location
-from augkit.storage.listing import is_file, join, locate, nearest_path, parent, stem
+from augkit.storage.listing import IMAGE_SUFFIXES, is_file, join, locate, nearest_path, parent, stem
+from augkit.storage.text import Classes, TextFiles, class_names
 
 _PROBES = 50  # how many images may be missing before a folder counts as the wrong one
-_LEFT = re.compile(r"left|Left|LEFT|(?<![A-Za-z])[lL]|(?<=[a-z])L\b")
-_RIGHT = {"left": "right", "Left": "Right", "LEFT": "RIGHT", "l": "r", "L": "R"}
+_UNLISTED = Omission(
+    "images that the file does not list", "Add them to it, unless they belong to another split."
+)
 
 
 def coco(
@@ -32,20 +37,41 @@ def coco(
     polygons: bool = False,
     crowds: bool = True,
     orientation: str | None = None,
+    classes: Classes | None = None,
+    boxes: str = "bbox",
+    encoding: str | None = None,
 ) -> "Coco":
     """The images of a COCO file, with `boxes`, `labels`, `iscrowd` and `image_id`.
 
     `images` is their folder; by default it is looked for beside the file. Labels count from 0 in the order
     of the category ids, which `category_ids` lists. `crowds=False` leaves crowd regions out. `orientation`
     says whether images with an EXIF orientation were annotated "upright" or as "stored".
+    `classes` numbers the categories by name instead, so that splits agree. `boxes="segmentation"` takes
+    boxes from the segmentations. `encoding` is that of text files which are not Unicode.
     """
     check_flags(masks=masks, keypoints=keypoints, polygons=polygons, crowds=crowds)
     check_orientation(orientation)
+    check_choice("boxes", boxes, ("bbox", "segmentation"))
+    text = TextFiles(encoding)
+    names = None if classes is None else class_names(classes, text, ids=False)
     path = locate(annotations, "annotations", "file")
     folders = _usual_folders(path) if images is None else [locate(images, "images", "folder")]
-    index = CocoIndex(path, segmentations=masks or polygons, keypoints=keypoints, crowds=crowds)
+    account = Account(path)
+    index = CocoIndex(
+        path,
+        segmentations=masks or polygons,
+        keypoints=keypoints,
+        crowds=crowds,
+        boxes=boxes,
+        text=text,
+        account=account,
+    )
+    if names is not None:
+        index.relabel(names)
     folder, prefix = _find_images(index, folders)
-    return Coco(index, folder, prefix, masks, polygons, keypoints, orientation)
+    source = Coco(index, folder, prefix, masks, polygons, keypoints, orientation)
+    _account_for_images(account, folder, {source.describe(place) for place in range(len(source))})
+    return account.close(source)
 
 
 class Coco(IndexedSource):
@@ -110,7 +136,7 @@ class Coco(IndexedSource):
         if "masks" not in found and "polygons" not in found:
             return
         segmentation = self._index.detail("segmentation", row)
-        if not segmentation:
+        if not segmentation or segmentation == [[]]:
             raise ValueError("it has no segmentation. Add one, or read the file without masks and polygons")
         if not isinstance(segmentation, dict):
             rings = rings_of(segmentation)
@@ -118,11 +144,13 @@ class Coco(IndexedSource):
                 paint(polygon_runs(rings, *frame.size), found["masks"][place])
             if "polygons" in found:
                 found["polygons"][place] = [ring.astype(np.float32) for ring in rings]
-        elif "masks" in found:
-            frame.check(mask_size(segmentation), "its mask is", self._index.path, pixels=True)
-            paint(read_runs(segmentation.get("counts"), *frame.size), found["masks"][place])
-        elif not self._index.iscrowd[row]:
-            raise ValueError("it has a run-length mask and no polygon. Pass masks=True")
+            return
+        frame.check(mask_size(segmentation), "its mask is", self._index.path, pixels=True)
+        runs = read_runs(segmentation.get("counts"), *frame.size)
+        if "masks" in found:
+            paint(runs, found["masks"][place])
+        if "polygons" in found:
+            found["polygons"][place] = outlines(runs, frame.size[0])
 
     def _read_keypoints(self, row: int, place: int, found: dict[str, Any]) -> None:
         if "keypoints" in found and (given := self._index.detail("keypoints", row)):
@@ -132,18 +160,6 @@ class Coco(IndexedSource):
                     f"it needs x, y and visibility for {count} keypoints, not {len(numbers)} numbers"
                 )
             found["keypoints"][place] = numbers.reshape(count, 3)
-
-
-def flip_pairs(names: Sequence[str]) -> list[tuple[int, int]]:
-    """The keypoints whose names differ only in left and right, or in l and r at a word's edge."""
-    unpaired = {name: place for place, name in enumerate(names)}
-    pairs = []
-    for name in names:
-        for match in _LEFT.finditer(name):
-            mirrored = name[: match.start()] + _RIGHT[match[0]] + name[match.end() :]
-            if name in unpaired and mirrored in unpaired:
-                pairs.append((unpaired.pop(name), unpaired.pop(mirrored)))
-    return pairs
 
 
 def _keypoint_names(index: CocoIndex) -> tuple[str, ...]:
@@ -159,6 +175,18 @@ def _keypoint_names(index: CocoIndex) -> tuple[str, ...]:
             "its categories have different keypoints. Make a file for each kind.", file=index.path
         )
     return lists.pop()
+
+
+def _account_for_images(account: Account, folder: str, used: set[str]) -> None:
+    """Under the deepest folder that holds all the listed images: beside it may lie masks or other splits."""
+    shared = parent(min(used))
+    while not max(used).startswith(f"{shared}/") and len(shared) > len(folder):
+        shared = parent(shared)
+    for path in unused_files(shared, used):
+        if path.lower().endswith(IMAGE_SUFFIXES):
+            account.add(_UNLISTED, path)
+        else:
+            account.add_if_picture(path)
 
 
 def _usual_folders(path: str) -> list[str]:

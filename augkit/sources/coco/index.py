@@ -1,23 +1,26 @@
 """A COCO annotation file as a few flat arrays."""
 
 import marshal
-import math
 import re
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from augkit.codecs.encoded import check_size
-from augkit.errors import DataError
+from augkit.errors import ConfigError, DataError, suggestion
+from augkit.sources.accounting import Account
+from augkit.sources.coco.boxes import (
+    BoxReader,
+    with_rotation,
+)
 from augkit.sources.coco.json_tables import read_tables
+from augkit.sources.coco.values import Item, numbers_of, required
 from augkit.sources.packed import PackedBytes, PackedStrings
-from augkit.sources.run_lengths import paint, read_runs
-from augkit.storage.text import at_line, clean_name, parse_flag, parse_number
+from augkit.storage.text import TextFiles, at_line, clean_name, parse_flag
 
 Id = int | str
-Item = dict[str, Any]
 
 _WHOLE_NUMBER = re.compile(r"-?\d{1,18}(\.0*)?")
 
@@ -28,7 +31,19 @@ class CocoIndex:
     Segmentations and keypoints are kept only if asked for, packed, and are checked when they are read.
     """
 
-    def __init__(self, path: str, *, segmentations: bool, keypoints: bool, crowds: bool) -> None:
+    labels: np.ndarray
+
+    def __init__(
+        self,
+        path: str,
+        *,
+        segmentations: bool,
+        keypoints: bool,
+        crowds: bool,
+        boxes: str,
+        text: TextFiles,
+        account: Account,
+    ) -> None:
         self.path = path
         self.names, self._ids = PackedStrings(), PackedStrings()
         self._stated, self._image_lines = array("q"), array("q")
@@ -39,6 +54,7 @@ class CocoIndex:
             if wanted
         }
         self._keep_crowds = crowds
+        reader = BoxReader(boxes == "segmentation", segmentations, account)
 
         # The three lists come in any order, so ids are joined only at the end.
         images, categories = _Join("image"), _Join("category")
@@ -46,10 +62,10 @@ class CocoIndex:
         readers: dict[str, Callable[[Item, int], None]] = {
             "images": lambda item, line: self._add_image(item, line, images),
             "categories": lambda item, line: self._add_category(item, categories),
-            "annotations": lambda item, line: self._add_object(item, line, images, categories),
+            "annotations": lambda item, line: self._add_object(item, line, images, categories, reader),
         }
         others = set()
-        for key, item, line in read_tables(path):
+        for key, item, line in read_tables(path, text):
             if key not in readers:
                 others.add(key)
                 continue
@@ -62,7 +78,7 @@ class CocoIndex:
                 raise at_line(path, line, f"{which} of {key}: {str(error).rstrip('.')}.") from None
         self._check_lists(others)
         self._join(images, categories)
-        self._check_box_format()
+        self._check_box_format(reader)
 
     def stated_size(self, index: int) -> tuple[tuple[int, int] | None, int]:
         """The size that the file gives an image, if any, and the line on which it does."""
@@ -87,6 +103,32 @@ class CocoIndex:
     def detail(self, key: str, row: int) -> Any:
         return marshal.loads(self._details[key][row])
 
+    def relabel(self, classes: tuple[str, ...]) -> None:
+        """Number the categories by their names' places in `classes`. Repeated names match in order."""
+        places: dict[str, list[int]] = {}
+        for label, name in enumerate(classes):
+            places.setdefault(name, []).append(label)
+        counts = Counter(category["name"] for category in self.categories)
+        used = np.bincount(self.labels, minlength=len(self.categories))
+        aligned: list[Item] = [{"id": None, "name": name} for name in classes]
+        new = np.zeros(len(self.categories), np.int64)
+        matching = {name: iter(found) for name, found in places.items() if len(found) == counts[name]}
+        for old, category in enumerate(self.categories):
+            name = category["name"]
+            if name in matching:
+                new[old] = label = next(matching[name])
+                aligned[label] = category
+            elif used[old] and name in places:
+                raise ConfigError(
+                    f"classes has {name!r} {len(places[name])} times and {self.path} {counts[name]} times, "
+                    "so its label is ambiguous. Give each category its own name."
+                )
+            elif used[old]:
+                raise ConfigError(
+                    f"classes lacks {name!r}, which {self.path} uses. {suggestion(name, classes)}"
+                )
+        self.categories, self.labels = aligned, new[self.labels]
+
     def error(self, row: int, cause: str) -> DataError:
         return at_line(self.path, self._lines[row], cause)
 
@@ -95,26 +137,32 @@ class CocoIndex:
         name = item.get("file_name") or "/".join(str(item.get("coco_url", "")).split("/")[-2:])
         if not isinstance(name, str) or not name.strip():
             raise ValueError("it needs a file_name")
-        self._ids.append(str(images.define(_required(item, "id"))))
+        self._ids.append(str(images.define(required(item, "id"))))
         self.names.append(name.strip().replace("\\", "/"))
         self._stated.extend(
-            round(side) for side in _numbers([item.get("height") or 0, item.get("width") or 0])
+            round(side) for side in numbers_of([item.get("height") or 0, item.get("width") or 0])
         )
         self._image_lines.append(line)
 
     def _add_category(self, item: Item, categories: "_Join") -> None:
-        key = categories.define(_required(item, "id"))
+        key = categories.define(required(item, "id"))
         self.categories.append({**item, "id": key, "name": clean_name(item.get("name") or key)})
 
-    def _add_object(self, item: Item, line: int, images: "_Join", categories: "_Join") -> None:
+    def _add_object(
+        self, item: Item, line: int, images: "_Join", categories: "_Join", reader: BoxReader
+    ) -> None:
         if "segments_info" in item or "caption" in item:
             raise ValueError("it is a panoptic or caption annotation. Give an instances or keypoints file")
         crowd = parse_flag(item.get("iscrowd"))
         if crowd and not self._keep_crowds:
             return
-        images.refer(_required(item, "image_id"))
-        categories.refer(_required(item, "category_id"))
-        self._boxes.extend(_box(item))
+        image, category = required(item, "image_id"), required(item, "category_id")
+        item = with_rotation(item)
+        if (box := reader.read(item, line)) is None:
+            return
+        images.refer(image)
+        categories.refer(category)
+        self._boxes.extend(box)
         self._crowds.append(crowd)
         self._lines.append(line)
         for key, packed in self._details.items():
@@ -136,19 +184,21 @@ class CocoIndex:
         self._order = np.argsort(owners, kind="stable")
         self._starts = np.concatenate([[0], np.bincount(owners, minlength=len(self.names)).cumsum()])
 
-    def _check_box_format(self) -> None:
+    def _check_box_format(self, reader: BoxReader) -> None:
         """Refuse the two wrong conventions that converters leave in `bbox`, when the whole file shows one."""
         sizes = np.frombuffer(self._stated, np.int64).reshape(-1, 2)[:, ::-1]
         sizes = np.repeat(sizes, np.diff(self._starts), axis=0)
         low, high = self.boxes[self._order, :2], self.boxes[self._order, 2:]
         extent = high - low
         if 0 < extent.max(initial=0) <= 1 and low.max() <= 1 and (extent % 1).any():
-            raise self.error(
+            raise reader.disagreement(self.path) or self.error(
                 0, "every bbox lies between 0 and 1. COCO's are x, y, width and height in pixels."
             )
+        if reader.agreeing and not reader.disagreeing:
+            return  # the segmentations show that the objects do lie there
         outside = (high > 1.05 * sizes).any(axis=1)
         if outside.sum() >= max(2, len(low) / 4) and (low < extent).all() and (extent <= sizes + 1).all():
-            raise self.error(
+            raise reader.disagreement(self.path) or self.error(
                 int(self._order[outside.argmax()]),
                 "this bbox and many others reach outside their images, and all would fit as two corners. "
                 "COCO's are x, y, width and height: convert them.",
@@ -182,69 +232,6 @@ class _Join:
                     f"Add the {self.kind}, or remove its annotations.",
                 )
         return np.array([self.rows[key] for key in self._slots], np.int64)[np.asarray(self._references)]
-
-
-def rings_of(segmentation: object) -> list[np.ndarray]:
-    """Polygons as M×2 doubles. A ring of fewer than three points has no area, and is left out."""
-    if not isinstance(segmentation, list):
-        raise ValueError("a segmentation must be a list of polygons or a run-length mask")
-    if segmentation and not isinstance(segmentation[0], list):
-        segmentation = [segmentation]  # one polygon, without the list around it
-    rings = [number_array(ring) for ring in segmentation]
-    if any(len(ring) % 2 for ring in rings):
-        raise ValueError("a polygon has an odd count of numbers")
-    if len(rings) > 2 and all(len(ring) == 2 for ring in rings):
-        rings = [np.concatenate(rings)]  # one polygon, as a list of points
-    return [ring.reshape(-1, 2) for ring in rings if len(ring) >= 6]
-
-
-def mask_size(segmentation: Item) -> tuple[int, int]:
-    height, width = (round(side) for side in _numbers(_required(segmentation, "size"), "size", 2))
-    check_size(height, width, None)
-    return height, width
-
-
-def number_array(values: object) -> np.ndarray:
-    try:
-        numbers = np.array(values, np.float64).ravel()
-    except (TypeError, ValueError, OverflowError):
-        numbers = np.array([np.nan])
-    if not np.isfinite(numbers).all():
-        raise ValueError(f"{values!r:.60} is not a list of finite numbers")
-    return numbers
-
-
-def _box(item: Item) -> Sequence[float]:
-    if bbox := item.get("bbox"):
-        x, y, width, height = _numbers(bbox, "bbox", 4)
-        # A box that was dragged up or to the left has a negative side.
-        return min(x, x + width), min(y, y + height), max(x, x + width), max(y, y + height)
-    segmentation = item.get("segmentation")
-    if isinstance(segmentation, dict):
-        mask = np.zeros(mask_size(segmentation), np.uint8)
-        paint(read_runs(segmentation.get("counts"), *mask.shape), mask)
-        xs, ys = np.flatnonzero(mask.any(axis=0)), np.flatnonzero(mask.any(axis=1))
-        return (xs[0], ys[0], xs[-1] + 1, ys[-1] + 1) if len(xs) else (0, 0, 0, 0)
-    if not (rings := rings_of(segmentation or [])):
-        raise ValueError("it needs a bbox or a segmentation")
-    points = np.concatenate(rings)
-    return [*points.min(axis=0), *points.max(axis=0)]
-
-
-def _numbers(values: object, name: str = "the size", count: int = 2) -> Iterator[float]:
-    if not isinstance(values, list) or len(values) != count:
-        raise ValueError(f"{name} must be a list of {count} numbers, not {values!r:.60}")
-    for value in values:
-        try:
-            yield value if type(value) in (int, float) and math.isfinite(value) else parse_number(str(value))
-        except ValueError as error:
-            raise ValueError(f"in {name}, {error}") from None
-
-
-def _required(item: Item, key: str) -> Any:
-    if item.get(key) is None:
-        raise ValueError(f"it needs {key}, and has only {', '.join(name for name in item if name != key)}")
-    return item[key]
 
 
 def _id(given: object) -> Id:

@@ -8,18 +8,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from augkit.storage.text import at_line, read_text
+from augkit.storage.text import TextFiles, at_line
 from augkit.terminal import Progress
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
-def read_tables(path: str) -> Iterator[tuple[str, Any, int]]:
+def read_tables(path: str, text: TextFiles) -> Iterator[tuple[str, Any, int]]:
     """For each item of each list in the file's top object: the list's key, the item and its first line.
 
     Any other value that is not empty counts as a list of one.
     """
-    reader = _Reader(read_text(path))
+    reader = _Reader(text.read(path))
     try:
         if reader.peek() != "{":
             start = reader.text[reader.at : reader.at + 20]

@@ -11,7 +11,8 @@ from augkit.sources.tfrecord import framing
 from augkit.sources.tfrecord.example import Values, parse_example
 from augkit.sources.tfrecord.features import declare_feature, infer_features, select_features
 from augkit.sources.tfrecord.layouts import Layout
-from augkit.storage.files import Location, expand_paths, file_size, read_range
+from augkit.storage.files import Location, file_size, read_range
+from augkit.storage.listing import locate_all
 from augkit.storage.shards import Numbering, Shards
 from augkit.terminal import Progress, track
 
@@ -36,8 +37,8 @@ def tfrecord(
         isinstance(features, str) or not isinstance(features, Mapping | Sequence) or not features
     ):
         raise ConfigError(f"features must be a list of names or a mapping from names, not {features!r}.")
-    files = expand_paths(paths)
-    indexes = None if index_paths is None else expand_paths(index_paths, "index_paths")
+    files = locate_all(paths)
+    indexes = None if index_paths is None else locate_all(index_paths, "index_paths")
     if indexes is not None and len(indexes) != len(files):
         raise ConfigError(
             f"index_paths names {len(indexes)} files, and paths {len(files)}. Give one for each."

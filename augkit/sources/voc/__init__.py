@@ -1,6 +1,5 @@
 """Pascal VOC: an XML file for each image, palette masks and image sets."""
 
-import posixpath
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,25 +9,15 @@ import numpy as np
 
 from augkit import fields as F
 from augkit.errors import ConfigError, DataError, suggestion
+from augkit.sources.accounting import Account
 from augkit.sources.alignment import Frame, check_orientation, object_fields
 from augkit.sources.arguments import check_flags, whole_number
 from augkit.sources.base import IndexedSource
-from augkit.sources.packed import PackedStrings
+from augkit.sources.voc.layout import Layout
 from augkit.sources.voc.xml import VocFile, VocObject
 from augkit.storage.files import Location
-from augkit.storage.listing import (
-    IMAGE_SUFFIXES,
-    entries,
-    is_file,
-    join,
-    locate,
-    nearest_name,
-    no_images,
-    stem,
-    subfolder,
-    walk,
-)
-from augkit.storage.text import Classes, at_line, class_names, labels_by_name, lines, read_text
+from augkit.storage.listing import entries, is_file, locate, subfolder
+from augkit.storage.text import Classes, TextFiles, at_line, class_names, labels_by_name
 from augkit.terminal import track
 
 VOID = 255
@@ -38,7 +27,6 @@ VOC_CLASSES = (
     "tvmonitor",
 )
 _COLORED_CLASS = re.compile(r"(.+?):(?: *(\d+), *(\d+), *(\d+))?:.*")  # a line of CVAT's labelmap.txt
-_WITH_PRESENCE = re.compile(r"(.+?)\s+(-1|0|1)")  # a line of one class's image set
 
 Palette = dict[int, int]  # from 0xRRGGBB to an index
 
@@ -53,6 +41,7 @@ def voc(
     classes: Classes | None = None,
     first_pixel: int = 1,
     orientation: str | None = None,
+    encoding: str | None = None,
 ) -> "Voc":
     """The images of a Pascal VOC folder, with `boxes`, `labels` and `difficult`.
 
@@ -60,112 +49,19 @@ def voc(
     SegmentationClass, or from the folder that it names; `masks` adds one for each object from
     SegmentationObject. VOC counts pixels from 1: give `first_pixel=0` for files that count from 0.
     `orientation` says whether images with an EXIF orientation were annotated "upright" or as "stored".
+    `encoding` is that of text files which are not Unicode.
     """
     check_flags(masks=masks, difficult=difficult, **({} if isinstance(mask, str) else {"mask": mask}))
     check_orientation(orientation)
     if whole_number("first_pixel", first_pixel, 0) > 1:
         raise ConfigError(f"first_pixel must be 0 or 1, not {first_pixel}.")
-    layout = Layout(_dataset_folder(locate(root, "root", "folder")), split, mask, masks)
-    names, palette = (class_names(classes), {}) if classes is not None else _find_classes(layout)
-    return Voc(layout, names, palette, difficult, first_pixel, orientation)
-
-
-class Layout:
-    """Which files make each sample. An image without an XML file has no objects."""
-
-    def __init__(self, root: str, split: str | None, mask: bool | str, masks: bool) -> None:
-        self.root = root
-        self.image_folder = subfolder(root, "JPEGImages", "images") or root
-        self.xml_folder = subfolder(root, "Annotations", "labels", "xmls") or self.image_folder
-        wanted = {
-            "mask": "SegmentationClass" if mask is True else mask,
-            "masks": masks and "SegmentationObject",
-        }
-        self.mask_folders = {
-            key: locate(join(root, name), key, "folder")
-            for key, name in wanted.items()
-            if isinstance(name, str)
-        }
-        xmls = {stem(name): name for name in track(walk(self.xml_folder, (".xml",)), "Listing annotations")}
-        if not xmls and not mask:
-            raise ConfigError(f"{self.xml_folder} holds no .xml files. Give the folder that has Annotations.")
-        self.all_xmls = PackedStrings(xmls.values())
-        images = self._images(xmls, complete=split is None and not self.mask_folders)
-        if split is not None:
-            keys = self._listed(str(split), images)
-        else:
-            present = [
-                {stem(name) for name in walk(folder, (".png",))} for folder in self.mask_folders.values()
-            ]
-            keys = [key for key in images if all(key in masked for masked in present)]
-        if not keys:
-            raise ConfigError(f"No image of {root} is in the split and has the masks that were asked for.")
-        self.keys = PackedStrings(keys)
-        self.images = PackedStrings(images[key] for key in keys)
-        self.xmls = PackedStrings(xmls.get(key, "") for key in keys)
-
-    def _images(self, xmls: dict[str, str], complete: bool) -> dict[str, str]:
-        """Each id's image: the one named like its XML file, or else the one that the file names."""
-        if not (names := list(track(walk(self.image_folder), "Listing images"))):
-            raise no_images(self.image_folder)
-        images: dict[str, str] = {}
-        doubtful = set()
-        for name in names:
-            if images.setdefault(stem(name), name) != name:
-                doubtful.add(stem(name))
-        known = set(names)
-        for key in (key for key in xmls if key in doubtful or key not in images):
-            file = VocFile(f"{self.xml_folder}/{xmls[key]}")
-            named = posixpath.join(posixpath.dirname(key), file.filename)
-            if named in known and (key in doubtful or stem(named) not in xmls):
-                images.pop(stem(named), None)
-                images[key] = named
-            elif key in doubtful or complete:
-                count = "several images are" if key in doubtful else "no image is"
-                raise DataError(
-                    f"{count} named {key!r} in {self.image_folder}, and <filename> is {file.filename!r}. "
-                    "Give the file its image's name, or remove it.",
-                    file=file.path,
-                )
-        return dict(sorted(images.items()))
-
-    def _listed(self, split: str, images: dict[str, str]) -> list[str]:
-        if not subfolder(self.root, "ImageSets") and subfolder(self.image_folder, split):
-            return [key for key in images if key.casefold().startswith(f"{split.casefold()}/")]
-        path, keys = self._image_set(split), []
-        for number, line in lines(read_text(path)):
-            if line not in images and (flagged := _WITH_PRESENCE.fullmatch(line)):
-                if flagged[2] == "-1":
-                    continue
-                line = flagged[1]
-            parts = (
-                (stem(line) if line.lower().endswith(IMAGE_SUFFIXES) else line).replace("\\", "/").split("/")
-            )
-            endings = ("/".join(parts[start:]) for start in range(len(parts)))
-            if (key := next((ending for ending in endings if ending in images), None)) is None:
-                near = nearest_name(line, images)
-                hint = f"Did you mean {near!r}?" if near else "Add the image, or remove the line."
-                raise at_line(path, number, f"{self.image_folder} has no image {line!r}. {hint}")
-            keys.append(key)
-        if not keys:
-            raise DataError("the image set is empty. Write one image's name on each line.", file=path)
-        return keys
-
-    def _image_set(self, split: str) -> str:
-        if split.endswith(".txt"):
-            return locate(join(self.root, split), "split", "file")
-        kinds = ("Segmentation", "Main") if self.mask_folders else ("Main", "Segmentation")
-        top = subfolder(self.root, "ImageSets") or self.root
-        folders = [folder for folder in (*(subfolder(top, kind) for kind in kinds), top) if folder]
-        sets = {
-            stem(name): f"{folder}/{name}"
-            for folder in reversed(folders)
-            for name in entries(folder)[1]
-            if name.endswith(".txt")
-        }
-        if split not in sets:
-            raise ConfigError(f"split: {top} has no image set {split!r}. {suggestion(split, sets)}".strip())
-        return sets[split]
+    folder = _dataset_folder(locate(root, "root", "folder"))
+    text, account = TextFiles(encoding), Account(folder)
+    layout = Layout(folder, split, mask, masks, text, account)
+    names, palette = (
+        (class_names(classes, text, ids=bool(mask)), {}) if classes is not None else _find_classes(layout)
+    )
+    return account.close(Voc(layout, names, palette, difficult, first_pixel, orientation))
 
 
 class Voc(IndexedSource):
@@ -219,7 +115,7 @@ class Voc(IndexedSource):
     def _objects(self, index: int, frame: Frame) -> list[VocObject]:
         if not (name := self._layout.xmls[index]):
             return []
-        file = VocFile(f"{self._layout.xml_folder}/{name}")
+        file = VocFile(f"{self._layout.xml_folder}/{name}", self._layout.text)
         stated, line = file.stated_size()
         if stated:
             frame.check(stated, f"line {line}: the image is said to be", file.path)
@@ -247,12 +143,12 @@ def _find_classes(layout: Layout) -> tuple[tuple[str, ...], Palette]:
     """From a list beside the data, or else from every XML file, so that all splits have the same labels."""
     for name in ("labelmap.txt", "class_names.txt", "classes.txt"):
         if is_file(path := f"{layout.root}/{name}"):
-            return _read_class_list(class_names(path))
+            return _read_class_list(class_names(path, layout.text, ids="mask" in layout.mask_folders))
     found: dict[str, str] = {}
     official = False
     for name in track(layout.all_xmls, "Reading class names"):
         with suppress(DataError):  # its sample reports a damaged file, and can be skipped
-            file = VocFile(f"{layout.xml_folder}/{name}")
+            file = VocFile(f"{layout.xml_folder}/{name}", layout.text)
             official |= file.is_official
             found = dict.fromkeys(file.names(), file.path) | found
     if (official or not len(layout.all_xmls)) and found.keys() <= set(VOC_CLASSES):

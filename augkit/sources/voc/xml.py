@@ -1,13 +1,15 @@
 """One Pascal VOC annotation file."""
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from augkit.errors import DataError
+from augkit.sources.rotation import bounds, rotated_corners
 from augkit.storage.files import read_file
-from augkit.storage.text import at_line, clean_name, decode_text, parse_flag, parse_number
+from augkit.storage.text import TextFiles, at_line, clean_name, parse_flag, parse_number
 
 _ENCODING = re.compile(rb"\s*<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
 _DECLARATION = re.compile(r"\A\s*<\?xml[^>]*\?>")
@@ -24,10 +26,10 @@ class VocObject(NamedTuple):
 class VocFile:
     """Tags count in any letter case and namespace."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, text: TextFiles) -> None:
         self.path = path
         self._lines: dict[Element, int] = {}
-        self._root = self._parse(read_file(path))
+        self._root = self._parse(read_file(path), text)
         if self._root.tag != "annotation":
             raise self._error(self._root, f"the top element is <{self._root.tag}>, not VOC's <annotation>.")
 
@@ -62,6 +64,8 @@ class VocFile:
             except ValueError as error:
                 raise self._error(self._child(element, "difficult"), f"<difficult>: {error}") from None
             corners = (min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
+            if degrees := _rotation(element):
+                corners = bounds(rotated_corners(corners, degrees))
             found.append(VocObject(name, corners, difficult, self._lines[element]))
         return found
 
@@ -81,10 +85,10 @@ class VocFile:
     def _error(self, element: Element, cause: str) -> DataError:
         return at_line(self.path, self._lines[element], cause)
 
-    def _parse(self, data: bytes) -> Element:
+    def _parse(self, data: bytes, files: TextFiles) -> Element:
         # Editors save a file in another encoding and leave its declaration, so the bytes decide first.
         declared = _ENCODING.match(data)
-        text = decode_text(data, declared[1].decode()) if declared else decode_text(data)
+        text = files.decode(data, self.path, declared[1].decode() if declared else None)
         text = _DECLARATION.sub(lambda match: "\n" * match[0].count("\n"), text)
         builder, parser = TreeBuilder(), expat.ParserCreate()
 
@@ -104,3 +108,12 @@ class VocFile:
         finally:
             parser.StartElementHandler = None  # it refers to the parser, which would wait for the collector
         return builder.close()
+
+
+def _rotation(element: Element) -> float:
+    """CVAT's angle. An attribute of that name with words for values is the user's own."""
+    for attribute in element.iterfind("attributes/attribute"):
+        if attribute.findtext("name", "").strip() == "rotation":
+            with suppress(ValueError):
+                return parse_number(attribute.findtext("value", "").strip())
+    return 0

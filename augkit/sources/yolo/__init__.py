@@ -1,26 +1,30 @@
 """YOLO's format: a text file for each image, with a row of normalized numbers for each object."""
 
-import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from augkit import fields as F
-from augkit.errors import ConfigError
+from augkit.errors import ConfigError, DataError
+from augkit.sources.accounting import Account
 from augkit.sources.alignment import Frame, check_orientation, object_fields
 from augkit.sources.arguments import check_flags
 from augkit.sources.base import IndexedSource
 from augkit.sources.packed import PackedStrings
 from augkit.sources.run_lengths import paint, polygon_runs
+from augkit.sources.yolo import poses
 from augkit.sources.yolo.config import YoloConfig
-from augkit.storage.files import Location
-from augkit.storage.listing import is_file, locate, stem
-from augkit.storage.text import Classes, at_line, class_names, lines, parse_number, read_text
+from augkit.sources.yolo.label_files import account_for_files, find_labels, read_unlisted, usual_paths
+from augkit.storage.files import Location, read_file
+from augkit.storage.listing import is_file, locate
+from augkit.storage.text import Classes, TextFiles, at_line, class_names, lines, parse_number
 from augkit.terminal import track
 
-_LAST_IMAGES_FOLDER = re.compile(r"(.*)/(images|Images|JPEGImages)/")
 _LOWEST, _HIGHEST = -1, 2  # a coordinate may be sloppy, but one beyond these is not normalized
-_VISIBLE = 2
+_PROBES = 32  # how many label files are looked at for pose rows
 
 
 def yolo(
@@ -32,29 +36,55 @@ def yolo(
     polygons: bool = False,
     classes: Classes | None = None,
     orientation: str | None = None,
+    encoding: str | None = None,
 ) -> "Yolo":
     """The images of a YOLO dataset, with `boxes` in pixels and `labels`.
 
     `root` is the dataset's YAML file or its folder. `split` is "train" by default, if there are splits.
     `masks` and `polygons` need segmentation rows, and `keypoints` pose rows. `orientation` says whether
     images with an EXIF orientation were annotated "upright", as YOLO's tools do, or as "stored".
+    `encoding` is that of text files which are not Unicode.
     """
     check_flags(masks=masks, keypoints=keypoints, polygons=polygons)
     check_orientation(orientation)
-    config = YoloConfig(locate(root, "root"))
-    names = config.classes() if classes is None else class_names(classes)
+    split = None if split is None else str(split)
+    text = TextFiles(encoding)
+    config = YoloConfig(locate(root, "root"), text)
+    names = config.classes(split) if classes is None else class_names(classes, text, ids=True)
     count, numbers, pairs = config.keypoints()
     if keypoints and not count:
         raise ConfigError(f"keypoints=True, but {config.path or config.folder} has no kpt_shape.")
-    points = F.Keypoints(pairs, dtype="float32", shape=(None, count, 3))
+    if keypoints and pairs is None and count > 1:
+        warnings.warn(
+            f"{config.path} has no flip_idx, and no kpt_names with left and right, so a flip will not swap "
+            "the keypoints' sides. Add flip_idx, which lists each point's mirror image: [0, 1, 2, …] if "
+            "each is its own.",
+            stacklevel=2,
+        )
+    points = F.Keypoints(pairs or (), dtype="float32", shape=(None, count, 3))
     fields = object_fields(masks=masks, polygons=polygons, keypoints=points if keypoints else None)
-    images = PackedStrings(track(config.images(None if split is None else str(split)), "Listing images"))
-    if not any(is_file(path) for image in images for path in _label_paths(image)):
-        example = f", such as {_label_paths(images[0])[0]}" if len(images) else ""
+    images = list(track(config.images(split), "Listing images"))
+    labels = find_labels(images)
+    if not any(labels) and not any(is_file(path) for image in images for path in usual_paths(image)):
+        example = f", such as {usual_paths(images[0])[0]}" if images else ""
         raise ConfigError(
             f"No image of this split has a label file{example}. For images without labels, use image_folder."
         )
-    return Yolo(images, names, fields, (count, numbers), points.flip_pairs, orientation)
+    if not (count or masks or polygons):
+        _refuse_poses([path for path in labels if path], text)
+    account = Account(config.folder)
+    account_for_files(account, config, split, images, labels)
+    source = Yolo(
+        PackedStrings(images),
+        names,
+        fields,
+        (count, numbers),
+        points.flip_pairs,
+        orientation,
+        PackedStrings(labels),
+        text,
+    )
+    return account.close(source)
 
 
 class Row(NamedTuple):
@@ -69,6 +99,8 @@ class Row(NamedTuple):
 class Yolo(IndexedSource):
     fields: dict[str, F.Field]
     classes: tuple[str, ...]
+    _label_files: PackedStrings | None = None
+    _text = TextFiles()
 
     def __init__(
         self,
@@ -78,7 +110,10 @@ class Yolo(IndexedSource):
         keypoint_shape: tuple[int, int],
         flip_pairs: tuple[tuple[int, int], ...],
         orientation: str | None,
+        label_files: PackedStrings,
+        text: TextFiles,
     ) -> None:
+        self._label_files, self._text = label_files, text
         self._images, self.classes, self.fields = images, classes, fields
         self._keypoint_shape, self._flip_pairs, self._orientation = keypoint_shape, flip_pairs, orientation
 
@@ -88,7 +123,7 @@ class Yolo(IndexedSource):
     def _read(self, index: int) -> dict[str, Any]:
         frame = Frame(self._images[index], self._orientation)
         height, width = frame.size
-        rows = self._rows(self._images[index])
+        rows = self._rows(index)
         corners = np.array([row.corners for row in rows]).reshape(-1, 2, 2) * (width, height)
         found: dict[str, Any] = {
             "boxes": corners.reshape(-1, 4).astype(np.float32),
@@ -109,20 +144,23 @@ class Yolo(IndexedSource):
     def describe(self, index: int) -> str:
         return self._images[index]
 
-    def _rows(self, image: str) -> list[Row]:
+    def _rows(self, index: int) -> list[Row]:
         """An image without a label file has no objects."""
-        path, rows = next(filter(is_file, _label_paths(image)), None), []
-        for number, line in lines(read_text(path)) if path else ():
+        path = self._label_files[index] if self._label_files else ""
+        path, data = (path, read_file(path)) if path else read_unlisted(self._images[index])
+        rows = []
+        for number, line in _row_lines(self._text.decode(data, path)):
             try:
-                if row := line.partition("#")[0].strip(" ,;"):
-                    rows.append(self._row(_numbers(row)))
+                rows.append(self._row(_numbers(line)))
             except ValueError as error:
-                raise at_line(str(path), number, str(error)) from None
+                raise at_line(path, number, str(error)) from None
         return rows
 
     def _row(self, numbers: np.ndarray) -> Row:
         label, values = numbers[0], numbers[1:]
         count, each = self._keypoint_shape
+        if not count and poses.has_visibilities(values):
+            raise ValueError(f"this is a box with keypoints. {poses.advice((len(values) - 4) // 3, 3)}")
         is_polygon = not count and len(values) >= 6 and len(values) % 2 == 0
         if not is_polygon and len(values) != 4 + count * each:
             expected = (
@@ -153,10 +191,24 @@ class Yolo(IndexedSource):
         return Row(int(label), np.array([centre - size / 2, centre + size / 2]), None, points)
 
 
-def _label_paths(image: str) -> list[str]:
-    """Under `labels` in place of `images`, or else beside the image."""
-    beside = stem(image) + ".txt"
-    return list(dict.fromkeys([_LAST_IMAGES_FOLDER.sub(r"\1/labels/", beside, count=1), beside]))
+def _refuse_poses(label_files: list[str], text: TextFiles) -> None:
+    """Look at files from all over the split. A damaged one fails later, when its sample is read."""
+    rows: dict[str, list[np.ndarray]] = {}
+    for path in label_files[:: max(1, len(label_files) // _PROBES)]:
+        with suppress(DataError, ValueError):
+            rows[path] = [_numbers(line)[1:] for _, line in _row_lines(text.read(path))]
+    if shape := poses.likely_shape([row for found in rows.values() for row in found]):
+        raise DataError(
+            f"the rows of this split look like boxes with keypoints. {poses.advice(*shape)} "
+            "If they are polygons, pass polygons=True.",
+            file=next(path for path, found in rows.items() if found),
+        )
+
+
+def _row_lines(text: str) -> Iterator[tuple[int, str]]:
+    for number, line in lines(text):
+        if row := line.partition("#")[0].strip(" ,;"):
+            yield number, row
 
 
 def _numbers(line: str) -> np.ndarray:
@@ -178,4 +230,4 @@ def _keypoints(given: np.ndarray) -> np.ndarray:
     """Without a visibility, a keypoint that was not annotated is at (0, 0) or negative."""
     points = _normalized(given[:, :2])
     placed = (points >= 0).all(axis=1) & points.any(axis=1)
-    return np.column_stack([points, given[:, 2] if given.shape[1] == 3 else placed * _VISIBLE])
+    return np.column_stack([points, given[:, 2] if given.shape[1] == 3 else placed * poses.VISIBLE])

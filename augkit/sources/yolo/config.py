@@ -2,10 +2,14 @@
 
 import posixpath
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from augkit.errors import ConfigError, DataError, suggestion
+from augkit.sources.keypoint_names import flip_pairs
+from augkit.sources.splits import SPLITS, spellings
 from augkit.storage.listing import (
+    can_list,
     entries,
     is_file,
     is_folder,
@@ -17,11 +21,9 @@ from augkit.storage.listing import (
     subfolder,
     walk,
 )
-from augkit.storage.text import at_line, class_names, clean_name, lines, parse_number, read_text
+from augkit.storage.text import TextFiles, at_line, class_names, clean_name, lines, parse_number
 
-_SPLITS = ("train", "val", "valid", "test")
-_SAME_SPLIT = {"val": "valid", "valid": "val"}
-_NAME_FILES = ("classes.txt", "obj.names", "classes.names", "labels/classes.txt")
+_NAME_FILES = ("classes.txt", "obj.names", "classes.names", "labels/classes.txt", "_darknet.labels")
 _MOST_CLASSES = 1_000_000
 _NULLS = ("", "~", "null", "Null", "NULL")
 
@@ -29,23 +31,29 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 class YoloConfig:
     """Values are read as text, so that classes named `no` or `010` keep their names."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, files: TextFiles) -> None:
+        self._files = files
         self.path = _find_yaml(root) if is_folder(root) else root
         self.folder = parent(self.path) if self.path else root
         self._nodes = self._mapping(self._compose(self.path)) if self.path else {}
 
-    def classes(self) -> tuple[str, ...]:
+    def classes(self, split: str | None) -> tuple[str, ...]:
         """The names by id. An id that the file skips has an empty name."""
         node = self._nodes.get("names")
         names: tuple[str, ...]
         if node is None:
             files = [path for name in _NAME_FILES if is_file(path := join(self.folder, name))]
+            files = files or self._name_files_of(split)
             if not files and "nc" not in self._nodes:
                 raise ConfigError(
                     f"{self.path or self.folder} does not name the classes. Give the dataset's YAML file as "
                     "root, or pass classes=[...]."
                 )
-            names = class_names(files[0]) if files else tuple(map(str, range(self._whole(self._nodes["nc"]))))
+            names = (
+                class_names(files[0], self._files, ids=True)
+                if files
+                else tuple(map(str, range(self._whole(self._nodes["nc"]))))
+            )
         elif node.id == "sequence":
             names = tuple(clean_name(self._text(item)) for item in node.value)
         else:
@@ -58,15 +66,18 @@ class YoloConfig:
             )
         return names
 
-    def keypoints(self) -> tuple[int, int, list[tuple[int, int]]]:
-        """How many keypoints a row has (0 if none), how many numbers each has, and their flip pairs."""
+    def keypoints(self) -> tuple[int, int, list[tuple[int, int]] | None]:
+        """How many keypoints a row has (0 if none), how many numbers each has, and their flip pairs.
+
+        The pairs are None if the file does not tell them.
+        """
         if (node := self._nodes.get("kpt_shape")) is None:
             return 0, 3, []
         shape = [self._whole(item) for item in self._items(node)]
         if len(shape) != 2 or shape[1] not in (2, 3):
             raise self._error(node, "kpt_shape must be [count, 2] or [count, 3].")
         if (node := self._nodes.get("flip_idx")) is None:
-            return shape[0], shape[1], []
+            return shape[0], shape[1], self._pairs_by_name(shape[0])
         other = [self._whole(item) for item in self._items(node)]
         if sorted(other) != list(range(shape[0])) or any(
             other[there] != here for here, there in enumerate(other)
@@ -85,22 +96,70 @@ class YoloConfig:
             else:
                 raise no_images(place)
 
+    def other_images(self, split: str | None) -> list[str]:
+        """The images of the other splits, as far as they are here and in order."""
+        own = [name.lower() for name in spellings(split or "train")]
+        found: list[str] = []
+        for name in {*self._nodes, *self._lists_beside()}.difference(own):
+            if name.startswith(SPLITS):
+                with suppress(ConfigError, DataError):
+                    found.extend(self.images(name))
+        return found
+
+    def lists(self) -> list[str]:
+        """The text files that the YAML file names as lists of images."""
+        found = []
+        for name in self._nodes:
+            if name.startswith(SPLITS):
+                with suppress(DataError):
+                    found += self._places(name)
+        return found
+
+    def _lists_beside(self) -> dict[str, str]:
+        names = entries(self.folder)[1] if can_list(self.folder) else []
+        return {
+            stem(name).lower(): f"{self.folder}/{name}" for name in names if name.lower().endswith(".txt")
+        }
+
+    def _name_files_of(self, split: str | None) -> list[str]:
+        """Darknet exports and labelImg keep the names with each split's images or label files."""
+        folders = []
+        with suppress(ConfigError):  # a wrong split is reported when its images are listed
+            for place in filter(is_folder, self._places(split)):
+                before, images, after = f"{place}/".rpartition("/images/")
+                folders += [place, before, f"{before}/labels/{after}"] if images else [place]
+        return [path for folder in folders for name in _NAME_FILES if is_file(path := join(folder, name))]
+
+    def _pairs_by_name(self, count: int) -> list[tuple[int, int]] | None:
+        """From `kpt_names`: one list, or a list for each class, on whose pairs all must agree."""
+        if (node := self._nodes.get("kpt_names")) is None:
+            return None
+        lists = [value for _, value in node.value] if node.id == "mapping" else [node]
+        names = [[str(item.value) for item in self._items(one)] for one in lists]
+        pairs = {tuple(flip_pairs(one)) for one in names}
+        if len(pairs) != 1 or any(len(one) != count for one in names):
+            return None
+        return list(pairs.pop()) or None
+
     def _places(self, split: str | None) -> list[str]:
         """The folders and lists of images that make a split."""
         wanted = split or "train"
-        spellings = (wanted, _SAME_SPLIT.get(wanted, wanted))
-        for name in spellings:
+        names = spellings(wanted)
+        for name in names:
             if (node := self._nodes.get(name.lower())) is not None:
                 return [self._resolve(item) for item in self._items(node)]
-        if listed := [name for name in _SPLITS if name in self._nodes]:
+        if listed := [name for name in SPLITS if name in self._nodes]:
             raise ConfigError(f"split: {self.path} has no {wanted!r}. {suggestion(wanted, listed)}")
         top = subfolder(self.folder, "images") or self.folder
-        if folder := subfolder(top, *spellings):
+        if folder := subfolder(top, *names):
             return [subfolder(folder, "images") or folder]
-        if lists := [path for name in spellings if is_file(path := f"{self.folder}/{name}.txt")]:
+        if lists := [path for name in names if is_file(path := f"{self.folder}/{name}.txt")]:
+            return lists[:1]
+        beside = self._lists_beside()
+        if lists := [beside[name.lower()] for name in names if name.lower() in beside]:
             return lists[:1]
         folders = entries(top)[0]
-        if split is not None or any(name.lower().startswith(_SPLITS) for name in folders):
+        if split is not None or any(name.lower().startswith(SPLITS) for name in folders):
             raise ConfigError(f"split: {top} has no folder {wanted!r}. {suggestion(wanted, folders)}".strip())
         return [top]
 
@@ -120,7 +179,7 @@ class YoloConfig:
     def _listed_images(self, path: str) -> Iterator[str]:
         """The first line decides where the list's paths start, so that no other line costs a look-up."""
         folder, prefix = None, ""
-        for number, line in lines(read_text(path)):
+        for number, line in lines(self._files.read(path)):
             line = line.replace("\\", "/")
             if folder is None:
                 starts = [0, *(at + 1 for at, character in enumerate(line) if character == "/")]
@@ -136,7 +195,7 @@ class YoloConfig:
         import yaml
 
         try:
-            node = yaml.compose(read_text(path).expandtabs(2).replace("\xa0", " "), yaml.BaseLoader)
+            node = yaml.compose(self._files.read(path).expandtabs(2).replace("\xa0", " "), yaml.BaseLoader)
         except yaml.YAMLError as error:
             mark, cause = (
                 getattr(error, "problem_mark", None),

@@ -1,0 +1,121 @@
+"""Count the files and objects of a dataset that a reader does not use, and name them in one warning."""
+
+import posixpath
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+
+from augkit.codecs.pillow import is_image_file
+from augkit.errors import ConfigError, DataError
+from augkit.sources.base import Source
+from augkit.storage.files import is_remote, read_range
+from augkit.storage.listing import ANY_SUFFIX, IMAGE_SUFFIXES, can_list, is_file, walk
+
+SomeSource = TypeVar("SomeSource", bound=Source)
+
+LABEL_SUFFIXES = (".txt", ".xml", ".json")
+_OTHER_PICTURES = (
+    *(".heic", ".heif", ".hif", ".jxl", ".jp2", ".j2k", ".jpx", ".jxr", ".exr", ".hdr", ".pfm", ".pam"),
+    *(".tga", ".pcx", ".dds", ".qoi", ".ico", ".psd", ".svg", ".dcm", ".nii", ".nii.gz", ".fits"),
+    *(".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2", ".avif", ".ppm", ".pgm", ".pbm"),
+)
+_NEVER_PICTURES = (*LABEL_SUFFIXES, ".yaml", ".yml", ".csv", ".md", ".npy", ".npz", ".mat", ".cache")
+_SPLIT_FOLDER = re.compile(r"(?<![a-z])(train(ing|val)?|val(id|idation)?|test(ing)?)(?![a-z])", re.IGNORECASE)
+_HEADER_SIZE = 32
+_MOST_NAMED = 5
+
+
+class Omission(NamedTuple):
+    """A reason for which something is not used, and what the user can do."""
+
+    what: str
+    remedy: str
+
+
+UNREADABLE = Omission(
+    "pictures whose format or ending is not read", "Save them as PNG or JPEG, with that ending."
+)
+
+
+class Account:
+    """What one reader leaves out while it opens a dataset."""
+
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._counts: Counter[Omission] = Counter()
+        self._names: dict[Omission, list[str]] = {}
+
+    def add(self, omission: Omission, name: str) -> None:
+        self._counts[omission] += 1
+        if self._counts[omission] <= _MOST_NAMED:
+            self._names.setdefault(omission, []).append(name.removeprefix(f"{self._root}/"))
+
+    def images(self, folder: str) -> Iterator[str]:
+        """The images that `walk` gives. Other pictures are counted."""
+        for name in walk(folder, ANY_SUFFIX):
+            if name.lower().endswith(IMAGE_SUFFIXES):
+                yield name
+            else:
+                self.add_if_picture(f"{folder}/{name}")
+
+    def add_if_picture(self, path: str) -> None:
+        """For a file that has none of the endings of images."""
+        if _is_picture(path):
+            self.add(UNREADABLE, path)
+
+    def lines(self) -> tuple[str, ...]:
+        found = []
+        for omission, count in self._counts.items():
+            more = f" and {count - _MOST_NAMED:,} more" if count > _MOST_NAMED else ""
+            found.append(
+                f"{omission.what} ({count:,}): {', '.join(self._names[omission])}{more}. {omission.remedy}"
+            )
+        return tuple(found)
+
+    def close(self, source: SomeSource) -> SomeSource:
+        """Warn at the line that called the reader, and leave the same facts with its source."""
+        source.left_out = self.lines()
+        if source.left_out:
+            listed = "\n- ".join(source.left_out)
+            warnings.warn(f"Not everything in {self._root} is used as it stands:\n- {listed}", stacklevel=3)
+        return source
+
+
+def unused_files(folder: str, used: set[str]) -> Iterator[str]:
+    """The paths under `folder` that are not in `used`, except in the folders of other splits."""
+    if not can_list(folder):
+        return
+    ours = _with_parents({posixpath.dirname(path) for path in used})
+    splits = {posixpath.basename(one).casefold() for one in ours if len(one) > len(folder)}
+
+    def is_other_split(name: str) -> bool:
+        return bool(_SPLIT_FOLDER.search(name)) and name.casefold() not in splits
+
+    # A folder that is closed to this user holds nothing of the split, or reading it would have failed.
+    with suppress(ConfigError):
+        for name in walk(folder, ANY_SUFFIX, skip=is_other_split):
+            if f"{folder}/{name}" not in used:
+                yield f"{folder}/{name}"
+
+
+def _with_parents(folders: Iterable[str]) -> set[str]:
+    found = set()
+    for folder in folders:
+        while folder not in found:
+            found.add(folder)
+            folder = posixpath.dirname(folder)
+    return found
+
+
+def _is_picture(path: str) -> bool:
+    if path.lower().endswith(_OTHER_PICTURES):
+        return True
+    if path.lower().endswith(_NEVER_PICTURES) or is_remote(path) or not is_file(path):
+        return False
+    try:
+        return is_image_file(read_range(path, 0, _HEADER_SIZE))
+    except DataError:
+        return False
