@@ -20,7 +20,8 @@ from augkit.fields import Field, Image, Mask
 # Each group is named after Pillow's plugin. No other plugin ever sees a dataset's bytes.
 _SIGNATURES = re.compile(
     rb"(?P<Png>\x89PNG\r\n\x1a\n)|(?P<Jpeg>\xff\xd8\xff)|(?P<WebP>RIFF....WEBP)"
-    rb"|(?P<Tiff>II[*+]\0|MM\0[*+])|(?P<Bmp>BM.{12}[\x0c-\x7c]\0\0\0)|(?P<Gif>GIF8[79]a)",
+    rb"|(?P<Tiff>II[*+]\0|MM\0[*+])|(?P<Bmp>BM.{12}[\x0c-\x7c]\0\0\0)|(?P<Gif>GIF8[79]a)"
+    rb"|(?P<Avif>....ftypavi[fs])|(?P<Ppm>P[1-6]\s+[#\d])",
     re.DOTALL,
 )
 # The modes that become arrays as they are, with their channels and dtype.
@@ -136,10 +137,12 @@ def open_image(data: bytes, name: str | None) -> Any:
         raise DataError(f"the file is empty. {SKIP_IT}", file=name)
     if not (match := _SIGNATURES.match(data)):
         raise DataError(
-            f"this is not a JPEG, PNG, WebP, TIFF, BMP or GIF file: it begins with {data[:16]!r}. "
+            f"this is not a JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF or PPM file: it begins with {data[:16]!r}. "
             "Give raw pixels as an array and a file name as a pathlib.Path; convert other formats first.",
             file=name,
         )
+    if match.lastgroup == "Avif" and not _has_avif():
+        raise DataError("this Pillow cannot read AVIF. Install Pillow 11.3 or later from PyPI.", file=name)
     reader = _reader(match.lastgroup)
     try:
         return reader(io.BytesIO(data))
@@ -172,6 +175,12 @@ def _read(image: Any, mode: str, field: Field, name: str | None) -> np.ndarray:
 def _reader(plugin: str) -> Any:
     """The plugin's own class, since `PIL.Image.open` would put Pillow's pixel limit before ours."""
     return getattr(importlib.import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
+
+
+def _has_avif() -> bool:
+    from PIL import features
+
+    return "avif" in features.get_supported_modules()
 
 
 def _failure(error: Exception, name: str | None) -> AugkitError:

@@ -20,7 +20,7 @@ LABEL_SUFFIXES = (".txt", ".xml", ".json")
 _OTHER_PICTURES = (
     *(".heic", ".heif", ".hif", ".jxl", ".jp2", ".j2k", ".jpx", ".jxr", ".exr", ".hdr", ".pfm", ".pam"),
     *(".tga", ".pcx", ".dds", ".qoi", ".ico", ".psd", ".svg", ".dcm", ".nii", ".nii.gz", ".fits"),
-    *(".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2", ".avif", ".ppm", ".pgm", ".pbm"),
+    *(".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2"),
 )
 _NEVER_PICTURES = (*LABEL_SUFFIXES, ".yaml", ".yml", ".csv", ".md", ".npy", ".npz", ".mat", ".cache")
 _SPLIT_FOLDER = re.compile(r"(?<![a-z])(train(ing|val)?|val(id|idation)?|test(ing)?)(?![a-z])", re.IGNORECASE)

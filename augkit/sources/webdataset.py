@@ -21,7 +21,7 @@ from augkit.terminal import Progress, track
 
 Keys = Mapping[str, str | None]
 
-_IMAGES = {"jpg", "jpeg", "png", "webp", "tif", "tiff", "bmp", "gif"}
+_IMAGES = {"jpg", "jpeg", "png", "webp", "tif", "tiff", "bmp", "gif", "avif", "ppm", "pgm", "pbm", "pnm"}
 _CLASSES = {"cls", "cls2", "class"}
 _INTEGERS = {*_CLASSES, "index", "inx", "id"}
 _TEXTS = {"txt", "text", "json"}

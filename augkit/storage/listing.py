@@ -15,7 +15,10 @@ from pathlib import Path
 from augkit.errors import ConfigError
 from augkit.storage.files import Location, expand_paths, filesystem, is_remote
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif")
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
+    *(".avif", ".ppm", ".pgm", ".pbm", ".pnm"),
+)
 ANY_SUFFIX = ("",)
 _SYSTEM_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _MOST_SPELLINGS = 20_000  # comparing more names would make an error slow

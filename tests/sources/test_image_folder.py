@@ -1,8 +1,11 @@
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
+import augkit as ak
 from augkit.errors import ConfigError
 from augkit.sources import image_folder
 from tests.sources.datasets import assert_declared, write
@@ -100,3 +103,12 @@ def test_wrong_roots(pets):
     (pets / "empty").mkdir()
     with pytest.raises(ConfigError, match="holds no images"):
         image_folder(pets / "empty")
+
+
+@pytest.mark.parametrize(("suffix", "mode"), [("avif", "RGB"), ("ppm", "RGB"), ("pgm", "L"), ("pbm", "1")])
+def test_avif_and_netpbm_pictures_are_read(tmp_path, suffix, mode):
+    picture = Image.fromarray(np.random.default_rng(0).integers(0, 256, (20, 40, 3), np.uint8))
+    picture.save(tmp_path / "0.jpg")
+    picture.convert(mode).save(path := tmp_path / f"1.{suffix}")
+    decoded = ak.Pipeline([])(image_folder(tmp_path)[1])["image"]
+    assert np.array_equal(decoded, Image.open(path).convert("RGB"))
