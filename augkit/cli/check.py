@@ -6,7 +6,7 @@ from textwrap import indent
 from augkit.cli.arguments import Parser
 from augkit.cli.jobs import make_jobs, with_headings
 from augkit.inspection.browsing import Browser
-from augkit.inspection.checks.findings import Findings
+from augkit.inspection.checks.findings import WARNING, Findings
 from augkit.inspection.jobs import Job
 
 FOUND_ERRORS = 1
@@ -42,12 +42,23 @@ def _check(job: Job, arguments: Namespace) -> Findings:
     trial, epoch, size = Trial(job.pipeline, browser), arguments.epoch, arguments.batch_size
     scan = Scan(trial, browser, findings, keep=max(arguments.measure, arguments.compare))
     scan.run(arguments.limit, size, epoch)
+    _section("Source", _source_line(job))
+    for line in getattr(job.source, "left_out", ()):
+        findings.add(WARNING, "the reader left something out", line)
     _section("Data", scan.summary())
     _section("Branches", scan.branches.summary(findings))
     if trial.pipeline.steps:
         _section("Steps", measure_steps(trial, scan.kept(arguments.measure), size, epoch, findings))
         _section("Graph and eager mode", compare_modes(trial, scan.kept(arguments.compare), epoch, findings))
     return findings
+
+
+def _source_line(job: Job) -> str:
+    if "source" not in job.config:
+        return "synthetic shapes, not your data. Name yours, as in source=image_folder source.root=PATH"
+    settings = {key: value for key, value in job.config["source"].items() if value is not None}
+    name = str(settings.pop("_target_")).removeprefix("augkit.sources.")
+    return f"{name}({', '.join(f'{key}={value!r:.80}' for key, value in settings.items())})"
 
 
 def _section(title: str, text: str) -> None:

@@ -12,6 +12,7 @@ from augkit.fields.inference import DEFAULT_FIELDS
 from augkit.fields.plain import Value
 
 _NONE: Mapping[str, Field] = {}
+_USUAL_UNITS = {"format": "xyxy", "normalized": False, "dtype": None, "shape": None}
 
 
 class FieldedSample(dict[str, Any]):
@@ -30,9 +31,26 @@ class FieldedSample(dict[str, Any]):
     def copy(self) -> Self:
         return type(self)(self, self.fields)
 
+    def __setitem__(self, key: str, value: Any) -> None:
+        """A new value may be in other units, so only what does not describe its numbers still holds."""
+        if field := self.fields.get(key):
+            units = {
+                name: usual for name, usual in _USUAL_UNITS.items() if vars(field).get(name, usual) != usual
+            }
+            if units:
+                self.fields = {**self.fields, key: field.replace(**units)}
+        super().__setitem__(key, value)
+
+    def update(self, *values: Any, **named: Any) -> None:
+        for key, value in dict(*values, **named).items():
+            self[key] = value
+
+    def __ior__(self, other: Any) -> Self:  # type: ignore[override]
+        self.update(other)
+        return self
+
     def __or__(self, other: Any) -> Any:
-        joined = super().__or__(other)
-        return joined if joined is NotImplemented else type(self)(joined, self.fields)
+        return self.copy().__ior__(other) if isinstance(other, dict) else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (dict(self), self.fields)

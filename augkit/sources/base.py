@@ -1,12 +1,11 @@
 """What the built-in sources have in common."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, overload
 
 from augkit.fields import Field
 from augkit.fields.carrying import FieldedSample
-
-_NO_FIELDS: Mapping[str, Field] = {}
 
 
 class Source:
@@ -25,7 +24,12 @@ class Source:
         return None
 
     def _with_fields(self, values: Mapping[str, Any]) -> FieldedSample:
-        return FieldedSample(values, _NO_FIELDS if self.fields is None else self.fields)
+        return FieldedSample(values, self._carried)
+
+    @cached_property
+    def _carried(self) -> Mapping[str, Field]:
+        """Without shapes, so that a pipeline which is saved with one sample takes those of other sizes."""
+        return {key: field.replace(shape=None) for key, field in (self.fields or {}).items()}
 
 
 class IndexedSource(Source):

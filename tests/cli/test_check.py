@@ -142,3 +142,15 @@ def test_rounding_that_a_later_step_magnifies_is_no_error(augkit):
 def test_recipes_that_mix_or_make_views(augkit, recipe):
     status, out, _ = augkit(f"check pipeline={recipe} {SMALL} --compare 2 --measure 4")
     assert status == 0 and "they agree on 2 samples" in out
+
+
+def test_it_names_its_source_and_what_the_reader_left_out(augkit):
+    options = "pipeline=cifar_eval pipeline.size=8 --limit 1 --measure 0 --compare 0"
+    assert "synthetic shapes, not your data" in augkit(f"check {options}").out
+    Path("photos").mkdir()
+    Image.fromarray(noise(1)).save("photos/0.png")
+    Path("photos/1.heic").write_bytes(b"")
+    with pytest.warns(UserWarning, match="1.heic"):
+        out = augkit(f"check source=image_folder source.root=photos {options}").out
+    assert "Source\n  image_folder(root='photos'" in out and "synthetic" not in out
+    assert "1.heic" in out.partition("warning: the reader left something out")[2]

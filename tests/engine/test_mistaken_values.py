@@ -177,3 +177,18 @@ def test_unlabelled_reflections_get_a_warning(mode, recwarn):
     assert not recwarn.list
     with pytest.warns(UserWarning, match="reflection gets no box"):
         pipeline({"image": IMAGE, "boxes": [[1, 4, 3, 6]]})
+
+
+def test_a_replaced_value_is_in_the_default_units_and_keeps_its_sides(mode):
+    sample = FieldedSample(POSE | {"boxes": [[10, 5, 20, 20]]}, SIDED | {"boxes": ak.Boxes("xywh")})
+    pipeline = ak.Pipeline([FLIP], mode=mode)
+    converted = sample | {"boxes": [[10, 5, 30, 25]]}
+    converted["keypoints"] = POSE["keypoints"].astype(np.float64)
+    assert pipeline(sample)["boxes"].tolist() == [[18, 5, 20, 20]]
+    assert pipeline(converted)["boxes"].tolist() == [[18, 5, 38, 25]]
+    assert pipeline(converted)["keypoints"].tolist() == SWAPPED
+
+
+def test_a_pipeline_saved_with_a_sources_sample_takes_any_size(mode, tmp_path):
+    ak.Pipeline([FLIP], mode=mode).save(tmp_path / "p.json", example=ak.sources.arrays(image=IMAGE[None])[0])
+    assert_array_equal(ak.load(tmp_path / "p.json")({"image": IMAGE[:9]})["image"], IMAGE[:9, ::-1])

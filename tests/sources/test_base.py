@@ -44,7 +44,7 @@ def test_samples_carry_one_and_the_same_fields(name, data, shard):
     samples = iter(source)
     first, second = next(samples), next(samples)
     assert type(first) is FieldedSample and first.fields is second.fields
-    assert first.fields == {} if source.fields is None else first.fields is source.fields
+    assert first.fields == {key: field.replace(shape=None) for key, field in (source.fields or {}).items()}
 
 
 @pytest.mark.parametrize("name", INDEXED)
@@ -60,4 +60,4 @@ def test_a_slice_is_a_source_of_those_samples(name, part, data, shard):
 
 def test_a_stream_keeps_the_fields_that_its_samples_bring():
     source = ak.sources.shapes(count=2, size=16)
-    assert next(iter(ak.sources.stream(list(source)))).fields is source.fields
+    assert next(iter(ak.sources.stream(list(source)))).fields is source[0].fields
