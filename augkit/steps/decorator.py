@@ -150,6 +150,14 @@ class Step:
         self.augmentation = augmentation
         self.parameters = parameters
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self).get("parameters", ()):
+            raise ConfigError(
+                f"{self.name}.{name} cannot be set on a step that is made. Make a new step with "
+                f"{self.name}({name}=...), or give it {name}=ak.schedule(...) to change it between epochs."
+            )
+        super().__setattr__(name, value)
+
     @property
     def name(self) -> str:
         return self.augmentation.name

@@ -1,4 +1,4 @@
-"""Makes regions of a step's calls and statements. Rewritten code calls `callee`, `block` and `test`."""
+"""Makes regions of a step's calls and statements. Its public names are the hooks of rewritten code."""
 
 from __future__ import annotations
 
@@ -16,10 +16,13 @@ from augkit.tracing.python.frozen_draws import refuse_draw
 from augkit.tracing.python.places import Owner, owner_of
 from augkit.tracing.python.rollback import CellBox
 from augkit.tracing.python.source import rewritten_code
+from augkit.tracing.questions import ANSWERS, Singleton, identical, not_identical  # noqa: F401
 from augkit.tracing.recorder import Recorder
 from augkit.tracing.traced import Traced
 
 _STEP_AUTHORS = (Owner.USER, Owner.BUILT_IN)
+
+case_true, case_false, case_none = map(Singleton, (True, False, None))
 
 
 def with_regions(target: Any, owners: tuple[Owner, ...] = _STEP_AUTHORS) -> Any:
@@ -77,6 +80,9 @@ def _call(target: Any, /, *args: Any, **kwargs: Any) -> Any:
 def callee(target: Any) -> Any:
     """What to call in place of `target`."""
     refuse_draw(target)
+    for builtin, answer in ANSWERS:
+        if target is builtin:
+            return answer
     if target is min or target is max:
         return partial(_extreme, target)
     if target is reduce:
@@ -105,6 +111,12 @@ def block(statements: FunctionType, dead: tuple[str, ...]) -> None:
 def test(condition: Callable[[], Any]) -> Any:
     """A compound condition as one traced bool, so that its many ways to be false make one path."""
     return _context().region(lambda: bool(condition()), Lift.NUMBERS, condition)()
+
+
+def leaving() -> None:
+    """An exception is leaving the body of a `try` or a `with`, which may swallow it."""
+    if error := sys.exception():
+        _context().note_refusal(error)
 
 
 def _extreme(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

@@ -1,8 +1,8 @@
 """Graph mode: the context that records nodes, and knows the path that the step is on."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from augkit.errors import DataError, TraceError
 from augkit.fields.forms import Key
 from augkit.graph.builtins.control import const_p, epoch_p, fail_p, input_p, require_p, select_p, then_p
 from augkit.graph.builtins.draws import DRAWS, scramble_p
-from augkit.graph.builtins.numbers import add_p, truth_p
+from augkit.graph.builtins.numbers import add_p, equal_p, not_p, truth_p
 from augkit.graph.nodes import Node, Origin, reachable
 from augkit.graph.primitive import Primitive
 from augkit.graph.table import NodeTable
@@ -22,7 +22,14 @@ from augkit.tracing.bounds import Bounds, Facts
 from augkit.tracing.calls import with_regions
 from augkit.tracing.context import OUT_OF_RANGE, Context, StepFunction, own_copy, plain_choice
 from augkit.tracing.paths import Fork, Lift, State, TooManyPaths
-from augkit.tracing.python.failures import describe, error_at, origin_of
+from augkit.tracing.python.failures import (
+    describe,
+    error_at,
+    is_refusal,
+    may_be_swallowed,
+    note_origin,
+    origin_of,
+)
 from augkit.tracing.python.frozen_draws import refuse_frozen_draws
 from augkit.tracing.python.places import Owner, current_line
 from augkit.tracing.python.reach import take_snapshot
@@ -32,6 +39,10 @@ from augkit.tracing.scopes import check_scope
 from augkit.tracing.traced import REPR_PREFIX, Traced
 
 _PLACEHOLDER = re.compile(re.escape(REPR_PREFIX) + r"%(\d+)>")
+_IS_NONE = (
+    "this value is None, and the step's path for None cannot be traced beside its other one. Give both "
+    "paths the same fields and dtypes, or leave the key out of such samples and test `key in sample`"
+)
 
 
 class TraceContext(Context):
@@ -51,6 +62,9 @@ class TraceContext(Context):
         self._least_lift = Lift.NOTHING
         self._step_snapshot = Snapshot()
         self._in_messages: dict[int, Node] = {}
+        self._refusals: list[BaseException] = []  # those of this step that an `except` may have swallowed
+        self._forks_on_none = True
+        self._asked_for_none = False
 
     # Making nodes
 
@@ -63,7 +77,12 @@ class TraceContext(Context):
         if fold and all(isinstance(arg, bool | int | float | np.bool_ | np.number) for arg in args):
             return fold(*(arg.item() if isinstance(arg, np.generic) else arg for arg in args), **attrs)
         origin = self.origin()
-        return Traced(self.make(op, origin, *map(self.node_of, args), **attrs), self, self.facts, origin)
+        try:
+            node = self.make(op, origin, *map(self.node_of, args), **attrs)
+        except TraceError as error:
+            self.note_refusal(error)
+            raise
+        return Traced(node, self, self.facts, origin)
 
     def node_of(self, value: Any) -> Node:
         if isinstance(value, Traced):
@@ -132,6 +151,22 @@ class TraceContext(Context):
         self._in_messages[value.node.id] = self.node_of(value)
         return f"{REPR_PREFIX}%{value.node.id}>"
 
+    def note_refusal(self, error: BaseException) -> None:
+        """Have the step fail with this error even if it catches it, as eager mode would not raise it."""
+        if is_refusal(error) and may_be_swallowed():
+            if error.__traceback__ is None:
+                note_origin(error, self.origin())
+            self._refusals.append(error)
+
+    def is_none(self, value: Traced) -> Any:
+        """`value is None`, for text or another object."""
+        self._asked_for_none = True
+        answer = self.record(equal_p, value, None)
+        if self._forks_on_none:
+            return answer
+        self.add_check(self.record(require_p, self.record(not_p, answer), message=_IS_NONE))
+        return False
+
     def failure(self, error: Exception) -> Node:
         message = describe(error)
         values = [self._in_messages[int(number)] for number in _PLACEHOLDER.findall(message)]
@@ -178,7 +213,7 @@ class TraceContext(Context):
         on = self.node_of(value)
         values = self.bounds.values(on, self.facts)
         if values is None or len(values) > paths.MAX_PATHS:
-            raise TraceError(f"this traced {on.type} has too many possible values for {purpose}.")
+            value.refuse(f"this traced {on.type} has too many possible values for {purpose}.")
         if len(values) == 1:
             return values[0]
         if on.type.dtype == "float64":  # a select's keys are whole numbers
@@ -225,6 +260,30 @@ class TraceContext(Context):
         return Region(self, call, snapshot, max(lift, self._least_lift)).run
 
     def _run_step(self, function: StepFunction, sample: Any, finish: StepFunction) -> Any:
+        self._forks_on_none, self._asked_for_none = True, False
+        start = self.state
+        try:
+            return self._trace_step(function, sample, finish)
+        except Exception:
+            if not self._asked_for_none:
+                raise
+        # Most values that could be None never are, and then the path for None need not be traceable.
+        self.state, self._forks_on_none = start, False
+        return self._trace_step(function, sample, finish)
+
+    @contextmanager
+    def _reporting_refusals(self) -> Iterator[None]:
+        """The first refusal is the cause of whatever the step did after catching it."""
+        self._refusals = []
+        try:
+            yield
+        except (Exception, TooManyPaths):
+            if not self._refusals:
+                raise
+        if self._refusals:
+            raise self._refusals[0]
+
+    def _trace_step(self, function: StepFunction, sample: Any, finish: StepFunction) -> Any:
         start, step = self.state, with_regions(function)
         snapshot = self._step_snapshot = take_snapshot(function)
 
@@ -235,7 +294,7 @@ class TraceContext(Context):
             self.state, self.reruns, self._least_lift = start, 0, least_lift
             self.numbers_differed = False
             try:
-                with refuse_frozen_draws(snapshot, self.step):
+                with self._reporting_refusals(), refuse_frozen_draws(snapshot, self.step):
                     return Region(self, run, snapshot, Lift.EVERYTHING).run()
             except BaseException:
                 snapshot.roll_back()

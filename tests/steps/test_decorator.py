@@ -177,3 +177,9 @@ def test_steps_pickle_even_if_defined_in_a_function(draw):
     np.testing.assert_array_equal(column([copy], count=20), column([step], count=20))
     with pytest.raises(ak.ConfigError, match="low may not exceed high"):
         pickle.loads(pickle.dumps(draw))(low=3)
+
+
+def test_a_parameter_cannot_be_set_on_a_step():
+    step = ak.augmentations.horizontal_flip(p=0)
+    with pytest.raises(ak.ConfigError, match=r"horizontal_flip\.p cannot be set.*ak\.schedule"):
+        step.p = 1

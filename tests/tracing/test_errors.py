@@ -57,7 +57,7 @@ def test_refused_while_tracing(text, message, has_source):
 
 
 def test_text_made_of_a_traced_value_cannot_enter_the_sample():
-    with pytest.raises(ak.TraceError, match=r"str\(\) of a traced value"):
+    with pytest.raises(ak.TraceError, match="no text yet"):
         trace(body("s['tag'] = 'n' + str(integers(3))"))
 
 

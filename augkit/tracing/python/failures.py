@@ -1,6 +1,8 @@
 """What an exception in a step means: one sample's failure, or a fault of the step."""
 
 import dis
+import re
+from collections.abc import Iterator
 from types import FrameType
 
 from augkit.errors import AugkitError, DataError, TraceError
@@ -9,6 +11,22 @@ from augkit.tracing.python.places import Owner, line_of_error, owner_of, quote, 
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _AUGMENTATION, _ORIGIN = "_augkit_augmentation", "_augkit_origin"
+
+
+USE_OPS = "Use ak.ops, or move this code into an ak.custom_op, which gets real NumPy values."
+
+
+class NoLength(TraceError, TypeError):
+    """A real number raises a TypeError here too, so a step may catch it."""
+
+
+def is_refusal(error: BaseException) -> bool:
+    """Whether it was raised only because a value is traced, so that eager mode would have gone on."""
+    if isinstance(error, AugkitError):
+        return isinstance(error, TraceError) and not isinstance(error, NoLength)
+    if type(error).__module__ == "cv2":
+        return "Overload resolution failed" in str(error)
+    return isinstance(error, TypeError) and re.search(r"(not|got|type) \W?Traced\b", str(error)) is not None
 
 
 def is_deliberate(error: BaseException) -> bool:
@@ -24,8 +42,18 @@ def is_deliberate(error: BaseException) -> bool:
 
 def may_be_caught() -> bool:
     """Whether the running step is inside a `try` or a `with`. augkit's own never swallow an error."""
+    return any(_handling_frames())
+
+
+def may_be_swallowed() -> bool:
+    """Whether a TraceError may be caught by code that was not written to expect one."""
+    frame = next(_handling_frames(), None)
+    return frame is not None and "TraceError" not in frame.f_code.co_names
+
+
+def _handling_frames() -> Iterator[FrameType]:
     foreign = (Owner.USER, Owner.LIBRARY)
-    return any(owner_of(frame.f_globals) in foreign and _has_handler(frame) for frame in step_frames())
+    return (frame for frame in step_frames() if owner_of(frame.f_globals) in foreign and _has_handler(frame))
 
 
 def _has_handler(frame: FrameType) -> bool:
@@ -56,8 +84,12 @@ def note_augmentation(error: BaseException, name: str) -> None:
 def error_at(origin: Origin, message: str) -> TraceError:
     """An error about a line that is no longer on the stack."""
     error = TraceError(message)
-    vars(error)[_ORIGIN] = origin
+    note_origin(error, origin)
     return error
+
+
+def note_origin(error: BaseException, origin: Origin) -> None:
+    vars(error).setdefault(_ORIGIN, origin)
 
 
 def origin_of(error: BaseException, step: str, augmentation: str = "") -> Origin:
@@ -74,7 +106,8 @@ def for_the_user(error: Exception, step: str) -> AugkitError:
         return DataError(f"{origin}: {describe(error)}")
     source = quote(origin.file, origin.line)
     if not isinstance(error, AugkitError):
-        return TraceError(f"{origin}: {describe(error)}{source}")
+        hint = f"\nThis call may have been given a traced value. {USE_OPS}" if is_refusal(error) else ""
+        return TraceError(f"{origin}: {describe(error).rstrip()}{hint}{source}")
     if isinstance(error, DataError):
         error.reason = f"{origin}: {error.reason}"
         error.args = (error.reason,)

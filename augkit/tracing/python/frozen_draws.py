@@ -1,15 +1,17 @@
-"""Refuses draws from `random` and `numpy.random`, which would run once and then hold for every sample.
+"""Refuses draws from `random`, NumPy or torch, which would run once and then hold for every sample.
 
 Rewritten code is caught at the call. Other code is caught by the state that it moved, which counts as
 evidence only where another thread cannot explain it.
 """
 
 import dis
+import os
 import random
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import cache
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -22,10 +24,16 @@ from augkit.tracing.python.rollback import Snapshot
 from augkit.tracing.python.source import text_of
 
 _MESSAGE = (
-    "this step draws from `random` or `numpy.random`. A step is traced once, so every sample would get "
-    "the same value. Draw with ak.random, or in an ak.custom_op that has a parameter named rng."
+    "this step draws from `random`, NumPy, torch or the like. A step is traced once, so every sample would "
+    "get the same value. Draw with ak.random, or in an ak.custom_op that has a parameter named rng."
 )
 _MAKERS = frozenset({"default_rng", "Generator", "RandomState", "Random", "SystemRandom"})
+_DRAWING_MODULES = ("secrets", "tensorflow.python.ops.random_ops")
+_TORCH_DRAWS = frozenset(
+    {"rand", "randn", "randint", "randperm", "rand_like", "randn_like", "randint_like"}
+    | {"bernoulli", "binomial", "multinomial", "normal", "poisson", "_standard_gamma", "_sample_dirichlet"}
+    | {"bernoulli_", "cauchy_", "exponential_", "geometric_", "log_normal_", "normal_", "random_", "uniform_"}
+)
 
 
 def refuse_draw(target: object) -> None:
@@ -36,8 +44,11 @@ def refuse_draw(target: object) -> None:
 @contextmanager
 def refuse_frozen_draws(snapshot: Snapshot, step: str) -> Iterator[None]:
     own = [value for value in snapshot.opaque if _is_generator(value)]
+    torch = sys.modules.get("torch")
+    own += [torch.default_generator] if torch and hasattr(torch, "default_generator") else []
     threads, before = _other_threads(), _states(own)
-    yield
+    with _torch_watch(torch)() if hasattr(torch, "overrides") else nullcontext():
+        yield
     moved = _states(own) != before
     if moved and _all_slept(threads):
         lines = [line for function in snapshot.functions for line in _lines(function, makers_only=False)]
@@ -49,12 +60,32 @@ def refuse_frozen_draws(snapshot: Snapshot, step: str) -> Iterator[None]:
         raise error_at(Origin(step, "", *lines[0]), _MESSAGE)
 
 
+@cache
+def _torch_watch(torch: Any) -> type:
+    """A context that sees this thread's calls of torch, also those that a library makes for the step."""
+
+    class Watch(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            if getattr(function, "__name__", "") in _TORCH_DRAWS:
+                raise TraceError(_MESSAGE)
+            return function(*args, **kwargs or {})
+
+    return Watch
+
+
 def _is_generator(value: object) -> bool:
     return isinstance(value, random.Random | np.random.RandomState | np.random.Generator)
 
 
 def _draws(target: object) -> bool:
-    return isinstance(target, MethodType | BuiltinFunctionType) and _is_generator(target.__self__)
+    if isinstance(target, MethodType | BuiltinFunctionType) and _is_generator(target.__self__):
+        return True
+    if not isinstance(target, FunctionType | BuiltinFunctionType):
+        return False
+    module, name = target.__module__, target.__name__
+    if module == "torch":
+        return name in _TORCH_DRAWS
+    return module in _DRAWING_MODULES or (module, name) == ("uuid", "uuid4") or target is os.urandom
 
 
 def _states(generators: list[Any]) -> list[object]:
@@ -64,6 +95,8 @@ def _states(generators: list[Any]) -> list[object]:
             states.append(_comparable(generator.bit_generator.state))
         elif isinstance(generator, np.random.RandomState):
             states.append(_comparable(generator.get_state(legacy=False)))
+        elif not isinstance(generator, random.Random):  # torch's
+            states.append(generator.get_state().numpy().tobytes())
         elif not isinstance(generator, random.SystemRandom):
             states.append(generator.getstate())
     return states

@@ -80,6 +80,13 @@ def step_frames() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def asking_user(frame: FrameType | None) -> FrameType | None:
+    """The user's frame for which this one works, itself or through libraries. None if it works for augkit."""
+    while frame is not None and owner_of(frame.f_globals) is Owner.LIBRARY:
+        frame = frame.f_back
+    return frame if frame is not None and owner_of(frame.f_globals) is Owner.USER else None
+
+
 def current_line() -> Line:
     return _best((frame, 0) for frame in step_frames())
 

@@ -9,6 +9,14 @@ Control flow is left as it is. The rewrite only tells the tracer where paths may
                                  y = statement
                              hooks.block(block, variables_that_nothing_reads_again)
 
+It also shows the tracer what no method of a traced value is told:
+
+    a is b                   hooks.identical(a, b)
+    case True:               case hooks.case_true:
+    try: body                try:
+                                 try: body
+                                 except: hooks.leaving(); raise
+
 In a block the variables are closure cells, which can be rolled back and joined. Inner functions are not
 touched, since they may be custom operators; each is rewritten when it is called.
 """
@@ -26,6 +34,7 @@ _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _LOOPS = (ast.For, ast.While)
 _IMMOVABLE = (ast.Return, ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom, ast.Match, ast.AnnAssign)
 _IMMOVABLE_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_IDENTITY_HOOKS: dict[type, str] = {ast.Is: "identical", ast.IsNot: "not_identical"}
 _MAY_FORK = (
     ast.Call,
     ast.Subscript,
@@ -75,7 +84,28 @@ class _Expressions(ast.NodeTransformer):
         elif isinstance(node, ast.If | ast.While | ast.IfExp | ast.Assert) and _is_compound(node.test):
             no_arguments = ast.arguments([], [], None, [], [], None, [])
             node.test = _hook("test", node.test, ast.Lambda(no_arguments, node.test))
+        elif isinstance(node, ast.Compare):
+            return _with_identity_hooks(node)
+        elif isinstance(node, ast.MatchSingleton):
+            pattern = ast.Attribute(ast.Constant(HOOKS), f"case_{node.value}".lower(), ast.Load())
+            return ast.copy_location(ast.MatchValue(pattern), node)
+        elif isinstance(node, ast.Try | ast.TryStar | ast.With):
+            (watched,) = _template(f"try: pass\nexcept:\n {HOOKS!r}.leaving()\n raise", node)
+            watched.body, node.body = node.body, [watched]
         return node
+
+
+def _with_identity_hooks(chain: ast.Compare) -> ast.expr:
+    """A chain is split into pairs, where it is harmless to evaluate its inner operands twice."""
+    operands = [chain.left, *chain.comparators]
+    can_split = all(isinstance(operand, ast.Name | ast.Constant) for operand in operands[1:-1])
+    if not can_split or not any(type(op) in _IDENTITY_HOOKS for op in chain.ops):
+        return chain
+    pairs: list[ast.expr] = []
+    for left, op, right in zip(operands, chain.ops, operands[1:], strict=False):
+        hook = _IDENTITY_HOOKS.get(type(op))
+        pairs.append(_hook(hook, chain, left, right) if hook else ast.Compare(left, [op], [right]))
+    return ast.copy_location(ast.BoolOp(ast.And(), pairs), chain) if len(pairs) > 1 else pairs[0]
 
 
 def _is_compound(test: ast.expr) -> bool:
