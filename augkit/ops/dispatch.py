@@ -17,6 +17,7 @@ from augkit.graph.primitive import Primitive
 from augkit.graph.types import Type
 from augkit.graph.values import Concrete
 from augkit.tracing import EagerContext, TraceContext, Traced, current
+from augkit.tracing.numpy_functions import as_ops
 from augkit.tracing.operators import Operators
 
 NUMBERS = (bool, int, float, np.bool_, np.number)
@@ -45,6 +46,15 @@ class EagerArray(Operators, TypedArray):  # type: ignore[misc]
 
     def _apply(self, op: Primitive, *args: Any, **attrs: Any) -> Any:
         return apply(op, *args, **attrs)
+
+    def _type(self) -> Type:
+        return type_of(self)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        result = as_ops(self, function, args, options) if current() else NotImplemented
+        return (
+            super().__array_function__(function, types, args, options) if result is NotImplemented else result
+        )
 
     def __iter__(self) -> Any:
         return (self[row] for row in range(len(self)))

@@ -9,9 +9,13 @@ from functools import lru_cache, partial, reduce
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, cast
 
+import numpy as np
+
+from augkit.graph.builtins.indexing import index_p
 from augkit.graph.builtins.numbers import maximum_p, minimum_p
 from augkit.tracing.context import current
-from augkit.tracing.paths import Lift
+from augkit.tracing.operators import index_pattern
+from augkit.tracing.paths import MAX_PATHS, Lift
 from augkit.tracing.python.frozen_draws import refuse_draw
 from augkit.tracing.python.places import Owner, owner_of
 from augkit.tracing.python.rollback import CellBox
@@ -111,6 +115,28 @@ def block(statements: FunctionType, dead: tuple[str, ...]) -> None:
 def test(condition: Callable[[], Any]) -> Any:
     """A compound condition as one traced bool, so that its many ways to be false make one path."""
     return _context().region(lambda: bool(condition()), Lift.NUMBERS, condition)()
+
+
+def indexed(target: Any) -> Any:
+    """What to index in place of `target`."""
+    return _Table(target) if type(target) is np.ndarray else target
+
+
+class _Table:
+    """A plain array, which by itself would try to make a plain array of a traced key."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array = array
+
+    def __getitem__(self, key: Any) -> Any:
+        pattern, args = index_pattern(key)
+        context = _context()
+        traced = [arg for arg in args if isinstance(arg, Traced)]
+        # A key with few values forks, and each path gets a plain result, which can do more than a traced one.
+        choices = (context.bounds.values(arg.node, context.state.facts) for arg in traced)
+        if all(values is not None and len(values) <= MAX_PATHS for values in choices):
+            return self.array[key]
+        return context.record(index_p, self.array, *args, pattern=pattern)
 
 
 def leaving() -> None:

@@ -32,6 +32,8 @@ from augkit.graph.builtins.numbers import (
     xor_p,
 )
 from augkit.graph.primitive import Primitive
+from augkit.graph.types import Type
+from augkit.tracing.numpy_functions import transposed
 
 
 def _forward(op: Primitive) -> Callable[..., Any]:
@@ -42,13 +44,37 @@ def _reflected(op: Primitive) -> Callable[..., Any]:
     return lambda self, other: self._apply(op, other, self)
 
 
+def index_pattern(key: Any) -> tuple[tuple[Any, ...], list[Any]]:
+    """The pattern and the arguments of an op that takes a key.
+
+    The pattern has, for each part of the key, "new", "...", "at" (which takes an argument),
+    or a slice's three bounds, each of them None, an int, or "at".
+    """
+    args = []
+
+    def argument(value: Any) -> str:
+        args.append(value)
+        return "at"
+
+    def describe(part: Any) -> Any:
+        if isinstance(part, slice):
+            bounds = (part.start, part.stop, part.step)
+            return tuple(n if n is None or type(n) is int else argument(n) for n in bounds)
+        return "new" if part is None else "..." if part is Ellipsis else argument(part)
+
+    return tuple(map(describe, key if isinstance(key, tuple) else (key,))), args
+
+
 class Operators:
-    """A subclass gives `_apply`, which records an op or runs it."""
+    """A subclass gives its `_type`, and `_apply`, which records an op or runs it."""
 
     __slots__ = ()
     dtype: Any
 
     def _apply(self, op: Primitive, *args: Any, **attrs: Any) -> Any:
+        raise NotImplementedError
+
+    def _type(self) -> Type:
         raise NotImplementedError
 
     # The in-place forms make new values too: what a step was given is never written to.
@@ -98,21 +124,7 @@ class Operators:
         return self._apply(not_p, self)
 
     def __getitem__(self, key: Any) -> Any:
-        """The op's pattern has, for each part of the key, "new", "...", "at" (which takes an argument),
-        or a slice's three bounds, each of them None, an int, or "at"."""
-        args = []
-
-        def argument(value: Any) -> str:
-            args.append(value)
-            return "at"
-
-        def describe(part: Any) -> Any:
-            if isinstance(part, slice):
-                bounds = (part.start, part.stop, part.step)
-                return tuple(n if n is None or type(n) is int else argument(n) for n in bounds)
-            return "new" if part is None else "..." if part is Ellipsis else argument(part)
-
-        pattern = tuple(map(describe, key if isinstance(key, tuple) else (key,)))
+        pattern, args = index_pattern(key)
         return self._apply(index_p, self, *args, pattern=pattern)
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -129,6 +141,17 @@ class Operators:
     def reshape(self, *shape: Any) -> Any:
         sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
         return self._apply(reshape_p, self, *sizes)
+
+    def transpose(self, *axes: Any) -> Any:
+        is_whole = len(axes) == 1 and (axes[0] is None or isinstance(axes[0], tuple | list))
+        return transposed(self, axes[0] if is_whole else axes or None)
+
+    def swapaxes(self, axis1: int, axis2: int) -> Any:
+        return np.swapaxes(self, axis1, axis2)  # type: ignore[call-overload]
+
+    @property
+    def T(self) -> Any:
+        return transposed(self)
 
     def _reduction(name: str) -> Callable[..., Any]:  # type: ignore[misc]
         def method(self: "Operators", axis: int | tuple[int, ...] | None = None, **numpy_options: Any) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
-from augkit.graph.builtins.numbers import equal_p, not_p, truth_p
+from augkit.graph.builtins.numbers import not_p, truth_p
 from augkit.tracing.python.failures import USE_OPS, is_building_error
 from augkit.tracing.python.text import is_only_shown
 from augkit.tracing.real_classes import ASK_IN_AN_OP, real_classes
@@ -26,7 +26,7 @@ def identical(left: Any, right: Any) -> Any:
     elif not classes and other is None:
         return value._trace().is_none(value)
     elif not classes and isinstance(other, Enum):
-        return value._apply(equal_p, value, other)
+        value.refuse(f"which object {value.type} is depends on the sample. {ASK_IN_AN_OP}")
     return False
 
 

@@ -32,6 +32,7 @@ from augkit.graph.primitive import Primitive
 from augkit.graph.types import Type
 from augkit.tracing.bounds import Facts
 from augkit.tracing.context import current
+from augkit.tracing.numpy_functions import as_ops
 from augkit.tracing.operators import Operators
 from augkit.tracing.python.failures import USE_OPS, NoLength, is_building_error
 from augkit.tracing.python.places import asking_user
@@ -111,6 +112,9 @@ class Traced(Operators):
 
     def _apply(self, op: Primitive, *args: Any, **attrs: Any) -> Any:
         return self._trace().record(op, *args, **attrs)
+
+    def _type(self) -> Type:
+        return self.type
 
     def refuse(self, message: str) -> NoReturn:
         """Raise a TraceError that no `except` in the step can hide."""
@@ -244,6 +248,8 @@ class Traced(Operators):
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         name = function.__name__
+        if (result := as_ops(self, function, args, kwargs)) is not NotImplemented:
+            return result
         if args and args[0] is self:
             if name in ("shape", "ndim"):
                 return getattr(self, name)

@@ -87,7 +87,6 @@ def test_match(subject, first, second):
         ("s['a'] = 1 if s['k'] is None else 0", None, "cat"),
         ("s['a'] = 0 if s['k'] is not None else 1", None, {"size": 3}),
         ("match s['k']:\n    case None: s['a'] = 1\n    case _: s['a'] = 0", None, 7),
-        ("s['a'] = 1 if s['k'] is Split.TEST else 0", Split.TEST, Split.TRAIN),
     ],
 )
 def test_identity_is_decided_for_each_sample(text, yes, no):
@@ -126,6 +125,12 @@ def test_the_path_for_none_need_not_be_traceable_until_a_value_is_none():
 def test_refused(text, message, has_source):
     with pytest.raises(ak.TraceError, match=rf"<cell \d+>:2: .*{message}"):
         trace(body(text, has_source=has_source, **NAMES), SAMPLE)
+
+
+@pytest.mark.parametrize("other", ["Split.TEST", "True"])
+def test_an_object_cannot_be_identified(other):
+    with pytest.raises(ak.TraceError, match=r"custom_op|== True"):
+        trace(body(f"s['path'] is {other}", **NAMES), SAMPLE)
 
 
 def test_the_remedies_work():

@@ -23,7 +23,7 @@ WHOLE = (None, None, None)  # the pattern of `:`
 
 @primitive("index")
 def index_p(x: Node, *keys: Node, pattern: tuple[object, ...]) -> Type:
-    """`pattern` is described in `Operators.__getitem__`."""
+    """`pattern` is described in `tracing.operators.index_pattern`."""
     parts = index_parts(x.type, keys, pattern)
     axes: list[tuple[int | None, int | None]] = []  # for each axis of the result: its size, and its source
     picks: list[tuple[int, int, Type]] = []  # integers and arrays: place in the result, source axis, type
@@ -59,15 +59,22 @@ def _(node: Node, x: np.ndarray, *keys: Any, pattern: tuple[Any, ...]) -> Any:
 def _(program: Lowerer, node: Node) -> int:
     """Slicing rows or columns moves the picture. Others sliced in the same way still lie on it."""
     source = node.args[0].type
-    if not source.is_pixels or source.is_stack or len(node.type.shape) < 2:
-        return program.python(node)
     parts = index_parts(source, node.args[1:], node.attrs["pattern"])
+    # Raw numbers keep the frame of the pixels that they were made of, and may become an image again.
+    is_look_up = any(key.type.is_spatial for key in node.args[1:])
+    is_raw_picture = source.field is None and len(source.shape) in (2, 3) and not is_look_up
+    if not (source.is_pixels or is_raw_picture) or source.is_stack or len(node.type.shape) < 2:
+        return program.python(node)
     pattern = tuple("at" if isinstance(part, Node) else part for part in parts if part != "new")
     plane = slice(source.height_axis, source.height_axis + 2)
 
     def serve(call: Call) -> None:
         call.compute()
-        call.mark_moved([_mark(_key(keys, pattern)[plane], x.shape[plane]) for x, *keys in call.arguments()])
+        marks = []
+        for (x, *keys), frame in zip(call.arguments(), call.frames(0), strict=True):
+            is_picture = source.is_pixels or x.shape[plane] == (frame["height"], frame["width"])
+            marks.append(_mark(_key(keys, pattern)[plane], x.shape[plane]) if is_picture else 0)
+        call.mark_moved(marks)
 
     return program.python(node, None if pattern[plane] == (WHOLE, WHOLE) else serve)
 

@@ -12,6 +12,7 @@ Control flow is left as it is. The rewrite only tells the tracer where paths may
 It also shows the tracer what no method of a traced value is told:
 
     a is b                   hooks.identical(a, b)
+    table[key]               hooks.indexed(table)[key]
     case True:               case hooks.case_true:
     try: body                try:
                                  try: body
@@ -84,6 +85,10 @@ class _Expressions(ast.NodeTransformer):
         elif isinstance(node, ast.If | ast.While | ast.IfExp | ast.Assert) and _is_compound(node.test):
             no_arguments = ast.arguments([], [], None, [], [], None, [])
             node.test = _hook("test", node.test, ast.Lambda(no_arguments, node.test))
+        elif (
+            isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load) and _may_be_traced(node.slice)
+        ):
+            node.value = _hook("indexed", node.value, node.value)
         elif isinstance(node, ast.Compare):
             return _with_identity_hooks(node)
         elif isinstance(node, ast.MatchSingleton):
@@ -93,6 +98,10 @@ class _Expressions(ast.NodeTransformer):
             (watched,) = _template(f"try: pass\nexcept:\n {HOOKS!r}.leaving()\n raise", node)
             watched.body, node.body = node.body, [watched]
         return node
+
+
+def _may_be_traced(key: ast.expr) -> bool:
+    return any(isinstance(part, ast.Name) for part in ast.walk(key))
 
 
 def _with_identity_hooks(chain: ast.Compare) -> ast.expr:
