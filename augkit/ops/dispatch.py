@@ -44,6 +44,16 @@ class TypedArray(np.ndarray):
 class EagerArray(Operators, TypedArray):  # type: ignore[misc]
     """What a step holds in eager mode. Its operators are our ops, so they mean what they do in a graph."""
 
+    _is_view = True  # as all are that NumPy derives, and `to_handle` did not make
+    _memory: np.ndarray  # its own, and writeable: a `Concrete` may hold the user's array, and never changes
+
+    def _take_on(self, contents: Any) -> None:
+        self.concrete = to_concrete(contents)
+        self._memory[...] = self.concrete.value
+
+    def copy(self) -> Any:  # type: ignore[override]
+        return _eager_array(self.concrete or Concrete(np.array(self), type_of(self)))
+
     def _apply(self, op: Primitive, *args: Any, **attrs: Any) -> Any:
         return apply(op, *args, **attrs)
 
@@ -156,8 +166,16 @@ def to_handle(result: Concrete) -> Any:
         return typed_number(result.value, field) if field and current() is not None else result.value
     if current() is None and result.type.field is None:
         return result.value
-    array = result.value.view(TypedArray if current() is None else EagerArray)
-    array.concrete = result
     if current() is not None:
-        array.flags.writeable = False  # it may be the user's own
+        return _eager_array(result)
+    array = result.value.view(TypedArray)
+    array.concrete = result
+    return array
+
+
+def _eager_array(contents: Concrete) -> EagerArray:
+    memory = np.array(contents.value)
+    array = memory.view(EagerArray)
+    array.concrete, array._memory, array._is_view = contents, memory, False
+    array.flags.writeable = False  # no op would see what NumPy or OpenCV wrote
     return array

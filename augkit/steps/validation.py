@@ -131,7 +131,7 @@ def _conform(value: Any, annotation: Any, key: str) -> Any:
 
 def _is_single(value: Any) -> bool:
     if isinstance(value, Operators | np.ndarray):
-        return not value.ndim  # type: ignore[union-attr]
+        return not value.ndim
     return isinstance(value, str | Real)
 
 

@@ -9,9 +9,11 @@ integer of one, the path forks. To read the package, follow one fork:
     regions     reruns the enclosing call once for each other way
     reach       finds the state that such a call can change, and `rollback` restores it
     joins       merges what the paths left behind into `select` nodes
+    writes      keeps what a path has written into arrays
     calls       makes each call and statement a region, through `source` and `rewrite`
 
-`scopes`, `failures` and `frozen_draws` refuse what would otherwise be silently wrong.
+`scopes`, `failures` and `frozen_draws` refuse what would otherwise be silently wrong. `questions` and
+`real_classes` answer `is` and `isinstance` as the real value would. `numpy_functions` makes ops of NumPy's.
 """
 
 from augkit.tracing.branching import cond, scoped, switch

@@ -11,6 +11,7 @@ from augkit.errors import DataError, TraceError
 from augkit.fields import Field
 from augkit.fields.forms import Key
 from augkit.graph.builtins.draws import COUNTER_BITS, scramble
+from augkit.tracing.operators import Operators
 from augkit.tracing.python.failures import for_the_user, note_augmentation
 
 _CURRENT: ContextVar["Context | None"] = ContextVar("augkit context", default=None)
@@ -69,7 +70,8 @@ class Context:
             raise reported from error
 
     def _run_step(self, function: StepFunction, sample: Any, finish: StepFunction) -> Any:
-        return finish(function(own_copy(sample)))
+        self.step_input = own_arrays(sample)
+        return finish(function(own_copy(self.step_input)))
 
     def next_counter(self, per: str) -> Any:
         counter = self.counters[per]
@@ -118,6 +120,17 @@ class EagerContext(Context):
 def own_copy(sample: Any) -> Any:
     """A step may assign into its sample without changing what it was given."""
     return copy.copy(sample) if isinstance(sample, dict | list) else sample
+
+
+def own_arrays(sample: Any) -> Any:
+    """A step may also write into its arrays. Others still see them as the step got them."""
+    if isinstance(sample, Operators):
+        return sample.copy()
+    sample = own_copy(sample)
+    if isinstance(sample, dict | list):
+        for key, value in list(sample.items() if isinstance(sample, dict) else enumerate(sample)):
+            sample[key] = own_arrays(value)
+    return sample
 
 
 def plain_choice(index: Any, count: int) -> int:

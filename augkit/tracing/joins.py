@@ -16,7 +16,7 @@ from augkit.errors import TraceError
 from augkit.fields import Field
 from augkit.graph.builtins.arrays import declare_p
 from augkit.graph.nodes import Node
-from augkit.tracing.paths import Fork, Lift, Path, State
+from augkit.tracing.paths import Fork, Lift, Path, State, Write
 from augkit.tracing.python.rollback import (
     CellBox,
     Contents,
@@ -30,6 +30,7 @@ from augkit.tracing.python.rollback import (
 from augkit.tracing.recorder import Recorder
 from augkit.tracing.scopes import check_scope
 from augkit.tracing.traced import Traced
+from augkit.tracing.writes import arrays_of, latest
 
 _NUMBERS = (bool, int, float, np.bool_, np.number, np.ndarray)
 _COMPARABLE = (bool, int, float, str, bytes, range, slice, np.generic, np.dtype)
@@ -56,7 +57,7 @@ def join(context: Recorder, fork: Fork, arms: Mapping[Any, Path], snapshot: Snap
         result = merger.value([path.result for path in live.values()])
     changes = {key: merger.box(key) for key in {key: None for path in live.values() for key in path.changes}}
     counters = {per: merger.counter(per) for per in fork.state.counters}
-    return Path(State(counters, checks, merger.facts), result, changes)
+    return Path(State(counters, checks, merger.facts, merger.writes()), result, changes)
 
 
 def _check_of_arms(context: Recorder, fork: Fork, arms: Mapping[Any, Path]) -> tuple[Node, ...]:
@@ -90,6 +91,8 @@ class _Merger:
         self.keys, self.paths = list(live), list(live.values())
         self.facts = context.bounds.either([path.state.facts for path in self.paths])
         self.copies: dict[tuple[int, ...], Any] = {}
+        self.arrays: dict[tuple[int, ...], Traced] = {}
+        self.lost: list[Traced] = []
         self.groups: dict[tuple[int, int], tuple[int, ...]] = {}
 
     def counter(self, per: str) -> int | Node:
@@ -97,6 +100,23 @@ class _Merger:
         if len(set(counters)) == 1:
             return counters[0]
         return self._select([c if isinstance(c, Node) else self.context.table.constant(c) for c in counters])
+
+    def writes(self) -> dict[int, Write]:
+        """Ask last: the arrays that have been joined by then may be lost too."""
+        merged = {id(array): Write(array, None) for array in self.lost}
+        targets = {key: write.target for path in self.paths for key, write in path.state.writes.items()}
+        for key, target in targets.items():
+            contents = [latest(target, path.state.writes) for path in self.paths]
+            if any(one is None for one in contents):
+                merged[key] = Write(target, None)
+            elif all(one is contents[0] for one in contents):
+                merged[key] = Write(target, contents[0])
+            elif all(map(self._exists, contents, self.paths)):  # otherwise one path made it for itself
+                merged[key] = Write(target, self._selected(contents))
+        return merged
+
+    def _exists(self, value: Traced, path: Path) -> bool:
+        return all(self.context.bounds.implies(path.state.facts, *fact) for fact in value.facts.items())
 
     def box(self, key: Hashable) -> Contents:
         box, old = self.snapshot.boxes[key]
@@ -145,6 +165,23 @@ class _Merger:
         return self.lift is Lift.NUMBERS and all(isinstance(value, _NUMBERS) for value in values)
 
     def _traced(self, values: Sequence[Any]) -> Traced:
+        """Two names for one array on every path stay so, as a write into one must reach the other."""
+        arrays = [value for value in values if isinstance(value, Traced) and value.ndim]
+        if not arrays:
+            return self._selected(values)
+        ids = tuple(map(id, values))
+        if ids not in self.arrays:
+            contents = [latest(v, path.state.writes) for v, path in zip(values, self.paths, strict=True)]
+            is_lost = any(one is None for one in contents)
+            joined = self.arrays[ids] = self._selected(values if is_lost else contents)
+            joined._sources = tuple({id(one): one for array in arrays for one in arrays_of(array)}.values())
+            joined._is_view = any(array._is_view for array in arrays)
+            self.context.joined_arrays.append(joined)
+            if is_lost:
+                self.lost.append(joined)
+        return self.arrays[ids]
+
+    def _selected(self, values: Sequence[Any]) -> Traced:
         nodes = []
         for value, path in zip(values, self.paths, strict=True):
             if isinstance(value, Traced):

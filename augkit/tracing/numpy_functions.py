@@ -60,6 +60,8 @@ def transposed(x: Array, axes: Sequence[int] | None = None) -> Array:
     else:
         ranges = [_op(x, "arange", size) for size in x.shape]
         result = x[tuple(ranges[axis][(..., *[None] * (rank - 1 - order.index(axis)))] for axis in unchanged)]
+    if hasattr(result, "_is_view"):  # outside a step, results are plain
+        result._is_view = True
     return result
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from augkit.errors import TraceError
 from augkit.graph.builtins.arrays import cast_p, reduce_p, reshape_p
-from augkit.graph.builtins.indexing import index_p
+from augkit.graph.builtins.indexing import assign_p, index_p
 from augkit.graph.builtins.numbers import (
     absolute_p,
     add_p,
@@ -65,11 +65,23 @@ def index_pattern(key: Any) -> tuple[tuple[Any, ...], list[Any]]:
     return tuple(map(describe, key if isinstance(key, tuple) else (key,))), args
 
 
+def _is_array(value: Any) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
+
+
+def _as_view(result: Any) -> Any:
+    if isinstance(result, Operators):
+        result._is_view = True  # type: ignore[misc]  # its subclasses have the slot
+    return result
+
+
 class Operators:
-    """A subclass gives its `_type`, and `_apply`, which records an op or runs it."""
+    """A subclass says how an op is applied, and how an array is copied and gets new contents."""
 
     __slots__ = ()
     dtype: Any
+    ndim: Any
+    _is_view: bool  # NumPy would share its memory with the array that it was made of
 
     def _apply(self, op: Primitive, *args: Any, **attrs: Any) -> Any:
         raise NotImplementedError
@@ -77,7 +89,19 @@ class Operators:
     def _type(self) -> Type:
         raise NotImplementedError
 
-    # The in-place forms make new values too: what a step was given is never written to.
+    def _take_on(self, contents: Any) -> None:
+        raise NotImplementedError
+
+    def copy(self) -> Any:
+        raise NotImplementedError
+
+    def __copy__(self) -> Any:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self.copy()
+
+    # The in-place forms make new values too.
     __add__ = __iadd__ = _forward(add_p)
     __sub__ = __isub__ = _forward(subtract_p)
     __mul__ = __imul__ = _forward(multiply_p)
@@ -111,7 +135,7 @@ class Operators:
     __trunc__ = _forward(trunc_p)
 
     def __pos__(self) -> Any:
-        return self
+        return self.copy()
 
     def __round__(self, digits: int | None = None) -> Any:
         if digits is None:
@@ -125,22 +149,26 @@ class Operators:
 
     def __getitem__(self, key: Any) -> Any:
         pattern, args = index_pattern(key)
-        return self._apply(index_p, self, *args, pattern=pattern)
+        result = self._apply(index_p, self, *args, pattern=pattern)
+        return result if any(map(_is_array, args)) else _as_view(result)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        raise TraceError(
-            "a step cannot write into an array; make a new one with ak.ops.where, or use an ak.custom_op"
-        )
+        if self._is_view:
+            raise TraceError(
+                "this array is a view of another, which a write would not reach. Write into that one, "
+                "as in image[top:bottom, left:right] = 0, or into a .copy() of this one"
+            )
+        pattern, args = index_pattern(key)
+        may_move = self._type().is_pixels and isinstance(value, Operators) and value.ndim >= 2
+        replaced = self[key] if may_move else value
+        self._take_on(self._apply(assign_p, self, value, replaced, *args, pattern=pattern))
 
     def astype(self, dtype: Any) -> Any:
         return self._apply(cast_p, self, dtype=np.dtype(dtype).name)
 
-    def copy(self) -> Any:
-        return self
-
     def reshape(self, *shape: Any) -> Any:
         sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
-        return self._apply(reshape_p, self, *sizes)
+        return _as_view(self._apply(reshape_p, self, *sizes))
 
     def transpose(self, *axes: Any) -> Any:
         is_whole = len(axes) == 1 and (axes[0] is None or isinstance(axes[0], tuple | list))

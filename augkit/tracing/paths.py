@@ -23,12 +23,23 @@ class Lift(IntEnum):
     EVERYTHING = 2  # the end of a step: text too, and it no longer matters which containers are the same
 
 
+class Write(NamedTuple):
+    """`contents` is the traced array that stands for `target` since a write, or None if none can."""
+
+    target: Any
+    contents: Any
+
+
+Writes = Mapping[int, Write]  # by the id of the target; never changed in place
+
+
 class State(NamedTuple):
     """`counters` number the next draws. `checks` must all have run before a sample gets this far."""
 
     counters: Mapping[str, int | Node]
     checks: tuple[Node, ...]
     facts: Facts
+    writes: Writes
 
 
 class Fork(NamedTuple):

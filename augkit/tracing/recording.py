@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from augkit.errors import DataError, TraceError
-from augkit.fields.forms import Key
+from augkit.fields.forms import Key, items_of
 from augkit.graph.builtins.control import const_p, epoch_p, fail_p, input_p, require_p, select_p, then_p
 from augkit.graph.builtins.draws import DRAWS, scramble_p
 from augkit.graph.builtins.numbers import add_p, equal_p, not_p, truth_p
@@ -20,8 +20,8 @@ from augkit.graph.types import BOOL, Type
 from augkit.tracing import paths
 from augkit.tracing.bounds import Bounds, Facts
 from augkit.tracing.calls import with_regions
-from augkit.tracing.context import OUT_OF_RANGE, Context, StepFunction, own_copy, plain_choice
-from augkit.tracing.paths import Fork, Lift, State, TooManyPaths
+from augkit.tracing.context import OUT_OF_RANGE, Context, StepFunction, own_arrays, own_copy, plain_choice
+from augkit.tracing.paths import Fork, Lift, State, TooManyPaths, Writes
 from augkit.tracing.python.failures import (
     describe,
     error_at,
@@ -37,6 +37,7 @@ from augkit.tracing.python.rollback import Snapshot
 from augkit.tracing.regions import Region
 from augkit.tracing.scopes import check_scope
 from augkit.tracing.traced import REPR_PREFIX, Traced
+from augkit.tracing.writes import AMBIGUOUS, after_write, latest
 
 _PLACEHOLDER = re.compile(re.escape(REPR_PREFIX) + r"%(\d+)>")
 _IS_NONE = (
@@ -55,6 +56,8 @@ class TraceContext(Context):
         self.bounds = Bounds()
         self.facts: Facts = {}
         self.checks: tuple[Node, ...] = ()
+        self.writes: Writes = {}
+        self.joined_arrays: list[Traced] = []
         self.forks: list[Fork] | None = None  # those of the innermost region's current run
         self.fork_by_node: dict[Node, Fork] = {}
         self.reruns = 0
@@ -86,9 +89,14 @@ class TraceContext(Context):
 
     def node_of(self, value: Any) -> Node:
         if isinstance(value, Traced):
-            check_scope(value, self, self.facts)
-            return value.node
+            if (contents := latest(value, self.writes)) is None:
+                value.refuse(AMBIGUOUS)
+            check_scope(contents, self, self.facts)
+            return contents.node
         return self.constant(value)
+
+    def write(self, target: Traced, contents: Traced) -> None:
+        self.writes = after_write(self.writes, target, contents, self.joined_arrays)
 
     def handle(self, node: Node) -> Traced:
         origin = self.origin()
@@ -202,11 +210,11 @@ class TraceContext(Context):
 
     @property
     def state(self) -> State:
-        return State(self.counters, self.checks, self.facts)
+        return State(self.counters, self.checks, self.facts, self.writes)
 
     @state.setter
     def state(self, state: State) -> None:
-        self.counters, self.checks, self.facts = state
+        self.counters, self.checks, self.facts, self.writes = state
 
     def decide(self, value: Traced, purpose: str) -> Any:
         """Take the first value that is still possible, and leave the others to reruns of the region."""
@@ -286,9 +294,14 @@ class TraceContext(Context):
     def _trace_step(self, function: StepFunction, sample: Any, finish: StepFunction) -> Any:
         start, step = self.state, with_regions(function)
         snapshot = self._step_snapshot = take_snapshot(function)
+        sample = own_arrays(sample)
 
         def run() -> Any:
-            return finish(step(own_copy(sample)))
+            result = finish(step(own_copy(sample)))
+            for value in items_of(result).values():
+                if isinstance(value, Traced) and latest(value, self.writes) is None:
+                    value.refuse(AMBIGUOUS)
+            return result
 
         def attempt(least_lift: Lift) -> Any:
             self.state, self.reruns, self._least_lift = start, 0, least_lift

@@ -74,10 +74,12 @@ class Pattern:
 class Traced(Operators):
     """A handle on a node. `facts` are the branch in which it was made, and `origin` is the line."""
 
-    __slots__ = ("context", "facts", "node", "origin")
+    __slots__ = ("_is_view", "_sources", "context", "facts", "node", "origin")
 
     def __init__(self, node: Node, context: Recorder | None, facts: Facts, origin: Origin) -> None:
         self.node, self.context, self.facts, self.origin = node, context, facts, origin
+        self._is_view = False
+        self._sources: tuple[Traced, ...] = ()  # for an array that a join made, those of its paths
 
     @property
     def type(self) -> Type:
@@ -115,6 +117,14 @@ class Traced(Operators):
 
     def _type(self) -> Type:
         return self.type
+
+    def _take_on(self, contents: Traced) -> None:
+        self._trace().write(self, contents)
+
+    def copy(self) -> Traced:
+        if not self.ndim or self.context is None or self.context is not current():
+            return self
+        return Traced(self.context.node_of(self), self.context, self.context.state.facts, self.origin)
 
     def refuse(self, message: str) -> NoReturn:
         """Raise a TraceError that no `except` in the step can hide."""
@@ -256,12 +266,6 @@ class Traced(Operators):
             if name in _METHODS:
                 return getattr(self, name)(*args[1:], **kwargs)
         self.refuse(f"numpy.{name} cannot run on a traced value. {USE_OPS}")
-
-    def __copy__(self) -> Traced:
-        return self
-
-    def __deepcopy__(self, memo: object) -> Traced:
-        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A step that kept a value from its trace still pickles, but the trace stays behind."""

@@ -12,7 +12,7 @@ from augkit import fields
 from augkit.errors import TraceError
 from augkit.graph.builtins.arrays import raw_type, recoloured
 from augkit.graph.builtins.control import need_numbers, static_int
-from augkit.graph.builtins.numbers import broadcast
+from augkit.graph.builtins.numbers import broadcast, saturated
 from augkit.graph.lowering import Call, Lowerer
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
@@ -79,6 +79,48 @@ def _(program: Lowerer, node: Node) -> int:
     return program.python(node, None if pattern[plane] == (WHOLE, WHOLE) else serve)
 
 
+@primitive("assign")
+def assign_p(x: Node, value: Node, replaced: Node, *keys: Node, pattern: tuple[object, ...]) -> Type:
+    """`x` after `x[key] = value`. Where `value` may be pixels from elsewhere, `replaced` is `x[key]`."""
+    if not x.type.shape or "object" in (x.type.dtype, value.type.dtype):
+        raise TraceError(f"{value.type} cannot be written into {x.type}; use an ak.custom_op")
+    broadcast(index_p.infer(x, *keys, pattern=pattern).shape, value.type.shape)
+    return x.type
+
+
+@assign_p.computes
+def _(node: Node, x: np.ndarray, value: Any, replaced: Any, *keys: Any, pattern: tuple[Any, ...]) -> Any:
+    result = np.array(x)
+    result[_key(keys, pattern)] = saturated(value, node.type)
+    return result
+
+
+@assign_p.lowers
+def _(program: Lowerer, node: Node) -> int:
+    """Pixels that are written to another place have moved. Others written in the same way lie on them."""
+    x, value, replaced = (arg.type for arg in node.args[:3])
+
+    def serve(call: Call) -> None:
+        call.compute()
+        frames = zip(call.frames(1), call.frames(2), strict=True)
+        call.mark_moved([_paste_mark(source, place, value.is_pixels) for source, place in frames])
+
+    may_move = x.is_pixels and replaced.is_pixels and not any(kind.is_stack for kind in (x, value, replaced))
+    return program.python(node, serve if may_move else None)
+
+
+def _paste_mark(source: np.void, place: np.void, is_pixels: bool) -> int:
+    """A number that tells from where to where pixels went, and is 0 if they stayed or are new."""
+    bends = float(source["bend"]), float(place["bend"])
+    stayed = bends[0] == bends[1] and np.allclose(source["pose"], place["pose"])
+    are_new = not is_pixels and not bends[0]
+    return 0 if stayed or are_new else _number(bends)
+
+
+def _number(move: object) -> int:
+    return zlib.crc32(repr(move).encode()) % 2**20 + 1
+
+
 def _key(keys: Sequence[Any], pattern: tuple[Any, ...]) -> tuple[Any, ...]:
     remaining = iter(keys)
 
@@ -96,7 +138,7 @@ def _mark(key: tuple[Any, ...], size: tuple[int, ...]) -> int:
         list(range(n)[part]) if isinstance(part, slice) else np.asarray(part).tolist()
         for part, n in zip(key, size, strict=False)
     ]
-    return 0 if taken == [list(range(n)) for n in size] else zlib.crc32(repr(taken).encode()) % 2**20 + 1
+    return 0 if taken == [list(range(n)) for n in size] else _number(taken)
 
 
 def _consumed(key: Node) -> int:
