@@ -12,6 +12,7 @@ from augkit.errors import ConfigError, TraceError, suggestion
 from augkit.fields.forms import form_of, in_form, items_of
 from augkit.ops.draws import coin_flip
 from augkit.ops.samples import adopted
+from augkit.steps.nesting import one_step_deeper
 from augkit.steps.plain import leaves, plain
 from augkit.steps.schedules import Schedule, moments, replace_schedules
 from augkit.steps.validation import Range, at_key, conform
@@ -163,7 +164,8 @@ class Step:
         return self.augmentation.name
 
     def __call__(self, sample: Any) -> Any:
-        return tracing.scoped(self.name, self._apply, sample)
+        with one_step_deeper():
+            return tracing.scoped(self.name, self._apply, sample)
 
     def _apply(self, sample: Any) -> Any:
         context = tracing.current()
