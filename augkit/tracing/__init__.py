@@ -14,16 +14,19 @@ integer of one, the path forks. To read the package, follow one fork:
 
 `scopes`, `failures` and `frozen_draws` refuse what would otherwise be silently wrong. `questions` and
 `real_classes` answer `is` and `isinstance` as the real value would. `numpy_functions` makes ops of NumPy's.
+`settings` tells when a graph no longer says what its steps would do.
 """
 
 from augkit.tracing.branching import cond, scoped, switch
 from augkit.tracing.context import Context, EagerContext, add_check, current, next_counter
+from augkit.tracing.python.settings import Settings
 from augkit.tracing.recording import TraceContext
 from augkit.tracing.traced import Traced
 
 __all__ = [
     "Context",
     "EagerContext",
+    "Settings",
     "TraceContext",
     "Traced",
     "add_check",

@@ -44,8 +44,10 @@ def with_regions(target: Any, owners: tuple[Owner, ...] = _STEP_AUTHORS) -> Any:
         method: Any = next(methods, None)
         inner = with_regions(method) if isinstance(method, FunctionType) else method
         return target if inner is method else MethodType(inner, target)
-    if owner_of(target.__globals__) not in owners:
+    if (owner := owner_of(target.__globals__)) not in owners:
         return target
+    if owner is Owner.USER:
+        _context().called.add(target)
     code = rewritten_code(target.__code__, target.__code__.co_filename, sys.modules[__name__])
     closure = target.__closure__ if code else _with_callees(target)
     copy = FunctionType(code or target.__code__, target.__globals__, None, target.__defaults__, closure)

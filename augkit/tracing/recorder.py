@@ -1,6 +1,7 @@
 """What traced values, regions and joins ask of the trace that they belong to."""
 
 from collections.abc import Callable, Mapping, Sequence
+from types import FunctionType
 from typing import Any, Protocol
 
 from augkit.graph.nodes import Node, Origin
@@ -21,6 +22,7 @@ class Recorder(Protocol):
     reruns: int
     numbers_differed: bool
     joined_arrays: list[Any]
+    called: set[FunctionType]
 
     def record(self, op: Primitive, /, *args: Any, **attrs: Any) -> Any: ...
 

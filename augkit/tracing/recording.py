@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ from augkit.tracing.python.frozen_draws import refuse_frozen_draws
 from augkit.tracing.python.places import Owner, current_line
 from augkit.tracing.python.reach import take_snapshot
 from augkit.tracing.python.rollback import Snapshot
+from augkit.tracing.python.settings import Settings
 from augkit.tracing.regions import Region
 from augkit.tracing.scopes import check_scope
 from augkit.tracing.traced import REPR_PREFIX, Traced
@@ -47,10 +49,12 @@ _IS_NONE = (
 
 
 class TraceContext(Context):
-    """One trace. It owns all of its nodes, so traces share nothing."""
+    """One trace. It owns all of its nodes, so traces share nothing. `settings` learns what the steps read."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings | None = None) -> None:
         super().__init__()
+        self.settings = settings
+        self.called: set[FunctionType] = set()  # the user's functions that this step has run
         self.table = NodeTable()
         self.origins: dict[Node, Origin] = {}
         self.bounds = Bounds()
@@ -292,6 +296,7 @@ class TraceContext(Context):
             raise self._refusals[0]
 
     def _trace_step(self, function: StepFunction, sample: Any, finish: StepFunction) -> Any:
+        self.called = set()
         start, step = self.state, with_regions(function)
         snapshot = self._step_snapshot = take_snapshot(function)
         sample = own_arrays(sample)
@@ -308,10 +313,13 @@ class TraceContext(Context):
             self.numbers_differed = False
             try:
                 with self._reporting_refusals(), refuse_frozen_draws(snapshot, self.step):
-                    return Region(self, run, snapshot, Lift.EVERYTHING).run()
+                    result = Region(self, run, snapshot, Lift.EVERYTHING).run()
             except BaseException:
                 snapshot.roll_back()
                 raise
+            if self.settings is not None:
+                self.settings.watch(snapshot, self.called)
+            return result
 
         try:
             return attempt(Lift.NOTHING)
