@@ -87,7 +87,8 @@ def callee(target: Any) -> Any:
     """What to call in place of `target`."""
     refuse_draw(target)
     for builtin, answer in ANSWERS:
-        if target is builtin:
+        # augkit's own steps ask these in order to tell plain values from traced ones.
+        if target is builtin and owner_of(sys._getframe(1).f_globals) is Owner.USER:
             return answer
     if target is min or target is max:
         return partial(_extreme, target)

@@ -22,6 +22,7 @@ from augkit.graph.builtins.numbers import (
     less_p,
     maximum_p,
     minimum_p,
+    not_equal_p,
     or_p,
     sin_p,
     trunc_p,
@@ -58,6 +59,7 @@ _UFUNC_FORMULAS: dict[Any, Callable[..., Any]] = {
     np.rad2deg: lambda apply, a: a * (180 / math.pi),
 }
 _METHODS = ("mean", "std", "sum", "min", "max", "any", "all", "argmax", "reshape", "clip", "copy")
+_INVERTED_BOOL = "in Python, ~ makes -1 or -2 of one bool, and both are true. Write `not x`"
 _NO_TEXT = (
     "a traced value has no text yet. Compare the value itself with ==, or work on its text in an "
     'ak.custom_op. To look at values, use mode="eager" or pipeline.explain; for an error message, '
@@ -163,9 +165,13 @@ class Traced(Operators):
         return NotImplemented if isinstance(other, Pattern) else self._apply(equal_p, self, other)
 
     def __invert__(self) -> Any:
-        if self.type.is_scalar and self.dtype == bool and self._asker(sys._getframe(1)):
-            self.refuse("in Python, ~ makes -1 or -2 of one bool, and both are true. Write `not x`")
-        return super().__invert__()
+        """Formulas that serve arrays and numbers alike write `~(a < b)`, so that may stand as a value."""
+        inverted = super().__invert__()
+        if not self.type.is_scalar or not self._asker(sys._getframe(1)):
+            return inverted
+        if self.node.primitive not in (less_p, less_equal_p, equal_p, not_equal_p):
+            self.refuse(_INVERTED_BOOL)
+        return _InvertedComparison(inverted.node, inverted.context, inverted.facts, inverted.origin)
 
     # These fork: Python needs a real value, so each possible one gets a path.
 
@@ -270,3 +276,10 @@ class Traced(Operators):
     def __reduce__(self) -> tuple[Any, ...]:
         """A step that kept a value from its trace still pickles, but the trace stays behind."""
         return Traced, (Node(self.node.id, self.node.primitive, (), {}, self.type), None, {}, self.origin)
+
+
+class _InvertedComparison(Traced):
+    __slots__ = ()
+
+    def __bool__(self) -> bool:
+        self.refuse(_INVERTED_BOOL)

@@ -120,6 +120,7 @@ def test_the_path_for_none_need_not_be_traceable_until_a_value_is_none():
         ("os.path.basename(s['path'])", "(?s:.)*custom_op"),
         ("~s['flag']", "not x"),
         ("~coin_flip()", "not x"),
+        ("if ~(s['k'] < 2): pass", "not x"),
     ],
 )
 def test_refused(text, message, has_source):
