@@ -5,10 +5,10 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
-from augkit.graph.builtins.numbers import not_p, truth_p
+from augkit.graph.builtins.numbers import equal_p, not_p, truth_p
 from augkit.tracing.python.failures import USE_OPS, is_building_error
 from augkit.tracing.python.text import is_only_shown
-from augkit.tracing.real_classes import ASK_IN_AN_OP, real_classes
+from augkit.tracing.real_classes import ASK_IN_AN_OP, class_names, is_instance_p, real_classes
 from augkit.tracing.traced import Pattern, Traced
 
 
@@ -24,7 +24,7 @@ def identical(left: Any, right: Any) -> Any:
         if bool in classes or not classes:
             value.refuse(f"{value.type} is a bool for some samples at most. Compare it with == {other}")
     elif not classes and other is None:
-        return value._trace().is_none(value)
+        return value._trace().about_object(value._apply(equal_p, value, None), for_text=False)
     elif not classes and isinstance(other, Enum):
         value.refuse(f"which object {value.type} is depends on the sample. {ASK_IN_AN_OP}")
     return False
@@ -45,12 +45,20 @@ class Singleton(Pattern):
         return identical(subject, self.value)
 
 
-def _isinstance(value: Any, wanted: Any, /) -> bool:
-    if not isinstance(value, Traced) or isinstance(value, wanted):
+def _isinstance(value: Any, wanted: Any, /) -> Any:
+    if not isinstance(value, Traced) or _is_handle_class(wanted):
         return isinstance(value, wanted)
-    if not real_classes(value.node) and _are_arrays(wanted):
-        return False
+    if not real_classes(value.node):
+        if _are_arrays(wanted):
+            return False
+        if (names := class_names(wanted)) is not None:
+            answer = value._apply(is_instance_p, value, classes=names)
+            return value._trace().about_object(answer, for_text=isinstance("", wanted))
     return _agreed(value, lambda kind: issubclass(kind, wanted))
+
+
+def _is_handle_class(wanted: Any) -> bool:
+    return isinstance(wanted, type) and wanted in Traced.__mro__
 
 
 def _are_arrays(classes: Any) -> bool:

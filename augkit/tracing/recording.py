@@ -13,7 +13,7 @@ from augkit.errors import DataError, TraceError
 from augkit.fields.forms import Key, items_of
 from augkit.graph.builtins.control import const_p, epoch_p, fail_p, input_p, require_p, select_p, then_p
 from augkit.graph.builtins.draws import DRAWS, scramble_p
-from augkit.graph.builtins.numbers import add_p, equal_p, not_p, truth_p
+from augkit.graph.builtins.numbers import add_p, equal_p, truth_p
 from augkit.graph.nodes import Node, Origin, reachable
 from augkit.graph.primitive import Primitive
 from augkit.graph.table import NodeTable
@@ -42,9 +42,9 @@ from augkit.tracing.traced import REPR_PREFIX, Traced
 from augkit.tracing.writes import AMBIGUOUS, after_write, latest
 
 _PLACEHOLDER = re.compile(re.escape(REPR_PREFIX) + r"%(\d+)>")
-_IS_NONE = (
-    "this value is None, and the step's path for None cannot be traced beside its other one. Give both "
-    "paths the same fields and dtypes, or leave the key out of such samples and test `key in sample`"
+_IS_NO_TEXT = (
+    "this value is None or of another class than str, and the step's path for it cannot be traced beside its "
+    "path for text. Give both paths the same fields and dtypes, or handle the value in an ak.custom_op"
 )
 
 
@@ -70,8 +70,8 @@ class TraceContext(Context):
         self._step_snapshot = Snapshot()
         self._in_messages: dict[int, Node] = {}
         self._refusals: list[BaseException] = []  # those of this step that an `except` may have swallowed
-        self._forks_on_none = True
-        self._asked_for_none = False
+        self._forks_on_objects = True
+        self._asked_about_objects = False
 
     # Making nodes
 
@@ -170,14 +170,13 @@ class TraceContext(Context):
                 note_origin(error, self.origin())
             self._refusals.append(error)
 
-    def is_none(self, value: Traced) -> Any:
-        """`value is None`, for text or another object."""
-        self._asked_for_none = True
-        answer = self.record(equal_p, value, None)
-        if self._forks_on_none:
+    def about_object(self, answer: Traced, *, for_text: bool) -> Any:
+        """The answer to what kind of object a value is. Where that cannot fork, it must be that for text."""
+        self._asked_about_objects = True
+        if self._forks_on_objects:
             return answer
-        self.add_check(self.record(require_p, self.record(not_p, answer), message=_IS_NONE))
-        return False
+        self.add_check(self.record(require_p, self.record(equal_p, answer, for_text), message=_IS_NO_TEXT))
+        return for_text
 
     def failure(self, error: Exception) -> Node:
         message = describe(error)
@@ -272,15 +271,15 @@ class TraceContext(Context):
         return Region(self, call, snapshot, max(lift, self._least_lift)).run
 
     def _run_step(self, function: StepFunction, sample: Any, finish: StepFunction) -> Any:
-        self._forks_on_none, self._asked_for_none = True, False
+        self._forks_on_objects, self._asked_about_objects = True, False
         start = self.state
         try:
             return self._trace_step(function, sample, finish)
         except Exception:
-            if not self._asked_for_none:
+            if not self._asked_about_objects:
                 raise
-        # Most values that could be None never are, and then the path for None need not be traceable.
-        self.state, self._forks_on_none = start, False
+        # Most objects are text, and then the paths for None and for other classes need not be traceable.
+        self.state, self._forks_on_objects = start, False
         return self._trace_step(function, sample, finish)
 
     @contextmanager

@@ -9,6 +9,7 @@ import uuid
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import augkit as ak
 from tests.tracing.modes import IMAGE, agree, body, outcome, trace
@@ -22,6 +23,7 @@ class Split(enum.Enum):
 
 SAMPLE = {"a": 5, "k": 1, "x": 0.5, "flag": True, "small": np.uint8(3), "path": "cat.txt", "image": IMAGE}
 NAMES = {"numbers": numbers, "os": os, "re": re, "Split": Split, "logger": logging.getLogger(__name__)}
+NAMES |= {"Image": Image}
 VALUES = [
     *(f"s[{key!r}]" for key in ("k", "x", "flag", "small", "image")),
     *("coin_flip()", "integers(3)", "uniform()", "s['image'].shape[0]", "s['image'].max()"),
@@ -86,12 +88,28 @@ def test_match(subject, first, second):
     [
         ("s['a'] = 1 if s['k'] is None else 0", None, "cat"),
         ("s['a'] = 0 if s['k'] is not None else 1", None, {"size": 3}),
+        ("s['a'] = 1 if isinstance(s['k'], str) else 0", "cat", None),
+        ("s['a'] = 1 if isinstance(s['k'], (Split, dict | None)) else 0", Split.TEST, "cat"),
         ("match s['k']:\n    case None: s['a'] = 1\n    case _: s['a'] = 0", None, 7),
     ],
 )
 def test_identity_is_decided_for_each_sample(text, yes, no):
     pipeline = ak.Pipeline([body(text, **NAMES)], fields={"k": ak.Value()})
     assert [pipeline({"a": 5, "k": k})["a"] for k in (yes, no, yes)] == [1, 0, 1]
+
+
+def test_the_path_for_another_class_need_not_be_traceable():
+    step = body("if isinstance(s['k'], dict): s['a'] = len(s['k'].keys())")
+    pipeline = ak.Pipeline([step], fields={"k": ak.Value()})
+    assert pipeline({"a": 5, "k": "cat"})["a"] == 5
+    with pytest.raises(ak.DataError, match="another class than str"):
+        pipeline({"a": 5, "k": {}})
+
+
+def test_a_question_about_a_class_can_be_saved(tmp_path):
+    pipeline = ak.Pipeline([body("s['a'] = isinstance(s['k'], str | bytes)")])
+    pipeline.save(tmp_path / "saved.json", example={"k": "cat"})
+    assert [ak.load(tmp_path / "saved.json")({"k": k})["a"] for k in ("cat", None)] == [True, False]
 
 
 def test_the_path_for_none_need_not_be_traceable_until_a_value_is_none():
@@ -112,12 +130,12 @@ def test_the_path_for_none_need_not_be_traceable_until_a_value_is_none():
         ("str([s['k']])", "no text yet"),
         ("print(1); re.search('cat', str(s['path']))", "no text yet"),
         ("np.where(str(s['k']), print, 1)", "no text yet"),
-        ("isinstance(s['path'], str)", "can differ.*custom_op"),
         ("np.isscalar(s['path'])", "can differ"),
         ("hasattr(s['path'], 'endswith')", "custom_op"),
         ("s['path'].endswith('txt')", "custom_op"),
         ("getattr(s['image'], 'strides', None)", r"no \.strides"),
         ("os.path.basename(s['path'])", "(?s:.)*custom_op"),
+        ("Image.fromarray(s['image'])", "(?s:.)*custom_op"),
         ("~s['flag']", "not x"),
         ("~coin_flip()", "not x"),
         ("if ~(s['k'] < 2): pass", "not x"),

@@ -26,6 +26,8 @@ def is_refusal(error: BaseException) -> bool:
         return isinstance(error, TraceError) and not isinstance(error, NoLength)
     if type(error).__module__ == "cv2":
         return "Overload resolution failed" in str(error)
+    if isinstance(error, AttributeError):  # as Pillow's `fromarray` raises
+        return "__array_interface__" in str(error) and "a value of" in str(error)
     return isinstance(error, TypeError) and re.search(r"(not|got|type) \W?Traced\b", str(error)) is not None
 
 
