@@ -12,6 +12,7 @@ from augkit.errors import ConfigError, TraceError, suggestion
 from augkit.fields.forms import form_of, in_form, items_of
 from augkit.ops.draws import coin_flip
 from augkit.ops.samples import adopted
+from augkit.steps.nesting import one_step_deeper
 from augkit.steps.plain import leaves, plain
 from augkit.steps.schedules import Schedule, moments, replace_schedules
 from augkit.steps.validation import Range, at_key, conform
@@ -150,12 +151,21 @@ class Step:
         self.augmentation = augmentation
         self.parameters = parameters
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self).get("parameters", ()):
+            raise ConfigError(
+                f"{self.name}.{name} cannot be set on a step that is made. Make a new step with "
+                f"{self.name}({name}=...), or give it {name}=ak.schedule(...) to change it between epochs."
+            )
+        super().__setattr__(name, value)
+
     @property
     def name(self) -> str:
         return self.augmentation.name
 
     def __call__(self, sample: Any) -> Any:
-        return tracing.scoped(self.name, self._apply, sample)
+        with one_step_deeper():
+            return tracing.scoped(self.name, self._apply, sample)
 
     def _apply(self, sample: Any) -> Any:
         context = tracing.current()

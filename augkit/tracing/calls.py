@@ -1,4 +1,4 @@
-"""Makes regions of a step's calls and statements. Rewritten code calls `callee`, `block` and `test`."""
+"""Makes regions of a step's calls and statements. Its public names are the hooks of rewritten code."""
 
 from __future__ import annotations
 
@@ -9,17 +9,24 @@ from functools import lru_cache, partial, reduce
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, cast
 
+import numpy as np
+
+from augkit.graph.builtins.indexing import index_p
 from augkit.graph.builtins.numbers import maximum_p, minimum_p
 from augkit.tracing.context import current
-from augkit.tracing.paths import Lift
+from augkit.tracing.operators import index_pattern
+from augkit.tracing.paths import MAX_PATHS, Lift
 from augkit.tracing.python.frozen_draws import refuse_draw
 from augkit.tracing.python.places import Owner, owner_of
 from augkit.tracing.python.rollback import CellBox
 from augkit.tracing.python.source import rewritten_code
+from augkit.tracing.questions import ANSWERS, Singleton, identical, not_identical  # noqa: F401
 from augkit.tracing.recorder import Recorder
 from augkit.tracing.traced import Traced
 
 _STEP_AUTHORS = (Owner.USER, Owner.BUILT_IN)
+
+case_true, case_false, case_none = map(Singleton, (True, False, None))
 
 
 def with_regions(target: Any, owners: tuple[Owner, ...] = _STEP_AUTHORS) -> Any:
@@ -37,8 +44,10 @@ def with_regions(target: Any, owners: tuple[Owner, ...] = _STEP_AUTHORS) -> Any:
         method: Any = next(methods, None)
         inner = with_regions(method) if isinstance(method, FunctionType) else method
         return target if inner is method else MethodType(inner, target)
-    if owner_of(target.__globals__) not in owners:
+    if (owner := owner_of(target.__globals__)) not in owners:
         return target
+    if owner is Owner.USER:
+        _context().called.add(target)
     code = rewritten_code(target.__code__, target.__code__.co_filename, sys.modules[__name__])
     closure = target.__closure__ if code else _with_callees(target)
     copy = FunctionType(code or target.__code__, target.__globals__, None, target.__defaults__, closure)
@@ -77,6 +86,10 @@ def _call(target: Any, /, *args: Any, **kwargs: Any) -> Any:
 def callee(target: Any) -> Any:
     """What to call in place of `target`."""
     refuse_draw(target)
+    for builtin, answer in ANSWERS:
+        # augkit's own steps ask these in order to tell plain values from traced ones.
+        if target is builtin and owner_of(sys._getframe(1).f_globals) is Owner.USER:
+            return answer
     if target is min or target is max:
         return partial(_extreme, target)
     if target is reduce:
@@ -105,6 +118,34 @@ def block(statements: FunctionType, dead: tuple[str, ...]) -> None:
 def test(condition: Callable[[], Any]) -> Any:
     """A compound condition as one traced bool, so that its many ways to be false make one path."""
     return _context().region(lambda: bool(condition()), Lift.NUMBERS, condition)()
+
+
+def indexed(target: Any) -> Any:
+    """What to index in place of `target`."""
+    return _Table(target) if type(target) is np.ndarray else target
+
+
+class _Table:
+    """A plain array, which by itself would try to make a plain array of a traced key."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array = array
+
+    def __getitem__(self, key: Any) -> Any:
+        pattern, args = index_pattern(key)
+        context = _context()
+        traced = [arg for arg in args if isinstance(arg, Traced)]
+        # A key with few values forks, and each path gets a plain result, which can do more than a traced one.
+        choices = (context.bounds.values(arg.node, context.state.facts) for arg in traced)
+        if all(values is not None and len(values) <= MAX_PATHS for values in choices):
+            return self.array[key]
+        return context.record(index_p, self.array, *args, pattern=pattern)
+
+
+def leaving() -> None:
+    """An exception is leaving the body of a `try` or a `with`, which may swallow it."""
+    if error := sys.exception():
+        _context().note_refusal(error)
 
 
 def _extreme(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:

@@ -1,6 +1,7 @@
 """What traced values, regions and joins ask of the trace that they belong to."""
 
 from collections.abc import Callable, Mapping, Sequence
+from types import FunctionType
 from typing import Any, Protocol
 
 from augkit.graph.nodes import Node, Origin
@@ -20,12 +21,18 @@ class Recorder(Protocol):
     state: State
     reruns: int
     numbers_differed: bool
+    joined_arrays: list[Any]
+    called: set[FunctionType]
 
     def record(self, op: Primitive, /, *args: Any, **attrs: Any) -> Any: ...
 
     def make(self, op: Primitive, origin: Origin, /, *args: Node, **attrs: Any) -> Node: ...
 
     def constant(self, value: Any, origin: Origin | None = None) -> Node: ...
+
+    def node_of(self, value: Any) -> Node: ...
+
+    def write(self, target: Any, contents: Any) -> None: ...
 
     def select(self, on: Node, arms: Mapping[Any, Node], origin: Origin) -> Node: ...
 
@@ -36,6 +43,10 @@ class Recorder(Protocol):
     def origin(self) -> Origin: ...
 
     def placeholder(self, value: Any) -> str: ...
+
+    def note_refusal(self, error: BaseException) -> None: ...
+
+    def about_object(self, answer: Any, *, for_text: bool) -> Any: ...
 
     def failure(self, error: Exception) -> Node: ...
 

@@ -1,18 +1,19 @@
 """Graph mode: the context that records nodes, and knows the path that the step is on."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from augkit.errors import DataError, TraceError
-from augkit.fields.forms import Key
+from augkit.fields.forms import Key, items_of
 from augkit.graph.builtins.control import const_p, epoch_p, fail_p, input_p, require_p, select_p, then_p
 from augkit.graph.builtins.draws import DRAWS, scramble_p
-from augkit.graph.builtins.numbers import add_p, truth_p
+from augkit.graph.builtins.numbers import add_p, equal_p, truth_p
 from augkit.graph.nodes import Node, Origin, reachable
 from augkit.graph.primitive import Primitive
 from augkit.graph.table import NodeTable
@@ -20,30 +21,47 @@ from augkit.graph.types import BOOL, Type
 from augkit.tracing import paths
 from augkit.tracing.bounds import Bounds, Facts
 from augkit.tracing.calls import with_regions
-from augkit.tracing.context import OUT_OF_RANGE, Context, StepFunction, own_copy, plain_choice
-from augkit.tracing.paths import Fork, Lift, State, TooManyPaths
-from augkit.tracing.python.failures import describe, error_at, origin_of
+from augkit.tracing.context import OUT_OF_RANGE, Context, StepFunction, own_arrays, own_copy, plain_choice
+from augkit.tracing.paths import Fork, Lift, State, TooManyPaths, Writes
+from augkit.tracing.python.failures import (
+    describe,
+    error_at,
+    is_refusal,
+    may_be_swallowed,
+    note_origin,
+    origin_of,
+)
 from augkit.tracing.python.frozen_draws import refuse_frozen_draws
 from augkit.tracing.python.places import Owner, current_line
 from augkit.tracing.python.reach import take_snapshot
 from augkit.tracing.python.rollback import Snapshot
+from augkit.tracing.python.settings import Settings
 from augkit.tracing.regions import Region
 from augkit.tracing.scopes import check_scope
 from augkit.tracing.traced import REPR_PREFIX, Traced
+from augkit.tracing.writes import AMBIGUOUS, after_write, latest
 
 _PLACEHOLDER = re.compile(re.escape(REPR_PREFIX) + r"%(\d+)>")
+_IS_NO_TEXT = (
+    "this value is None or of another class than str, and the step's path for it cannot be traced beside its "
+    "path for text. Give both paths the same fields and dtypes, or handle the value in an ak.custom_op"
+)
 
 
 class TraceContext(Context):
-    """One trace. It owns all of its nodes, so traces share nothing."""
+    """One trace. It owns all of its nodes, so traces share nothing. `settings` learns what the steps read."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings | None = None) -> None:
         super().__init__()
+        self.settings = settings
+        self.called: set[FunctionType] = set()  # the user's functions that this step has run
         self.table = NodeTable()
         self.origins: dict[Node, Origin] = {}
         self.bounds = Bounds()
         self.facts: Facts = {}
         self.checks: tuple[Node, ...] = ()
+        self.writes: Writes = {}
+        self.joined_arrays: list[Traced] = []
         self.forks: list[Fork] | None = None  # those of the innermost region's current run
         self.fork_by_node: dict[Node, Fork] = {}
         self.reruns = 0
@@ -51,6 +69,9 @@ class TraceContext(Context):
         self._least_lift = Lift.NOTHING
         self._step_snapshot = Snapshot()
         self._in_messages: dict[int, Node] = {}
+        self._refusals: list[BaseException] = []  # those of this step that an `except` may have swallowed
+        self._forks_on_objects = True
+        self._asked_about_objects = False
 
     # Making nodes
 
@@ -63,13 +84,23 @@ class TraceContext(Context):
         if fold and all(isinstance(arg, bool | int | float | np.bool_ | np.number) for arg in args):
             return fold(*(arg.item() if isinstance(arg, np.generic) else arg for arg in args), **attrs)
         origin = self.origin()
-        return Traced(self.make(op, origin, *map(self.node_of, args), **attrs), self, self.facts, origin)
+        try:
+            node = self.make(op, origin, *map(self.node_of, args), **attrs)
+        except TraceError as error:
+            self.note_refusal(error)
+            raise
+        return Traced(node, self, self.facts, origin)
 
     def node_of(self, value: Any) -> Node:
         if isinstance(value, Traced):
-            check_scope(value, self, self.facts)
-            return value.node
+            if (contents := latest(value, self.writes)) is None:
+                value.refuse(AMBIGUOUS)
+            check_scope(contents, self, self.facts)
+            return contents.node
         return self.constant(value)
+
+    def write(self, target: Traced, contents: Traced) -> None:
+        self.writes = after_write(self.writes, target, contents, self.joined_arrays)
 
     def handle(self, node: Node) -> Traced:
         origin = self.origin()
@@ -132,6 +163,21 @@ class TraceContext(Context):
         self._in_messages[value.node.id] = self.node_of(value)
         return f"{REPR_PREFIX}%{value.node.id}>"
 
+    def note_refusal(self, error: BaseException) -> None:
+        """Have the step fail with this error even if it catches it, as eager mode would not raise it."""
+        if is_refusal(error) and may_be_swallowed():
+            if error.__traceback__ is None:
+                note_origin(error, self.origin())
+            self._refusals.append(error)
+
+    def about_object(self, answer: Traced, *, for_text: bool) -> Any:
+        """The answer to what kind of object a value is. Where that cannot fork, it must be that for text."""
+        self._asked_about_objects = True
+        if self._forks_on_objects:
+            return answer
+        self.add_check(self.record(require_p, self.record(equal_p, answer, for_text), message=_IS_NO_TEXT))
+        return for_text
+
     def failure(self, error: Exception) -> Node:
         message = describe(error)
         values = [self._in_messages[int(number)] for number in _PLACEHOLDER.findall(message)]
@@ -167,18 +213,18 @@ class TraceContext(Context):
 
     @property
     def state(self) -> State:
-        return State(self.counters, self.checks, self.facts)
+        return State(self.counters, self.checks, self.facts, self.writes)
 
     @state.setter
     def state(self, state: State) -> None:
-        self.counters, self.checks, self.facts = state
+        self.counters, self.checks, self.facts, self.writes = state
 
     def decide(self, value: Traced, purpose: str) -> Any:
         """Take the first value that is still possible, and leave the others to reruns of the region."""
         on = self.node_of(value)
         values = self.bounds.values(on, self.facts)
         if values is None or len(values) > paths.MAX_PATHS:
-            raise TraceError(f"this traced {on.type} has too many possible values for {purpose}.")
+            value.refuse(f"this traced {on.type} has too many possible values for {purpose}.")
         if len(values) == 1:
             return values[0]
         if on.type.dtype == "float64":  # a select's keys are whole numbers
@@ -225,21 +271,54 @@ class TraceContext(Context):
         return Region(self, call, snapshot, max(lift, self._least_lift)).run
 
     def _run_step(self, function: StepFunction, sample: Any, finish: StepFunction) -> Any:
+        self._forks_on_objects, self._asked_about_objects = True, False
+        start = self.state
+        try:
+            return self._trace_step(function, sample, finish)
+        except Exception:
+            if not self._asked_about_objects:
+                raise
+        # Most objects are text, and then the paths for None and for other classes need not be traceable.
+        self.state, self._forks_on_objects = start, False
+        return self._trace_step(function, sample, finish)
+
+    @contextmanager
+    def _reporting_refusals(self) -> Iterator[None]:
+        """The first refusal is the cause of whatever the step did after catching it."""
+        self._refusals = []
+        try:
+            yield
+        except (Exception, TooManyPaths):
+            if not self._refusals:
+                raise
+        if self._refusals:
+            raise self._refusals[0]
+
+    def _trace_step(self, function: StepFunction, sample: Any, finish: StepFunction) -> Any:
+        self.called = set()
         start, step = self.state, with_regions(function)
         snapshot = self._step_snapshot = take_snapshot(function)
+        sample = own_arrays(sample)
 
         def run() -> Any:
-            return finish(step(own_copy(sample)))
+            result = finish(step(own_copy(sample)))
+            for value in items_of(result).values():
+                if isinstance(value, Traced) and latest(value, self.writes) is None:
+                    value.refuse(AMBIGUOUS)
+            return result
 
         def attempt(least_lift: Lift) -> Any:
             self.state, self.reruns, self._least_lift = start, 0, least_lift
             self.numbers_differed = False
             try:
-                with refuse_frozen_draws(snapshot, self.step):
-                    return Region(self, run, snapshot, Lift.EVERYTHING).run()
+                with self._reporting_refusals(), refuse_frozen_draws(snapshot, self.step):
+                    result = Region(self, run, snapshot, Lift.EVERYTHING).run()
             except BaseException:
                 snapshot.roll_back()
                 raise
+            if self.settings is not None:
+                self.settings.watch(snapshot, self.called)
+            return result
 
         try:
             return attempt(Lift.NOTHING)

@@ -12,7 +12,7 @@ from augkit import fields
 from augkit.errors import TraceError
 from augkit.graph.builtins.arrays import raw_type, recoloured
 from augkit.graph.builtins.control import need_numbers, static_int
-from augkit.graph.builtins.numbers import broadcast
+from augkit.graph.builtins.numbers import broadcast, saturated
 from augkit.graph.lowering import Call, Lowerer
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
@@ -23,7 +23,7 @@ WHOLE = (None, None, None)  # the pattern of `:`
 
 @primitive("index")
 def index_p(x: Node, *keys: Node, pattern: tuple[object, ...]) -> Type:
-    """`pattern` is described in `Operators.__getitem__`."""
+    """`pattern` is described in `tracing.operators.index_pattern`."""
     parts = index_parts(x.type, keys, pattern)
     axes: list[tuple[int | None, int | None]] = []  # for each axis of the result: its size, and its source
     picks: list[tuple[int, int, Type]] = []  # integers and arrays: place in the result, source axis, type
@@ -59,17 +59,66 @@ def _(node: Node, x: np.ndarray, *keys: Any, pattern: tuple[Any, ...]) -> Any:
 def _(program: Lowerer, node: Node) -> int:
     """Slicing rows or columns moves the picture. Others sliced in the same way still lie on it."""
     source = node.args[0].type
-    if not source.is_pixels or source.is_stack or len(node.type.shape) < 2:
-        return program.python(node)
     parts = index_parts(source, node.args[1:], node.attrs["pattern"])
+    # Raw numbers keep the frame of the pixels that they were made of, and may become an image again.
+    is_look_up = any(key.type.is_spatial for key in node.args[1:])
+    is_raw_picture = source.field is None and len(source.shape) in (2, 3) and not is_look_up
+    if not (source.is_pixels or is_raw_picture) or source.is_stack or len(node.type.shape) < 2:
+        return program.python(node)
     pattern = tuple("at" if isinstance(part, Node) else part for part in parts if part != "new")
     plane = slice(source.height_axis, source.height_axis + 2)
 
     def serve(call: Call) -> None:
         call.compute()
-        call.mark_moved([_mark(_key(keys, pattern)[plane], x.shape[plane]) for x, *keys in call.arguments()])
+        marks = []
+        for (x, *keys), frame in zip(call.arguments(), call.frames(0), strict=True):
+            is_picture = source.is_pixels or x.shape[plane] == (frame["height"], frame["width"])
+            marks.append(_mark(_key(keys, pattern)[plane], x.shape[plane]) if is_picture else 0)
+        call.mark_moved(marks)
 
     return program.python(node, None if pattern[plane] == (WHOLE, WHOLE) else serve)
+
+
+@primitive("assign")
+def assign_p(x: Node, value: Node, replaced: Node, *keys: Node, pattern: tuple[object, ...]) -> Type:
+    """`x` after `x[key] = value`. Where `value` may be pixels from elsewhere, `replaced` is `x[key]`."""
+    if not x.type.shape or "object" in (x.type.dtype, value.type.dtype):
+        raise TraceError(f"{value.type} cannot be written into {x.type}; use an ak.custom_op")
+    broadcast(index_p.infer(x, *keys, pattern=pattern).shape, value.type.shape)
+    return x.type
+
+
+@assign_p.computes
+def _(node: Node, x: np.ndarray, value: Any, replaced: Any, *keys: Any, pattern: tuple[Any, ...]) -> Any:
+    result = np.array(x)
+    result[_key(keys, pattern)] = saturated(value, node.type)
+    return result
+
+
+@assign_p.lowers
+def _(program: Lowerer, node: Node) -> int:
+    """Pixels that are written to another place have moved. Others written in the same way lie on them."""
+    x, value, replaced = (arg.type for arg in node.args[:3])
+
+    def serve(call: Call) -> None:
+        call.compute()
+        frames = zip(call.frames(1), call.frames(2), strict=True)
+        call.mark_moved([_paste_mark(source, place, value.is_pixels) for source, place in frames])
+
+    may_move = x.is_pixels and replaced.is_pixels and not any(kind.is_stack for kind in (x, value, replaced))
+    return program.python(node, serve if may_move else None)
+
+
+def _paste_mark(source: np.void, place: np.void, is_pixels: bool) -> int:
+    """A number that tells from where to where pixels went, and is 0 if they stayed or are new."""
+    bends = float(source["bend"]), float(place["bend"])
+    stayed = bends[0] == bends[1] and np.allclose(source["pose"], place["pose"])
+    are_new = not is_pixels and not bends[0]
+    return 0 if stayed or are_new else _number(bends)
+
+
+def _number(move: object) -> int:
+    return zlib.crc32(repr(move).encode()) % 2**20 + 1
 
 
 def _key(keys: Sequence[Any], pattern: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -89,7 +138,7 @@ def _mark(key: tuple[Any, ...], size: tuple[int, ...]) -> int:
         list(range(n)[part]) if isinstance(part, slice) else np.asarray(part).tolist()
         for part, n in zip(key, size, strict=False)
     ]
-    return 0 if taken == [list(range(n)) for n in size] else zlib.crc32(repr(taken).encode()) % 2**20 + 1
+    return 0 if taken == [list(range(n)) for n in size] else _number(taken)
 
 
 def _consumed(key: Node) -> int:
