@@ -103,7 +103,9 @@ class Batcher:
         if self._last:
             executor, carried_before = self._last
             same_keys = executor.graph.input_form == form and executor.graph.inputs.keys() == columns.keys()
-            if same_keys and carried == carried_before:
+            if not self._setup.graphs.is_current(executor.graph):
+                self._executors = {}
+            elif same_keys and carried == carried_before:
                 outputs = executor(columns, draws, vetted=False, observer=observer)
                 if outputs is not None:
                     return outputs, executor.graph.output_form
@@ -128,11 +130,12 @@ class Batcher:
 
     def _executor(self, form: str, typed: TypedColumns) -> Executor:
         graph = self._setup.graphs(form, types_of(typed))
-        if graph not in self._executors:
-            self._executors[graph] = Executor(graph, self._backend, self._collate, self._channels_first)
-        if self._executors[graph].program.needs_batch and self._collate == SINGLE:
+        if (executor := self._executors.get(graph)) is None:
+            executor = Executor(graph, self._backend, self._collate, self._channels_first)
+            self._executors[graph] = executor
+        if executor.program.needs_batch and self._collate == SINGLE:
             raise ConfigError(NEEDS_BATCH)
-        return self._executors[graph]
+        return executor
 
 
 def _use_python_numbers(outputs: dict[Key, Any], columns: Mapping[Key, list[Any]]) -> None:

@@ -13,7 +13,7 @@ from augkit.graph.nodes import FIRST, LAST
 from augkit.graph.types import Type
 from augkit.ops.objects import check_counts, counted, settled
 from augkit.ops.samples import adopted, check_alignment, check_unmoved, field_of
-from augkit.tracing import Context, TraceContext
+from augkit.tracing import Context, Settings, TraceContext
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,8 @@ def returned_form(sample: Any, input_form: str) -> str:
     return "tuple" if form_of(sample) == "list" and input_form != "list" else form_of(sample)
 
 
-def trace(recipe: Recipe, form: str, types: Mapping[Key, Type]) -> Graph:
-    with TraceContext() as context:
+def trace(recipe: Recipe, form: str, types: Mapping[Key, Type], settings: Settings | None = None) -> Graph:
+    with TraceContext(settings) as context:
         handles = {key: context.input(key, kind) for key, kind in types.items()}
         inputs = {key: context.node_of(value) for key, value in handles.items()}
         sample, stages = given_form(handles, form), {}

@@ -9,11 +9,15 @@ from augkit.fields.forms import Key
 from augkit.graph.graph import Graph
 from augkit.graph.types import Type
 from augkit.pipeline.recipe import Recipe, trace
+from augkit.tracing import Settings
 
 
 class Graphs(Protocol):
     def __call__(self, form: str, types: Mapping[Key, Type]) -> Graph:
         """The graph for samples of this form and these types. Asked again, it gives the same object."""
+
+    def is_current(self, graph: Graph) -> bool:
+        """Whether a graph that it gave still says what the steps would do."""
 
 
 @dataclass(frozen=True)
@@ -28,17 +32,24 @@ class Setup:
 
 
 class TracedGraphs:
-    """Traces the steps once for each kind of sample."""
+    """Traces the steps once for each kind of sample, and again when something that they read has changed."""
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
         self._graphs: dict[object, Graph] = {}
+        self._settings = Settings()
 
     def __call__(self, form: str, types: Mapping[Key, Type]) -> Graph:
         signature = form, tuple(types.items())
-        if signature not in self._graphs:
-            self._graphs.setdefault(signature, trace(self._recipe, form, types))
-        return self._graphs[signature]
+        if self._settings.have_changed():
+            self._graphs, self._settings = {}, Settings()
+        graphs = self._graphs
+        if signature not in graphs:
+            graphs.setdefault(signature, trace(self._recipe, form, types, self._settings))
+        return graphs[signature]
+
+    def is_current(self, graph: Graph) -> bool:
+        return not self._settings.have_changed() and graph in list(self._graphs.values())
 
 
 class SavedGraph:
@@ -59,6 +70,9 @@ class SavedGraph:
                 reason = f"it is {types[key]}, but the pipeline was saved for {node.type}. {remedy}"
                 raise DataError(reason, field=key, position=0)
         return graph
+
+    def is_current(self, graph: Graph) -> bool:
+        return True
 
 
 def _layout(form: str, values: Mapping[Key, object]) -> str:

@@ -21,9 +21,11 @@ def doubled(image, boxes, rng):
 
 def beyond_the_release(sample):
     image, boxes = doubled(sample["image"], sample["boxes"])
+    image[2:9, ::2] = (1, 2, 3)
     vectors = ops.declare(ops.stack([sample["depth"], sample["depth"] / 2], axis=2), Vectors())
     return ops.transpose({"image": image, "boxes": boxes}) | {
-        "turned": ops.declare(ops.transpose(vectors), ak.Value())
+        "turned": ops.declare(ops.transpose(vectors), ak.Value()),
+        "is_text": isinstance(ops.declare("cat", ak.Value()), str),
     }
 
 

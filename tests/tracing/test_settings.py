@@ -4,6 +4,7 @@ import argparse
 
 import pytest
 
+import augkit as ak
 from augkit.graph.types import INT
 from augkit.tracing import Settings, TraceContext
 from tests.tracing.modes import define
@@ -67,3 +68,13 @@ def test_a_variable_of_a_closure():
 )
 def test_no_change(statement, has_source):
     assert not changed_by(statement, has_source)
+
+
+def test_a_change_takes_effect_in_the_next_batch():
+    step = define(SOURCE, options=argparse.Namespace(level=1))
+    pipeline, step.p = ak.Pipeline([step]), 0
+    assert pipeline({"a": 5})["a"] == 5
+    calls = step.calls
+    assert pipeline({"a": 5})["a"] == 5 and step.calls == calls
+    step.p = 1
+    assert pipeline({"a": 5})["a"] == 18
