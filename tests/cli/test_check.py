@@ -8,6 +8,8 @@ import augkit as ak
 from tests.cli.projects import SMALL, noise, own_project, write_coco
 
 GOOD = [5, 5, 20, 20]
+# A function that is called from C sees the traced value.
+IS_REAL = "issubclass(next(map(type, [sample['image']])), np.ndarray)"
 
 
 def cells(out, step):
@@ -105,9 +107,9 @@ def test_branches_are_counted_and_batches_measured(augkit):
 @pytest.mark.parametrize(
     "body",
     [
-        "ak.ops.flip(sample, vertical=True) if isinstance(sample['image'], np.ndarray) else sample",
-        "ak.ops.scale_colors(sample, scale=1 if isinstance(sample['image'], np.ndarray) else 0.9)",
-        "{**sample, 'label': sample['label'] + isinstance(sample['image'], np.ndarray)}",
+        f"ak.ops.flip(sample, vertical=True) if {IS_REAL} else sample",
+        f"ak.ops.scale_colors(sample, scale=1 if {IS_REAL} else 0.9)",
+        f"{{**sample, 'label': sample['label'] + {IS_REAL}}}",
     ],
 )
 def test_what_tracing_cannot_see_is_an_error(augkit, body):

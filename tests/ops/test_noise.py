@@ -21,7 +21,7 @@ def mix(h):
 
 
 def draws(seed, height, width, channels):
-    """The uniform draws, as `backends/plan.py` defines them."""
+    """The uniform draws, as `reference/kernels/noise.py` defines them."""
     keys = mix(mix(np.uint32([seed])) + np.arange(height, dtype=np.uint32))[:, None]
     bits = mix((np.arange(width * channels, dtype=np.uint32) * np.uint32(0x9E3779B1)) ^ keys)
     return (((bits >> 9) + 0.5) / 2**23).reshape(height, width, channels)

@@ -26,7 +26,7 @@ FITTED_TOLERANCE = 0.1  # of the frame, for boxes that come with masks
 NUMBER_TOLERANCE = 0.01  # of other floats, which may have been measured on pixels
 REMEDY = (
     "Graph mode runs a step's Python once, while tracing. Look for state on a class or in a C object, "
-    "a clock, or `is` and `isinstance` on traced values"
+    "a clock, or a library that is handed a traced value"
 )
 
 

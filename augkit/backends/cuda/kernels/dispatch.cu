@@ -25,7 +25,8 @@ template <class Kernel> __device__ inline const Kernel& numbers_of(const Tables&
     return *(const Kernel*)(tables.numbers + start);
 }
 
-__device__ inline void run_point_kernel(const Tables& tables, const Op& op, Job& job, Place at, int channels, Values& pixel) {
+__device__ inline void run_point_kernel(const Tables& tables, const Op& op, Job& job, Place at, int channels,
+                                        Values& pixel) {
     const Buffer* operand = op.operand == NONE ? nullptr : &tables.buffers[op.operand];
     int count = channels - at.first;
     Site site = {operand, &job, at, channels, count, lesser((int)op.colors - at.first, count), (float)op.peak};
