@@ -24,7 +24,8 @@ class Settings:
         self._watched: dict[Hashable, tuple[Any, object]] = {}  # how to read it, and what it was
 
     def have_changed(self) -> bool:
-        return any(_summary(read()) != old for read, old in list(self._watched.values()))
+        watched = list(self._watched.values())  # empty for built-in steps
+        return bool(watched) and any(_summary(read()) != old for read, old in watched)
 
     def watch(self, before: Snapshot, called: Collection[FunctionType]) -> None:
         """`before` is from ahead of a step that has now been traced, and has `called` those functions."""
