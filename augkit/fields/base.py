@@ -101,6 +101,11 @@ class Field:
             )
         super().__setattr__(name, value)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of a built-in kind may be older than some of its arguments, which get their defaults."""
+        is_built_in = kind_name(type(self)) == type(self).__name__
+        vars(self).update(vars(type(self)(**state)) if is_built_in else state)
+
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments changed."""
         return type(self)(**{**vars(self), **changes})

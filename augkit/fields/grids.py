@@ -24,6 +24,7 @@ class Grid(Field):
 
     interpolation = "nearest"
     fill: float = 0  # where a move shows what the picture did not cover
+    path = False  # a string or bytes is the name of a file
 
     def expected(self, dtype: str, shape: Shape) -> str | None:
         plane = shape[1:] if self.per_object else shape
@@ -67,7 +68,7 @@ class Image(Grid):
 
     `color` is what to decode to, and the channel order; "bands" is any number of channels, none of them
     alpha. With `draft`, a JPEG that is shrunk to a half or less is decoded at a reduced scale, which is
-    faster and changes pixels slightly.
+    faster and changes pixels slightly. With `path`, a string or bytes is the name of a file.
     """
 
     usual = ("uint8", (None, None, 3))
@@ -78,11 +79,13 @@ class Image(Grid):
         color: str = "rgb",
         *,
         draft: bool = False,
+        path: bool = False,
         dtype: DTypeLike | None = None,
         shape: Declared = None,
     ) -> None:
         check_choice("color", color, COLORS)
         self.color, self.draft = color, flag("draft", draft)
+        self.path = flag("path", path)
         super().__init__(dtype=dtype, shape=shape)
 
     def leading_axes(self, rank: int) -> tuple[Axis, ...]:
@@ -117,10 +120,12 @@ class Mask(Grid):
         fill: float = 0,
         *,
         flip_pairs: Iterable[Sequence[int]] = (),
+        path: bool = False,
         dtype: DTypeLike | None = None,
         shape: Declared = None,
     ) -> None:
         self.fill, self.flip_pairs = number("fill", fill), index_pairs(flip_pairs, "classes")
+        self.path = flag("path", path)
         if any(self.fill in pair for pair in self.flip_pairs):
             raise ConfigError(
                 f"the fill {fill} is in flip_pairs, so a mirror would change it. Choose another fill."
@@ -162,9 +167,11 @@ class Raster(Grid):
         interpolation: str = "bilinear",
         fill: float = 0,
         *,
+        path: bool = False,
         dtype: DTypeLike | None = None,
         shape: Declared = None,
     ) -> None:
         check_choice("interpolation", interpolation, INTERPOLATIONS)
         self.interpolation, self.fill = interpolation, number("fill", fill)
+        self.path = flag("path", path)
         super().__init__(dtype=dtype, shape=shape)
