@@ -19,7 +19,6 @@ from pathlib import Path
 import llvmlite
 import numba
 from filelock import FileLock
-from llvmlite import binding
 
 _IMPORT = re.compile(r"^from (augkit[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _SUFFIX = ".kernel"
@@ -84,6 +83,11 @@ def cache_folder() -> Path:
     return _roots()[0]
 
 
+def writable_folder() -> Path | None:
+    """The root that takes new kernels."""
+    return next(filter(_can_write, _roots()), None)
+
+
 def folder_for(module: str) -> Path:
     """This module's folder in `cache_folder()`, in its present version. An OSError if it cannot be made."""
     folder = cache_folder() / _digest(module)
@@ -123,8 +127,8 @@ def _digest(module: str) -> str:
             sources[name] = Path(file).read_text(encoding="utf-8")
             for package, names in _IMPORT.findall(sources[name]):
                 todo += [package, *(f"{package}.{word}" for word in re.findall(r"\w+", names))]
-    machine = (numba.__version__, llvmlite.__version__, sys.version, binding.get_host_cpu_name())
-    return _short_hash((machine, sorted(sources.items())))
+    versions = (numba.__version__, llvmlite.__version__, sys.version)
+    return _short_hash((versions, sorted(sources.items())))
 
 
 def _short_hash(value: object) -> str:

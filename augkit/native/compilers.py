@@ -1,6 +1,7 @@
 """numba's compiler, less the work that augkit's code has no use for.
 
 These override private methods of numba's `CPUCodeLibrary`, so check them when numba is upgraded.
+`jit.py` tries them before the first kernel is compiled.
 """
 
 from typing import Any
@@ -59,12 +60,14 @@ class _LinkOnly(_Kernel):
 
 class KernelCompiler(Compiler):
     library: type[_Kernel] = _Kernel
+    is_tuned = True  # without it, all of these are numba's own compiler
 
     def __init__(self, *args: Any, **keywords: Any) -> None:
         super().__init__(*args, **keywords)
-        self.state.library = self.library(self.state.targetctx.codegen(), "augkit")
-        if self.library is not _LinkOnly:
-            self.state.library.enable_object_caching()
+        if KernelCompiler.is_tuned:
+            self.state.library = self.library(self.state.targetctx.codegen(), "augkit")
+            if self.library is not _LinkOnly:
+                self.state.library.enable_object_caching()
 
 
 class BookkeepingCompiler(KernelCompiler):

@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
@@ -72,6 +73,10 @@ class Compiled:
         result = self._load(no_cpython_wrapper=True)
         return result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
 
+    @property
+    def is_loaded(self) -> bool:
+        return "call" in vars(self) or "address" in vars(self)
+
     def _load(self, **options: bool) -> Any:
         function = self._function
         with _lock:
@@ -79,28 +84,60 @@ class Compiled:
             variant = (function.__code__.co_firstlineno, str(self._signature), options, processor)
             entry = Entry(function.__module__, function.__qualname__, variant)
             if (stored := entry.read()) is None:
+                if not _passes_self_test():
+                    return self._compile(options)
                 with entry.locked():
                     if (stored := entry.read()) is None:
-                        return self._compile(entry, options)
-            with global_compiler_lock:
-                cpu_target.target_context.refresh()
-                result = CompileResult._rebuild(cpu_target.target_context, *pickle.loads(stored))
-            self._owner = result  # of the machine code
-            return result
+                        return self._compile_into(entry, options)
+            self._owner = _rebuilt(stored)  # of the machine code
+            return self._owner
 
-    def _compile(self, entry: Entry, options: dict[str, bool]) -> Any:
-        _announce(entry.destination())
-        dispatcher = numba.njit(pipeline_class=self._compiler, **_OPTIONS, **options)(self._function)
+    def _compile(self, options: dict[str, bool]) -> Any:
+        self._owner = numba.njit(pipeline_class=self._compiler, **_OPTIONS, **options)(self._function)
         with _no_collection(), global_compiler_lock:
-            dispatcher.compile(self._signature)
-            result = dispatcher.overloads[self._signature.args]
-            # Such globals are addresses, which would mean nothing in another process.
-            assert not result.library.has_dynamic_globals, f"{self._function} uses a large global array"
-            contents = serialize.dumps(result._reduce())
-        if not entry.write(contents):
+            self._owner.compile(self._signature)
+        return self._owner.overloads[self._signature.args]
+
+    def _compile_into(self, entry: Entry, options: dict[str, bool]) -> Any:
+        _announce(entry.destination())
+        result = self._compile(options)
+        # Such globals are addresses, which would mean nothing in another process.
+        assert not result.library.has_dynamic_globals, f"{self._function} uses a large global array"
+        if not entry.write(_stored(result)):
             _announce(None)
-        self._owner = dispatcher
         return result
+
+
+def _stored(result: CompileResult) -> bytes:
+    with global_compiler_lock:
+        return serialize.dumps(result._reduce())
+
+
+def _rebuilt(stored: bytes) -> CompileResult:
+    with global_compiler_lock:
+        cpu_target.target_context.refresh()
+        return CompileResult._rebuild(cpu_target.target_context, *pickle.loads(stored))
+
+
+@cache
+def _passes_self_test() -> bool:
+    """Whether numba's private parts compile, store and load a small kernel. If not, they are left alone."""
+    double = helper(lambda x: 2 * x)
+    probe = Compiled(lambda x: double(x) + 1, numba.int64(numba.int64), bookkeeping=True)
+    try:
+        result = _rebuilt(_stored(probe._compile({"no_cfunc_wrapper": True})))
+        if (answer := result.entry_point(20)) == 41:
+            return True
+        cause = f"a kernel gave {answer} for 41"
+    except Exception as error:
+        cause = repr(error)
+    KernelCompiler.is_tuned = False
+    warnings.warn(
+        f"numba {numba.__version__} fails augkit's self-test ({cause}). Kernels are compiled the slow "
+        "way, and again in each run. Install the version of numba that augkit's constraints.txt names.",
+        stacklevel=1,
+    )
+    return False
 
 
 def compiled(signature: Any, *, bookkeeping: bool = False) -> Callable[[Callable[..., Any]], Compiled]:

@@ -131,3 +131,12 @@ def test_where_nothing_can_be_kept_the_message_says_so_and_nothing_is_left(machi
     result, message = machine.run("scaled", "shifted")
     assert result == "14 9" and machine.files() == before
     assert message.count("compiling") == 1 and "cannot be kept" in message and "AUGKIT_CACHE_DIR" in message
+
+
+def test_a_numba_whose_private_parts_differ_compiles_the_slow_way(machine):
+    changed = "from augkit.native import compilers\ncompilers._Kernel._passes = None\n"
+    (machine.package / "demo_helper.py").write_text(changed + HELPER.format(2))
+    output, message = machine.run("scaled", "shifted")
+    assert output == "14 9"
+    assert message.count("fails augkit's self-test") == 1
+    assert list(machine.cache.rglob("*.kernel")) == []

@@ -1,6 +1,8 @@
 """The kernel table: which function is at which place. Each is compiled when a plan first needs it."""
 
-from collections.abc import Callable
+from collections import ChainMap
+from collections.abc import Callable, Iterable
+from itertools import product
 
 import numpy as np
 
@@ -20,7 +22,7 @@ from augkit.backends.cpu.kernels import (
     warp_rgb,
 )
 from augkit.native.jit import Compiled
-from augkit.plan.tables import Sampler
+from augkit.plan.tables import Interpolation, Sampler
 
 SAMPLERS: dict[int, Compiled] = {
     Sampler.MOVE: nearest.move,
@@ -29,19 +31,29 @@ SAMPLERS: dict[int, Compiled] = {
     Sampler.WARP: warp.sample_warped,
     Sampler.DISPLACE: warp.sample_displaced,
 }
+_BODIES = ChainMap(SAMPLERS, task.IMPLEMENTED)
 
+_PIXEL_SIZES = range(gather.LARGEST_PIXEL + 1)
+_RADII, _CHANNELS = range(1, 4), range(5)
 
-_FAMILIES: dict[int, Callable[[int], Compiled]] = {
-    task.BODIES: lambda code: SAMPLERS.get(code) or task.IMPLEMENTED[code],
-    task.LOAD: formats.loader,
-    task.STORE: formats.storer,
-    task.GATHER: gather.gatherer,
-    task.REVERSE: gather.reverser,
-    task.TAPS: taps.tap_maker,
-    task.BLEND_ROWS: resize.row_blender,
-    task.BLEND_VECTORS: strips.vector_blender,
-    task.WARP_WEIGHTS: warp.weight_maker,
-    task.WARP_PIXELS: warp.pixel_blender,
+# For each family: what makes a variant, and the variants that a plan can ask for.
+_FAMILIES: dict[int, tuple[Callable[[int], Compiled], Iterable[int]]] = {
+    task.BODIES: (lambda code: _BODIES[code], _BODIES),
+    task.LOAD: (formats.loader, formats.STORAGE),
+    task.STORE: (formats.storer, formats.STORAGE),
+    task.GATHER: (gather.gatherer, _PIXEL_SIZES),
+    task.REVERSE: (gather.reverser, _PIXEL_SIZES[1:]),
+    task.TAPS: (taps.tap_maker, [kind for kind in Interpolation if kind != Interpolation.NEAREST]),
+    task.BLEND_ROWS: (resize.row_blender, formats.STORAGE),
+    task.BLEND_VECTORS: (
+        strips.vector_blender,
+        [8 * count + channels for count in range(strips.UNROLLED_TAPS + 1) for channels in _CHANNELS[1:]],
+    ),
+    task.WARP_WEIGHTS: (warp.weight_maker, _RADII),
+    task.WARP_PIXELS: (
+        warp.pixel_blender,
+        [warp.variant_of.py_func(*variant) for variant in product(formats.STORAGE, _RADII, _CHANNELS)],
+    ),
 }
 
 _ROUTINES: dict[int, Compiled] = {
@@ -74,5 +86,10 @@ _provided: dict[int, Compiled] = {}  # they own the machine code
 def provide(entry: int) -> None:
     """Compile or load the kernel for this place in the table."""
     variant = entry % task.VARIANTS
-    kernel = _ROUTINES.get(entry) or _FAMILIES[entry - variant](variant)
+    kernel = _ROUTINES.get(entry) or _FAMILIES[entry - variant][0](variant)
     ADDRESSES[entry] = _provided.setdefault(entry, kernel).address
+
+
+def entries() -> list[int]:
+    """Every place in the table that a plan can ask for."""
+    return [*_ROUTINES, *(start + one for start, (_, variants) in _FAMILIES.items() for one in variants)]

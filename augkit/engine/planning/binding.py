@@ -1,8 +1,8 @@
 """Make links of real arrays.
 
 Asking Python for one array's address and shape takes about a microsecond, which is a good part of what a
-small image may cost in all. So this reads them from the objects in a list, through the structs that
-CPython and NumPy publish in their C headers. The caller holds the list, and nobody changes it meanwhile.
+small image may cost in all. So this reads them from the objects in a list, through CPython's and
+NumPy's structs (`native/structs.py`). The caller holds the list, and nobody changes it meanwhile.
 """
 
 import numpy as np
@@ -21,12 +21,19 @@ from augkit.engine.planning.records import (
 )
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, copy_bytes, pointer
+from augkit.native.structs import (
+    ARRAY_DATA,
+    ARRAY_DTYPE,
+    ARRAY_FLAGS,
+    ARRAY_RANK,
+    ARRAY_SHAPE,
+    CONTIGUOUS_AND_ALIGNED,
+    DTYPE_BYTE_ORDER,
+    DTYPE_NUMBER,
+    HEAD,
+    LIST_ITEMS,
+)
 
-HEAD = object.__basicsize__  # of every object. Its last word is the type
-LIST_ITEMS = HEAD + 8
-ARRAY_DATA, ARRAY_RANK, ARRAY_SHAPE, ARRAY_DTYPE, ARRAY_FLAGS = (HEAD + 8 * word for word in (0, 1, 2, 5, 6))
-DTYPE_BYTE_ORDER, DTYPE_NUMBER = HEAD + 10, HEAD + 12
-CONTIGUOUS_AND_ALIGNED = 0x101
 BIG_ENDIAN = ord(">")
 FRAME_SIZE = FRAME.itemsize
 LINK_SIZE = LINK.itemsize  # a link starts with its frame

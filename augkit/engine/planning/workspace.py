@@ -11,6 +11,7 @@ from augkit.engine.planning.binding import bind, place
 from augkit.engine.planning.program import Program
 from augkit.engine.planning.records import LINK, MACHINE
 from augkit.graph.types import Type
+from augkit.native import structs
 from augkit.native.memory import address_of
 from augkit.plan.instructions import Op
 from augkit.plan.tables import Plan
@@ -117,9 +118,9 @@ class Workspace:
 
         Unless that is `vetted`, it is checked, and the result tells whether they all were.
         """
-        if bind.call(
-            self.address, index, rows.address, id(values), len(values), id(np.ndarray), vetted
-        ) < len(values):
+        replica = None if structs.are_as_expected() else structs.Replica(values)
+        at, count = replica.address if replica else id(values), len(values)
+        if bind.call(self.address, index, rows.address, at, count, id(np.ndarray), vetted) < count:
             return False
         slot, slots = self.program.slot[index], self.program.slots
         ids = (

@@ -30,7 +30,7 @@ _VECTOR = 4 * STRIP  # bytes
 _RING = 2 * STRIP
 _RUN = 96  # values of a row that are blended at once
 _LONGEST_ROW = 1 << 15  # values. It bounds the ring
-_UNROLLED_TAPS = 8
+UNROLLED_TAPS = 8
 _MOST_OUTPUTS = 32  # pixels of a strip that are made at once
 _WINDOW = 80  # source pixels that they should span at most, to stay in the L1 cache
 
@@ -217,7 +217,7 @@ def resize_in_strips(address: Address, across_address: Address, down_address: Ad
     window = greater(_WINDOW, STRIP * (floor_index(abs(across.scale)) + 1)) + across.most + 16
     ring, count = memory + _VALUES + _VECTOR * channels * window, across.count * channels
     pitch = (4 * count + 63) & -64 | 64  # an odd number of cache lines, so that rows use all sets
-    blend = find(task, BLEND_VECTORS + 8 * (across.most if across.most <= _UNROLLED_TAPS else 0) + channels)
+    blend = find(task, BLEND_VECTORS + 8 * (across.most if across.most <= UNROLLED_TAPS else 0) + channels)
     if blend == 0 or workspace(task, ring + _RING * pitch - task.free) == 0:
         return
     held, rows = pointer(memory, np.int64), pointer(memory + _ROWS, np.int64)

@@ -105,7 +105,7 @@ def _copy_patch(address: Address, i: int, taps: int, pixel: int) -> Address:
 
 
 @helper
-def _variant_of(dtype: int, radius: int, channels: int) -> int:
+def variant_of(dtype: int, radius: int, channels: int) -> int:
     return (dtype * 4 + radius) * 8 + (channels if channels <= 4 else 0)
 
 
@@ -191,7 +191,7 @@ def sample_warped(address: Address) -> None:
         make_weights, blend = 0, find(task, WARP_RGB)
     else:
         make_weights = find(task, WARP_WEIGHTS + radius)
-        blend = find(task, WARP_PIXELS + _variant_of(source.dtype, radius, source.channels))
+        blend = find(task, WARP_PIXELS + variant_of(source.dtype, radius, source.channels))
     fade = find(task, FADE) if fades(task) else 0
     if task.wanted_kernel | task.wanted_end:
         return

@@ -1,0 +1,39 @@
+"""`augkit compile`. Compiling everything takes minutes, so these tests note what it asks for."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import augkit as ak
+from augkit import augmentations as A
+from augkit.backends.cpu import table
+from augkit.cli import compilation, main
+from augkit.native import cache
+
+
+def test_it_knows_every_kernel_that_plans_have_asked_for():
+    steps = [A.random_resized_crop(size=20), A.rotate(), A.horizontal_flip(p=1), A.gaussian_blur()]
+    ak.Pipeline(steps, seed=0)(ak.sources.shapes(count=1)[0])
+    assert set() < set(table.ADDRESSES.nonzero()[0].tolist()) <= set(table.entries())
+
+
+def test_it_finds_every_compiled_function():
+    package = Path(ak.__file__).parent
+    declared = {
+        (".".join(path.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__"), name)
+        for path in package.rglob("*.py")
+        for name in re.findall(
+            r"^@compiled\(.*?^def (\w+)", path.read_text("utf-8"), re.MULTILINE | re.DOTALL
+        )
+    }
+    found = {(one._function.__module__, one._function.__name__) for one in compilation._functions()}
+    assert set() < declared <= found
+
+
+def test_a_cache_that_cannot_be_written_is_an_error(monkeypatch, capsys, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(cache, "_roots", lambda: [tmp_path / "file" / "cache"])
+    monkeypatch.setattr(table, "provide", lambda entry: pytest.fail("it compiled for nothing"))
+    assert main(["compile"]) == 2
+    assert "AUGKIT_CACHE_DIR" in capsys.readouterr().err
