@@ -17,7 +17,7 @@ from augkit.graph.values import Concrete
 from augkit.ops.dispatch import plain_number, to_concrete, to_handle
 from augkit.pipeline.recipe import Recipe, given_form, returned_form, take_step
 from augkit.pipeline.setup import Setup
-from augkit.tracing.context import EagerContext
+from augkit.tracing.inversions import InvertingContext
 
 
 class EagerRun(NamedTuple):
@@ -58,7 +58,7 @@ def _run_steps(
     recipe: Recipe, form: str, columns: Mapping[Key, list[Concrete]], draws: Draws, *, batched: bool
 ) -> tuple[str, list[dict[Key, Concrete]]]:
     """The samples take each step in turn, so that every step finds its partners as they should be."""
-    contexts, samples = [EagerContext() for _ in draws.indices], []
+    contexts, samples = [InvertingContext() for _ in draws.indices], []
     for row, context in enumerate(contexts):
         context.fields = {key: field for key, column in columns.items() if (field := column[row].type.field)}
         with context:

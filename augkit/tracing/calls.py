@@ -6,7 +6,7 @@ import dis
 import sys
 from collections.abc import Callable
 from functools import lru_cache, partial, reduce
-from types import CellType, CodeType, FunctionType, MethodType
+from types import CellType, CodeType, FunctionType
 from typing import Any, cast
 
 import numpy as np
@@ -14,45 +14,32 @@ import numpy as np
 from augkit.graph.builtins.indexing import index_p
 from augkit.graph.builtins.numbers import maximum_p, minimum_p
 from augkit.tracing.context import current
+from augkit.tracing.inversions import invertible  # noqa: F401
 from augkit.tracing.operators import index_pattern
 from augkit.tracing.paths import MAX_PATHS, Lift
 from augkit.tracing.python.frozen_draws import refuse_draw
 from augkit.tracing.python.places import Owner, owner_of
 from augkit.tracing.python.rollback import CellBox
 from augkit.tracing.python.source import rewritten_code
+from augkit.tracing.python.twins import STEP_AUTHORS, with_code, with_twin
 from augkit.tracing.questions import ANSWERS, Singleton, identical, not_identical  # noqa: F401
 from augkit.tracing.recorder import Recorder
 from augkit.tracing.traced import Traced
 
-_STEP_AUTHORS = (Owner.USER, Owner.BUILT_IN)
-
 case_true, case_false, case_none = map(Singleton, (True, False, None))
 
 
-def with_regions(target: Any, owners: tuple[Owner, ...] = _STEP_AUTHORS) -> Any:
+def with_regions(target: Any, owners: tuple[Owner, ...] = STEP_AUTHORS) -> Any:
     """A copy of a step's callable that runs rewritten code on the same variables. Others stay as they are."""
-    if isinstance(target, partial) and (inner := with_regions(target.func, owners)) is not target.func:
-        # Hydra's `_partial_` makes a subclass, whose checks at each call must stay.
-        twin = partial.__new__(type(target), inner, *target.args, **target.keywords)
-        vars(twin).update(vars(target))
-        return twin
-    if isinstance(target, MethodType):
-        inner = with_regions(target.__func__, owners)
-        return target if inner is target.__func__ else MethodType(inner, target.__self__)
-    if not isinstance(target, FunctionType):
-        methods = (vars(base)["__call__"] for base in type(target).__mro__ if "__call__" in vars(base))
-        method: Any = next(methods, None)
-        inner = with_regions(method) if isinstance(method, FunctionType) else method
-        return target if inner is method else MethodType(inner, target)
-    if (owner := owner_of(target.__globals__)) not in owners:
-        return target
-    if owner is Owner.USER:
-        _context().called.add(target)
-    code = rewritten_code(target.__code__, target.__code__.co_filename, sys.modules[__name__])
-    closure = target.__closure__ if code else _with_callees(target)
-    copy = FunctionType(code or target.__code__, target.__globals__, None, target.__defaults__, closure)
-    copy.__kwdefaults__, copy.__qualname__ = target.__kwdefaults__, target.__qualname__
-    return copy
+
+    def twin(function: FunctionType, owner: Owner) -> FunctionType:
+        if owner is Owner.USER:
+            _context().called.add(function)
+        code = rewritten_code(function.__code__, function.__code__.co_filename, sys.modules[__name__])
+        closure = function.__closure__ if code else _with_callees(function)
+        return with_code(function, code or function.__code__, closure)
+
+    return with_twin(target, twin, owners)
 
 
 def _with_callees(function: FunctionType) -> tuple[CellType, ...]:

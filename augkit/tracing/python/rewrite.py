@@ -13,6 +13,7 @@ It also shows the tracer what no method of a traced value is told:
 
     a is b                   hooks.identical(a, b)
     table[key]               hooks.indexed(table)[key]
+    ~(a < b)                 ~hooks.invertible(a < b)
     case True:               case hooks.case_true:
     try: body                try:
                                  try: body
@@ -51,6 +52,7 @@ _MAY_FORK = (
 
 def rewrite(function: Function) -> Function:
     """Changes the tree in place."""
+    _mark_inversions(function)
     if isinstance(function, ast.Lambda):
         function.body = _Expressions().visit(function.body)
     else:
@@ -60,6 +62,30 @@ def rewrite(function: Function) -> Function:
         bindings = "".join(f"if 0: {name} = None\n" for name in sorted(outliner.moved - outliner.declared))
         function.body = [*_template(bindings, function), *body]
     return ast.fix_missing_locations(function)
+
+
+def rewrite_inversions(function: Function) -> Function:
+    """For eager mode: only `~`, and the calls through which it may be reached."""
+    _mark_inversions(function)
+    for call in [part for part in _walk(_body(function)) if isinstance(part, ast.Call)]:
+        call.func = _hook("callee", call.func, call.func)
+    return ast.fix_missing_locations(function)
+
+
+def _body(function: Function) -> list[ast.AST]:
+    return [function.body] if isinstance(function, ast.Lambda) else [*function.body]
+
+
+def _mark_inversions(function: Function) -> None:
+    """Those of a comparison, or of a variable that is assigned one."""
+    parts = list(_walk(_body(function)))
+    assignments = [p for p in parts if isinstance(p, ast.Assign) and isinstance(p.value, ast.Compare)]
+    flags = {name for assignment in assignments for target in assignment.targets for name in _bound(target)}
+    for part in parts:
+        if isinstance(part, ast.UnaryOp) and isinstance(part.op, ast.Invert):
+            operand = part.operand
+            if isinstance(operand, ast.Compare) or (isinstance(operand, ast.Name) and operand.id in flags):
+                part.operand = _hook("invertible", operand, operand)
 
 
 def _hook(name: str, at: ast.AST, *args: ast.expr) -> ast.Call:

@@ -8,6 +8,7 @@ import linecache
 import pickle
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from functools import lru_cache
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
@@ -25,7 +26,9 @@ class _File(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def rewritten_code(code: CodeType, filename: str, hooks: ModuleType) -> CodeType | None:
+def rewritten_code(
+    code: CodeType, filename: str, hooks: ModuleType, change: Callable[[Function], Function] = rewrite
+) -> CodeType | None:
     """Code with the same meaning and free variables that calls `hooks`, or None if that cannot be had.
 
     The file's name is an argument because code objects from different files can be equal.
@@ -39,7 +42,7 @@ def rewritten_code(code: CodeType, filename: str, hooks: ModuleType) -> CodeType
             for imports in (file.imports, []):
                 if _fingerprint(_compile(function, class_name, imports, code)) == _fingerprint(code):
                     private = pickle.loads(pickle.dumps(function))  # much faster than deepcopy
-                    twin = _compile(rewrite(private), class_name, imports, code)
+                    twin = _compile(change(private), class_name, imports, code)
                     return _link(twin, code, hooks) if twin.co_freevars == code.co_freevars else None
     except (SyntaxError, ValueError):
         pass  # the file is no longer the one that was imported
