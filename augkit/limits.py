@@ -1,4 +1,4 @@
-"""The largest image that augkit decodes or makes, so that a wrong header or size cannot exhaust memory."""
+"""Limits, so that a wrong header or size cannot exhaust memory, nor a config take hours to trace."""
 
 import os
 from functools import cache
@@ -9,6 +9,7 @@ from augkit.errors import ConfigError
 __all__ = ["max_pixels", "set_max_pixels"]
 
 DEFAULT_MAX_PIXELS = 500_000_000  # the largest phone cameras have 200 million
+MAX_STEP_COPIES = 512  # how often nested `random_order`s may put one step into a graph
 VARIABLE = "AUGKIT_MAX_PIXELS"
 REMEDY = f"To allow it, call augkit.limits.set_max_pixels(...) or set {VARIABLE}."
 

@@ -11,6 +11,7 @@ from augkit.parameters import NonNegative, NonNegativeInt, Span, Steps
 from augkit.steps import augmentation
 from augkit.steps.building import PositiveInt, Slots, build_slots, reorder
 from augkit.steps.decorator import as_sample, unchanged
+from augkit.steps.nesting import in_each_place
 from augkit.steps.validation import Built, conform
 
 __all__ = ["one_of", "random_order", "sequence", "some_of", "views"]
@@ -118,6 +119,11 @@ def _enough_steps(steps: Slots, count: tuple[int, int]) -> None:
 def random_order(sample: Any, *, steps: Steps) -> Any:
     """Apply all of `steps`, in an order drawn for each sample."""
     options = list(_filled(steps).values())
+    with in_each_place(len(options)):
+        return _shuffled(options, sample)
+
+
+def _shuffled(options: list[Callable[..., Any]], sample: Any) -> Any:
     for index in ak.random.permutation(len(options)) if options else ():
         sample = ak.switch(index, options, sample)
     return sample
