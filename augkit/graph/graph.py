@@ -12,7 +12,8 @@ from augkit.graph.printing.text import format_graph
 class Graph:
     """A traced pipeline. For each sample `check` runs first, then whatever `outputs` need.
 
-    A form is "dict", "list", "tuple" or "bare". `stages` holds the sample after each top-level step.
+    A form is "dict", "list", "tuple" or "bare". `stages` holds the sample after each top-level step,
+    and `given_forms` the form in which that step got it.
     """
 
     inputs: Mapping[Key, Node]
@@ -22,6 +23,7 @@ class Graph:
     output_form: str = "dict"
     origins: Mapping[Node, Origin] = field(default_factory=dict)
     stages: Mapping[str, Mapping[Key, Node]] = field(default_factory=dict)
+    given_forms: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def nodes(self) -> list[Node]:

@@ -125,7 +125,12 @@ def apply_now(build: Callable[..., list[Node]], args: Sequence[Any]) -> list[Any
     """The values of the nodes that `build(make, *args)` makes, where `make` is a `NodeTable`'s."""
     from augkit.engine.immediate import run_now  # numba is slow to import
 
-    results, context = run_now(build, [to_concrete(arg) for arg in args], _draws()), current()
+    context = current()
+
+    def in_context(make: Callable[..., Node], *nodes: Node) -> list[Node]:
+        return build(context.making(make) if isinstance(context, EagerContext) else make, *nodes)
+
+    results = run_now(in_context, [to_concrete(arg) for arg in args], _draws())
     return [to_handle(replace(result, step=context.step) if context else result) for result in results]
 
 

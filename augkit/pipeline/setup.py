@@ -29,6 +29,7 @@ class Setup:
     placement: str
     recipe: Recipe
     mode: str
+    verify: bool = True  # also for pickles from before there was the choice
 
 
 class TracedGraphs:

@@ -11,6 +11,7 @@ from augkit.errors import DataError, TraceError
 from augkit.fields import Field
 from augkit.fields.forms import Key
 from augkit.graph.builtins.draws import COUNTER_BITS, scramble
+from augkit.graph.nodes import Node
 from augkit.tracing.operators import Operators
 from augkit.tracing.python.failures import for_the_user, note_augmentation
 
@@ -115,6 +116,10 @@ class EagerContext(Context):
     def __init__(self) -> None:
         super().__init__()
         self.run: Any = None
+
+    def making(self, make: Callable[..., Node]) -> Callable[..., Node]:
+        """What makes the nodes of the ops that run, in place of a `NodeTable`'s `make`."""
+        return make
 
 
 def own_copy(sample: Any) -> Any:
