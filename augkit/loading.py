@@ -26,7 +26,7 @@ def load(path: str | os.PathLike[str], *, trust_code: bool = False, device: str 
 class LoadedPipeline(Pipeline):
     def __init__(self, saved: file.Saved, device: str) -> None:
         declared: Any = {key: _declaration(node.type) for key, node in saved.graph.inputs.items()}
-        fields = declared if saved.graph.input_form == "dict" else list(declared.values())
+        fields = list(declared.values()) if saved.graph.input_form in ("list", "tuple", "bare") else declared
         super().__init__(
             [], fields=fields, seed=saved.seed, size=saved.size, epochs=saved.epochs, device=device
         )

@@ -1,6 +1,10 @@
 """Image files to arrays. A header is read first, so that a plan can decide which pixels to decode."""
 
 import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from augkit.codecs.bands import TIFF_SIGNATURES, open_bands
 from augkit.codecs.encoded import Encoded
@@ -8,10 +12,32 @@ from augkit.codecs.jpeg.header import JPEG_SIGNATURE, Jpeg
 from augkit.codecs.pillow import PillowFile, from_pil
 from augkit.errors import DataError
 from augkit.fields import Field
-from augkit.fields.inference import is_encoded
+from augkit.fields.forms import is_file_record
+from augkit.fields.inference import is_encoded, is_file_bytes
 from augkit.storage.files import RemoteFile, read_file
 
-__all__ = ["Encoded", "RemoteFile", "from_pil", "is_encoded", "open_encoded"]
+__all__ = ["Encoded", "RemoteFile", "as_file", "from_pil", "is_encoded", "open_encoded"]
+
+
+def as_file(value: Any, field: Field) -> Any:
+    """Bytes or a path, for the other ways of giving an image file. Any other value stays as it is."""
+    if is_file_bytes(value):
+        return np.asarray(value).tobytes()
+    if is_file_record(value):
+        if value["bytes"] is None and not value["path"]:
+            raise DataError("its bytes and its path are both None, so it has no image.")
+        return _path(value["path"]) if value["bytes"] is None else value["bytes"]
+    # No path has a zero byte in it, and every image's header has.
+    if getattr(field, "path", False) and (
+        isinstance(value, str) or (isinstance(value, bytes) and 0 not in value)
+    ):
+        return _path(value)
+    return value
+
+
+def _path(name: str | bytes) -> Path | RemoteFile:
+    text = os.fsdecode(name)
+    return RemoteFile(text) if "://" in text else Path(text)
 
 
 def open_encoded(value: object, field: Field) -> Encoded:

@@ -11,21 +11,27 @@ from augkit.steps.plain import plain
 from augkit.steps.validation import at_key
 
 
-def build_fields(fields: Any) -> dict[Any, Field] | list[Field | None] | None:
+def build_fields(fields: Any) -> dict[Any, Any] | list[Any] | None:
     """A dict for dict samples, or a list for tuples. An item is a field, its kind's name, or a config.
 
-    An item that is None leaves its value undeclared.
+    An item that is None leaves its value undeclared. One that is a dict or a list is for nested values.
     """
     fields = plain(fields)
     if fields is None:
         return None
     if isinstance(fields, Field) or (isinstance(fields, Mapping) and "_target_" in fields):
         return [_build(fields, "fields")]
-    if isinstance(fields, Mapping):
-        return {key: _build(item, f"fields.{key}") for key, item in fields.items() if item is not None}
-    if isinstance(fields, list | tuple):
-        return [None if item is None else _build(item, f"fields.{i}") for i, item in enumerate(fields)]
+    if isinstance(fields, Mapping | list | tuple):
+        return _nested(fields, "fields")
     raise ConfigError(f"fields must be a mapping from names to fields, or a list of fields, not {fields!r}.")
+
+
+def _nested(item: Any, key: str) -> Any:
+    if isinstance(item, Mapping) and "_target_" not in item:
+        return {name: _nested(inner, f"{key}.{name}") for name, inner in item.items() if inner is not None}
+    if isinstance(item, list | tuple):
+        return [None if inner is None else _nested(inner, f"{key}.{i}") for i, inner in enumerate(item)]
+    return _build(item, key)
 
 
 def _build(item: Any, key: str) -> Field:

@@ -13,7 +13,7 @@ from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.render import stored_size
 from augkit.engine.running.values import read
 from augkit.fields import Field, Shape
-from augkit.fields.forms import Key
+from augkit.fields.forms import Key, key_for
 from augkit.graph.types import Type
 
 SINGLE = "single"  # one sample, not a batch
@@ -31,7 +31,7 @@ class Column:
 
 class Collator:
     def __init__(self, types: Mapping[Key, Type], form: str, collate: str, channels_first: bool) -> None:
-        self._types, self._collate = types, collate
+        self.types, self.form, self._collate = types, form, collate
         self._planar = {
             key for key, t in types.items() if t.channels_first or (channels_first and t.is_image)
         }
@@ -40,15 +40,22 @@ class Collator:
         self._images = [key for key in pixels if types[key].is_image] or pixels
         self._varies = collate == "pad" and any(None in types[key].size for key in self._images)
         self._counted: Key | None = None
-        self._measures = False
-        if collate == "pad" and form == "dict":
-            if "num_objects" not in types:
-                self._counted = next((key for key, kind in types.items() if kind.is_per_object), None)
+        # Where a padded batch says how much of it is real. A sample with no dict has no place for that.
+        self._count_key: Key | None = None
+        self._size_key: Key | None = None
+        if collate == "pad":
+            self._counted = next((key for key, kind in types.items() if kind.is_per_object), None)
             if self._counted is not None:
-                self.columns["num_objects"] = Column("int64", (), fields.Count(), False)
-            self._measures = self._varies and "image_size" not in types
-            if self._measures:
-                self.columns["image_size"] = Column("int64", (2,), fields.Value(), False)
+                self._count_key = self._add(form, "num_objects", self._counted, (), fields.Count())
+            if self._varies:
+                self._size_key = self._add(form, "image_size", self._images[0], (2,), fields.Value())
+
+    def _add(self, form: str, name: str, beside: Key, shape: Shape, field: Field) -> Key | None:
+        key = key_for(form, name, beside)
+        if key is None or key in self.types:
+            return None
+        self.columns[key] = Column("int64", shape, field, False)
+        return key
 
     def _column(self, key: Key, kind: Type) -> Column:
         dtype, shape = (kind.field or fields.Value()).dense_type(kind.dtype, kind.stored_shape)
@@ -61,21 +68,21 @@ class Collator:
         batch: dict[Key, Any] = {}
         targets: list[Target] = []
         # Other values come first: reading one may run a plan of its own.
-        lazy = [key for key in self._types if self._is_written_in_place(workspace, key)]
-        for key in self._types:
+        lazy = [key for key in self.types if self._is_written_in_place(workspace, key)]
+        for key in self.types:
             batch[key] = None if key in lazy else self._others(workspace, key)
         for key in lazy:
             batch[key] = self._pixels(workspace, key, targets)
-        if self._counted is not None:
-            batch["num_objects"] = workspace.counts[self._ids(workspace, self._counted)]
-        if self._measures:
+        if self._count_key is not None and self._counted is not None:
+            batch[self._count_key] = workspace.counts[self._ids(workspace, self._counted)]
+        if self._size_key is not None:
             ids = self._ids(workspace, self._images[0])
-            batch["image_size"] = np.stack([workspace.heights[ids], workspace.widths[ids]], -1)
+            batch[self._size_key] = np.stack([workspace.heights[ids], workspace.widths[ids]], -1)
         return _put(batch, workspace.backend.device) if workspace.backend.device else batch, targets
 
     def _is_written_in_place(self, workspace: Workspace, key: Key) -> bool:
         """All pixels are, but a stack of views that Python has made as one array."""
-        kind, program = self._types[key], workspace.program
+        kind, program = self.types[key], workspace.program
         return kind.is_pixels and not program.types[program.outputs[key][0]].is_stack
 
     @staticmethod
@@ -94,7 +101,7 @@ class Collator:
 
     def _dense(self, workspace: Workspace, key: Key, ids: list[np.ndarray], targets: list[Target]) -> Any:
         """A new padded batch for these links, a row of ids for each view. It is added to `targets`."""
-        kind, planar = self._types[key], key in self._planar
+        kind, planar = self.types[key], key in self._planar
         has_planes = kind.has_planes
         (height, width), count, sizes = kind.size, 0, None
         if height is None or width is None or has_planes:
@@ -120,7 +127,7 @@ class Collator:
         return batch if kind.is_stack else batch[:, 0]
 
     def _others(self, workspace: Workspace, key: Key) -> Any:
-        kind, column, (index,) = self._types[key], self.columns[key], workspace.program.outputs[key]
+        kind, column, (index,) = self.types[key], self.columns[key], workspace.program.outputs[key]
         if kind.is_scalar and self._collate != SINGLE:
             given = workspace.given.get(index)
             numbers = workspace.registers[: len(workspace.rows.numbers), index] if given is None else given
@@ -143,7 +150,7 @@ class Collator:
 
     def _rescale(self, workspace: Workspace, key: Key, batch: np.ndarray) -> None:
         """Normalized coordinates must still sit on their objects once the image is padded."""
-        field, ours = self._types[key].field, workspace.frames[self._ids(workspace, key)]
+        field, ours = self.types[key].field, workspace.frames[self._ids(workspace, key)]
         frames = [workspace.frames[self._ids(workspace, image)] for image in self._images]
         image = min(frames, key=lambda frame: _distance(frame, ours)) if len(frames) > 1 else frames[0]
         scale = np.stack([image[side] / image[side].max() for side in ("width", "height")], -1)

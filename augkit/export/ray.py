@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from augkit.errors import ConfigError, DataError, suggestion
-from augkit.fields.forms import form_of, items_of
+from augkit.fields.forms import form_of
+from augkit.fields.nesting import Nest
 from augkit.loader.assembly import name_sample
 from augkit.loader.readers import Fields, IndexedReader, open_reader
 from augkit.pipeline import Pipeline, setup_of
@@ -71,8 +72,8 @@ class _Job:
                 name_sample(error, reader, indices[error.position])
             raise
         # A ragged batch of bare images is a list, so the form is told from a sample.
-        items = {"image": batch} if form_of(samples[0]) == "bare" else items_of(batch)
-        columns = {str(key): _on_host(column) for key, column in items.items()}
+        items = {"image": batch} if form_of(samples[0]) == "bare" else _top_level(batch)
+        columns = {str(key): _cells(column, len(indices)) for key, column in items.items()}
         if self._index in columns:
             raise ConfigError(
                 f"index: the samples have a field {self._index!r} of their own. Pick another name."
@@ -109,8 +110,26 @@ class _Job:
         ]
 
 
+def _top_level(batch: Any) -> dict[Any, Any]:
+    return batch if isinstance(batch, dict) else dict(enumerate(batch))
+
+
+def _cells(part: Any, count: int) -> Any:
+    """A column of Ray's. Where the batch nests, each cell has that nesting."""
+    if not isinstance(part, dict | tuple | Nest):
+        return _on_host(part)
+    inner = {name: _cells(one, count) for name, one in _top_level(part).items()}
+    rows = ({name: cells[row] for name, cells in inner.items()} for row in range(count))
+    if isinstance(part, dict):
+        return np.fromiter(rows, object, count)
+    kind = list if isinstance(part, Nest) else getattr(part, "_make", tuple)
+    return np.fromiter((kind(row.values()) for row in rows), object, count)
+
+
 def _value(cell: Any) -> Any:
     """Arrow's nested lists arrive as object arrays of arrays."""
+    if isinstance(cell, dict):
+        return {name: _value(item) for name, item in cell.items()}
     if (
         isinstance(cell, np.ndarray)
         and cell.dtype == object

@@ -1,13 +1,11 @@
 """Samples that say what their own values are."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from augkit.errors import ConfigError
 from augkit.fields.base import Field
-from augkit.fields.boxes import BOX_FORMATS, Boxes, stated_format
-from augkit.fields.forms import Key, items_of
+from augkit.fields.forms import Key
 from augkit.fields.inference import DEFAULT_FIELDS
 from augkit.fields.plain import Value
 
@@ -57,17 +55,7 @@ class FieldedSample(dict[str, Any]):
 
 
 def carried_fields(samples: Sequence[Any], declared: Mapping[Key, Field]) -> Mapping[Any, Field]:
-    """What the samples of one batch say of their own values. Where nothing is `declared`, they must agree."""
-    carried = _of_sources(samples, declared)
-    if "torchvision.tv_tensors" not in sys.modules:
-        return carried
-    formats = {key: stated_format(value) for key, value in items_of(samples[0]).items()}
-    return {key: Boxes(format) for key, format in formats.items() if format and format in BOX_FORMATS} | dict(
-        carried
-    )
-
-
-def _of_sources(samples: Sequence[Any], declared: Mapping[Key, Field]) -> Mapping[Any, Field]:
+    """The fields that the samples of one batch carry. Where nothing is `declared`, they must agree."""
     if FieldedSample not in set(map(type, samples)):
         return {}
     tables = [sample.fields if type(sample) is FieldedSample else _NONE for sample in samples]

@@ -3,14 +3,15 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from augkit.fields.base import Field
 from augkit.fields.boxes import Boxes, RotatedBoxes
-from augkit.fields.forms import Key
+from augkit.fields.forms import Key, form_by, holds_nesting, is_file_record, name_of, top_of
 from augkit.fields.grids import Grid, Image, Mask, Masks, Raster
+from augkit.fields.nesting import PathKey, spellings_of
 from augkit.fields.plain import Count, Label, PerObject, Value
 from augkit.fields.points import Keypoints
 from augkit.fields.polygons import Polygons
@@ -58,27 +59,93 @@ def is_scalar(value: object) -> bool:
     return isinstance(value, NUMBERS + TEXT) or getattr(value, "ndim", None) == 0
 
 
-def declarations(fields: Mapping[str, Field] | Sequence[Field | None] | None) -> dict[str | int, Field]:
-    """Fields by name, or by position if they are a list."""
-    pairs = fields.items() if isinstance(fields, Mapping) else enumerate(fields or ())
-    return {key: field for key, field in pairs if field is not None}
+def declarations(fields: Mapping[Any, Any] | Sequence[Any] | None) -> dict[Key, Field]:
+    """Fields by name, or by position if they are a list. Nested ones go by their paths."""
+    found: dict[Key, Field] = {}
+    for key, item in fields.items() if isinstance(fields, Mapping) else enumerate(fields or ()):
+        if isinstance(item, Mapping | list | tuple):
+            found |= {f"{key}/{inner}": field for inner, field in declarations(item).items()}
+        elif item is not None:
+            found[key] = item
+    return found
+
+
+def declared_at(key: Key, declared: Mapping[Key, Field], form: str = "") -> Field | None:
+    """The field that is declared for just this place in the sample."""
+    spellings = key.spellings if isinstance(key, PathKey) else (key, name_of(key, form))
+    return next((declared[spelling] for spelling in spellings if spelling in declared), None)
+
+
+def declared_for(key: Key, declared: Mapping[Key, Field], form: str = "") -> Field | None:
+    """That of its place, or else that of its name, which holds at any depth."""
+    name = name_of(key)
+    return declared_at(key, declared, form) or (declared.get(name) if isinstance(name, str) else None)
+
+
+def _declared_inside(key: Key, declared: Mapping[Key, Field]) -> list[str]:
+    """The first part of each declared path that goes on from this one."""
+    starts = [f"{spelling}/" for spelling in spellings_of(key)]
+    paths = [path for path in declared if isinstance(path, str)]
+    return [
+        path[len(start) :].partition("/")[0] for path in paths for start in starts if path.startswith(start)
+    ]
+
+
+def form_with(sample: Any, declared: Mapping[Key, Field]) -> str:
+    """The form of a user's sample. A container that has a field is one value."""
+
+    def nests(key: Key, container: Any) -> bool:
+        if declared_at(key, declared):
+            return False
+        inside, usual = _declared_inside(key, declared), DEFAULT_FIELDS.get(name_of(key))
+        if isinstance(container, Mapping):
+            if inside or not holds_nesting(key, container):
+                return not is_file_record(container)
+            # Notes in a picture's place must not pass for a sample that has no picture.
+            is_amiss = isinstance(usual, Grid) and all(map(is_scalar, container.values()))
+            return not (is_amiss and "image" not in container) and not declared_for(key, declared)
+        if any(part.isdecimal() or part in getattr(container, "_fields", ()) for part in inside):
+            return True
+        if usual or declared_for(key, declared):
+            return False
+        return holds_nesting(key, container) or any(map(is_tv_tensor, container))
+
+    return form_by(sample, nests)
+
+
+def is_tv_tensor(value: object, kind: str = "TVTensor") -> bool:
+    """Whether it is one of torchvision's tensors that say what they are."""
+    return isinstance(value, getattr(sys.modules.get("torchvision.tv_tensors"), kind, ()))
 
 
 def infer_field(form: str, key: Key, value: object, declared: Mapping[Key, Field]) -> Field | None:
     """None for an array that nothing accounts for: passed through, it could fall out of step."""
-    if key in declared:
-        return declared[key]
-    if form == "dict":
-        if field := DEFAULT_FIELDS.get(str(key)):
-            if isinstance(field, Label) and isinstance(value, os.PathLike | FileValue):
-                return Mask()  # a file is no class
-            return Label() if isinstance(field, PerObject) and is_scalar(value) else field
-    elif key == 0 and (form == "bare" or is_encoded(value) or is_pil(value) or getattr(value, "ndim", 0) > 1):
-        return declared.get("image", Image())
+    if field := declared_for(key, declared, form):
+        return field
+    name, is_file = name_of(key, form), isinstance(value, os.PathLike | FileValue) or is_file_record(value)
+    if isinstance(name, str) and (field := DEFAULT_FIELDS.get(name)):
+        if isinstance(field, Label) and is_file:
+            return Mask()  # a file is no class
+        if isinstance(field, PerObject) and is_scalar(value):
+            return Label()
+        # Notes on a sample reuse the names, as VOC's {"size": {"depth": 3}} does.
+        if not (name is not key and isinstance(field, Grid) and isinstance(value, NUMBERS)):
+            return field
+    elif top_of(form) != "dict" and key == 0:
+        if form == "bare" or is_file or is_encoded(value) or is_pil(value) or getattr(value, "ndim", 0) > 1:
+            return declared.get("image", Image())
+        if is_file_bytes(value) or (isinstance(value, str) and getattr(declared.get("image"), "path", False)):
+            return declared.get("image", Image())
     elif (
-        key == 1
+        top_of(form) != "dict"
+        and key == 1
         and is_scalar(value)
         and (isinstance(value, int) or "int" in str(getattr(value, "dtype", "")))
     ):
         return declared.get("label", Label())
     return Value() if is_scalar(value) or is_encoded(value) else None
+
+
+def is_file_bytes(value: object) -> bool:
+    """A 1-D uint8 array or tensor, which in an image's place can only be a file."""
+    return getattr(value, "ndim", None) == 1 and str(getattr(value, "dtype", "")).endswith("uint8")

@@ -1,12 +1,14 @@
 """A graph as JSON, and back. Each node that is read goes through its op's type rule, as if traced."""
 
 import inspect
+from collections import namedtuple
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import PurePath
 from typing import Any
 
 from augkit.fields.forms import Key
+from augkit.fields.nesting import Branch, Nesting, branch_of
 from augkit.graph.builtins.control import const_p, input_p
 from augkit.graph.builtins.custom import Operator
 from augkit.graph.encoding import UnknownKind, check_shape, conforms, decode, encode
@@ -42,7 +44,8 @@ def graph_to_json(graph: Graph) -> tuple[dict[str, Any], list[Operator]]:
         return {name: part for name, part in parts.items() if part} | placed
 
     def sample(form: str, values: Mapping[Key, Node]) -> dict[str, Any]:
-        return {"form": form, "values": [[key, numbers[node]] for key, node in values.items()]}
+        stored = _branch_to_json(form.root) if isinstance(form, Nesting) else form
+        return {"form": stored, "values": [[key, numbers[node]] for key, node in values.items()]}
 
     entries = [entry(node) for node in nodes]
     return {
@@ -73,14 +76,15 @@ def graph_from_json(stored: Mapping[str, Any], operators: Sequence[Operator]) ->
         if "origin" in entry:
             origins.setdefault(nodes[-1], _at(places, entry["origin"]))
 
-    inputs, outputs = _sample(stored["inputs"], nodes), _sample(stored["outputs"], nodes)
+    input_form, inputs = _sample(stored["inputs"], nodes)
+    output_form, outputs = _sample(stored["outputs"], nodes)
     check = _at(nodes, stored["check"])
     used = {node for node in reachable([check, *outputs.values()]) if node.primitive is input_p}
     if not used <= set(inputs.values()) or any(
         n.primitive is not input_p or n.attrs["key"] != k for k, n in inputs.items()
     ):
         raise ValueError("the inputs do not match the input nodes")
-    return Graph(inputs, outputs, check, stored["inputs"]["form"], stored["outputs"]["form"], origins)
+    return Graph(inputs, outputs, check, input_form, output_form, origins)
 
 
 def _node(
@@ -124,9 +128,35 @@ def _origin(entry: list[Any]) -> Origin:
     return Origin(*entry)
 
 
-def _sample(stored: Mapping[str, Any], nodes: list[Node]) -> dict[Key, Node]:
+def _sample(stored: Mapping[str, Any], nodes: list[Node]) -> tuple[str, dict[Key, Node]]:
     form, values = stored["form"], {key: _at(nodes, number) for key, number in stored["values"]}
+    if isinstance(form, dict):
+        form = Nesting(branch_of(_layout_from_json(form), lambda _, inner: inner is not None))
+        if list(form.keys) != list(values):
+            raise ValueError(f"a sample of the form {form} cannot have the keys {list(values)}")
+        return form, dict(zip(form.keys, values.values(), strict=True))
     in_order = list(values) == list(range(1 if form == "bare" else len(values)))
     if form not in FORMS or not conforms(tuple(values), tuple[Key, ...]) or not (form == "dict" or in_order):
         raise ValueError(f"a sample of the form {form!r} cannot have the keys {list(values)}")
-    return values
+    return form, values
+
+
+def _branch_to_json(branch: Branch) -> dict[str, Any]:
+    inner = [
+        _branch_to_json(child) if isinstance(child, Branch) else None for child in branch.children.values()
+    ]
+    if branch.kind is dict:
+        return {"kind": "dict", "names": encode(tuple(branch.children)), "inner": inner}
+    if hasattr(branch.kind, "_fields"):
+        return {"kind": "named", "class": branch.kind.__name__, "names": branch.kind._fields, "inner": inner}
+    return {"kind": "tuple" if branch.kind is tuple else "list", "inner": inner}
+
+
+def _layout_from_json(stored: Mapping[str, Any]) -> Any:
+    """Such a sample, with None for each value. A named tuple gets a new class: a file imports nothing."""
+    inner = [None if child is None else _layout_from_json(child) for child in stored["inner"]]
+    if stored["kind"] == "dict":
+        return dict(zip(decode(stored["names"]), inner, strict=True))
+    if stored["kind"] == "named":
+        return namedtuple(stored["class"], stored["names"], rename=True)(*inner)
+    return {"list": list, "tuple": tuple}[stored["kind"]](inner)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from augkit.fields.boxes import stated_format
 from augkit.fields.carrying import like
+from augkit.fields.inference import is_tv_tensor
 
 _PLAIN = frozenset({bool, int, float, str, bytes, type(None)})
 
@@ -43,8 +43,8 @@ def as_numpy(value: Any, copy: bool = False) -> Any:
         return like(value, {key: as_numpy(item, copy) for key, item in value.items()})
     if isinstance(value, tuple | list):
         items = [as_numpy(item, copy) for item in value]
-        return items if isinstance(value, list) else tuple(items)
-    if stated_format(value):  # as an array, these boxes would lose their format
+        return items if isinstance(value, list) else getattr(value, "_make", tuple)(items)
+    if is_tv_tensor(value):  # as an array, it would no longer say what it is
         return value.clone() if copy else value
     if is_instance(value, "torch", "Tensor"):
         if value.dtype == sys.modules["torch"].bfloat16:  # NumPy has no such type

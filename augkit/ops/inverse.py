@@ -9,7 +9,8 @@ from augkit import fields as kinds
 from augkit.backends.memory import to_host
 from augkit.errors import ConfigError, DataError, TraceError, check_choice
 from augkit.fields import DEFAULT_FIELDS, Field
-from augkit.fields.forms import Key, form_of, in_form, items_of
+from augkit.fields.forms import Key, in_form, items_in, name_of
+from augkit.fields.inference import declarations, declared_for, form_with
 from augkit.fields.points import WayBack
 from augkit.ops.arrays import declare
 from augkit.ops.dispatch import apply, type_of
@@ -46,6 +47,7 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
     `transform` is what `A.record_transform()` added, of one sample or of a batch. `predictions` is a dict,
     a tuple or one value, with `fields` in the same form; a dict's usual names need none. For a batch, each
     value has the batch's axis first or is a list. Pixels then come back as lists, as sources differ in size.
+    A batch may also be a list with a dict for each sample, as torchvision's detectors return it.
 
     Pixels may be at the image's size, padded as its batch is, or smaller by a model's stride. Normalized
     coordinates are shares of the padded image, or with `relative_to="image"` of their own; they come back
@@ -55,9 +57,21 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
     check_choice("relative_to", relative_to, ("batch", "image"))
     transform = to_host(transform)
     ways, is_batch = _ways(np.asarray(transform)), np.ndim(transform) == 2
-    form = "bare" if isinstance(fields, Field) else form_of(predictions)
-    items: dict[Key, Any] = {0: predictions} if form == "bare" else items_of(predictions)
-    items = {key: to_host(value) for key, value in items.items()}
+    if (
+        is_batch
+        and isinstance(predictions, list)
+        and predictions
+        and all(isinstance(one, Mapping) for one in predictions)
+    ):
+        columns = undo(
+            {name: [one[name] for one in predictions] for name in predictions[0]},
+            transform,
+            fields,
+            relative_to=relative_to,
+        )
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    form = "bare" if isinstance(fields, Field) else form_with(predictions, _given(fields))
+    items = {key: to_host(value) for key, value in items_in(predictions, form).items()}
     declared = _fields(items, form, fields, is_batch)
     counts = [np.ravel(items[key]) for key, field in declared.items() if isinstance(field, kinds.Count)]
     for key, field in declared.items():
@@ -99,13 +113,18 @@ def _ways(transform: np.ndarray) -> list[Way]:
     return [Way(back, (a, b), (c, d), canvas) for back, (a, b, c, d) in zip(inverses, sizes, strict=True)]
 
 
+def _given(fields: Any) -> dict[Key, Field]:
+    return declarations(fields if isinstance(fields, Mapping | list | tuple | None) else [fields])
+
+
 def _fields(items: dict[Key, Any], form: str, fields: Any, is_batch: bool) -> dict[Key, Field]:
-    given = {} if fields is None else items_of(fields)
+    given = _given(fields)
     if not all(isinstance(field, Field) for field in given.values()):
         raise ConfigError(f"fields must hold fields such as ak.Boxes(), not {fields!r}.")
-    if form != "dict" and (isinstance(fields, Mapping) or len(given) != len(items)):
+    if form in ("list", "tuple", "bare") and (isinstance(fields, Mapping) or len(given) != len(items)):
         raise ConfigError("undo needs a field for each prediction: fields=ak.Mask(), or [ak.Boxes(), ...].")
-    known: dict[Key, Field] = {**DEFAULT_FIELDS, **given}  # type: ignore[dict-item]
+    found = {key: declared_for(key, given, form) or DEFAULT_FIELDS.get(name_of(key, form)) for key in items}
+    known = {key: field for key, field in found.items() if field is not None}
     # Scores and ids need no declaration: whatever is spatial has at least rows and columns.
     for key, value in items.items():
         if key not in known and _rank(value) > 1 + is_batch:
@@ -113,7 +132,7 @@ def _fields(items: dict[Key, Any], form: str, fields: Any, is_batch: bool) -> di
                 f"undo does not know what {key!r} is. Declare it, as in fields={{{key!r}: ak.Boxes()}}, "
                 "or as ak.Value() to pass it through."
             )
-    return {key: known[key] for key in items if key in known}
+    return known
 
 
 def _rank(value: Any) -> int:

@@ -9,8 +9,10 @@ import numpy as np
 from augkit import fields as kinds
 from augkit.errors import ConfigError, TraceError, suggestion
 from augkit.fields import DEFAULT_FIELDS, Field
-from augkit.fields.forms import Key, form_of, in_form, items_of
+from augkit.fields.forms import Key, form_by, form_of, holds_nesting, in_form, items_of, name_of
 from augkit.fields.grids import IMAGE_DTYPES
+from augkit.fields.inference import declared_for
+from augkit.fields.nesting import PathKey, parts_of
 from augkit.graph.builtins.arrays import cast_p, declare_p, stack_p
 from augkit.graph.builtins.indexing import index_p
 from augkit.ops.dispatch import EagerArray, TypedArray, TypedNumber, apply, as_value, type_of
@@ -49,12 +51,19 @@ def map_images(x: Any, function: Callable[[Any], Any], only: Iterable[Key] | Non
     if only is not None and form_of(x) != "bare":
         chosen: list[Key] = [only] if isinstance(only, str | int) else list(only)
         for key in chosen:
-            if key not in images:
+            if not _called(key, images, form_of(x)):
                 raise ConfigError(
                     f"only names {key!r}, which is no image. {suggestion(key, map(str, images))}"
                 )
-        images = chosen
+        images = [image for key in chosen for image in _called(key, images, form_of(x))]
     return rebuilt(x, items | {key: each_view(items[key], function) for key in images})
+
+
+def _called(name: Key, keys: list[Key], form: str) -> list[Key]:
+    """The key that is this path, or else those that have this name at any depth."""
+    if name in keys:
+        return [name]
+    return [key for key in keys if isinstance(name, str) and name_of(key, form) == name]
 
 
 def each_view(value: Any, function: Callable[[Any], Any]) -> Any:
@@ -122,8 +131,19 @@ def field_of(key: Key, items: Items) -> Field:
 def _named_field(key: Key, items: Items) -> Field | None:
     known = (context.fields if (context := current()) else None) or {}
     if isinstance(key, int):
-        return known.get(key) if sum(isinstance(k, int) for k in known) == len(items) else None
-    return known.get(key) or DEFAULT_FIELDS.get(key)
+        at_top = sum(not isinstance(k, PathKey) for k in items)
+        if context is None and key == 0 and at_top < len(items) and np.ndim(items[0]) > 1:
+            return kinds.Image()  # torchvision's (image, target)
+        return known.get(key) if sum(isinstance(k, int) for k in known) == at_top else None
+    return declared_for(key, known) or DEFAULT_FIELDS.get(name_of(key))
+
+
+def step_form(result: Any) -> str:
+    """The form of what a step returned. A list or tuple stays nesting where the step was given nesting."""
+    context = current()
+    paths = map(parts_of, context.fields if context else ())
+    given = {parts[:depth] for parts in paths for depth, part in enumerate(parts) if isinstance(part, int)}
+    return form_by(result, lambda key, container: holds_nesting(key, container) or parts_of(key) in given)
 
 
 def typed_items(x: Any) -> Items:
@@ -146,7 +166,9 @@ def adopted(items: Items) -> Items:
     for key, value in items.items():
         field = _named_field(key, items)
         if in_graph and isinstance(value, Mapping):
-            raise TraceError(f"{key!r} is a dict, but samples are flat. Give each of its values a name")
+            raise TraceError(
+                f"{key!r} has just the keys 'bytes' and 'path', as an image file has; rename one"
+            )
         value = as_field_value(value, field or kinds.Value())
         kind = type_of(value)
         if kind.field is not None and not _yields_to_name(key, value, field):

@@ -11,12 +11,14 @@ from augkit.engine.collate import SINGLE, Collator, Column
 from augkit.engine.executor import Executor
 from augkit.engine.immediate import collate_concretes
 from augkit.engine.inputs.samples import TypedColumns, columns_of, typed_columns, types_of, values_of
+from augkit.engine.inputs.tv_tensors import as_given, refuse_other_formats, stated_fields
 from augkit.engine.planning.workspace import Draws, Observer
 from augkit.engine.warmup import ready_backend
 from augkit.errors import ConfigError, DataError
 from augkit.fields import Field, declarations
 from augkit.fields.carrying import carried_fields
-from augkit.fields.forms import Key, in_form, items_of
+from augkit.fields.forms import Key, in_form, items_of, with_marked_lists
+from augkit.fields.nesting import Nesting
 from augkit.graph.builtins.control import NEEDS_BATCH
 from augkit.graph.graph import Graph
 from augkit.pipeline.eager import run_eagerly
@@ -37,7 +39,9 @@ class Batcher:
         *,
         collate: str = "pad",
         channels_first: bool = False,
+        like_input: bool = False,
     ) -> None:
+        self._like_input = like_input  # torchvision's tensors come back as such, and not as arrays
         self._setup, self._collate, self._channels_first = setup, collate, channels_first
         self._declared = declarations(fields) | dict(setup.recipe.declared)
         self._backend = ready_backend(setup.placement)
@@ -50,6 +54,20 @@ class Batcher:
         self, samples: Sequence[Any], indices: Sequence[int], epoch: int, observer: Observer | None = None
     ) -> Any:
         """In graph mode, `observer` is shown how the batch is planned and fused."""
+        outputs, form = self._outputs(samples, indices, epoch, observer)
+        if self._collate == "ragged" and isinstance(form, Nesting):
+            form = with_marked_lists(form)  # so that `items_of_batch` can tell them from ragged columns
+        return in_form(outputs, form)
+
+    def rows(self, samples: Sequence[Any], indices: Sequence[int], epoch: int) -> list[Any]:
+        """The samples of a ragged batch, each in its own form."""
+        outputs, form = self._outputs(samples, indices, epoch, None)
+        rows = range(len(samples))
+        return [in_form({key: column[row] for key, column in outputs.items()}, form) for row in rows]
+
+    def _outputs(
+        self, samples: Sequence[Any], indices: Sequence[int], epoch: int, observer: Observer | None
+    ) -> tuple[dict[Key, Any], str]:
         draws, device = Draws(self._setup.key, epoch, indices), self._backend.device
         try:
             if device is None:
@@ -64,32 +82,46 @@ class Batcher:
 
     def plan(self, sample: Any, index: int, epoch: int, observer: Observer) -> None:
         """Show the observer how the graph plans one sample, in whichever mode the pipeline is."""
-        form, columns = columns_of([sample])
-        typed = typed_columns(form, columns, {**carried_fields([sample], {}), **self._declared}, {})
+        form, columns, carried = self._read([sample])
+        typed = typed_columns(form, columns, {**carried, **self._declared}, {})
         self._executor(form, typed).plan(values_of(typed), Draws(self._setup.key, epoch, [index]), observer)
 
     def signature(self, example: Any) -> tuple[str, dict[Key, Column]]:
         """The form and the columns of the batches that samples like this one give."""
-        form, columns = columns_of([example])
-        carried = carried_fields([example], {})
+        form, columns, carried = self._read([example])
         executor = self._executor(form, self._typed(form, columns, carried))
         self._last = executor, carried
         return executor.graph.output_form, executor.collator.columns
 
     def graph(self, example: Any) -> Graph:
-        form, columns = columns_of([example])
-        return self._setup.graphs(form, types_of(self._typed(form, columns, carried_fields([example], {}))))
+        form, columns, carried = self._read([example])
+        return self._setup.graphs(form, types_of(self._typed(form, columns, carried)))
 
-    def _batch(self, samples: Sequence[Any], draws: Draws, observer: Observer | None) -> Any:
-        form, columns = columns_of(samples)
+    def _read(self, samples: Sequence[Any]) -> tuple[str, dict[Key, list[Any]], Mapping[Key, Field]]:
+        """The samples' form and columns, and the fields that they or their values bring with them."""
         carried = carried_fields(samples, self._declared)
+        known = {**carried, **self._declared} if carried else self._declared
+        form, columns = columns_of(samples, known)
+        if stated := stated_fields(form, columns, known):
+            if not self._like_input:
+                refuse_other_formats(columns, stated)
+            carried = {**stated, **carried}
+        return form, columns, carried
+
+    def _batch(
+        self, samples: Sequence[Any], draws: Draws, observer: Observer | None
+    ) -> tuple[dict[Key, Any], str]:
+        form, columns, carried = self._read(samples)
         if self._setup.mode == "eager":
-            outputs, form = self._eagerly(form, self._typed(form, columns, carried), draws)
+            outputs, collator = self._eagerly(form, self._typed(form, columns, carried), draws)
         else:
-            outputs, form = self._through_graph(form, columns, carried, draws, observer)
+            outputs, collator = self._through_graph(form, columns, carried, draws, observer)
         if self._collate == SINGLE:
             _use_python_numbers(outputs, columns)
-        return in_form(outputs, form)
+        if self._like_input:
+            as_given(outputs, collator.types, columns, batched=self._collate != SINGLE)
+        # An equal form may have another class of named tuple, as that of a saved graph has.
+        return outputs, form if collator.form == form else collator.form
 
     def _through_graph(
         self,
@@ -98,7 +130,7 @@ class Batcher:
         carried: Mapping[Key, Field],
         draws: Draws,
         observer: Observer | None,
-    ) -> tuple[dict[Key, Any], str]:
+    ) -> tuple[dict[Key, Any], Collator]:
         """Most batches are like the last one, and then need no look at each value from Python."""
         if self._last:
             executor, carried_before = self._last
@@ -108,19 +140,19 @@ class Batcher:
             elif same_keys and carried == carried_before:
                 outputs = executor(columns, draws, vetted=False, observer=observer)
                 if outputs is not None:
-                    return outputs, executor.graph.output_form
+                    return outputs, executor.collator
         typed = self._typed(form, columns, carried)
         executor = self._executor(form, typed)
         self._last = executor, carried
         outputs = executor(values_of(typed), draws, vetted=True, observer=observer)
         assert outputs is not None
-        return outputs, executor.graph.output_form
+        return outputs, executor.collator
 
-    def _eagerly(self, form: str, typed: TypedColumns, draws: Draws) -> tuple[dict[Key, Any], str]:
+    def _eagerly(self, form: str, typed: TypedColumns, draws: Draws) -> tuple[dict[Key, Any], Collator]:
         batched = self._collate != SINGLE
         form, outputs, types = run_eagerly(self._setup, form, typed, draws, batched=batched)
         collator = Collator(types, form, self._collate, self._channels_first)
-        return collate_concretes(outputs, types, collator, draws, self._backend), form
+        return collate_concretes(outputs, types, collator, draws, self._backend), collator
 
     def _typed(self, form: str, columns: dict[Key, list[Any]], carried: Mapping[Key, Field]) -> TypedColumns:
         inputs = self._last[0].graph.inputs if self._last else {}

@@ -34,7 +34,7 @@ class Pipeline:
     Args:
         steps: a list, or a mapping from names to steps. An item is a step, a `_target_` config,
             a registered name, or None, which is skipped. Draws are keyed by these names.
-        fields: what the samples' values are, by name, or as a list for tuples.
+        fields: what the samples' values are, by name or path, or as a list for tuples. It may nest.
         seed: with it, draws are the same in every run.
         size: serves every step whose own `size` is unset.
         epochs: the length of training, from which schedules count back.
@@ -77,13 +77,18 @@ class Pipeline:
     device = property(lambda self: self._device)
     mode = property(lambda self: self._setup.mode)
 
-    def __call__(self, sample: Any, *, index: int | None = None, epoch: int = 0) -> Any:
-        """Augment one sample.
+    def __call__(self, sample: Any = None, *, index: int | None = None, epoch: int = 0, **values: Any) -> Any:
+        """Augment one sample, or the dict that `values` make: `pipeline(image=..., mask=...)`.
 
         With an `index`, the draws are a function of the seed, the epoch and that index alone.
         Without one, every call draws afresh.
         """
-        return self._run("single", [sample], None if index is None else [index], epoch)
+        if (sample is None) == (not values):
+            got = f"both a sample and {', '.join(values)}" if values else "neither"
+            raise ConfigError(
+                f"a pipeline takes one sample, or values by name as in pipeline(image=...), but it got {got}."
+            )
+        return self._run("single", [values or sample], None if index is None else [index], epoch)
 
     def batch(self, samples: Sequence[Any], *, indices: Sequence[int] | None = None, epoch: int = 0) -> Any:
         """Augment samples into one batch, padding what varies in size."""
@@ -168,7 +173,7 @@ class Pipeline:
         if collate not in self._batchers:
             from augkit.pipeline.batcher import Batcher  # numba is slow to import
 
-            self._batchers[collate] = Batcher(self._setup, collate=collate)
+            self._batchers[collate] = Batcher(self._setup, collate=collate, like_input=True)
         return self._batchers[collate]
 
 

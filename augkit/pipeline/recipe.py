@@ -7,12 +7,13 @@ from typing import Any
 
 from augkit.errors import TraceError
 from augkit.fields import Field
-from augkit.fields.forms import Key, form_of, in_form, items_of
+from augkit.fields.forms import Key, form_for_steps, form_for_users, form_of, in_form, items_in, items_of
+from augkit.fields.nesting import Record
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import FIRST, LAST
 from augkit.graph.types import Type
 from augkit.ops.objects import check_counts, counted, settled
-from augkit.ops.samples import adopted, check_alignment, check_unmoved, field_of
+from augkit.ops.samples import adopted, check_alignment, check_unmoved, field_of, step_form
 from augkit.tracing import Context, Settings, TraceContext
 
 
@@ -48,14 +49,25 @@ def _as_sample(given: Any, result: Any) -> Any:
             else "a function; configure it first, as in step()"
         )
         raise TraceError(f"a step must return the sample, but this one returned {got}")
-    form, items = form_of(result), counted(adopted(items_of(result)))
+    form = step_form(result)
+    items = counted(adopted(items_in(result, form)))
     check_unmoved(items_of(given), items)
-    return in_form(items, "list" if form == "tuple" else form)
+    result = in_form(items, form_for_steps(form))
+    is_unnamed = isinstance(given, Record) and type(result) is list and len(result) == len(given)
+    if is_unnamed and _kinds(items) == _kinds(items_of(given)):
+        return type(given)(result)  # so that `return image, label` joins a path that returns the named tuple
+    return result
+
+
+def _kinds(items: dict[Key, Any]) -> list[type]:
+    return [type(field_of(key, items)) for key in items]
 
 
 def take_step(context: Context, recipe: Recipe, name: str, step: Callable[[Any], Any], sample: Any) -> Any:
     items = items_of(sample)
-    named = {key: field for key, field in recipe.declared.items() if isinstance(key, str)}
+    named = {
+        key: field for key, field in recipe.declared.items() if isinstance(key, str) and key not in items
+    }
     present = {key: field_of(key, items) for key in items}
     context.size, context.epochs = recipe.size, recipe.epochs
     context.fields = named | present
@@ -64,11 +76,11 @@ def take_step(context: Context, recipe: Recipe, name: str, step: Callable[[Any],
 
 def given_form(items: dict[Key, Any], form: str) -> Any:
     """Steps get a tuple as a list, so that they can assign into it."""
-    return in_form(items, "list" if form == "tuple" else form)
+    return in_form(items, form_for_steps(form))
 
 
 def returned_form(sample: Any, input_form: str) -> str:
-    return "tuple" if form_of(sample) == "list" and input_form != "list" else form_of(sample)
+    return form_for_users(form_of(sample), input_form)
 
 
 def trace(recipe: Recipe, form: str, types: Mapping[Key, Type], settings: Settings | None = None) -> Graph:

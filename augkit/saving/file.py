@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from augkit.errors import AugkitError, ConfigError
+from augkit.fields.nesting import Nesting
 from augkit.graph.builtins.custom import Operator
 from augkit.graph.encoding import UnknownKind, conforms, decode, encode
 from augkit.graph.graph import Graph
@@ -16,7 +17,7 @@ from augkit.graph.serialization import UnknownOp, graph_from_json, graph_to_json
 from augkit.saving.code import pack_code, unpack_code
 
 FORMAT = "augkit pipeline"
-VERSION = 1
+VERSION = 2  # it adds nested samples. Flat ones are still written as 1, which earlier releases read
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,13 @@ def to_bytes(saved: Saved) -> bytes:
         "code": pack_code(operators) if operators else None,
         "graph": graph,
     }
-    document = {"format": FORMAT, "version": VERSION, "sha256": checksum(body), "pipeline": body}
+    is_nested = any(isinstance(form, Nesting) for form in (saved.graph.input_form, saved.graph.output_form))
+    document = {
+        "format": FORMAT,
+        "version": VERSION if is_nested else 1,
+        "sha256": checksum(body),
+        "pipeline": body,
+    }
     return json.dumps(document, separators=(",", ":")).replace('{"op":', '\n{"op":').encode() + b"\n"
 
 
@@ -101,7 +108,7 @@ def _verified_body(data: bytes, name: str) -> Any:
             f"{name} is in format {version}, and this release of augkit reads up to format {VERSION}. "
             "Upgrade augkit."
         )
-    if version != VERSION or document.get("sha256") != checksum(document.get("pipeline")):
+    if version not in (1, VERSION) or document.get("sha256") != checksum(document.get("pipeline")):
         raise _damaged(name, "its checksum or its version is wrong")
     return document["pipeline"]
 

@@ -9,9 +9,9 @@ from typing import Annotated, Any, get_type_hints, overload
 
 from augkit import tracing
 from augkit.errors import ConfigError, TraceError, suggestion
-from augkit.fields.forms import form_of, in_form, items_of
+from augkit.fields.forms import form_for_steps, form_of, in_form, items_in
 from augkit.ops.draws import coin_flip
-from augkit.ops.samples import adopted
+from augkit.ops.samples import adopted, step_form
 from augkit.steps.nesting import one_step_deeper
 from augkit.steps.plain import leaves, plain
 from augkit.steps.schedules import Schedule, moments, replace_schedules
@@ -220,7 +220,8 @@ def as_sample(result: Any, name: str) -> Any:
         raise TraceError(f"{name} returned None; end it with `return sample`")
     if tracing.current() is None or form_of(result) == "bare":
         return result
-    return in_form(adopted(items_of(result)), form_of(result))
+    form = step_form(result)
+    return in_form(adopted(items_in(result, form)), form if form == "tuple" else form_for_steps(form))
 
 
 def unchanged(sample: Any) -> Any:

@@ -87,7 +87,7 @@ def test_no_objects(nothing, mode):
     ("changes", "fields", "message"),
     [
         ({"bboxes": BOX}, {}, r"field 'bboxes'.*ak.Boxes\(\).*ak.Value"),
-        ({"target": {"boxes": BOX}}, {}, "field 'target'.*no declaration"),
+        ({"target": {"bbox": BOX}}, {}, "field 'target/bbox'.*no declaration"),
         ({"image": IMAGE.transpose(2, 0, 1)}, {}, "channels first"),
         ({"image": IMAGE.astype(np.int64)}, {}, "int64.*uint8"),
         ({"image": IMAGE[:0]}, {}, "no pixels"),
@@ -271,11 +271,6 @@ def test_an_array_that_a_step_adds_beside_objects_needs_a_field():
 def test_a_list_of_images_becomes_a_stack(mode):
     result = ak.Pipeline([lambda x: {"views": [x, 255 - x]}, A.horizontal_flip(p=1)], mode=mode)(IMAGE)
     assert np.array_equal(result["views"], np.stack([IMAGE, 255 - IMAGE])[:, :, ::-1])
-
-
-def test_a_nested_sample_is_refused():
-    with pytest.raises(ak.TraceError, match="samples are flat"):
-        ak.Pipeline([lambda s: (s["image"], {"boxes": s["boxes"]})])({"image": IMAGE, "boxes": BOX})
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ BAD = {
     "nested without end": (b"[" * 100_000, "not a saved pipeline"),
     "cut short": (GOOD[:-40], "damaged"),
     "one digit changed": (GOOD.replace(b"0.25", b"0.35"), "damaged.*checksum"),
-    "newer": (GOOD.replace(b'"version":1', b'"version":2'), "format 2.*Upgrade"),
+    "newer": (GOOD.replace(b'"version":1', b'"version":3'), "format 3.*Upgrade"),
     "an unknown op": (with_node("flip", op="os.system"), "op os.system.*Upgrade"),
     "too few arguments": (with_node("crop", args=[0]), r"damaged.*\(crop\)"),
     "too many for arithmetic": (

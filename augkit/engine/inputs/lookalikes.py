@@ -7,7 +7,7 @@ import numpy as np
 
 from augkit.backends.memory import to_host
 from augkit.errors import DataError
-from augkit.fields.forms import Key
+from augkit.fields.forms import Key, is_file_record, name_of, top_of
 from augkit.fields.inference import is_pil
 
 LEAST_SIDE = 8  # a smaller table has the image's size by chance too often
@@ -18,10 +18,15 @@ Size = tuple[int, ...]
 def undeclared(form: str, key: Key, value: Any) -> DataError:
     """The error for a value with no field, with the declaration that fits its shape."""
     what = f"it is a {type(value).__name__} with no declaration, so it could fall out of step with the image."
-    if isinstance(value, Mapping):
-        return DataError(f"{what} Give each of its values a name in the sample itself.")
-    guess = _guess(str(key), value)
-    example = f"fields={{{key!r}: {guess}}}" if form == "dict" else f"fields=[ak.Image(), {guess}, ...]"
+    if isinstance(value, list) and value and all(isinstance(item, Mapping) for item in value):
+        return DataError(
+            "it is a list with a dict for each object, which cannot follow the image. Give one dict with a "
+            "row for each object in every value, as in {name: [one[name] for one in objects] for name in "
+            '("bbox", "category_id")}, and declare those. For COCO\'s files, use ak.sources.coco.'
+        )
+    guess = "ak.Mask()" if is_file_record(value) else _guess(str(name_of(key, form)), value)
+    by_name = top_of(form) == "dict" or isinstance(key, str)
+    example = f"fields={{{key!r}: {guess}}}" if by_name else f"fields=[ak.Image(), {guess}, ...]"
     return DataError(
         f"{what} Say what it is, as in Pipeline(..., {example}). "
         "Declare ak.Value() only if it stays right when the image moves."

@@ -11,34 +11,50 @@ from augkit import codecs, fields
 from augkit.backends.interface import Device
 from augkit.backends.memory import contiguous, is_on_device, to_host
 from augkit.engine.inputs.lookalikes import check_rows, is_label_map, undeclared
-from augkit.errors import ConfigError, DataError, TraceError
+from augkit.engine.inputs.naming import check_one_group, fields_of
+from augkit.engine.inputs.tv_tensors import check_canvases, from_tv_tensor
+from augkit.errors import DataError, TraceError
 from augkit.fields import Field
-from augkit.fields.forms import Key, form_of, items_of
+from augkit.fields.forms import Key, items_in
 from augkit.fields.grids import IMAGE_DTYPES
-from augkit.fields.inference import NUMBERS, TEXT, infer_field, is_decodable, is_pil
+from augkit.fields.inference import NUMBERS, TEXT, declared_for, form_with, is_decodable, is_pil, is_tv_tensor
+from augkit.fields.nesting import Nesting
 from augkit.graph.types import Type
 
 Declarations = Mapping[Key, Field]
 TypedColumns = dict[Key, tuple[Type, list[Any]]]
 
 
-def columns_of(samples: Sequence[Any]) -> tuple[str, dict[Key, list[Any]]]:
+def columns_of(
+    samples: Sequence[Any], declared: Declarations | None = None
+) -> tuple[str, dict[Key, list[Any]]]:
     """The samples' form, and the values under each key."""
-    form = form_of(samples[0])
+    form = form_with(samples[0], declared or {})
     if form == "bare":
         return form, {0: list(samples)}
-    keys = list(samples[0] if form == "dict" else range(len(samples[0])))
     try:
+        if isinstance(form, Nesting):
+            rows = [items_in(sample, form) for sample in samples]
+            return form, {key: [row[key] for row in rows] for key in form.keys}
+        keys = list(samples[0] if form == "dict" else range(len(samples[0])))
         if sum(map(len, samples)) == len(keys) * len(samples):
             return form, {key: [sample[key] for sample in samples] for key in keys}
     except (KeyError, IndexError, TypeError):
         pass
-    sorts = [(form_of(sample) == "bare", frozenset(items_of(sample))) for sample in samples]
+    raise _unlike(samples, declared or {})
+
+
+def _unlike(samples: Sequence[Any], declared: Declarations) -> DataError:
+    forms = [form_with(sample, declared) for sample in samples]
+    keys = [list(items_in(sample, form)) for sample, form in zip(samples, forms, strict=True)]
+    sorts: list[Hashable] = [(form == "bare", frozenset(own)) for form, own in zip(forms, keys, strict=True)]
+    shown: list[Any] = keys
+    if len(set(sorts)) == 1:  # they differ only in their containers
+        sorts, shown = list(forms), forms
     usual = _usual_first(sorts)[0]
-    position = next(position for position, sort in enumerate(sorts) if sort != sorts[usual])
-    raise DataError(
-        f"it has the fields {list(items_of(samples[position]))}, but others in its batch have "
-        f"{list(items_of(samples[usual]))}. "
+    position = next((position for position, sort in enumerate(sorts) if sort != sorts[usual]), 0)
+    return DataError(
+        f"it has the fields {shown[position]}, but others in its batch have {shown[usual]}. "
         "Give every sample the same fields, with empty arrays where there are no objects.",
         position=position,
     )
@@ -61,14 +77,10 @@ def typed_columns(
 
     A column with no objects in it says little about itself, so it keeps its `earlier` type.
     """
-    positions = [key for key in declared if isinstance(key, int)]
-    if positions and (form == "dict" or (form != "bare" and max(positions) >= len(columns))):
-        raise ConfigError(
-            f"fields is a list of {max(positions) + 1}, but the sample is a {form} of {len(columns)}."
-        )
-    found = {key: infer_field(form, key, values[0], declared) for key, values in columns.items()}
+    found = fields_of(form, columns, declared)
     result: TypedColumns = {}
     size = None  # of the first sample's first image, by which the other values are judged
+    image: Key = ""
     for key in sorted(columns, key=lambda key: not isinstance(found[key], fields.Image)):
         field, values = found[key], columns[key]
         try:
@@ -77,10 +89,14 @@ def typed_columns(
             if (
                 size
                 and isinstance(field, fields.Label)
-                and key not in declared
+                and not declared_for(key, declared, form)
                 and is_label_map(values[0], size)
             ):
                 field = fields.Mask()
+            if any(map(is_tv_tensor, values)):
+                if isinstance(form, Nesting) or is_tv_tensor(columns.get(image, [None])[0]):
+                    check_canvases(values, result[image][1] if image in result else ())
+                values = [from_tv_tensor(value, field) for value in values]
             if any(map(is_on_device, values)):
                 values = [placed(value, field, device) for value in values]
             kind, values = result[key] = _typed_column(values, field, earlier.get(key))
@@ -90,7 +106,8 @@ def typed_columns(
             error.field, error.position = None if form == "bare" else key, error.position or 0
             raise
         if size is None and kind.is_image:
-            size = values[0].shape[:2]
+            size, image = values[0].shape[:2], key
+    check_one_group(types_of(result))
     return {key: result[key] for key in columns}
 
 
@@ -237,11 +254,13 @@ def _joined(first: Type, second: Type) -> Type:
 def _converted(value: Any, field: Field) -> Any:
     if is_on_device(value):
         return _declared_dtype(value, field, is_list=False)
+    value = codecs.as_file(value, field) if is_decodable(field) else value
     if is_decodable(field) and not isinstance(value, np.ndarray):
         if codecs.is_encoded(value):
             return codecs.open_encoded(value, field)
         if isinstance(value, str):
-            raise DataError("it is a string. To have a file read, give pathlib.Path(name).")
+            declare = ", or declare ak.Image(path=True)" if isinstance(field, fields.Image) else ""
+            raise DataError(f"it is a string. To have a file read, give pathlib.Path(name){declare}.")
         value = codecs.from_pil(value, field) if is_pil(value) else value
     value = field.from_user(value)
     if isinstance(value, TEXT) and not isinstance(field, fields.Value | fields.Label):

@@ -17,7 +17,7 @@ from augkit.export.datasets.folder import FolderWriter
 from augkit.export.datasets.records import RecordWriter
 from augkit.export.datasets.staging import MANIFEST
 from augkit.export.datasets.writer import Writer
-from augkit.fields.forms import Key
+from augkit.fields.forms import Key, name_of
 from augkit.graph.graph import Graph
 from augkit.graph.types import Type
 from augkit.inspection.browsing import Browser
@@ -111,11 +111,15 @@ def _batches(loader: Loader, copies: int) -> Iterator[list[Row]]:
 
 
 def _names(graph: Graph) -> dict[Key, str]:
-    """A tuple's values take the default names of their fields."""
+    """A tuple's values take the default names of their fields. Nested ones go by their own, if it is free."""
+    own = {key: name_of(key, graph.output_form) for key in graph.outputs}
     names: dict[Key, str] = {}
     for key, node in graph.outputs.items():
         usual = (name for name, field in F.DEFAULT_FIELDS.items() if type(field) is type(node.type.field))
-        name = key if isinstance(key, str) else next(usual, None)
+        if not isinstance(name := own[key], str):
+            name = next(usual, None)
+        elif list(own.values()).count(name) > 1:
+            name = str(key)
         names[key] = f"value_{key}" if name is None or name in names.values() else name
     return names
 

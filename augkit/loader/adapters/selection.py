@@ -24,6 +24,8 @@ def _part(batch: Any, name: str, keys: Any) -> Any:
     if isinstance(keys, Sequence) and not isinstance(keys, str):
         values = {key: _part(batch, name, key) for key in keys}
         return values if isinstance(batch, Mapping) else tuple(values[key] for key in keys)
+    if isinstance(keys, str) and (found := _at_path(batch, keys)):
+        return found[0]
     if isinstance(batch, Mapping):
         if keys not in batch:
             raise ConfigError(f"{name}: the batches have no field {keys!r}. {suggestion(keys, batch)}")
@@ -37,3 +39,19 @@ def _part(batch: Any, name: str, keys: Any) -> Any:
     else:
         raise ConfigError(f"{name}: the samples are bare images, which have no field {keys!r}.")
     return batch[keys]
+
+
+def _at_path(part: Any, path: str) -> list[Any]:
+    """What a path such as "objects/bbox" leads to, or nothing. Names may have slashes of their own."""
+    if isinstance(part, Mapping):
+        children = [(str(name), child) for name, child in part.items()]
+    elif isinstance(part, tuple | list):
+        children = [(str(position), child) for position, child in enumerate(part)]
+        children += zip(getattr(part, "_fields", ()), part, strict=False)
+    else:
+        return []
+    found = [child for name, child in children if name == path]
+    for name, child in children:
+        if path.startswith(f"{name}/"):
+            found += _at_path(child, path[len(name) + 1 :])
+    return found

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from augkit.errors import DataError
+from augkit.fields.forms import items_in
+from augkit.fields.nesting import Nesting, build, fitted, with_kinds
 from augkit.loader.adapters.selection import Keys, select
 
 try:
@@ -30,7 +32,12 @@ class Layout:
             key: (_Ragged if column.ragged else _Dense)(key, column, size) for key, column in columns.items()
         }
         self._is_bare = form == "bare"
+        self._nesting = fitted(form, parts) if isinstance(form, Nesting) else None
         whole: Any = parts if form == "dict" else tuple(parts.values())
+        if self._nesting is not None:  # tf.data takes a list for one tensor
+            whole = build(
+                with_kinds(self._nesting.root, lambda _, kind: tuple if kind is list else kind), parts
+            )
         self._structure = select(whole[0] if self._is_bare else whole, x, y)
         self._parts: list[_Dense] = tf.nest.flatten(self._structure)
         self.specs = [spec for part in self._parts for spec in part.specs]
@@ -38,6 +45,7 @@ class Layout:
     def flatten(self, batch: Any) -> list[np.ndarray]:
         """The arrays that `specs` describe."""
         arrays = []
+        batch = batch if self._nesting is None else items_in(batch, self._nesting)
         for part in self._parts:
             if isinstance(batch, dict) and part.key not in batch:
                 raise DataError(

@@ -67,5 +67,5 @@ def _tensors(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _tensors(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
-        return type(value)(map(_tensors, value))
+        return getattr(value, "_make", type(value))(map(_tensors, value))
     return torch_tensor(value) if is_on_device(value) else value
