@@ -23,6 +23,7 @@ from augkit.graph.builtins.control import NEEDS_BATCH
 from augkit.graph.graph import Graph
 from augkit.pipeline.eager import run_eagerly
 from augkit.pipeline.setup import Setup
+from augkit.pipeline.verification import is_verified, verify
 
 __all__ = ["Batcher", "Column"]
 
@@ -137,12 +138,13 @@ class Batcher:
             same_keys = executor.graph.input_form == form and executor.graph.inputs.keys() == columns.keys()
             if not self._setup.graphs.is_current(executor.graph):
                 self._executors = {}
-            elif same_keys and carried == carried_before:
+            elif same_keys and carried == carried_before and is_verified(self._setup, executor.graph):
                 outputs = executor(columns, draws, vetted=False, observer=observer)
                 if outputs is not None:
                     return outputs, executor.collator
         typed = self._typed(form, columns, carried)
         executor = self._executor(form, typed)
+        verify(self._setup, executor.graph, typed, draws, batched=self._collate != SINGLE)
         self._last = executor, carried
         outputs = executor(values_of(typed), draws, vetted=True, observer=observer)
         assert outputs is not None

@@ -41,6 +41,7 @@ class Pipeline:
         before: `{"blur": "normalize"}` moves the step `blur` ahead of the step `normalize`.
         device: where pixels are made: "cpu", "cuda" (the GPU that is current now) or "cuda:1".
         mode: "eager" runs the steps op by op on real arrays, with the same draws, for debugging.
+        verify: steps that are not built in are compared with eager mode on the first few samples.
     """
 
     def __init__(
@@ -54,9 +55,12 @@ class Pipeline:
         before: Mapping[str, str] | None = None,
         device: str = "cpu",
         mode: str = "graph",
+        verify: bool = True,
     ) -> None:
         placement = resolve_device(device)
         check_choice("mode", mode, ("graph", "eager"))
+        if not isinstance(verify, bool):
+            raise ConfigError(f"verify must be True or False, not {verify!r}.")
         self._seed = None if seed is None else _whole("seed", seed, least=-(2**63), most=2**64 - 1)
         key = secrets.randbits(63) if self._seed is None else self._seed % 2**63
         self._fields, self._device = build_fields(fields), device
@@ -64,7 +68,7 @@ class Pipeline:
         recipe = Recipe(build_steps(steps, before=before), declarations(self._fields), _size(size), epochs)
         _refuse_foreign(recipe.steps)
         check_steps(recipe.steps, size=recipe.size, epochs=epochs)
-        self._setup = Setup(TracedGraphs(recipe), key, placement, recipe, mode)
+        self._setup = Setup(TracedGraphs(recipe), key, placement, recipe, mode, verify)
         self._batchers: dict[str, Batcher] = {}
         self._calls = os.getpid(), itertools.count(UNNUMBERED)
 
@@ -76,6 +80,7 @@ class Pipeline:
     epochs = property(lambda self: self._setup.recipe.epochs)
     device = property(lambda self: self._device)
     mode = property(lambda self: self._setup.mode)
+    verify = property(lambda self: self._setup.verify)
 
     def __call__(self, sample: Any = None, *, index: int | None = None, epoch: int = 0, **values: Any) -> Any:
         """Augment one sample, or the dict that `values` make: `pipeline(image=..., mask=...)`.
@@ -131,7 +136,8 @@ class Pipeline:
     def to_config(self) -> dict[str, Any]:
         """A config from which `hydra.utils.instantiate` makes this pipeline again."""
         names = ("steps", "fields", "seed", "size", "epochs", "device", "mode")
-        return pipeline_to_config(**{name: getattr(self, name) for name in names})
+        unusual = {} if self.verify else {"verify": False}
+        return pipeline_to_config(**{name: getattr(self, name) for name in names}, **unusual)
 
     def __repr__(self) -> str:
         steps = "".join(f"    {name!r}: {step!r},\n" for name, step in self.steps.items())
@@ -141,6 +147,7 @@ class Pipeline:
         given = "".join(
             f", {name}={value!r}" for name, value in settings if value not in (None, "cpu", "graph")
         )
+        given += "" if self.verify else ", verify=False"
         return f"Pipeline({{\n{steps}}}{given})"
 
     def _repr_html_(self) -> str:

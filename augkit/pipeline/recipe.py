@@ -87,11 +87,12 @@ def trace(recipe: Recipe, form: str, types: Mapping[Key, Type], settings: Settin
     with TraceContext(settings) as context:
         handles = {key: context.input(key, kind) for key, kind in types.items()}
         inputs = {key: context.node_of(value) for key, value in handles.items()}
-        sample, stages = given_form(handles, form), {}
+        sample, stages, forms = given_form(handles, form), {}, {}
         for name, step in recipe.with_ends():
+            forms[name] = form_of(sample)
             sample = take_step(context, recipe, name, step, sample)
             stages[name] = {key: context.node_of(value) for key, value in items_of(sample).items()}
         outputs, _ = stages.pop(LAST), stages.pop(FIRST)
         return Graph(
-            inputs, outputs, context.check, form, returned_form(sample, form), context.origins, stages
+            inputs, outputs, context.check, form, returned_form(sample, form), context.origins, stages, forms
         )
