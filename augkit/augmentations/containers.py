@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 import augkit as ak
 from augkit.errors import ConfigError, TraceError, suggestion
 from augkit.fields import Count, Field, Image
+from augkit.fields.forms import form_of, in_form, items_of
+from augkit.fields.nesting import Nesting, Several
 from augkit.parameters import NonNegative, NonNegativeInt, Span, Steps
 from augkit.steps import augmentation
 from augkit.steps.building import PositiveInt, Slots, build_slots, reorder
@@ -163,8 +165,7 @@ def views(
     removes them, with all per-object values.
     """
     fields = ak.ops.fields(sample)
-    is_bare = not isinstance(sample, dict | list | tuple)
-    values = dict.fromkeys(fields, sample) if is_bare else {key: sample[key] for key in fields}
+    form, values = form_of(sample), items_of(sample)
     images = [key for key, field in fields.items() if isinstance(field, Image)]
     if source not in images and (source is not None or len(images) != 1):
         raise TraceError(f"views needs one image to start from; set source= to one of {images}")
@@ -178,12 +179,15 @@ def views(
     result: dict[Any, Any] = {}
     for key, value in values.items():
         if key == source:
-            result.update({name: _view(value, source, **view) for name, view in views.items()})
+            made = {name: _view(value, source, **view) for name, view in views.items()}
+            result |= {key: Several(made)} if isinstance(form, Nesting) else made
         elif key in views:
             raise TraceError(f"the view {key!r} has the name of another field; rename the view")
         elif key not in annotations:
             result[key] = value
-    return result if is_bare or isinstance(sample, dict) else list(result.values())
+    if isinstance(form, Nesting):
+        return in_form(result, form)
+    return result if form in ("bare", "dict") else list(result.values())
 
 
 def _is_annotation(field: Field) -> bool:

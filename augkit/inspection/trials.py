@@ -12,7 +12,7 @@ import numpy as np
 
 from augkit.errors import DataError
 from augkit.fields import Count, Field, Value, declarations
-from augkit.fields.forms import Key, items_of
+from augkit.fields.forms import Key, items_of_batch
 from augkit.graph.graph import Graph
 from augkit.graph.types import Type
 from augkit.inspection.browsing import Browser
@@ -57,6 +57,7 @@ class Trial:
                 size=pipeline.size,
                 epochs=pipeline.epochs,
                 mode=mode,
+                verify=False,  # `check` compares the modes itself, on more samples
             )
         self.pipeline = pipeline
         self._batcher = Batcher(setup_of(pipeline), browser.fields, collate="ragged")
@@ -106,7 +107,7 @@ class Trial:
 
 def rows_of(batch: Any) -> list[Row]:
     """The samples of a ragged batch."""
-    columns = items_of(batch)
+    columns = items_of_batch(batch)
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
 

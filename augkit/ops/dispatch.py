@@ -1,6 +1,6 @@
 """The one way that an op is applied: recorded while tracing, and run at once everywhere else."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from augkit.errors import DataError, TraceError
 from augkit.fields import Field
+from augkit.fields.nesting import WholeDict
 from augkit.graph.builtins.arrays import stack_p
 from augkit.graph.builtins.control import constant_type
 from augkit.graph.builtins.draws import DRAWS
@@ -160,12 +161,16 @@ def to_concrete(value: Any) -> Concrete:
         return value.concrete
     if isinstance(value, np.ndarray) and value.ndim:
         return Concrete(np.asarray(value), constant_type(value=value))
+    if isinstance(value, WholeDict):
+        return Concrete(value.unwrapped(), Type("object"))
     value = value.item() if isinstance(value, np.ndarray | np.generic) else plain_number(value)
     return Concrete(value, constant_type(value=value) if isinstance(value, NUMBERS) else Type("object"))
 
 
 def to_handle(result: Concrete) -> Any:
     """A result as a step in eager mode gets it, or a caller outside any pipeline."""
+    if isinstance(result.value, Mapping) and current() is not None:
+        return WholeDict(result.value)
     if not isinstance(result.value, np.ndarray):
         field = result.type.field
         return typed_number(result.value, field) if field and current() is not None else result.value

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from augkit.errors import DataError
-from augkit.fields.forms import Key
+from augkit.fields.forms import Key, top_of
+from augkit.fields.nesting import Nesting
 from augkit.graph.graph import Graph
 from augkit.graph.types import Type
 from augkit.pipeline.recipe import Recipe, trace
@@ -62,7 +63,8 @@ class SavedGraph:
     def __call__(self, form: str, types: Mapping[Key, Type]) -> Graph:
         graph = self._graph
         remedy = "Give it samples like its example, or save it again with an example like this one."
-        same_form = form == graph.input_form or {form, graph.input_form} == {"list", "tuple"}
+        tops = {top_of(form), top_of(graph.input_form)}
+        same_form = len(tops) == 1 or tops == {"list", "tuple"}
         if not same_form or types.keys() != graph.inputs.keys():
             saved, given = _layout(graph.input_form, graph.inputs), _layout(form, types)
             raise DataError(f"it is {given}, but the pipeline was saved for {saved}. {remedy}", position=0)
@@ -77,6 +79,8 @@ class SavedGraph:
 
 
 def _layout(form: str, values: Mapping[Key, object]) -> str:
+    if isinstance(form, Nesting):
+        return form
     if form == "dict":
         return f"a dict of {', '.join(map(repr, values))}"
     return "one bare value" if form == "bare" else f"a {form} of {len(values)} values"
