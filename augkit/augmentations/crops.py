@@ -1,10 +1,10 @@
 """Crops that are placed without regard to what the picture shows."""
 
-from typing import Any
+from typing import Any, Literal
 
 import augkit as ak
 from augkit.augmentations.draws import draw_window, first_accepted
-from augkit.augmentations.padding import Padding, missing, pad_sides, place
+from augkit.augmentations.padding import Padding, missing, pad_sides, place, require_room
 from augkit.augmentations.resizing import scale_jitter
 from augkit.parameters import Border, Fill, Interpolation, Positive, Span
 from augkit.steps import augmentation
@@ -16,12 +16,25 @@ TRIES = 10
 
 
 @augmentation
-def center_crop(sample: Any, *, size: Size, fill: Fill = 0) -> Any:
-    """Cut `size` out of the middle. A smaller picture is padded evenly with `fill`."""
+def center_crop(
+    sample: Any,
+    *,
+    size: Size,
+    fill: Fill = 0,
+    pad_if_needed: bool = True,
+    rounding: Literal["even", "down"] = "even",
+) -> Any:
+    """Cut `size` out of the middle. A smaller picture is padded evenly with `fill`, if `pad_if_needed`.
+
+    `rounding` places a crop that falls between pixels: "even" as torchvision does, "down" as Albumentations.
+    """
+    if not pad_if_needed:
+        require_room(sample, size, "set pad_if_needed=true")
+    whole = ak.ops.round if rounding == "even" else ak.ops.floor
     sample = place(sample, size, "center", fill=fill)
     height, width = ak.ops.size(sample)
     return ak.ops.crop(
-        sample, top=round((height - size[0]) / 2), left=round((width - size[1]) / 2), size=size
+        sample, top=whole((height - size[0]) / 2), left=whole((width - size[1]) / 2), size=size
     )
 
 
@@ -44,8 +57,7 @@ def random_crop(
         sample = pad_sides(sample, padding, fill=fill, border=padding_mode)
     rows, columns = missing(sample, size)
     if not pad_if_needed:
-        message = "a {}×{} crop does not fit into a {}×{} image; set pad_if_needed=true"
-        ak.ops.require(rows + columns == 0, message, *size, *ak.ops.size(sample))
+        require_room(sample, size, "set pad_if_needed=true")
     elif not (isinstance(lack := rows + columns, int) and lack == 0):
         sample = pad_sides(sample, (columns, rows), fill=fill, border=padding_mode)
     top, left = draw_window(ak.ops.size(sample), size)

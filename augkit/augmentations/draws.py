@@ -23,3 +23,16 @@ def first_accepted(tries: Sequence[tuple[Any, Sequence[Any]]], otherwise: Sequen
     for accepted, numbers in reversed(tries):
         result = [ak.ops.where(accepted, new, old) for new, old in zip(numbers, result, strict=True)]
     return result
+
+
+def draw_pixel(region: Any) -> tuple[tuple[Any, Any], Any]:
+    """The row and column of any true pixel of height × width booleans, and how many there are."""
+    counts = region.sum(axis=1)
+    row = draw_weighted(counts)
+    return (row, draw_weighted(region[row])), counts.sum()
+
+
+def draw_weighted(weights: Any) -> Any:
+    """A position in a vector, by its weight. Of exponential waits at those rates, the shortest wins."""
+    waits = 1e-12 - ak.ops.log(1 - ak.random.uniform(shape=weights.shape[0]))
+    return (weights / waits).argmax()

@@ -1,8 +1,12 @@
 """Reading the annotations that a step is guided by, whatever they are called and however they are stored."""
 
+import math
+from collections.abc import Container
 from typing import Any
 
 import augkit as ak
+from augkit.errors import suggestion
+from augkit.fields import Field
 
 
 def first_of(sample: Any, kind: type, step: str) -> Any:
@@ -13,6 +17,36 @@ def first_of(sample: Any, kind: type, step: str) -> Any:
     raise ak.ConfigError(
         f"{step} needs a sample with a {name} field; declare one with ak.{name}() in fields."
     )
+
+
+def object_corners(sample: Any, step: str) -> Any:
+    """N × (left, top, right, bottom) pixels: the sample's boxes, or else the bounds of its rotated boxes."""
+    rotated = list(ak.ops.values(sample, ak.RotatedBoxes).values())
+    if rotated and not ak.ops.values(sample, ak.Boxes):
+        return within_frame(upright_corners(rotated[0]), ak.ops.size(sample))
+    return ak.ops.box_corners(first_of(sample, ak.Boxes, step))
+
+
+def upright_corners(rotated: Any) -> Any:
+    """The bounds of rotated boxes. They may reach beyond the frame."""
+    x, y, width, height, degrees = (rotated[:, column].astype("float64") for column in range(5))
+    cos, sin = (abs(function(degrees * (math.pi / 180))) for function in (ak.ops.cos, ak.ops.sin))
+    across, down = (width * cos + height * sin) / 2, (width * sin + height * cos) / 2
+    return ak.ops.stack([x - across, y - down, x + across, y + down], axis=1)
+
+
+def within_frame(corners: Any, size: tuple[Any, Any]) -> Any:
+    return ak.ops.clip(corners, 0, ak.ops.stack([size[1], size[0]] * 2))
+
+
+def named(sample: Any, key: str | int, parameter: str) -> Any:
+    """The value that a step's `parameter` names."""
+    found = ak.ops.values(sample, Field)
+    if key not in found:
+        raise ak.ConfigError(
+            f"{parameter} names {key!r}, which the sample lacks. {suggestion(key, map(str, found))}"
+        )
+    return found[key]
 
 
 def sides_of(corners: Any) -> tuple[Any, Any]:
@@ -40,3 +74,40 @@ def fill_or_grey(sample: Any, fill: Any) -> Any:
         return fill
     whites = [ak.ops.white(image) for image in ak.ops.values(sample, ak.Image).values()]
     return whites[0] * 114 / 255 if whites else 0
+
+
+def foreground(
+    sample: Any, step: str, ignore_values: tuple[float, ...] = (), ignore_channels: tuple[int, ...] = ()
+) -> Any:
+    """Height × width booleans: where the semantic mask has a class, or without one, where any object is."""
+    instances = list(ak.ops.values(sample, ak.Masks).values())
+    if instances and not ak.ops.values(sample, ak.Mask):
+        return instances[0].any(axis=0)
+    mask = first_of(sample, ak.Mask, step)
+    found = mask != 0
+    for value in ignore_values:
+        found = found & (mask != value)
+    if mask.ndim == 2:
+        return found
+    return found[..., [i for i in range(mask.shape[2]) if i not in ignore_channels]].any(axis=2)
+
+
+def annotations_of(sample: Any) -> list[Any]:
+    """The names of all that is tied to a place in the picture, or to its objects."""
+    return [
+        key
+        for key, field in ak.ops.fields(sample).items()
+        if not isinstance(field, ak.Image)
+        and (not field.ignores_moves or field.per_object or isinstance(field, ak.Count))
+    ]
+
+
+def without_annotations(sample: Any, step: str, allowed: bool, keep: Container[Any] = ()) -> Any:
+    """For a step that makes several views, which one set of annotations cannot follow."""
+    keys = [key for key in annotations_of(sample) if key not in keep]
+    if keys and not allowed:
+        raise ak.ConfigError(
+            f"the views of {step} would leave {', '.join(map(repr, keys))} behind; "
+            "set drop_annotations=true, or declare them as ak.Value() to keep them as they are"
+        )
+    return ak.ops.update(sample, dict.fromkeys(keys)) if keys else sample

@@ -1,4 +1,4 @@
-"""Crops that are placed by the sample's annotations."""
+"""Crops that are placed by the sample's annotations. Without boxes, rotated boxes serve by their bounds."""
 
 from typing import Annotated, Any, Literal
 
@@ -6,7 +6,7 @@ import numpy as np
 
 import augkit as ak
 from augkit.augmentations.draws import draw_window, first_accepted
-from augkit.augmentations.finding import first_of, object_keypoints, sides_of
+from augkit.augmentations.finding import first_of, object_corners, object_keypoints, sides_of
 from augkit.augmentations.matrices import in_order, rotation, scaling, translation
 from augkit.parameters import Fill, Interpolation, NonNegative, NonNegativeInt, Positive, Share
 from augkit.steps import augmentation
@@ -43,7 +43,7 @@ def iou_crop(
     then, as without objects, the sample stays as it is. The output's size varies.
     """
     height, width = ak.ops.size(sample)
-    corners = ak.ops.box_corners(first_of(sample, ak.Boxes, "iou_crop"))
+    corners = object_corners(sample, "iou_crop")
     frame = ak.ops.stack([width, height])
     tries: list[tuple[Any, tuple]] = []
     for _ in range(THRESHOLD_DRAWS):
@@ -93,7 +93,8 @@ def box_safe_crop(
     sample: Any,
     *,
     size: Size | None = None,
-    erosion_rate: Annotated[float, Range(0, lt=1)] = 0.0,
+    erosion_rate: Share = 0.0,
+    erode: Literal["boxes", "union"] = "boxes",
     interpolation: Interpolation = "bilinear",
     antialias: bool = True,
 ) -> Any:
@@ -101,17 +102,39 @@ def box_safe_crop(
 
     The crop may cut up to the share `erosion_rate` off the width and the height of each box, so no object is
     lost. A picture without objects is not cropped.
+
+    With `erode="union"`, as in Albumentations, the share comes off the rectangle around all of two or more
+    boxes, which can lose some. A picture without objects then loses up to that share of both its sides.
     """
     height, width = ak.ops.size(sample)
-    corners = ak.ops.box_corners(first_of(sample, ak.Boxes, "box_safe_crop"))
-    if corners.shape[0] > 0:
-        margins = (corners[:, 2:] - corners[:, :2]) * (erosion_rate / 2)
-        first, last = (corners[:, :2] + margins).min(axis=0), (corners[:, 2:] - margins).max(axis=0)
+    corners = object_corners(sample, "box_safe_crop")
+    if corners.shape[0] > 0 if erode == "boxes" else (corners.shape[0] > 0) & (erosion_rate < 1):
+        first, last = _eroded(corners, erosion_rate, erode)
         (left, right), (top, bottom) = _around(first[0], last[0], width), _around(first[1], last[1], height)
         sample = ak.ops.crop(sample, top=top, left=left, size=(bottom - top, right - left))
+    elif erode == "union":
+        rows = ak.random.integers(ak.ops.maximum(ak.ops.floor(height * (1 - erosion_rate)), 1), height + 1)
+        window = rows, ak.ops.maximum(rows * width // height, 1)
+        top, left = draw_window((height, width), window)
+        sample = ak.ops.crop(sample, top=top, left=left, size=window)
     if size is None:
         return sample
     return ak.ops.resize(sample, size=size, interpolation=interpolation, antialias=antialias)
+
+
+@box_safe_crop.check
+def _boxes_keep_an_area(erosion_rate: float, erode: str) -> None:
+    if erosion_rate == 1 and erode == "boxes":
+        raise ak.ConfigError("erosion_rate must be below 1, or nothing need be left of a box.")
+
+
+def _eroded(corners: Any, rate: Any, erode: str) -> tuple[Any, Any]:
+    """The (x, y) of the first and the last corner of what the crop must hold."""
+    starts, ends = corners[:, :2], corners[:, 2:]
+    if erode == "union":
+        starts, ends, rate = starts.min(axis=0)[None], ends.max(axis=0)[None], rate * (corners.shape[0] > 1)
+    margins = (ends - starts) * (rate / 2)
+    return (starts + margins).min(axis=0), (ends - margins).max(axis=0)
 
 
 def _around(first: Any, last: Any, side: Any) -> tuple[Any, Any]:
@@ -175,7 +198,7 @@ def object_crop(
     """
     sample = _one_object(ak.ops.fit_boxes(sample), choose)
     height, width = ak.ops.size(sample)
-    corners = ak.ops.box_corners(first_of(sample, ak.Boxes, "object_crop"))
+    corners = object_corners(sample, "object_crop")
     left, top, right, bottom = corners.sum(axis=0)
     box = ((left + right) / 2, (top + bottom) / 2, (right - left) * padding, (bottom - top) * padding)
     tries = [(corners.shape[0] == 0, (width / 2, height / 2, width, height))]
@@ -194,7 +217,7 @@ def object_crop(
 
 
 def _one_object(sample: Any, choose: str) -> Any:
-    corners = ak.ops.box_corners(first_of(sample, ak.Boxes, "object_crop"))
+    corners = object_corners(sample, "object_crop")
     rows, (widths, heights) = ak.ops.arange(corners.shape[0]), sides_of(corners)
     if choose == "random":
         score = ak.random.uniform(shape=corners.shape[0])

@@ -40,6 +40,22 @@ def square_to_corners(corners: list[tuple[Any, Any]]) -> Matrix:
     return [[x1 * (1 + g) - x0, x3 * (1 + h) - x0, x0], [y1 * (1 + g) - y0, y3 * (1 + h) - y0, y0], [g, h, 1]]
 
 
+def inverted(matrix: Matrix) -> Matrix:
+    """Up to a factor, which means nothing to a warp."""
+    (a, b, c), (d, e, f), (g, h, i) = matrix
+    return [
+        [e * i - f * h, c * h - b * i, b * f - c * e],
+        [f * g - d * i, a * i - c * g, c * d - a * f],
+        [d * h - e * g, b * g - a * h, a * e - b * d],
+    ]
+
+
+def mapped(matrix: Matrix, x: Any, y: Any) -> tuple[Any, Any]:
+    """Where the point goes."""
+    across, down, depth = (_dot(row, (x, y, 1)) for row in matrix)
+    return across / depth, down / depth
+
+
 def cos_and_sin(degrees: Any) -> tuple[Any, Any]:
     """Exact at quarter turns, so that those move whole pixels."""
     radians = degrees * (math.pi / 180)

@@ -21,7 +21,7 @@ Padding = (
     | tuple[NonNegativeInt, NonNegativeInt]
     | tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt]
 )
-Position = Literal["top_left", "center", "random"]
+Position = Literal["top_left", "top_right", "bottom_left", "bottom_right", "center", "random"]
 
 
 @augmentation
@@ -110,8 +110,10 @@ def place(sample: Any, size: tuple[Any, Any], position: str, **options: Any) -> 
     rows, columns = missing(sample, size)
     if position == "random":
         top, left = ak.random.integers(rows + 1), ak.random.integers(columns + 1)
+    elif position == "center":
+        top, left = rows // 2, columns // 2
     else:
-        top, left = (rows // 2, columns // 2) if position == "center" else (0, 0)
+        top, left = rows if "bottom" in position else 0, columns if "right" in position else 0
     return pad_sides(sample, (left, top, columns - left, rows - top), **options)
 
 
@@ -119,6 +121,12 @@ def missing(sample: Any, size: tuple[Any, Any]) -> tuple[Any, Any]:
     """How many rows and columns the sample lacks to be of `size`."""
     height, width = ak.ops.size(sample)
     return ak.ops.maximum(size[0] - height, 0), ak.ops.maximum(size[1] - width, 0)
+
+
+def require_room(sample: Any, size: tuple[Any, Any], remedy: str) -> None:
+    rows, columns = missing(sample, size)
+    message = "a {}×{} crop does not fit into a {}×{} image; " + remedy
+    ak.ops.require(rows + columns == 0, message, *size, *ak.ops.size(sample))
 
 
 def with_static_size(sample: Any, size: tuple[Any, Any]) -> Any:

@@ -1,6 +1,6 @@
 """Augmentations that scale the whole picture."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import augkit as ak
 from augkit.augmentations.draws import draw_around_zero
@@ -14,6 +14,7 @@ __all__ = [
     "random_scale",
     "random_shortest_size",
     "resize",
+    "resize_to_cover",
     "scale_jitter",
     "shortest_side",
 ]
@@ -61,18 +62,31 @@ def longest_side(
 
 
 @augmentation
+def resize_to_cover(
+    sample: Any, *, size: Size, interpolation: Interpolation = "bilinear", antialias: bool = True
+) -> Any:
+    """Scale until the picture just covers `size`, for a crop to follow. Sides go to the nearest pixel."""
+    height, width = ak.ops.size(sample)
+    factor = ak.ops.maximum(size[0] / height, size[1] / width)
+    return scale(sample, factor, interpolation=interpolation, antialias=antialias)
+
+
+@augmentation
 def random_scale(
     sample: Any,
     *,
     scale_limit: ScaleLimit = (-0.1, 0.1),
+    rounding: Literal["nearest", "down"] = "nearest",
     interpolation: Interpolation = "bilinear",
     antialias: bool = True,
 ) -> Any:
     """Scale by 1 + x, with x drawn from `scale_limit`: `(-0.5, 1)` runs from half to twice the size.
 
-    One number stands for the range from minus it to it. The output's size varies.
+    One number stands for the range from minus it to it. The output's size varies, and `rounding` makes
+    its sides whole.
     """
-    return scale(sample, 1 + draw_around_zero(scale_limit), interpolation=interpolation, antialias=antialias)
+    scaled = scale if rounding == "nearest" else _scale_down_to_whole
+    return scaled(sample, 1 + draw_around_zero(scale_limit), interpolation=interpolation, antialias=antialias)
 
 
 @augmentation

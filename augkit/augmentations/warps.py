@@ -4,12 +4,13 @@ What the picture no longer covers takes `fill`, or with a `border` other than "c
 pixels.
 """
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import augkit as ak
 from augkit.augmentations.draws import draw_around_zero
-from augkit.augmentations.finding import fill_or_grey, sides_of
+from augkit.augmentations.finding import fill_or_grey, sides_of, upright_corners, within_frame
 from augkit.augmentations.matrices import (
+    Matrix,
     cos_and_sin,
     in_order,
     rotation,
@@ -26,6 +27,7 @@ from augkit.steps.validation import Range
 __all__ = ["affine", "affine_crop", "perspective", "rotate"]
 
 Degrees = NonNegative | Interval[float]
+RotateMethod = Literal["largest_box", "ellipse"]
 Slant = Annotated[float, Range(gt=-90, lt=90)]
 Shear = Annotated[float, Range(0, lt=90)] | Interval[Slant] | tuple[Slant, Slant, Slant, Slant]
 
@@ -36,6 +38,8 @@ def rotate(
     *,
     degrees: Degrees = 15.0,
     expand: bool = False,
+    crop_border: bool = False,
+    rotate_method: RotateMethod = "largest_box",
     center: tuple[float, float] | None = None,
     interpolation: Interpolation = "bilinear",
     fill: Fill = 0,
@@ -44,7 +48,9 @@ def rotate(
     """Rotate counter-clockwise by an angle drawn from `degrees`: a `(low, high)` pair, or ± one number.
 
     `center` is the pivot `(x, y)` in pixels, by default the middle. With `expand`, the canvas grows to
-    hold all four corners, and the pivot makes no difference.
+    hold all four corners, and the pivot makes no difference. With `crop_border`, it shrinks to the largest
+    rectangle that shows no fill. A box becomes the bounds of its own turned outline, or with
+    `rotate_method="ellipse"` those of the ellipse in it, which fit round objects better.
     """
     height, width = size = ak.ops.size(sample)
     angle = draw_around_zero(degrees)
@@ -53,9 +59,65 @@ def rotate(
         size = (_turned_side(height, width, angle), _turned_side(width, height, angle))
         target = (size[1] / 2, size[0] / 2)
     matrix = in_order(translation(-x, -y), rotation(angle), translation(*target))
-    return ak.ops.warp(
-        sample, matrix=matrix, size=size, interpolation=interpolation, fill=fill, border=border
-    )
+    if crop_border:
+        (top, rows), (left, columns) = map(_centred_span, size, _inner_sides(height, width, angle))
+        matrix, size = in_order(matrix, translation(-left, -top)), (rows, columns)
+    return warped(sample, matrix, size, rotate_method, interpolation=interpolation, fill=fill, border=border)
+
+
+@rotate.check
+def _one_canvas(expand: bool, crop_border: bool, center: Any) -> None:
+    if crop_border and (expand or center is not None):
+        raise ak.ConfigError(
+            "crop_border turns about the middle and shrinks the canvas; unset expand and center."
+        )
+
+
+def _inner_sides(height: Any, width: Any, angle: Any) -> tuple[Any, Any]:
+    """Of the largest upright rectangle in the turned picture.
+
+    Either two of its corners touch the picture's long sides, or each of the four touches a side.
+    """
+    cos, sin = map(abs, cos_and_sin(angle))
+    short, long = ak.ops.minimum(height, width), ak.ops.maximum(height, width)
+    if short <= 2 * sin * cos * long + 1e-9:
+        first, second = short / (2 * cos), short / (2 * sin)
+        return ak.ops.where(width >= height, first, second), ak.ops.where(width >= height, second, first)
+    twice = cos * cos - sin * sin
+    return (height * cos - width * sin) / twice, (width * cos - height * sin) / twice
+
+
+def _centred_span(side: Any, length: Any) -> tuple[Any, Any]:
+    start, end = (ak.ops.clip(ak.ops.floor((side + x) / 2 + 1e-9), 0, side) for x in (-length, length))
+    return start, ak.ops.maximum(end - start, 1)
+
+
+def warped(sample: Any, matrix: Matrix, size: tuple[Any, Any], rotate_method: str, **options: Any) -> Any:
+    """An affine warp. Masks and polygons say more of an object's shape than an ellipse, so they go first."""
+    boxes = list(ak.ops.values(sample, ak.Boxes).items())[:1]
+    if rotate_method != "ellipse" or not boxes or ak.ops.values(sample, ak.Masks, ak.Polygons):
+        return ak.ops.warp(sample, matrix=matrix, size=size, **options)
+    ((key, value),) = boxes
+    bounds = _ellipse_bounds(ak.ops.box_corners(value), matrix)
+    # As a field, the bounds lose the same rows as the other values.
+    sample = ak.ops.update(sample, {"ellipse bounds": ak.ops.declare(bounds, ak.PerObject())})
+    sample = ak.ops.warp(sample, matrix=matrix, size=size, **options)
+    spare, bounds = list(ak.ops.values(sample, ak.PerObject).items())[-1]
+    shown = within_frame(bounds, size)
+    (widths, heights), (whole_widths, whole_heights) = sides_of(shown), sides_of(bounds)
+    least = whole_widths * whole_heights * ak.ops.fields(sample)[key].min_visible
+    moved = ak.ops.with_corners(ak.ops.values(sample, ak.Boxes)[key], shown)
+    sample = ak.ops.update(sample, {key: moved, spare: None})
+    return ak.ops.take_objects(sample, keep=widths * heights >= least - 1e-9)
+
+
+def _ellipse_bounds(corners: Any, matrix: Matrix) -> Any:
+    widths, heights = sides_of(corners)
+    x, y = corners[:, 0] + widths / 2, corners[:, 1] + heights / 2
+    middles = [a * x + b * y + c for a, b, c in matrix[:2]]
+    reaches = [ak.ops.sqrt((a * widths) ** 2 + (b * heights) ** 2) / 2 for a, b, _ in matrix[:2]]
+    ends = [middle + sign * reach for sign in (-1, 1) for middle, reach in zip(middles, reaches, strict=True)]
+    return ak.ops.stack(ends, axis=1)
 
 
 def _turned_side(side: Any, other: Any, angle: Any) -> Any:
@@ -130,8 +192,9 @@ def affine_crop(
     """YOLO's warp onto `size`: scale, rotate and shear about the middle, then shift by up to `translate`.
 
     An object stays if both sides of its clipped box are above `min_size` pixels, their ratio is under
-    `max_aspect_ratio`, and its area is above the share `min_visible` of the scaled box's. The default `fill`
-    is the grey that is 114 in uint8.
+    `max_aspect_ratio`, and its area is above the share `min_visible` of the scaled box's. A rotated box
+    counts by its own sides, and by the share of its bounds that is in the frame. The default `fill` is the
+    grey that is 114 in uint8.
     """
     (height, width), factor = ak.ops.size(sample), ak.random.uniform(*scale)
     matrix = in_order(
@@ -143,11 +206,18 @@ def affine_crop(
             size[1] * (0.5 + draw_around_zero(translate)), size[0] * (0.5 + draw_around_zero(translate))
         ),
     )
-    for boxes in list(ak.ops.values(sample, ak.Boxes).values())[:1]:
-        old_widths, old_heights = sides_of(ak.ops.box_corners(boxes))
-        widths, heights = sides_of(ak.ops.box_corners(ak.ops.warp(boxes, matrix=matrix, size=size)))
+    upright = ak.ops.values(sample, ak.Boxes)
+    for boxes in list((upright or ak.ops.values(sample, ak.RotatedBoxes)).values())[:1]:
+        moved = ak.ops.warp(boxes, matrix=matrix, size=size)
+        if upright:
+            old_widths, old_heights = sides_of(ak.ops.box_corners(boxes))
+            widths, heights = sides_of(ak.ops.box_corners(moved))
+            visible = widths * heights > old_widths * old_heights * (min_visible * factor * factor)
+        else:
+            bounds, widths, heights = upright_corners(moved), moved[:, 2], moved[:, 3]
+            whole, shown = sides_of(bounds), sides_of(within_frame(bounds, size))
+            visible = shown[0] * shown[1] > whole[0] * whole[1] * min_visible
         short, long = ak.ops.minimum(widths, heights), ak.ops.maximum(widths, heights)
-        visible = short * long > old_widths * old_heights * (min_visible * factor * factor)
         sample = ak.ops.take_objects(
             sample, keep=visible & (short > min_size) & (long < short * max_aspect_ratio)
         )

@@ -5,7 +5,7 @@ import pytest
 
 import augkit as ak
 from augkit import augmentations as A
-from augkit.augmentations import crops, distortions, flips, guided_crops, padding, resizing, warps
+from augkit.steps import REGISTRY
 from tests.augmentations.markers import FIELDS, assert_in_step, bounds, scene
 
 RIGID = [  # a rectangle stays one
@@ -36,20 +36,42 @@ RIGID = [  # a rectangle stays one
     A.rotate(degrees=60, expand=True),
     A.affine(degrees=30, translate=0.2, scale=(0.7, 1.3)),
     A.affine_crop(size=96, degrees=20, scale=(0.7, 1.3), fill=0),
+    A.rotate(degrees=12, crop_border=True),
+    A.resize_to_cover(size=(110, 120)),
+    A.crop(top=9, left=14, size=(92, 100)),
+    A.border_crop(crop_left=0.2),
+    A.random_height_crop(size=(80, 120), min_max_height=(60, 84), w2h_ratio=1.5),
+    A.foreground_crop(size=70),
+    A.at_least_one_box_crop(size=70),
+    A.near_box_crop(),
 ]
 STRETCHING = [
+    A.crop_and_pad(),
+    A.affine_xy(scale=(0.8, 1.2), shear=(-10, 10), translate_px=(0, 9)),
+    A.affine_xy(degrees=40, fit_output=True),
+    A.safe_rotate(),
+    A.perspective_crop(),
     A.resize(size=(80, 150)),
     A.random_resized_crop(size=80, scale=(0.3, 1)),
     A.affine(shear=(-15, 15, -10, 10)),
     A.perspective(distortion_scale=0.4),
 ]
 BENDING = [A.elastic(alpha=150, sigma=8), A.grid_distortion(), A.lens_distortion()]
+BENDING += [
+    A.lens_distortion(mode="fisheye"),
+    A.grid_distortion(normalized=False, border="constant"),
+    A.thin_plate_spline(),
+    A.piecewise_affine(scale=0.1),
+    A.grid_elastic(),
+]
 STEPS = RIGID + STRETCHING + BENDING
 
 
 def test_every_geometric_augmentation_is_listed():
-    families = (crops, distortions, flips, guided_crops, padding, resizing, warps)
-    assert {step.name for step in STEPS} == {name for family in families for name in family.__all__}
+    families = {step.augmentation.__module__ for step in STEPS}
+    names = {name for name, one in REGISTRY.items() if one.__module__ in families}
+    assert len(families) == 11
+    assert names - {step.name for step in STEPS} == {"five_crop", "ten_crop"}  # they drop annotations
 
 
 @pytest.mark.parametrize("step", STEPS, ids=lambda step: step.name)
