@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import hydra
 from hydra import compose, initialize, initialize_config_dir
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.config_store import ConfigStore
@@ -24,6 +25,9 @@ from augkit.storage.listing import locate
 PRIMARY = "augkit_command"
 _FAILURES = (HydraException, OmegaConfBaseException, YAMLError, ValueError)
 
+# Hydra 1.3 warns without it, and 1.4 with it.
+_VERSION: dict[str, Any] = {"version_base": "1.3"} if hydra.__version__.startswith("1.3.") else {}
+
 
 @contextmanager
 def config_groups(arguments: Namespace) -> Iterator[ConfigLoader]:
@@ -31,9 +35,7 @@ def config_groups(arguments: Namespace) -> Iterator[ConfigLoader]:
     import_all(arguments.imports)
     ConfigStore.instance().store(PRIMARY, {"defaults": [{"pipeline": "imagenet"}, {"source": "shapes"}]})
     folder = arguments.config_dir and locate(arguments.config_dir, "--config-dir", "folder")
-    with (
-        initialize_config_dir(folder, version_base="1.3") if folder else initialize(None, version_base="1.3")
-    ):
+    with initialize_config_dir(folder, **_VERSION) if folder else initialize(None, **_VERSION):
         yield GlobalHydra.instance().config_loader()
 
 

@@ -2,11 +2,10 @@
 
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
-from hydra.errors import InstantiationException
-from hydra.utils import instantiate
+import hydra.utils
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -17,6 +16,8 @@ from augkit.errors import AugkitError, ConfigError, suggestion
 from augkit.inspection.browsing import Browser
 from augkit.inspection.jobs import Job
 from augkit.pipeline import Pipeline
+from augkit.steps.building import cause_of
+from augkit.steps.plain import leaves
 
 # With no source named, the first of these that the pipelines can take is used.
 _SHAPES: tuple[dict[str, Any], ...] = (
@@ -81,15 +82,23 @@ def _pipeline(config: dict[str, Any], key: str) -> Pipeline:
 
 def _instantiate(config: dict[str, Any], key: str, **options: Any) -> Any:
     try:
-        with users_code():
-            return instantiate(config, **options)
-    except InstantiationException as error:
-        cause = error.__cause__ or error
+        with users_code(), _trusting_augkit(config):
+            return hydra.utils.instantiate(config, **options)
+    except Exception as error:
+        cause = cause_of(error)
         text = str(cause) if isinstance(cause, AugkitError) else f"{type(cause).__name__}: {cause}"
         names_key = (
             isinstance(cause, ConfigError) and text.split(maxsplit=1)[0].split(".")[0].strip(":") in config
         )
         raise ConfigError(f"{key}{'.' if names_key else ': '}{text}") from cause
+
+
+def _trusting_augkit(config: dict[str, Any]) -> AbstractContextManager[object]:
+    """Hydra 1.4 warns of each target that no caller vouches for. Users' own targets keep that warning."""
+    targets = [str(value) for key, value in leaves(config, "") if key.endswith("._target_")]
+    if hasattr(hydra.utils, "execution_whitelist") and all(name.startswith("augkit.") for name in targets):
+        return hydra.utils.execution_whitelist("augkit.*")
+    return nullcontext()
 
 
 def _fitting_shapes(jobs: Sequence[Job]) -> Any:

@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import omegaconf
 from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.object_type import ObjectType
 from hydra.core.plugins import Plugins
@@ -33,7 +34,10 @@ def register() -> None:
     """Add the groups to every Hydra app. An app's own files come first."""
     Plugins.instance().register(GeneratedOptions)
     Plugins.instance().register(AugkitSearchPath)
-    OmegaConf.register_new_resolver("augkit.scaled", _scaled, replace=True)
+    # OmegaConf 2.4 gave this its present name, which until then was that of an older kind of resolver.
+    is_old = omegaconf.__version__.startswith("2.3.")
+    add_resolver: Any = OmegaConf.register_new_resolver if is_old else OmegaConf.register_resolver
+    add_resolver("augkit.scaled", _scaled, replace=True)
     Singleton.instance(_RegistryCarrier)
 
 
@@ -102,7 +106,7 @@ def _option(target: str, defaults: Mapping[str, Any]) -> dict[str, Any]:
     return config
 
 
-def _scaled(value: Any, reference: float, *, _parent_: Container) -> Any:
+def _scaled(value: Any, reference: int | float, *, _parent_: Container) -> Any:
     """`${augkit.scaled:96,224}` is 96 while the enclosing pipeline's size is 224, and follows that size.
 
     Of a size that is a pair, the shorter side counts.

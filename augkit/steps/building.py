@@ -156,8 +156,13 @@ def from_target(value: Any, key: str) -> Any:
         return {name: from_target(item, f"{key}.{name}") for name, item in value.items()}
     try:
         return instantiate(value, _convert_="all")
-    except InstantiationException as error:
-        raise ConfigError(f"{key}: {error.__cause__ or error}") from error
+    except Exception as error:
+        raise ConfigError(f"{key}: {cause_of(error)}") from error
+
+
+def cause_of(error: Exception) -> BaseException:
+    """What went wrong in `instantiate`. Hydra 1.3 wraps a target's error, and 1.4 lets it through."""
+    return error.__cause__ or error if isinstance(error, InstantiationException) else error
 
 
 def _locate(target: Any, key: str) -> Any:

@@ -113,9 +113,10 @@ def test_fields_and_schedules_from_the_command_line():
     ],
 )
 def test_errors_stay_readable_through_hydra(override, parts):
-    with pytest.raises(HydraException) as error:
+    with pytest.raises((HydraException, ak.ConfigError)) as error:  # Hydra 1.4 no longer wraps ours
         recipe("imagenet", override)
-    assert [part for part in parts if part not in str(error.value)] == []
+    text = "".join([str(error.value), *getattr(error.value, "__notes__", [])])
+    assert [part for part in parts if part not in text] == []
 
 
 @pytest.mark.parametrize("convert", ["none", "partial", "object", "all"])

@@ -4,6 +4,7 @@ import pickle
 from pathlib import Path
 
 import hydra
+import pytest
 
 import augkit as ak
 from tests.released import surface
@@ -12,6 +13,7 @@ RELEASED = set((Path(__file__).with_name("220e0c8") / "surface.txt").read_text("
 
 
 def test_nothing_released_is_gone():
+    pytest.importorskip("ray.data")  # augkit.export.ray is among the names
     assert sorted(RELEASED - surface.lines()) == []
 
 
