@@ -3,8 +3,13 @@ PYTHON ?= python3
 PHOTOS ?= ../shared/data/photos
 BIN := .venv/bin
 PEERS := .venv-peers/bin
+OLDEST ?= python3.11
+NEWEST ?= python3.15
+CORE := tests/config tests/steps tests/tracing tests/engine tests/fields tests/codecs tests/saving tests/released \
+	tests/native tests/pipeline tests/storage tests/backends/test_pool.py tests/loader/test_loader.py \
+	tests/cli/test_command_line.py
 
-.PHONY: demo test test-gpu parity bench reference
+.PHONY: demo test test-gpu test-versions parity bench reference
 
 demo: .venv/has-tensorflow
 	$(BIN)/python examples/demo.py $(ARGS)
@@ -17,6 +22,21 @@ test: .venv/has-test
 
 test-gpu: .venv/has-test
 	AUGKIT_TEST_GPU=1 $(BIN)/pytest tests/backends/cuda tests/reference $(ARGS)
+
+# The core tests with this Python, and with what uv chooses under these arguments.
+define test_with
+	$(BIN)/uv venv --quiet --clear --python $(1) .venv-versions
+	$(BIN)/uv pip install --quiet --python .venv-versions --editable . $(2)
+	$(BIN)/uv pip install --quiet --python .venv-versions pytest pytest-xdist scipy aiohttp
+	$(BIN)/uv pip install --quiet --python .venv-versions --no-deps opencv-python-headless
+	$(BIN)/uv pip freeze --python .venv-versions --exclude-editable | xargs
+	.venv-versions/bin/pytest -n auto --dist loadfile --disable-warnings $(or $(ARGS),$(CORE))
+endef
+
+test-versions: .venv/has-test
+	$(call test_with,$(OLDEST),--resolution lowest-direct)
+	$(call test_with,$(OLDEST),'hydra-core>=1.4.0rc3' --prerelease allow)
+	$(call test_with,$(NEWEST),--prerelease if-necessary)
 
 parity: .venv-peers/has-peers
 	$(PEERS)/pytest tests/parity $(ARGS)
