@@ -7,11 +7,15 @@ from augkit.augmentations.conversions import *
 from augkit.augmentations.crops import *
 from augkit.augmentations.distortions import *
 from augkit.augmentations.filters import *
+from augkit.augmentations.fitted_warps import *
 from augkit.augmentations.flips import *
+from augkit.augmentations.framing import *
 from augkit.augmentations.guided_crops import *
 from augkit.augmentations.jitter import *
+from augkit.augmentations.meshes import *
 from augkit.augmentations.mixing import *
 from augkit.augmentations.noise import *
+from augkit.augmentations.object_crops import *
 from augkit.augmentations.occlusion import *
 from augkit.augmentations.padding import *
 from augkit.augmentations.policies import *
