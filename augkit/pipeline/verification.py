@@ -74,16 +74,21 @@ def verify(setup: Setup, graph: Graph, typed: TypedColumns, draws: Draws, *, bat
     if is_verified(setup, graph):
         return
     with _lock:
-        progress = _progress.setdefault(graph, _Progress())
-        if progress.left and not progress.failure and progress.thread == threading.get_ident():
-            for name, _, problem in verdicts(setup.recipe, graph, typed, draws, batched=batched):
-                if problem and setup.graphs.is_current(graph):
-                    progress.failure = _message(name, problem)
-                    break
+        progress = _progress.get(graph) or _Progress()
+        goes_on = not batched and progress.thread == threading.get_ident()
+        if progress.left and not progress.failure and (batched or goes_on):
+            try:
+                found = list(verdicts(setup.recipe, graph, typed, draws, batched=batched))
+            except DataError:
+                return  # a sample cannot be read, which the batch reports. The next one has its turn
+            if setup.graphs.is_current(graph):
+                progress.failure = next(
+                    (_message(name, problem) for name, _, problem in found if problem), None
+                )
+        _progress[graph] = progress
         if progress.failure:
             raise TraceError(progress.failure)
-        goes_on = progress.left and not batched and progress.thread == threading.get_ident()
-        progress.left = progress.left - 1 if goes_on and _own_steps(setup.recipe) else 0
+        progress.left = max(progress.left - 1, 0) if goes_on and _own_steps(setup.recipe) else 0
 
 
 def _message(name: str, problem: str) -> str:
@@ -115,10 +120,7 @@ def verdicts(
         return
     draws = draws._replace(indices=draws.indices[:SAMPLES])
     first = {key: (kind, list(map(to_host, values[:SAMPLES]))) for key, (kind, values) in typed.items()}
-    try:
-        comparison = _Comparison(recipe, graph, first, draws, batched)
-    except DataError:
-        return
+    comparison = _Comparison(recipe, graph, first, draws, batched)
     before = graph.inputs
     for name, after in graph.stages.items():
         if name in own:

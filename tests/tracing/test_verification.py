@@ -15,6 +15,7 @@ from augkit.pipeline import verification
 from augkit.steps import REGISTRY
 from tests.augmentations import matrix
 from tests.pictures import scene
+from tests.reference.conftest import cupy, device  # noqa: F401
 from tests.released import cases
 from tests.tracing.modes import IMAGE, agree, body
 
@@ -96,6 +97,21 @@ def test_a_loader_gives_no_batch_of_a_wrong_graph():
     loader = ak.Loader([SAMPLE] * 64, ak.Pipeline([flips_if_plain]), batch_size=4, threads=8)
     with pytest.raises(ak.TraceError, match="flips_if_plain"):
         next(iter(loader))
+
+
+def test_a_bad_first_batch_does_not_use_up_the_turn():
+    pipeline = ak.Pipeline([flips_if_plain])
+    with pytest.raises(ak.DataError):
+        pipeline.batch([SAMPLE | {"boxes": np.float32([[5, 5, 1, np.nan]])}])
+    with pytest.raises(ak.TraceError, match="flips_if_plain"):
+        pipeline.batch([SAMPLE | {"boxes": np.float32([[1, 1, 5, 5]])}])
+
+
+def test_on_a_device(device, compared):  # noqa: F811
+    ak.Pipeline([lambda s: A.rotate(s, degrees=20)], device=device).batch([SAMPLE] * 2)
+    assert len(compared) == 2
+    with pytest.raises(ak.TraceError, match="flips_if_plain"):
+        ak.Pipeline([flips_if_plain], device=device).batch([SAMPLE])
 
 
 def test_the_switch_is_kept():

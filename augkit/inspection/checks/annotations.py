@@ -7,7 +7,7 @@ import numpy as np
 
 from augkit import fields as F
 from augkit.fields.boxes import to_corners
-from augkit.fields.forms import Key
+from augkit.fields.forms import Key, name_of
 from augkit.graph.types import Type
 from augkit.inspection.checks.findings import ERROR, WARNING
 
@@ -29,6 +29,7 @@ def flaws(
     """Those of a sample whose pixels are decoded, at most one of each kind for a field."""
     sizes = (np.shape(sample[key])[:2] for key, kind in types.items() if kind.is_image and not kind.is_stack)
     size: Any = next(sizes, None)
+    labels = next((value for key, value in sample.items() if name_of(key) == "labels"), None)
     for key, kind in types.items():
         field = kind.field
         found: Iterator[Any] = iter(())
@@ -41,14 +42,16 @@ def flaws(
         if isinstance(field, F.Image | F.Raster):
             found = _pixels(value, field)
         elif isinstance(field, F.Boxes) and size:
-            found = _boxes(value.astype(np.float64), field, size, sample.get("labels"))
+            found = _boxes(value.astype(np.float64), field, size, labels)
         elif isinstance(field, F.Keypoints) and size:
             found = _keypoints(value, field, size)
         elif isinstance(field, F.Masks):
             found = _first(~value.any((1, 2)), WARNING, "objects with an empty mask", "mask")
         elif isinstance(field, F.Mask) and classes and value.dtype.kind in "iu" and kind.channels == 1:
             found = _mask(value, field, len(classes))
-        elif (isinstance(field, F.Label) and not value.ndim) or (key == "labels" and value.ndim == 1):
+        elif (isinstance(field, F.Label) and not value.ndim) or (
+            name_of(key) == "labels" and value.ndim == 1
+        ):
             found = _labels(value.ravel(), classes)
         yield from (Flaw(level, title, key, detail) for level, title, detail in found)
 

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augkit.codecs import from_pil, is_encoded, open_encoded
+from augkit.codecs import as_file, from_pil, is_encoded, open_encoded
+from augkit.engine.inputs.tv_tensors import from_tv_tensor
 from augkit.errors import DataError
-from augkit.fields.forms import form_of, in_form, items_of
+from augkit.fields.carrying import like
+from augkit.fields.forms import in_form, items_in, items_of
 from augkit.graph.types import Type
 from augkit.inspection.browsing import Browser
 from augkit.inspection.checks.annotations import flaws
@@ -73,17 +75,22 @@ class Scan:
         index, sample = entry.source_index, entry.sample
         if isinstance(sample, DataError):
             return Examined(entry, [(ERROR, UNREADABLE, sample)])
-        types, items, file = {}, items_of(sample), self._browser.reader.describe(index)
+        items, file = items_of(sample), self._browser.reader.describe(index)
         try:
-            types = {key: node.type for key, node in self._plain.graph(sample).inputs.items()}
+            graph = self._plain.graph(sample)
+            types = {key: node.type for key, node in graph.inputs.items()}
+            items = items_in(sample, graph.input_form)
             items = {key: _decoded(value, types[key], key) for key, value in items.items()}
         except DataError as error:
             error.index, error.file = index, error.file or file
             unreadable = error.field is None or is_encoded(items.get(error.field))
             return Examined(entry, [(ERROR, UNREADABLE if unreadable else REFUSED, error)])
-        decoded = in_form(items, form_of(sample))
+        decoded = like(sample, in_form(items, graph.input_form))
         if failures := self._plain([entry._replace(sample=decoded)], 0).failures:
             return Examined(entry, [(ERROR, REFUSED, failures[index])])
+        items = {
+            key: from_tv_tensor(x, field) if (field := types[key].field) else x for key, x in items.items()
+        }
         found = [
             (flaw.level, flaw.kind, DataError(flaw.detail, field=flaw.field, file=file, index=index))
             for flaw in flaws(items, types, self._browser.classes)
@@ -151,6 +158,7 @@ def _decoded(value: Any, kind: Type, key: Any) -> Any:
     if not kind.is_pixels or kind.field is None:
         return value
     try:
+        value = as_file(value, kind.field)
         if is_encoded(value):
             return open_encoded(value, kind.field.replace(dtype=kind.dtype)).decode()
         return from_pil(value, kind.field.replace(dtype=kind.dtype)) if hasattr(value, "getbands") else value
