@@ -15,6 +15,8 @@ from augkit import fields as F
 from augkit.codecs import from_pil, is_encoded, open_encoded
 from augkit.errors import ConfigError, DataError
 from augkit.fields.carrying import carried_fields
+from augkit.fields.forms import items_in, name_of
+from augkit.fields.inference import declarations, declared_for, form_with
 
 Color = tuple[int, int, int]
 Items = dict[Any, tuple[F.Field, Any]]
@@ -170,15 +172,13 @@ class _Canvas:
 
 def _items(sample: Any, fields: Mapping[Any, F.Field] | Sequence[F.Field] | None) -> Items:
     """The values that have a field, decoded and on the host."""
-    declared: dict[Any, F.Field]
-    declared = dict(fields) if isinstance(fields, Mapping) else dict(enumerate(fields or ()))
-    declared = {**carried_fields([sample], {}), **declared}
+    declared = {**carried_fields([sample], {}), **declarations(fields)}
+    form = form_with(sample, declared)
     if not isinstance(sample, Mapping):
-        sample = dict(enumerate(sample if isinstance(sample, tuple | list) else [sample]))
         declared = declared or {0: F.Image()}
     items: Items = {}
-    for key, value in sample.items():
-        field = declared.get(key) or F.DEFAULT_FIELDS.get(key)
+    for key, value in items_in(sample, form).items():
+        field = declared_for(key, declared, form) or F.DEFAULT_FIELDS.get(name_of(key, form))
         if isinstance(field, F.Image | F.Mask) and is_encoded(value):
             items[key] = field, open_encoded(value, field).decode()
         elif isinstance(field, F.Image | F.Mask) and isinstance(value, Image.Image):
@@ -198,7 +198,11 @@ def _is_drawn(field: F.Field) -> bool:
 def _labels(items: Items) -> list[Any]:
     """The objects' classes: `labels`, or in a tuple the first per-object value."""
     for key, (field, value) in items.items():
-        if isinstance(field, F.PerObject) and (key == "labels" or isinstance(key, int)) and value.ndim == 1:
+        if (
+            isinstance(field, F.PerObject)
+            and (name_of(key) == "labels" or isinstance(key, int))
+            and value.ndim == 1
+        ):
             return value.tolist()
     return []
 
@@ -220,7 +224,12 @@ def _displayable(image: np.ndarray, field: F.Image) -> np.ndarray:
     image = image[..., [0, 0, 0] if image.shape[2] < 3 else [2, 1, 0] if field.color == "bgr" else [0, 1, 2]]
     if image.dtype == np.uint8:
         return np.ascontiguousarray(image)
-    shares = image / 65535 if image.dtype == np.uint16 else _unit_range(image.astype(np.float32))
+    if field.range:
+        shares = (np.nan_to_num(image.astype(np.float32)) - field.range[0]) / (
+            field.range[1] - field.range[0]
+        )
+    else:
+        shares = image / 65535 if image.dtype == np.uint16 else _unit_range(image.astype(np.float32))
     return np.rint(np.clip(shares, 0, 1) * 255).astype(np.uint8)
 
 

@@ -65,6 +65,6 @@ def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
 
 
 FLOATS_OUT_OF_RANGE = (
-    "a colour step met floats far outside 0 to 1, which is the range of a float image. "
-    "Divide them by 255, or give uint8"
+    "a colour step met floats far outside 0 to 1, which is the range of a float image. Declare the range "
+    "that they have, as in ak.Image(range=(-1, 1)) or ak.Image(range=(0, 255))"
 )

@@ -4,6 +4,8 @@ from functools import cache
 from typing import Annotated, Any, Literal
 
 import augkit as ak
+from augkit.ops.fills import checked_fill
+from augkit.ops.images import share_of
 from augkit.parameters import Interval, NonNegative, Only, Positive, Share, Span
 from augkit.steps import augmentation
 from augkit.steps.building import PositiveInt
@@ -96,11 +98,9 @@ def solarize(sample: Any, *, threshold: Span[NonNegative] | None = None, only: O
     level = ak.random.uniform(*threshold)
 
     def solarize_one(image: Any) -> Any:
-        white = ak.ops.white(image)
-        ak.ops.require(
-            level < 2 * white, "threshold is {}, and white in this image is {}; scale it", level, white
-        )
-        return ak.ops.solarize(image, threshold=level / white)
+        share, message = share_of(image, level), "threshold is {}, and white in this image is {}; scale it"
+        ak.ops.require(share < 2, message, level, ak.ops.white(image))
+        return ak.ops.solarize(image, threshold=share)
 
     return ak.ops.map_images(sample, solarize_one, only)
 
@@ -201,7 +201,7 @@ def channel_dropout(
     def drop(image: Any) -> Any:
         colors = ak.ops.color_count(image)
         dropped = [1.0 * (rank < ak.ops.minimum(wanted, colors - 1)) for rank in draw(colors)]
-        level = fill / ak.ops.white(image)
+        level = share_of(image, *checked_fill(image, [fill]))
         return ak.ops.scale_colors(image, scale=[1 - x for x in dropped], shift=[level * x for x in dropped])
 
     return ak.ops.map_images(sample, drop, only)

@@ -1,4 +1,6 @@
-"""Steps that hide parts of an image. They work before and after `normalize`, and leave annotations alone.
+"""Steps that hide parts of an image. They work before and after `normalize`, and change no annotation.
+
+Their holes count against the `min_visible` of the sample's boxes.
 
 A fill is a number or one per channel, in the image's own units, or "random" for noise.
 """
@@ -9,6 +11,7 @@ from typing import Annotated, Any, Literal
 import augkit as ak
 from augkit.augmentations.color import draw_whole
 from augkit.augmentations.noise import draw_seed
+from augkit.ops.holes import cover_objects
 from augkit.parameters import Fill, Interval, NonNegative, Only, Positive, Share, Span
 from augkit.steps import augmentation
 from augkit.steps.building import PositiveInt
@@ -17,6 +20,7 @@ from augkit.steps.validation import Range
 __all__ = ["coarse_dropout", "cutout", "erasing", "grid_dropout"]
 
 Paint = Fill | Literal["random"]
+Hole = dict[str, Any]  # where `ak.ops.erase` paints
 TRIES = 10
 MOST_SCHEDULED_HOLES = 32  # the graph needs room for each hole before their number is known
 
@@ -32,6 +36,24 @@ def _placer() -> Callable[[Any, Any], dict[str, Any]]:
         "top": ak.ops.floor(down * (rows + 1)),
         "left": ak.ops.floor(across * (columns + 1)),
     }
+
+
+def _with_holes(
+    sample: Any, holes_for: Callable[[Any, Any], list[Hole]], paint: dict[str, Any], only: Only
+) -> Any:
+    """Paint the holes that `holes_for(height, width)` gives. Objects lie on the first image."""
+
+    def erase(image: Any) -> Any:
+        for hole in holes_for(*ak.ops.size(image)):
+            image = ak.ops.erase(image, **hole, **paint)
+        return image
+
+    sample = ak.ops.map_images(sample, erase, only)
+    images = list(ak.ops.values(sample, ak.Image))
+    chosen = images if only is None else [only] if isinstance(only, str | int) else only
+    if ak.ops.values(sample, ak.Boxes) and images and images[0] in chosen:
+        return cover_objects(sample, holes=holes_for(*ak.ops.size(sample)))
+    return sample
 
 
 @augmentation
@@ -51,17 +73,16 @@ def erasing(
     place, paint, spread = _placer(), _paint(value), [ak.ops.log(end) for end in ratio]
     tries = [(ak.random.uniform(*scale), ak.ops.exp(ak.random.uniform(*spread))) for _ in range(TRIES)]
 
-    def erase(image: Any) -> Any:
-        height, width = ak.ops.size(image)
+    def holes(height: Any, width: Any) -> list[Hole]:
         rows = columns = 0
         for share, aspect in reversed(tries):
             area = height * width * share
             tall, wide = ak.ops.round(ak.ops.sqrt(area * aspect)), ak.ops.round(ak.ops.sqrt(area / aspect))
             fits = (tall < height) & (wide < width)
             rows, columns = ak.ops.where(fits, tall, rows), ak.ops.where(fits, wide, columns)
-        return ak.ops.erase(image, **place(height - rows, width - columns), size=(rows, columns), **paint)
+        return [place(height - rows, width - columns) | {"size": (rows, columns)}]
 
-    return ak.ops.map_images(sample, erase, only)
+    return _with_holes(sample, holes, paint, only)
 
 
 @augmentation
@@ -72,13 +93,12 @@ def cutout(sample: Any, *, length: PositiveInt | None = None, fill: Paint = 0, o
     """
     place, paint = _placer(), _paint(fill)
 
-    def cut(image: Any) -> Any:
-        height, width = ak.ops.size(image)
+    def holes(height: Any, width: Any) -> list[Hole]:
         side = ak.ops.minimum(height, width) // 2 if length is None else length
         corner = {name: centre - side // 2 for name, centre in place(height - 1, width - 1).items()}
-        return ak.ops.erase(image, **corner, size=side, **paint)
+        return [corner | {"size": side}]
 
-    return ak.ops.map_images(sample, cut, only)
+    return _with_holes(sample, holes, paint, only)
 
 
 def _hole_side(limits: Any, draw: Any, side: Any) -> Any:
@@ -101,19 +121,17 @@ def coarse_dropout(
     count, paint = draw_whole(num_holes_range), _paint(fill)
     most = num_holes_range[1] if isinstance(num_holes_range[1], int) else MOST_SCHEDULED_HOLES
     ak.ops.require(num_holes_range[1] <= most, "a scheduled num_holes_range can reach at most {}", most)
-    holes = [(ak.random.uniform(), ak.random.uniform(), _placer()) for _ in range(most)]
+    draws = [(ak.random.uniform(), ak.random.uniform(), _placer()) for _ in range(most)]
 
-    def drop(image: Any) -> Any:
-        height, width = ak.ops.size(image)
-        for index, (tall, wide, place) in enumerate(holes):
+    def holes(height: Any, width: Any) -> list[Hole]:
+        found = []
+        for index, (tall, wide, place) in enumerate(draws):
             rows = ak.ops.where(index < count, _hole_side(hole_height_range, tall, height), 0)
             columns = _hole_side(hole_width_range, wide, width)
-            image = ak.ops.erase(
-                image, **place(height - rows, width - columns), size=(rows, columns), **paint
-            )
-        return image
+            found.append(place(height - rows, width - columns) | {"size": (rows, columns)})
+        return found
 
-    return ak.ops.map_images(sample, drop, only)
+    return _with_holes(sample, holes, paint, only)
 
 
 @augmentation
@@ -133,12 +151,12 @@ def grid_dropout(
     place, paint = _placer(), _paint(fill)
     side = None if unit_size_range is None else draw_whole(unit_size_range)
 
-    def drop(image: Any) -> Any:
-        cell = [ak.ops.maximum(n // 10, 2) if side is None else side for n in ak.ops.size(image)]
+    def holes(height: Any, width: Any) -> list[Hole]:
+        cell = [ak.ops.maximum(n // 10, 2) if side is None else side for n in (height, width)]
         hole = [
             ak.ops.minimum(ak.ops.maximum(ak.ops.floor(n * ratio), ak.ops.ceil(ratio)), n - 1) for n in cell
         ]
         corner = place(cell[0] - hole[0], cell[1] - hole[1]) if random_offset else {"top": 0, "left": 0}
-        return ak.ops.erase(image, **corner, size=hole, period=cell, **paint)
+        return [corner | {"size": hole, "period": cell}]
 
-    return ak.ops.map_images(sample, drop, only)
+    return _with_holes(sample, holes, paint, only)

@@ -1,4 +1,4 @@
-"""Steps that put annotations into the form that a loss or an evaluation takes. They change no image."""
+"""Steps that put annotations into the form that a loss or an evaluation takes."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 import augkit as ak
-from augkit.augmentations.covering import is_solid, with_box_corners
-from augkit.augmentations.finding import first_of, object_keypoints, sides_of
+from augkit.augmentations.covering import is_solid, rectangle, with_box_corners
+from augkit.augmentations.finding import first_of, object_corners, object_keypoints, sides_of
+from augkit.fields.forms import items_of, name_of
 from augkit.parameters import NonNegative, NonNegativeInt, Share
 from augkit.steps import augmentation
 from augkit.steps.building import PositiveInt
@@ -17,6 +18,7 @@ from augkit.steps.validation import Range
 __all__ = [
     "boxes_from_masks",
     "convert_boxes",
+    "detection_targets",
     "filter_objects",
     "masks_from_polygons",
     "one_hot",
@@ -118,13 +120,13 @@ def filter_objects(
 
     Also dropped are those that are thinner than `max_aspect_ratio`, or have fewer than `min_keypoints`
     visible. `keep` maps per-object fields to the values that may stay, as in `{"iscrowd": 0, "labels": [1,
-    3]}`. Without boxes, the masks are measured.
+    3]}`. Without boxes, the masks are measured, or else the bounds of rotated boxes.
     """
     sample = ak.ops.fit_boxes(sample)
     if ak.ops.values(sample, ak.Masks) and not ak.ops.values(sample, ak.Boxes):
         widths, heights = sides_of(ak.ops.mask_corners(first_of(sample, ak.Masks, "filter_objects")))
     else:
-        widths, heights = sides_of(ak.ops.box_corners(first_of(sample, ak.Boxes, "filter_objects")))
+        widths, heights = sides_of(object_corners(sample, "filter_objects"))
     short, long = ak.ops.minimum(widths, heights), ak.ops.maximum(widths, heights)
     stays = (short >= min_size) & (short * long >= min_area)
     if max_aspect_ratio is not None:
@@ -134,11 +136,87 @@ def filter_objects(
             raise ak.ConfigError("filter_objects' min_keypoints needs per-object keypoints (N×K×2 or N×K×3).")
         stays = stays & (keypoints[0][1].sum(axis=1) >= min_keypoints)
     columns = {key: value for key, value in ak.ops.values(sample, ak.PerObject).items() if value.ndim == 1}
+    columns = {name_of(key): value for key, value in columns.items()} | columns
     for key, allowed in (keep or {}).items():
         if key not in columns:
             raise ak.ConfigError(f"filter_objects' keep names {key!r}, but can test only {list(columns)}.")
         stays = stays & (columns[key][:, None] == np.atleast_1d(allowed)).any(axis=1)
     return ak.ops.take_objects(sample, keep=stays)
+
+
+@augmentation
+def detection_targets(
+    sample: Any,
+    *,
+    model: Literal["torchvision", "detr"] = "torchvision",
+    class_ids: tuple[NonNegativeInt, ...] | None = None,
+    crowds: bool = False,
+) -> Any:
+    """Give a sample the names, units and dtypes that a family of detectors takes. It comes last.
+
+    For `"torchvision"`: `image` as floats from 0 to 1, `boxes` as xyxy pixels, and `labels` counted from 1,
+    as 0 is the background. For `"detr"`, the DETR family of `transformers`: `pixel_values`, `pixel_mask`,
+    `boxes` as cxcywh in shares of their own image, and `class_labels`. `masks` become uint8. With
+    `class_ids`, such as a COCO source's `category_ids`, label i becomes `class_ids[i]`. Objects that
+    `iscrowd` marks leave, unless `crowds` is set. The result is a flat dict, with all other values too.
+    """
+    first_of(sample, ak.Image, "detection_targets")
+    first_of(sample, ak.Boxes, "detection_targets")
+    sample, for_detr = ak.ops.fit_boxes(sample), model == "detr"
+    for key, marks in ak.ops.values(sample, ak.PerObject).items():
+        if name_of(key) == "iscrowd" and not crowds:
+            sample = ak.ops.take_objects(sample, keep=marks == 0)
+    (image_key, image), *_ = ak.ops.values(sample, ak.Image).items()
+    (boxes_key, boxes), *_ = ak.ops.values(sample, ak.Boxes).items()
+    labels_key = _class_key(sample)
+    image, labels = ak.ops.to_dtype(image, dtype="float32"), items_of(sample)[labels_key].astype("int64")
+    ak.ops.require((labels >= 0).all(), "a label is negative; classes count from 0")
+    if class_ids is not None:
+        ak.ops.require((labels < len(class_ids)).all(), "a label is beyond the {} class_ids", len(class_ids))
+        labels = ak.ops.declare(ak.ops.stack(class_ids)[labels], ak.PerObject())
+    elif not for_detr:
+        labels = labels + 1
+    if for_detr:
+        boxes = ak.ops.convert_boxes(boxes, format="cxcywh", normalized=True, relative_to="image")
+        size = ak.ops.size(image)
+        real = ak.ops.declare(rectangle(size, 0, 0, size).astype("uint8"), ak.Mask(), frame=image)
+        results = {"pixel_values": image, "pixel_mask": real, "class_labels": labels}
+    else:
+        boxes = ak.ops.convert_boxes(boxes, format="xyxy", normalized=False)
+        results = {"image": image, "labels": labels}
+    results["boxes"], taken = boxes.astype("float32"), [image_key, boxes_key, labels_key]
+    for key, masks in list(ak.ops.values(sample, ak.Masks).items())[:1]:
+        results["masks"] = masks if masks.dtype == np.uint8 else (masks != 0).astype("uint8")
+        taken.append(key)
+    for key, value in items_of(sample).items():
+        if key not in taken:
+            name = name_of(key) if isinstance(name_of(key), str) else f"value_{key}"
+            if name in results:
+                raise ak.ConfigError(
+                    f"detection_targets would give two values called {name!r}; rename {key!r}."
+                )
+            results[name] = value
+    return results
+
+
+@detection_targets.check
+def _background_is_free(model: str, class_ids: tuple[int, ...] | None) -> None:
+    if model == "torchvision" and class_ids is not None and 0 in class_ids:
+        raise ak.ConfigError(
+            "class_ids holds 0, which torchvision takes for the background. Leave class_ids out."
+        )
+
+
+def _class_key(sample: Any) -> Any:
+    columns = ak.ops.values(sample, ak.PerObject)
+    keys = [key for key, column in columns.items() if column.ndim == 1 and name_of(key) != "iscrowd"]
+    chosen = [key for key in keys if name_of(key) == "labels"] or keys
+    if len(chosen) != 1:
+        raise ak.ConfigError(
+            f"detection_targets cannot tell which of the per-object fields {keys} holds the classes. "
+            "Call that one 'labels'."
+        )
+    return chosen[0]
 
 
 @augmentation
@@ -164,6 +242,7 @@ def record_transform(sample: Any) -> Any:
 @one_hot.check
 @reduce_zero_label.check
 @masks_from_polygons.check
+@detection_targets.check
 @pad_objects.check
 @record_transform.check
 def _for_all_samples_or_none(p: float) -> None:

@@ -15,6 +15,8 @@ from augkit.fields.points import MOST_NORMALIZED, Located, Move, Points, WayBack
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh", "yxyx")
 SLACK = 1e-4  # pixels; a box of exactly the least size stays, whatever rounding it has met
+WHOLE = 1 - 1e-6  # a box with a smaller share of its area left was cut
+FIT_MARGIN = 4  # pixels around a cut box in which its mask is looked for: annotations disagree a little
 
 
 def to_corners(boxes: np.ndarray, format: str) -> np.ndarray:
@@ -45,6 +47,24 @@ def tight_corners(masks: np.ndarray) -> np.ndarray:
     return corners
 
 
+def fit_windows(corners: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The pixels in which the masks of cut boxes are looked for. `sizes` are width, height, width, height."""
+    return np.clip(np.floor(corners + 0.5 + SLACK) + np.array([-1, -1, 1, 1]) * FIT_MARGIN, 0, sizes).astype(
+        np.int64
+    )
+
+
+def clear_share(corners: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """The share of each box's area that lies on no true pixel of `hidden`."""
+    edges = np.arange(hidden.shape[1] + 1), np.arange(hidden.shape[0] + 1)
+    columns, rows = (
+        np.diff(np.clip(edges[axis], corners[:, axis, None], corners[:, axis + 2, None]), axis=1)
+        for axis in (0, 1)
+    )
+    areas = rows.sum(axis=1) * columns.sum(axis=1)
+    return 1 - ((rows @ hidden.astype(np.float64)) * columns).sum(axis=1) / np.maximum(areas, SLACK**2)
+
+
 def stated_format(value: object) -> str | None:
     """The format of torchvision's boxes, which know their own. It is None for any other value."""
     kind = getattr(sys.modules.get("torchvision.tv_tensors"), "BoundingBoxes", None)
@@ -55,7 +75,10 @@ class Boxes(Points):
     """N×4, returned in the same format.
 
     An object leaves the sample when a side of its box ends up under `min_size` pixels, or when less
-    than the share `min_visible` of its area is left in the frame.
+    than the share `min_visible` of its area is left in the frame and outside holes.
+
+    With `fit`, in a sample with masks or polygons, the box of an object that was cut is fitted to what is
+    left of it, and an object with nothing left leaves. `fit=False` only clips such a box.
     """
 
     # A box moves as its outline, which is cut to each frame. The engine does that for a whole batch, in
@@ -64,6 +87,7 @@ class Boxes(Points):
     layer = 5
     precedence = 0
     can_leave = True
+    fit = True  # for pickles of subclasses from before there was this argument
 
     def __init__(
         self,
@@ -72,12 +96,14 @@ class Boxes(Points):
         min_size: float = 1,
         min_visible: float = 0.0,
         *,
+        fit: bool = True,
         dtype: DTypeLike | None = None,
         shape: Declared = None,
     ) -> None:
         check_choice("format", format, BOX_FORMATS)
         self.format, self.normalized = format, flag("normalized", normalized)
         self.min_size, self.min_visible = number("min_size", min_size), number("min_visible", min_visible)
+        self.fit = flag("fit", fit)
         if not self.min_size >= 0:
             raise ConfigError(f"min_size must be 0 or more, not {min_size}.")
         if not 0 <= self.min_visible <= 1:
@@ -113,13 +139,25 @@ class Boxes(Points):
             yield wrong, "is declared as pixels, but it looks normalized. Declare ak.Boxes(normalized=True)"
 
     def keeps(
-        self, corners: np.ndarray, share: np.ndarray, has_frame: np.ndarray | bool, at_output: bool
+        self,
+        corners: np.ndarray,
+        share: np.ndarray,
+        has_frame: np.ndarray | bool,
+        at_output: bool,
+        clear: np.ndarray | float = 1.0,
     ) -> np.ndarray:
-        """Which objects stay, given their boxes in pixels and the share of each that is left."""
+        """Which objects stay, given their boxes in pixels and the share of each that is left.
+
+        `clear` is the share of that which no hole hides.
+        """
         side = (corners[:, 2:] - corners[:, :2]).min(1)
         stays = (side > SLACK) & (share > 0)
         if at_output:
-            stays &= (side >= self.min_size * has_frame - SLACK) & (share >= self.min_visible - 1e-9)
+            stays = (
+                stays
+                & (side >= self.min_size * has_frame - SLACK)
+                & (share * clear >= self.min_visible - 1e-9)
+            )
         return stays
 
     def to_points(self, value: np.ndarray) -> np.ndarray:

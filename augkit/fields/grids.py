@@ -1,5 +1,6 @@
 """The kinds that have a value for each pixel."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
@@ -14,6 +15,7 @@ from augkit.fields.canvas import Canvas
 COLORS = ("rgb", "bgr", "gray", "rgba", "unchanged", "bands")
 INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "lanczos", "area")
 IMAGE_DTYPES = ("uint8", "uint16", "float32", "float16")
+RANGED_DTYPES = ("int16", "float32", "float16")
 
 
 class Grid(Field):
@@ -69,15 +71,20 @@ class Image(Grid):
     `color` is what to decode to, and the channel order; "bands" is any number of channels, none of them
     alpha. With `draft`, a JPEG that is shrunk to a half or less is decoded at a reduced scale, which is
     faster and changes pixels slightly. With `path`, a string or bytes is the name of a file.
+
+    `range` is black and white for floats or int16, such as (-1, 1) or a window of Hounsfield units. Steps
+    take their strengths as shares of it, and clip to it.
     """
 
     usual = ("uint8", (None, None, 3))
     continuous = True
+    range: tuple[float, float] | None = None  # for pickles of subclasses from before there was this argument
 
     def __init__(
         self,
         color: str = "rgb",
         *,
+        range: Sequence[float] | None = None,
         draft: bool = False,
         path: bool = False,
         dtype: DTypeLike | None = None,
@@ -85,16 +92,31 @@ class Image(Grid):
     ) -> None:
         check_choice("color", color, COLORS)
         self.color, self.draft = color, flag("draft", draft)
-        self.path = flag("path", path)
+        self.range, self.path = None if range is None else _black_and_white(range), flag("path", path)
         super().__init__(dtype=dtype, shape=shape)
+
+    @property
+    def dtypes(self) -> tuple[str, ...]:
+        """Those that its values can have."""
+        return IMAGE_DTYPES if self.range is None else RANGED_DTYPES
+
+    @property
+    def dtypes_text(self) -> str:
+        if self.range is None:
+            return "uint8, uint16 or float32, or int16 with ak.Image(range=(low, high))"
+        return "float32 or int16, as it has a range"
 
     def leading_axes(self, rank: int) -> tuple[Axis, ...]:
         return ("views",) if rank == 4 else ()
 
     def expected(self, dtype: str, shape: Shape) -> str | None:
-        if dtype in IMAGE_DTYPES and not super().expected(dtype, shape):
+        if dtype in self.dtypes and not super().expected(dtype, shape):
             return None
-        return "height × width, or height × width × a fixed number of channels, in uint8, uint16 or float32"
+        return f"height × width, or height × width × a fixed number of channels, in {self.dtypes_text}"
+
+    def padding(self, dtype: str) -> float:
+        """0, or the level of the range that is nearest to it."""
+        return min(max(0, self.range[0]), self.range[1]) if self.range else super().padding(dtype)
 
     def colors(self, channels: int) -> int:
         """How many of the channels are colours. A channel after them is alpha."""
@@ -104,6 +126,19 @@ class Image(Grid):
 
     def mixes(self, rank: int) -> tuple[Mixing, ...]:
         return ANY_MIXING
+
+
+def _black_and_white(ends: Sequence[float]) -> tuple[float, float]:
+    problem = ConfigError(
+        f"range must be (low, high), two finite numbers with the low one first, not {ends!r}."
+    )
+    try:
+        low, high = (number("range", end) for end in ends)
+    except (TypeError, ValueError, ConfigError):
+        raise problem from None
+    if not -math.inf < low < high < math.inf:
+        raise problem
+    return low, high
 
 
 class Mask(Grid):

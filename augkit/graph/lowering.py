@@ -66,6 +66,9 @@ class Lowerer(Protocol):
     def kernels(self, node: Node) -> int:
         """Run the primitive's effects."""
 
+    def as_floats(self, node: Node) -> int:
+        """Run an op on int16 images as the same op on float32, and round an int16 result back."""
+
     def python(self, node: Node, serve: Callable[[Any], None] | None = None) -> int:
         """Have samples stop here for `serve(call)`, or else for the primitive's `compute`."""
 

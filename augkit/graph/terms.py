@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from augkit.graph.builtins import numbers
 from augkit.graph.builtins.control import const_p
-from augkit.graph.nodes import Node
+from augkit.graph.nodes import Node, reachable
 from augkit.graph.primitive import Primitive
 from augkit.graph.table import NodeTable
 from augkit.graph.types import Type
-from augkit.plan.kernels import Effect
+from augkit.plan.kernels import CHECK_RANGE, Effect
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,4 +63,13 @@ def effects_of(node: Node, table: NodeTable) -> Sequence[Effect]:
     """The arithmetic on their parameters goes into `table`."""
     assert node.primitive.effects
     image, *rest = node.args
-    return node.primitive.effects(image.type, *(Term(table, arg) for arg in rest), **node.attrs)
+    effects = node.primitive.effects(image.type, *(Term(table, arg) for arg in rest), **node.attrs)
+    if effects and effects[0].kernel is CHECK_RANGE and may_overshoot(image):
+        limit = effects[0].parameters["limit"]
+        return [CHECK_RANGE(limit=limit), *effects[1:]]
+    return effects
+
+
+def may_overshoot(image: Node) -> bool:
+    """Whether an op may have taken it far below black, which is then no sign that it is in other units."""
+    return any(node.op == "convolve" or node.attrs.get("clip") is False for node in reachable([image]))

@@ -117,8 +117,26 @@ class Type:
 
     @property
     def peak(self) -> float:
-        """The value of white."""
+        """The value of white for the kernels, which see an image with a range as floats from 0 to 1."""
         return PEAKS.get(self.dtype, 1.0)
+
+    @property
+    def range(self) -> tuple[float, float] | None:
+        """Black and white, if the image's field declares them."""
+        return self.field.range if isinstance(self.field, fields.Image) else None
+
+    @property
+    def black_and_white(self) -> tuple[float, float]:
+        """In the image's own units."""
+        return self.range or (0.0, self.peak)
+
+    @property
+    def is_signed(self) -> bool:
+        """An int16 image, which the kernels work on as float32."""
+        return self.is_image and self.dtype == "int16"
+
+    def without_range(self) -> "Type":
+        return replace(self, field=self.field.replace(range=None)) if self.field and self.range else self
 
     @property
     def stored_shape(self) -> Shape:

@@ -9,7 +9,7 @@ from augkit import fields
 from augkit.errors import DataError, TraceError, check_choice
 from augkit.fields import Field
 from augkit.fields.boxes import from_corners, to_corners
-from augkit.fields.forms import Key, form_of
+from augkit.fields.forms import Key, form_of, key_for
 from augkit.fields.points import in_dtype
 from augkit.graph.builtins.arrays import declare_p
 from augkit.graph.builtins.control import need_numbers
@@ -236,8 +236,9 @@ def pad_objects(sample: Any, *, count: int, truncate: bool = False) -> Any:
         return pad_objects(first, count=count)
     message = "the sample has {} objects, more than the {} to pad to; raise max_objects, or set truncate=true"
     require(present <= count, message, present, count)
-    if form_of(sample) == "dict" and "num_objects" not in items:
-        items = counted(adopted(items | {"num_objects": 0}))
+    count_key = key_for(form_of(sample), "num_objects", next(iter(objects)))
+    if count_key is not None and count_key not in items:
+        items = counted(adopted(items | {count_key: 0}))
     for key, value in objects.items():
         kind = type_of(value)
         rows, frame = apply(pad_rows_p, value, count=count), [value] if kind.is_spatial else []

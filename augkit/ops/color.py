@@ -47,8 +47,13 @@ def _triple(name: str, values: Any) -> list[Any]:
 
 
 def white(image: Array) -> float:
-    """The value of white in this image: 255 for uint8, 65535 for uint16, and 1 for floats."""
-    return type_of(image).peak
+    """The value of white in this image: the top of its range, or else 255, 65535, or 1 for floats."""
+    return type_of(image).black_and_white[1]
+
+
+def black(image: Array) -> float:
+    """The value of black in this image: the bottom of its range, or else 0."""
+    return type_of(image).black_and_white[0]
 
 
 def color_count(image: Array) -> int:
@@ -150,6 +155,7 @@ def blend_p(image: Node, other: Node, weight: Node) -> Type:
 
     def units(kind: Type) -> str:
         notes = (", BGR" if kind.is_bgr else "") + (", normalized" if kind.standardized else "")
+        notes += f", from {kind.range[0]:g} to {kind.range[1]:g}" if kind.range else ""
         return f"{kind.channels} channel(s) of {kind.dtype}{notes}"
 
     if units(first) != units(second):

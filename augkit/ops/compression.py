@@ -9,13 +9,15 @@ import numpy as np
 
 from augkit.codecs.jpeg import libjpeg
 from augkit.errors import FLOATS_OUT_OF_RANGE, DataError, TraceError
+from augkit.graph.builtins.numbers import saturated
 from augkit.graph.lowering import Lowerer
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
+from augkit.graph.terms import may_overshoot
 from augkit.graph.types import PEAKS, Type
 from augkit.ops.arguments import Number, Only, Sample
 from augkit.ops.dispatch import apply, type_of
-from augkit.ops.images import FLOAT_LIMIT, need_colors
+from augkit.ops.images import FLOAT_FLOOR, FLOAT_LIMIT, need_colors
 from augkit.ops.numbers import require
 from augkit.ops.samples import map_images
 
@@ -67,13 +69,29 @@ def _round_trip(
 ) -> np.ndarray:
     if max(image.shape[:2]) > MAX_SIDE:
         raise DataError(f"a JPEG has at most {MAX_SIDE} pixels a side; resize or crop the image first")
+    if ends := node.type.range:
+        shares = np.clip((image.astype(np.float32) - ends[0]) / (ends[1] - ends[0]), 0, 1)
+        levels = _compressed(shares, quality, colors, bgr, decode) * (ends[1] - ends[0]) + ends[0]
+        return saturated(levels, node.type)
+    is_free = image.dtype.kind == "f" and may_overshoot(node.args[0])
+    return _compressed(image, quality, colors, bgr, decode, -FLOAT_LIMIT if is_free else FLOAT_FLOOR)
+
+
+def _compressed(
+    image: np.ndarray,
+    quality: float,
+    colors: int,
+    bgr: bool,
+    decode: Callable[..., np.ndarray],
+    floor: float = FLOAT_FLOOR,
+) -> np.ndarray:
     if image.dtype == np.uint8 and image.shape[2:] == (3,) and not bgr:
         return decode(_encoded(image, quality), image)
     result = np.array(image)
     channels = np.atleast_3d(result)
     picture = channels[..., 0] if colors == 1 else channels[..., 2::-1] if bgr else channels[..., :3]
     scale = np.float32(255 / PEAKS.get(image.dtype.name, 1.0))
-    if image.dtype.kind == "f" and np.abs(picture).max() > FLOAT_LIMIT:
+    if image.dtype.kind == "f" and (picture.max() > FLOAT_LIMIT or picture.min() < floor):
         raise DataError(FLOATS_OUT_OF_RANGE)
     levels = picture if scale == 1 else (picture * scale + 0.5).clip(0, 255).astype(np.uint8)
     decoded = decode(_encoded(levels, quality), levels)

@@ -15,6 +15,7 @@ from augkit.graph.types import PEAKS, Type
 from augkit.ops.arguments import Numbers, Only, Sample
 from augkit.ops.images import (
     FLOAT_LIMIT,
+    NEAR_ONE,
     checked,
     dtype_limits,
     fitted,
@@ -26,6 +27,7 @@ from augkit.ops.images import (
     on_images,
     paired,
     per_color,
+    to_shares,
 )
 from augkit.ops.numbers import require
 from augkit.plan.kernels import Effect
@@ -39,7 +41,7 @@ def normalize_p(image: Node, *means_and_stds: Node, max_value: float | None) -> 
     if max_value is not None and not max_value > 0:
         raise TraceError(f"max_value must be above 0, not {max_value}")
     need_pairs("normalize", kind, means_and_stds, *list_lengths(kind))
-    return replace(kind, dtype="float32", standardized=True)
+    return replace(kind.without_range(), dtype="float32", standardized=True)
 
 
 @normalize_p.lowers_to_kernels
@@ -52,7 +54,9 @@ def _(image: Type, *means_and_stds: Term, max_value: float | None) -> list[Effec
     standardize = linear(
         image, dtype_limits("float32"), [gain / unit for gain in gains], shifts, alpha=1 / unit
     )
-    return checked(image, standardize) if max_value is None else [standardize]
+    if max_value is not None or image.dtype in PEAKS:
+        return [standardize]
+    return [to_shares(image, {"low": 0.0, "high": 1.0}) if image.range else NEAR_ONE, standardize]
 
 
 def normalize(
@@ -63,7 +67,8 @@ def normalize(
     `mean` and `std` are one number each, or one per colour in RGB order, also for a BGR image. A gray image
     takes the average of three. Alpha is only divided by `max_value`, unless they have a value for it.
     `max_value` defaults to white. The statistics must then be shares of white, and floats must run from 0
-    to 1. Give 255 for floats from 0 to 255, or 1 for statistics in the image's own units.
+    to 1. Give 255 for floats from 0 to 255, or 1 for statistics in the image's own units. An image with a
+    range is clipped to it and brought to 0 to 1 first, unless `max_value` is given.
     """
     numbers = paired("mean and std", mean, std)
     for number in numbers[len(numbers) // 2 :]:
@@ -84,14 +89,16 @@ def to_dtype_p(image: Node, *, dtype: str) -> Type:
         raise TraceError(f"an image cannot become {dtype}; choose from {', '.join(IMAGE_DTYPES)}")
     if dtype in PEAKS:
         need_colors(f"to_dtype({dtype!r})", image)
-    return replace(kind, dtype=dtype)
+    return replace(kind.without_range(), dtype=dtype)
 
 
 @to_dtype_p.lowers_to_kernels
 def _(image: Type, *, dtype: str) -> list[Effect]:
+    white = PEAKS.get(dtype, 1.0)
+    if image.range:
+        return [to_shares(image, {"low": 0.0, "high": white}, white), *rounding(image, dtype=dtype)]
     if dtype == image.dtype:
         return []
-    white = PEAKS.get(dtype, 1.0)
     # A fused filter can leave integers a hair above white, which must not become a float above 1.
     limits = {"low": 0.0, "high": white} if image.dtype in PEAKS else dtype_limits(dtype)
     rescale = linear(image, limits, [white / image.peak] * image.channels, [0.0] * image.channels)
@@ -101,7 +108,8 @@ def _(image: Type, *, dtype: str) -> list[Effect]:
 def to_dtype(x: Sample, *, dtype: DTypeLike, scale: bool = True, only: Only = None) -> Sample:
     """Convert images to uint8, uint16, float32 or float16. Integers are rounded, and saturate.
 
-    With `scale`, white stays white: 255 becomes 65535 or 1. Without, the numbers stay.
+    With `scale`, white stays white: 255 becomes 65535 or 1. Without, the numbers stay. An image with
+    a range comes out from 0 to white.
     """
     return on_images(to_dtype_p if scale else cast_p, x, only, dtype=np.dtype(dtype).name)
 

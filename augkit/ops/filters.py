@@ -1,7 +1,7 @@
 """Primitives that read a pixel's neighbours. They take `x` and `only` as the colour primitives do.
 
 `border` says what lies outside the image: "reflect" (c b | a b c), "symmetric" (b a | a b c), "edge" (the
-nearest pixel) or "constant" (zeros). The blurs and `convolve` also work on normalized images.
+nearest pixel) or "constant" (black). The blurs and `convolve` also work on normalized images.
 Alpha stays as it is.
 """
 
@@ -16,7 +16,7 @@ from augkit.graph.primitive import primitive
 from augkit.graph.terms import Term
 from augkit.graph.types import Type
 from augkit.ops.arguments import Matrix, Number, Only, Sample
-from augkit.ops.images import bounds, checked, dtype_limits, need_colors, need_image, on_images
+from augkit.ops.images import bounds, checked, dtype_limits, in_shares, need_colors, need_image, on_images
 from augkit.ops.numbers import require
 from augkit.plan import kernels
 from augkit.plan.kernels import Effect
@@ -53,6 +53,11 @@ def _blur(
     return kernels.BLUR(**shape, amount=amount, threshold=threshold, **bounds(image))
 
 
+def _on_black(image: Type, border: str, blur: Effect) -> list[Effect]:
+    """A blur is the same in any units, but for the zeros of a constant border."""
+    return in_shares(image, blur) if border == "constant" else [blur]
+
+
 def _bell(sigma: Term, kernel_size: Term) -> tuple[Term, Term]:
     """The radius and the falloff of a Gaussian."""
     radius = (kernel_size // 2).apply(minimum_p, sigma * REACH + 0.5)
@@ -83,7 +88,7 @@ def gaussian_blur_p(image: Node, sigma: Node, kernel_size: Node, *, border: str)
 
 @gaussian_blur_p.lowers_to_kernels
 def _(image: Type, sigma: Term, kernel_size: Term, *, border: str) -> list[Effect]:
-    return [_blur(image, border, *_bell(sigma, kernel_size))]
+    return _on_black(image, border, _blur(image, border, *_bell(sigma, kernel_size)))
 
 
 def gaussian_blur(
@@ -104,7 +109,7 @@ def box_blur_p(image: Node, kernel_size: Node, *, border: str) -> Type:
 
 @box_blur_p.lowers_to_kernels
 def _(image: Type, kernel_size: Term, *, border: str) -> list[Effect]:
-    return [_blur(image, border, kernel_size // 2, 0)]
+    return _on_black(image, border, _blur(image, border, kernel_size // 2, 0))
 
 
 def box_blur(x: Sample, *, kernel_size: Number, border: str = "reflect", only: Only = None) -> Sample:
@@ -142,7 +147,9 @@ def convolve_p(image: Node, kernel: Node, *, border: str) -> Type:
 
 @convolve_p.lowers_to_kernels
 def _(image: Type, kernel: Term, *, border: str) -> list[Effect]:
-    return [kernels.CONVOLVE(kernel, colors=image.colors, border=FilterBorder[border.upper()].value)]
+    return in_shares(
+        image, kernels.CONVOLVE(kernel, colors=image.colors, border=FilterBorder[border.upper()].value)
+    )
 
 
 def convolve(x: Sample, *, kernel: Matrix, border: str = "reflect", only: Only = None) -> Sample:

@@ -18,12 +18,13 @@ from augkit.graph.builtins.numbers import equal_p, round_p
 from augkit.graph.lowering import Lowerer
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
-from augkit.graph.types import PEAKS, Type
+from augkit.graph.types import Type
 from augkit.ops.arguments import Array, Matrix, Number, Numbers, Sample
 from augkit.ops.dispatch import apply, type_of
+from augkit.ops.fills import checked_fill
 from augkit.ops.frames import after_move_p
 from augkit.ops.moving import moves, need_movable, need_resampling, static_size
-from augkit.ops.numbers import require, where
+from augkit.ops.numbers import where
 from augkit.ops.objects import settled
 from augkit.ops.samples import (
     Items,
@@ -225,6 +226,8 @@ def paste_p(x: Node, patch: Node, top: Node, left: Node, mask: Node | None = Non
         raise TraceError(f"{other} cannot be pasted on {canvas}: they must be pixels of one kind and dtype")
     if canvas.standardized != other.standardized:
         raise TraceError("only one of the images to paste together is normalized; normalize afterwards")
+    if canvas.range != other.range:
+        raise TraceError(f"the images to paste together differ in range: {canvas.range} and {other.range}")
     if mask and (mask.type.dtype not in ("bool", "uint8") or len(mask.type.shape) != 2):
         raise TraceError(f"a paste's mask must be height × width, bool or uint8, not {mask.type}")
     return canvas
@@ -291,13 +294,11 @@ def _border(value: Any, border: str) -> dict[str, str]:
 def _fill(value: Any, fill: Numbers) -> list[Any]:
     if not (kind := type_of(value)).is_image:
         return []
-    values: list[Any] = [fill] if _is_one_number(fill) else _elements(fill)
-    for number in values if kind.dtype in PEAKS else ():
-        fits = (number == 0) | ((number >= 1) & (number <= kind.peak))
-        require(fits, f"fill is {{}}, but a {kind.dtype} image takes levels from 0 to {kind.peak:g}", number)
+    values = checked_fill(value, [fill] if _is_one_number(fill) else _elements(fill))
     if len(values) == 3 and kind.channels == 1:
         return [sum(values) / 3]  # so that a recipe's colour serves gray images too
-    return [*values, 0] if len(values) == kind.colors == 3 and kind.channels == 4 else values
+    clear = kind.range[0] if kind.range else 0
+    return [*values, clear] if len(values) == kind.colors == 3 and kind.channels == 4 else values
 
 
 def _move(x: Any, move_one: Callable[[Any], Any], *, cuts: bool = False) -> Any:

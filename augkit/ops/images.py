@@ -10,8 +10,8 @@ from augkit.graph.nodes import Node
 from augkit.graph.primitive import Primitive
 from augkit.graph.terms import Term
 from augkit.graph.types import PEAKS, Type
-from augkit.ops.arguments import Only, Sample
-from augkit.ops.dispatch import apply
+from augkit.ops.arguments import Array, Number, Only, Sample
+from augkit.ops.dispatch import apply, type_of
 from augkit.ops.samples import map_images
 from augkit.plan import kernels
 from augkit.plan.kernels import Effect
@@ -19,8 +19,11 @@ from augkit.plan.kernels import Effect
 T = TypeVar("T")
 
 FLOAT_LIMIT = 2.0  # a float beyond it is in other units than 0 to 1. Below it, resampling may have overshot
+FLOAT_FLOOR = -0.5  # nor does resampling overshoot black by this much
 LUMA = (0.299, 0.587, 0.114)  # ITU-R 601, as in Pillow and OpenCV
 UNBOUNDED = 3e38  # a clamp that no float32 picture reaches
+# For ops that do not clip, and so do no harm to floats from -1 to 1.
+NEAR_ONE = kernels.CHECK_RANGE(limit=FLOAT_LIMIT)
 
 # Arguments
 
@@ -37,6 +40,12 @@ def listed(values: Any) -> list[Any]:
     if shape and shape[0] is None:
         raise TraceError("a list of values must have the same length for every sample")
     return [values[i] for i in range(shape[0])] if shape else [values]
+
+
+def share_of(image: Array | Type, level: Number) -> Number:
+    """A level in the image's own units, as a share of the way from black to white."""
+    black, white = (image if isinstance(image, Type) else type_of(image)).black_and_white
+    return (level - black) / (white - black) if black else level / white
 
 
 def paired(names: str, first: Any, second: Any) -> list[Any]:
@@ -57,7 +66,7 @@ def need_image(op: str, image: Node, *numbers: Node) -> Type:
     kind = image.type
     if not kind.is_image or len(kind.shape) not in (2, 3):
         raise TraceError(f"{op} needs one image, but got {kind}")
-    if kind.dtype not in IMAGE_DTYPES:
+    if kind.dtype not in IMAGE_DTYPES and not kind.is_signed:
         raise TraceError(f"{op} cannot work on {kind.dtype}; cast the image to uint8, uint16 or float32")
     return kind
 
@@ -107,8 +116,31 @@ def list_lengths(image: Type) -> tuple[int, ...]:
 
 
 def checked(image: Type, *effects: Effect) -> list[Effect]:
-    """Effects that take 1 for white. Floats from 0 to 255 are a fault, where they would clip to white."""
-    return list(effects) if image.dtype in PEAKS else [kernels.CHECK_RANGE(limit=FLOAT_LIMIT), *effects]
+    """Effects that take 0 for black and `image.peak` for white.
+
+    Floats from -1 to 1 or from 0 to 255 are a fault, where they would clip, unless that is their range.
+    """
+    if image.range:
+        return in_shares(image, *effects, clip=True)
+    if image.dtype in PEAKS:
+        return list(effects)
+    return [kernels.CHECK_RANGE(limit=FLOAT_LIMIT), *effects]
+
+
+def in_shares(image: Type, *effects: Effect, clip: bool = False) -> list[Effect]:
+    """Have effects see an image with a range as floats from 0 to 1. With `clip`, they see nothing beyond."""
+    if not image.range:
+        return list(effects)
+    (black, white), count, unclipped = image.range, image.channels, dtype_limits("float32")
+    back = linear(image, unclipped, [white - black] * count, [black] * count)
+    return [to_shares(image, bounds(image) if clip else unclipped), *effects, back]
+
+
+def to_shares(image: Type, limits: Mapping[str, float], white: float = 1.0) -> Effect:
+    """From the image's black and white to 0 and `white`, alpha too."""
+    low, high = image.black_and_white
+    gain = white / (high - low)
+    return linear(image, limits, [gain] * image.channels, [0.0 - low * gain] * image.channels)
 
 
 def bounds(image: Type) -> dict[str, float]:

@@ -38,6 +38,13 @@ def _(node: Node, masks: np.ndarray) -> np.ndarray:
     return tight_corners(masks)
 
 
+@mask_corners_p.lowers
+def _(program: Lowerer, node: Node) -> int:
+    from augkit.engine.host.bounds import tight_bounds  # numba is slow to import
+
+    return program.python(node, lambda call: call.compute(lambda _, masks: tight_bounds(masks)))
+
+
 def mask_corners(masks: Array) -> Any:
     """The tight box of each mask, as `box_corners` gives boxes. An empty mask's is all 0."""
     return apply(mask_corners_p, masks)

@@ -28,7 +28,7 @@ def need_movable(x: Node, *numbers: Node, fill: tuple[Node, ...] = ()) -> Type:
 def need_resampling(x: Type, interpolation: str) -> Type:
     check_choice("interpolation", interpolation, INTERPOLATIONS)
     smooth = isinstance(x.field, fields.Grid) and x.field.interpolation != "nearest"
-    if smooth and x.dtype not in IMAGE_DTYPES:
+    if smooth and x.dtype not in IMAGE_DTYPES and not x.is_signed:
         raise TraceError(f"{x} cannot be interpolated; cast it to float32, or declare it as nearest")
     return x
 
@@ -44,6 +44,8 @@ def moves(op: Op, fixed: int) -> Callable[[Lowerer, Node], int]:
     """The lowering of a move whose fill follows `fixed` arguments. Only images take the step's fill."""
 
     def lower(program: Lowerer, node: Node) -> int:
+        if node.type.is_signed:
+            return program.as_floats(node)
         kind, args = node.type, program.values(node.args)
         interpolation, border = interpolation_of(node), node.attrs.get("border", "constant")
         if not kind.is_image:

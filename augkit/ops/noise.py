@@ -10,13 +10,17 @@ from augkit.errors import TraceError
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
 from augkit.graph.terms import Term
-from augkit.graph.types import Type
-from augkit.ops.arguments import Number, Numbers, Only, Sample
+from augkit.graph.types import PEAKS, Type
+from augkit.ops.arguments import Array, Number, Numbers, Only, Sample
+from augkit.ops.dispatch import apply
+from augkit.ops.fills import checked_fill
 from augkit.ops.images import (
+    NEAR_ONE,
     bounds,
     checked,
     dtype_limits,
     fitted,
+    in_shares,
     list_lengths,
     listed,
     need_colors,
@@ -25,6 +29,7 @@ from augkit.ops.images import (
     on_images,
 )
 from augkit.ops.numbers import require
+from augkit.ops.samples import map_images
 from augkit.plan import kernels
 from augkit.plan.kernels import Effect
 
@@ -42,9 +47,10 @@ def gaussian_noise_p(
 def _(image: Type, seed: Term, mean: Term, std: Term, *, per_channel: bool, clip: bool) -> list[Effect]:
     limits = bounds(image) if clip else dtype_limits(image.dtype)
     amounts = {"mean": mean * image.peak, "std": std * image.peak}
-    return checked(
-        image, kernels.GAUSSIAN_NOISE(seed=seed, per_channel=float(per_channel), **amounts, **limits)
-    )
+    noise = kernels.GAUSSIAN_NOISE(seed=seed, per_channel=float(per_channel), **amounts, **limits)
+    if clip or image.dtype in PEAKS:
+        return checked(image, noise)
+    return in_shares(image, noise) if image.range else [NEAR_ONE, noise]
 
 
 def gaussian_noise(
@@ -168,10 +174,17 @@ def erase(
     quarter of white. With `period` (height, width), the rectangle repeats all over the image; 0 means once
     along that axis. Works before and after `normalize`. Masks and other annotations stay as they are.
     """
-    place = [top, left, *_two("size", size), *_two("period", period)]
-    return on_images(
-        erase_p, x, only, *place, *listed(fill if seed is None else seed), noise=seed is not None
-    )
+    place = hole_numbers(top=top, left=left, size=size, period=period)
+
+    def paint(image: Array) -> Array:
+        numbers = checked_fill(image, listed(fill)) if seed is None else listed(seed)
+        return apply(erase_p, image, *place, *numbers, noise=seed is not None)
+
+    return map_images(x, paint, only)
+
+
+def hole_numbers(*, top: Number, left: Number, size: Numbers, period: Numbers = 0) -> list[Number]:
+    return [top, left, *_two("size", size), *_two("period", period)]
 
 
 def _two(name: str, values: Any) -> list[Any]:

@@ -49,8 +49,8 @@ def take_objects(sample: Any, *, keep: Any) -> Any:
 
 
 @primitive("fit_boxes")
-def fit_boxes_p(boxes: Node, shapes: Node) -> Type:
-    """Boxes that were turned or bent are made tight around their masks or polygons."""
+def fit_boxes_p(boxes: Node, shapes: Node, *, cut: bool = False) -> Type:
+    """Boxes that were turned or bent, or with `cut` also cut, are fitted to their masks or polygons."""
     if not isinstance(boxes.type.field, fields.Boxes):
         raise TraceError(f"{boxes.type} is not boxes")
     if not isinstance(shapes.type.field, fields.Masks | fields.Polygons):
@@ -66,7 +66,7 @@ def _(program: Lowerer, node: Node) -> int:
 
 
 def fit_boxes(sample: Any) -> Any:
-    """Make boxes that were rotated or bent tight around their masks or polygons, and drop the lost objects.
+    """Make boxes that were cut, turned or bent tight around their masks or polygons, and drop lost objects.
 
     The end of a pipeline does this by itself. Call it before a step reads boxes that must be final.
     """
@@ -102,7 +102,8 @@ def settled(items: Items, *, at_output: bool = False) -> Items:
         _check_rows(objects)
         if shapes := _keys(objects, fields.Masks) or _keys(objects, fields.Polygons):
             for key in _keys(objects, fields.Boxes)[:1]:
-                items = items | {key: apply(fit_boxes_p, objects[key], objects[shapes[0]])}
+                cut = getattr(type_of(objects[key]).field, "fit", False)
+                items = items | {key: apply(fit_boxes_p, objects[key], objects[shapes[0]], cut=cut)}
     if not outlined:
         return counted(items)
     leader = items[min(outlined, key=outlined.__getitem__)]

@@ -51,10 +51,13 @@ class Outline:
     ring: np.ndarray
     share: float = 1.0
     turned: bool = False
+    clear: float = 1.0  # the share of it that no hole hides
 
     @classmethod
-    def of_corners(cls, corners: np.ndarray, frame: Frame, share: float = 1.0) -> "Outline":
-        return cls(clipped(corners[[[0, 1], [2, 1], [2, 3], [0, 3]]], frame.extent), share)
+    def of_corners(
+        cls, corners: np.ndarray, frame: Frame, share: float = 1.0, clear: float = 1.0
+    ) -> "Outline":
+        return cls(clipped(corners[[[0, 1], [2, 1], [2, 3], [0, 3]]], frame.extent), share, clear=clear)
 
     @property
     def corners(self) -> np.ndarray:
@@ -68,7 +71,7 @@ class Outline:
         left = clipped(whole, move.size)
         share = self.share * ring_area(left) / ring_area(whole) if ring_area(whole) else 0.0
         is_upright = matrix is not None and (keeps_axes(matrix) or keeps_axes(matrix[[1, 0, 2]]))
-        return Outline(left, share, self.turned or not is_upright)
+        return Outline(left, share, self.turned or not is_upright, self.clear)
 
 
 def subdivided(ring: np.ndarray, parts: int) -> np.ndarray:

@@ -3,7 +3,8 @@
 # Source: facebookresearch/detr, datasets/coco.py and datasets/transforms.py.
 # Departures:
 # - A box leaves when a side is under one pixel, not only when it is empty.
-# - The source drops crowds as it loads; for that, give the coco source crowds=false.
+# - Crowds stay. The source drops them as it loads: source.crowds=false
+# For the DETR family of transformers, without crowds: aug@pipeline.steps.boxes=detr_targets
 defaults:
   - /aug@steps.flip: horizontal_flip
   - /aug@steps.crop: detr_whole_or_cropped

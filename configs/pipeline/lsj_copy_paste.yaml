@@ -5,6 +5,9 @@
 # - That config of MMDetection scales by 0.8 to 1.25; for it, set steps.crop.scale_range=[0.8,1.25].
 # - The objects come from another sample of the batch, not of the whole dataset.
 # - Normalizing is added; in the sources, the model does it.
+# - Crowds stay. The sources train on none: source.crowds=false
+# - Classes count from 0, which torchvision's models take for the background. For those models, with classes
+#   from 1 and without crowds: aug@pipeline.steps.normalize=detection_targets
 # The fill of steps.crop is for uint8 images.
 defaults:
   - /aug@steps.crop: lsj_crop

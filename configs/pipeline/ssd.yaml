@@ -3,6 +3,9 @@
 # Departures:
 # - The resize is added, so that a batch has one size; in the source, the model resizes.
 # - The crop draws its threshold at most eight times, and then leaves the picture whole.
+# - Crowds stay. The source drops them as it loads: source.crowds=false
+# - Classes count from 0, which torchvision's models take for the background. For those models, with classes
+#   from 1 and without crowds: aug@pipeline.steps.normalize=detection_targets
 # The fill of steps.zoom is for uint8 images.
 defaults:
   - /aug@steps.color: photometric_distort

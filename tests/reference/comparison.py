@@ -21,7 +21,8 @@ def differences(pipeline, samples, epoch=0):
             theirs = np.asarray(kind.field.dense(row[key]) if kind.field else row[key])
             assert ours.shape == theirs.shape and (ours.dtype == theirs.dtype or not kind.shape), key
             apart = np.where(np.isnan(theirs) & np.isnan(ours), 0, abs(ours - theirs.astype(np.float64)))
-            levels = 255 * 0.224 if kind.standardized else 255 / kind.peak if kind.is_image else 1
+            black, white = kind.black_and_white
+            levels = 255 * 0.224 if kind.standardized else 255 / (white - black) if kind.is_image else 1
             found[key].append(apart.ravel() * levels)
     return {key: (graph.outputs[key].type, np.concatenate(parts)) for key, parts in found.items()}
 

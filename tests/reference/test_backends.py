@@ -7,7 +7,9 @@ import augkit as ak
 from augkit import ops, reference
 from augkit.backends.memory import to_host
 from augkit.graph.primitive import PRIMITIVES
+from augkit.ops.holes import cover_objects
 from tests.augmentations import matrix
+from tests.fields import test_fitted_boxes as fitted_boxes
 from tests.fields.kinds import Vectors
 from tests.pictures import as_dtype
 from tests.reference.comparison import assert_as_defined, differences
@@ -29,7 +31,13 @@ def beyond_the_release(sample):
     }
 
 
-CASES = cases.CASES | {"custom": ([beyond_the_release], [])}
+def holed(sample):
+    boxes = ops.declare(sample["boxes"], ak.Boxes(min_visible=0.6))
+    hole = {"top": 1, "left": 2, "size": (4, ak.random.integers(2, 9)), "period": (6, 0)}
+    return cover_objects(sample | {"boxes": boxes}, holes=[hole], mask=sample["mask"] == 3)
+
+
+CASES = cases.CASES | {"custom": ([beyond_the_release], []), "holes": ([holed], [])}
 
 
 def case(name, **options):
@@ -58,6 +66,37 @@ def test_colour_ops_on_other_images(form, device):
         )
     fields = {"image": ak.Image(form if form in ("bgr", "rgba") else "rgb")}
     assert_as_defined(ak.Pipeline([cases.colors], fields=fields, seed=0, device=device), samples)
+
+
+@pytest.mark.parametrize(("dtype", "low", "step"), [("float32", -1, 2 / 255)])
+def test_images_with_a_range(dtype, low, step, device):
+    def moved(sample):
+        image = ops.warp(sample["image"], matrix=cases.SLANT, fill=low / 2)
+        return {"image": ops.adjust_gamma(ops.flip(image, horizontal=True), gamma=2)}
+
+    def recoloured(sample):
+        image = sample["image"]
+        return {
+            "noise": ops.gaussian_noise(image, seed=1, sigma=0.1),
+            "contrast": ops.adjust_contrast(image, factor=1.4),
+            "sharpness": ops.adjust_sharpness(image, factor=2),
+            "blur": ops.box_blur(image, kernel_size=3, border="constant"),
+            "median": ops.median_blur(image, kernel_size=3),
+            "blend": ops.blend(image, ops.flip(image, vertical=True), weight=0.3),
+            "erase": ops.erase(image, top=2, left=3, size=7, fill=low),
+            "bytes": ops.to_dtype(image, dtype="uint8"),
+            "planes": ops.channels_first(image),
+        }
+
+    samples = [{"image": (low + step * np.float32(x["image"])).astype(dtype)} for x in cases.samples()]
+    fields = {"image": ak.Image(range=(low, low + 255 * step))}
+    for one in (recoloured, moved):
+        assert_as_defined(ak.Pipeline([one], fields=fields, device=device), samples)
+
+
+def test_cut_boxes_are_fitted(device):
+    steps = [ak.augmentations.random_crop(size=40), ak.augmentations.resize(size=(70, 55))]
+    assert_as_defined(ak.Pipeline(steps, seed=0, device=device), [fitted_boxes.scene()] * 8)
 
 
 MATRICES = {

@@ -15,6 +15,8 @@ from tests.released import cases
 
 FOLDER = Path(__file__).with_name("220e0c8")
 RECORDED = dict(np.load(FOLDER / "outputs.npz"))
+# A corrected result: the box of a cut object is now fitted to its mask. `fit=False` gives the recorded one.
+CUT_OBJECTS = {"crop", "mixing"}
 
 
 def assert_as_recorded(batch, name):
@@ -41,7 +43,11 @@ def test_a_saved_pipeline_gives_what_it_gave(name):
 
 @pytest.mark.parametrize("name", cases.CASES)
 def test_the_program_that_made_it_gives_what_it_gave(name):
-    assert_as_recorded(cases.outputs(cases.pipeline_of(name), name), name)
+    pipeline = cases.pipeline_of(name)
+    if name in CUT_OBJECTS:
+        fields = cases.FIELDS | {"boxes": ak.Boxes(fit=False)}
+        pipeline = ak.Pipeline(cases.CASES[name][0], fields=fields, seed=2026)
+    assert_as_recorded(cases.outputs(pipeline, name), name)
 
 
 def test_the_saved_pipelines_hold_every_released_primitive():

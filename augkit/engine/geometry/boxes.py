@@ -35,7 +35,8 @@ def start_boxes(
             box = int(np.argmax(wrong))
             raise DataError(f"the box {numbers[box].tolist()} {reason}.", position=int(owners[box]))
     outlines = blank_outlines(len(numbers))
-    outlines["bounds"][1:], outlines["share"] = corners * sizes if field.normalized else corners, 1.0
+    outlines["bounds"][1:] = corners * sizes if field.normalized else corners
+    outlines["share"] = outlines["clear"] = 1.0
     trace(workspace, ids, outlines, starting=True)
 
 

@@ -23,6 +23,7 @@ OUTLINE = np.dtype(
         ("count", "i8"),
         ("turned", "i8"),  # it is no longer an upright rectangle around its object
         ("share", "f8"),  # of its area that has stayed in the frames
+        ("clear", "f8"),  # the share of that which no hole hides
         ("bounds", "f8", (4,)),  # left, top, right, bottom
     ],
     align=True,

@@ -1,14 +1,16 @@
 """Lower a graph to the instructions that the planner runs."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from augkit.engine.planning import signed
 from augkit.engine.planning.records import ANY, INSTRUCTION, MAX_RANK, NO_KERNEL, Layout
 from augkit.fields.forms import Key
-from augkit.fields.grids import IMAGE_DTYPES
-from augkit.graph.builtins.arrays import stack_p
+from augkit.fields.grids import IMAGE_DTYPES, Image
+from augkit.graph.builtins.arrays import cast_p, stack_p
 from augkit.graph.builtins.control import const_p, partner_p
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import Node, reachable
@@ -39,6 +41,7 @@ class Program:
         self._rows: list[list[Any]] = []
         self._stored: dict[int, int] = {}
         self._terms = NodeTable()
+        self._floats: dict[Node, Node] = {}  # of int16 images: the same, as float32 and not yet rounded
         self._flat: list[int] = []
         # A stack of views is written view by view, straight into the batch.
         parts = {
@@ -90,9 +93,33 @@ class Program:
 
     def kernels(self, node: Node) -> int:
         image, index = node.args[0].type, self.value(node.args[0])
+        if image.is_signed:
+            return self.as_floats(node)
         effects = effects_of(node, self._terms)
         if not effects and (image.dtype, len(image.shape)) != (node.type.dtype, len(node.type.shape)):
             return self.emit(node, Op.EFFECT, [index], kernel=NO_KERNEL)
+        return self._effects(node, index, effects, image)
+
+    def as_floats(self, node: Node) -> int:
+        args = [self._widened(arg) if arg.type.is_signed else arg for arg in node.args]
+        wide = self._terms.make(node.primitive, *args, **node.attrs)
+        first = len(self.nodes)
+        index = self.value(wide)
+        self.nodes[first:] = [node if one is wide else one for one in self.nodes[first:]]  # for messages
+        if not node.type.is_signed:
+            return index
+        self._floats[node] = wide
+        return self._effects(node, index, signed.to_bits(node.type.channels), _all_colors(wide.type))
+
+    def _widened(self, node: Node) -> Node:
+        if node not in self._floats:
+            wide = self._floats[node] = self._terms.make(cast_p, node, dtype="float32")
+            effects = signed.from_bits(node.type.channels)
+            self.index[wide] = self._effects(wide, self.value(node), effects, _all_colors(wide.type))
+        return self._floats[node]
+
+    def _effects(self, node: Node, index: int, effects: Sequence[Effect], image: Type) -> int:
+        """Values are of the type `image` between the effects."""
         for position, effect in enumerate(effects, 1):
             operand = [self.stored(effect.operand.node)] if effect.operand else []
             packed = effect.kernel.packed(effect.parameters)
@@ -134,6 +161,11 @@ class Program:
         return len(self._rows) - 1
 
 
+def _all_colors(image: Type) -> Type:
+    """So that no kernel passes over alpha."""
+    return replace(image, field=Image("bands"))
+
+
 def _effect_columns(effect: Effect, image: Type) -> dict[str, Any]:
     kernel = effect.kernel
     columns = {"kernel": kernel.code, "colors": image.colors, "peak": effect.peak or image.peak}
@@ -155,9 +187,10 @@ def _array_columns(kind: Type) -> dict[str, Any]:
         layout = Layout.PLANES if kind.has_planes else Layout.PICTURE
     else:
         layout = Layout.OTHER
+    stored = "uint16" if kind.is_signed else kind.dtype
     return {
         "layout": layout,
-        "dtype": Dtype[kind.dtype.upper()] if kind.dtype in IMAGE_DTYPES else Dtype.OTHER,
+        "dtype": Dtype[stored.upper()] if stored in IMAGE_DTYPES else Dtype.OTHER,
         "item_size": dtype.itemsize,
         "is_float": dtype.kind == "f",
         "type_number": dtype.num,

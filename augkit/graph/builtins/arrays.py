@@ -66,9 +66,10 @@ def _(program: Lowerer, node: Node) -> int:
 def cast_p(x: Node, *, dtype: str) -> Type:
     if np.dtype(dtype).kind not in "biuf" or x.type.dtype == "object":
         raise TraceError(f"{x.type} cannot be cast to {dtype}")
-    if x.type.is_image and dtype not in IMAGE_DTYPES:
-        return Type(dtype, x.type.shape)
-    return replace(x.type, dtype=dtype)
+    kind = x.type.without_range() if dtype in PEAKS else x.type
+    if isinstance(kind.field, fields.Image) and dtype not in kind.field.dtypes:
+        return Type(dtype, kind.shape)
+    return replace(kind, dtype=dtype)
 
 
 @cast_p.computes
@@ -88,6 +89,8 @@ def _(program: Lowerer, node: Node) -> int:
     before, index, dtype = node.args[0].type, program.value(node.args[0]), np.dtype(node.type.dtype)
     if node.type == before or (before.is_scalar and dtype.kind == "f"):
         return index
+    if before.is_signed and node.type.is_image and not before.is_stack:
+        return program.as_floats(node)
     if not before.is_scalar:
         for_kernels = all(kind.is_continuous and kind.dtype in IMAGE_DTYPES for kind in (before, node.type))
         return program.kernels(node) if for_kernels else program.python(node)

@@ -56,7 +56,9 @@ def elementwise_type(dtype: str, *types: Type) -> Type:
     shape = broadcast(*(t.shape for t in types))
     for t in types:
         if (t.is_pixels or isinstance(t.field, fields.PerObject)) and len(t.shape) == len(shape):
-            if t.is_continuous and dtype not in IMAGE_DTYPES:
+            if t.is_continuous and dtype not in (
+                t.field.dtypes if isinstance(t.field, fields.Image) else IMAGE_DTYPES
+            ):
                 return Type(dtype, shape, None if t.height_axis else fields.Mask())
             return replace(t, dtype=dtype, shape=shape)
     return Type(dtype, shape)
@@ -78,7 +80,8 @@ def _array_dtype(kind: Promotion, types: list[Type]) -> str:
 
 def saturated(values: Any, kind: Type) -> Any:
     """In the type's dtype, without wrapping around."""
-    values, dtype = np.asarray(values), np.dtype(kind.dtype)
+    values = values if hasattr(values, "__array_function__") else np.asarray(values)
+    dtype = np.dtype(kind.dtype)
     if dtype.kind in "iu" and not np.can_cast(values.dtype, dtype):
         if values.dtype.kind == "f":
             values = np.nan_to_num(np.floor(values + 0.5) if kind.is_spatial else values).astype(np.float64)
@@ -88,7 +91,7 @@ def saturated(values: Any, kind: Type) -> Any:
 
 
 def _fits(value: Any, dtype: str) -> bool:
-    if isinstance(value, np.ndarray):
+    if hasattr(value, "__array_function__"):
         return value.dtype in (dtype, bool)
     return np.dtype(dtype).kind in "iu" and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
 
@@ -103,8 +106,7 @@ def _by_element(function: Callable[..., Any], node: Node, *values: Any) -> np.nd
     )
     if widens and not (only_chooses and all(_fits(x, node.type.dtype) for x in values)):
         values = tuple(
-            x.astype(np.int64) if isinstance(x, np.ndarray | np.generic) and x.dtype.kind in "biu" else x
-            for x in values
+            x.astype(np.int64) if hasattr(x, "dtype") and x.dtype.kind in "biu" else x for x in values
         )
     return saturated(function(*values), node.type)
 

@@ -1,0 +1,2 @@
+defaults: [detection_targets, _self_]
+model: detr
