@@ -19,6 +19,7 @@ from augkit.ops.color import (
     adjust_hsv,
     adjust_hue,
     adjust_saturation,
+    black,
     blend,
     color_count,
     grayscale,
@@ -31,6 +32,7 @@ from augkit.ops.compression import jpeg
 from augkit.ops.conversions import channels_first, normalize, to_dtype
 from augkit.ops.filters import adjust_sharpness, box_blur, convolve, gaussian_blur, median_blur, unsharp_mask
 from augkit.ops.geometry import crop, displace, flip, pad, paste, resize, transpose, warp
+from augkit.ops.holes import cover_objects
 from augkit.ops.inverse import transform_of
 from augkit.ops.masks import class_share, mask_corners, rasterize
 from augkit.ops.noise import erase, gaussian_noise, salt_and_pepper, shot_noise, speckle_noise
@@ -73,6 +75,7 @@ __all__ = [
     "arange",
     "atan2",
     "autocontrast",
+    "black",
     "blend",
     "box_blur",
     "box_corners",
@@ -87,6 +90,7 @@ __all__ = [
     "convert_boxes",
     "convolve",
     "cos",
+    "cover_objects",
     "crop",
     "declare",
     "displace",
