@@ -12,7 +12,7 @@ from augkit.codecs.pillow import is_image_file
 from augkit.errors import ConfigError, DataError
 from augkit.sources.base import Source
 from augkit.storage.files import is_remote, read_range
-from augkit.storage.listing import ANY_SUFFIX, IMAGE_SUFFIXES, can_list, is_file, walk
+from augkit.storage.listing import ANY_SUFFIX, IMAGE_SUFFIXES, can_list, entries, is_file, parent, walk
 
 SomeSource = TypeVar("SomeSource", bound=Source)
 
@@ -24,6 +24,10 @@ _OTHER_PICTURES = (
 )
 _NEVER_PICTURES = (*LABEL_SUFFIXES, ".yaml", ".yml", ".csv", ".md", ".npy", ".npz", ".mat", ".cache")
 _SPLIT_FOLDER = re.compile(r"(?<![a-z])(train(ing|val)?|val(id|idation)?|test(ing)?)(?![a-z])", re.IGNORECASE)
+_NOTES = re.compile(
+    r"readme.*|licen[cs]e.*|source\.txt|_?classes\.txt|notes\.json|(train|val|test)[a-z]*\d*\.txt",
+    re.IGNORECASE,
+)
 _HEADER_SIZE = 32
 _MOST_NAMED = 5
 
@@ -99,6 +103,39 @@ def unused_files(folder: str, used: set[str]) -> Iterator[str]:
         for name in walk(folder, ANY_SUFFIX, skip=is_other_split):
             if f"{folder}/{name}" not in used:
                 yield f"{folder}/{name}"
+
+
+def unlisted_images(account: Account, folder: str, used: set[str]) -> list[str]:
+    """The other images under the deepest folder that holds all the `used` ones.
+
+    Beside that folder may lie masks or other splits. Pictures that cannot be read are counted here.
+    """
+    if not used:
+        return []
+    shared, last = parent(min(used)), max(used)
+    while not last.startswith(f"{shared}/") and len(shared) > len(folder):
+        shared = parent(shared)
+    found = []
+    for path in unused_files(shared, used):
+        if path.lower().endswith(IMAGE_SUFFIXES):
+            found.append(path)
+        else:
+            account.add_if_picture(path)
+    return found
+
+
+def files_beside(path: str, suffix: str) -> list[str]:
+    """The other files with that ending in a file's folder, which may list other splits."""
+    folder = parent(path)
+    with suppress(ConfigError):
+        paths = [f"{folder}/{name}" for name in entries(folder)[1]] if can_list(folder) else []
+        return [other for other in paths if other != path and other.lower().endswith(suffix)]
+    return []
+
+
+def is_note(path: str) -> bool:
+    """Whether a text file is one that datasets bring along, and holds no labels."""
+    return bool(_NOTES.fullmatch(posixpath.basename(path)))
 
 
 def _with_parents(folders: Iterable[str]) -> set[str]:

@@ -9,6 +9,7 @@ from augkit import fields as F
 from augkit.codecs import Encoded, open_encoded
 from augkit.codecs.orientation import UPRIGHT
 from augkit.errors import DataError, check_choice
+from augkit.sources.rotation import rectangles_around
 from augkit.storage.files import is_remote, lazy_file
 
 Size = tuple[int, int]  # height, width
@@ -25,12 +26,13 @@ class Frame:
     """An image file's header, and the pixel grid in which its annotations were made.
 
     `orientation` is the user's word on images with an EXIF orientation: the annotations are on the "upright"
-    image or on the "stored" pixels. None means upright, unless a stated size says otherwise.
+    image or on the "stored" pixels. None means upright, unless a stated size says otherwise. An image that
+    lies inside another file is given as `data`, and `path` then only names it in messages.
     """
 
-    def __init__(self, path: str, orientation: str | None) -> None:
+    def __init__(self, path: str, orientation: str | None, data: bytes | None = None) -> None:
         self._path, self._orientation = path, orientation
-        self._header = open_encoded(lazy_file(path), _IMAGE)
+        self._header = open_encoded(lazy_file(path) if data is None else data, _IMAGE)
         self.turn = self._header.orientation if orientation == "stored" else UPRIGHT
         height, width = self._header.shape[:2]
         self.size: Size = (width, height) if self.turn.swap else (height, width)
@@ -70,13 +72,15 @@ class Frame:
                 sample[name] = self._turned(name, value, flip_pairs)
             elif isinstance(value, Encoded):
                 # A remote file has just been fetched for its header, and must not be fetched twice.
-                sample[name] = value.data if is_remote(str(value.name)) else Path(str(value.name))
+                sample[name] = value.data if not value.name or is_remote(value.name) else Path(value.name)
         return sample
 
     def _turned(self, name: str, value: Any, flip_pairs: tuple[tuple[int, int], ...]) -> Any:
         match name:
             case "boxes":
                 return np.sort(self._points(value.reshape(-1, 2, 2)), axis=1).reshape(-1, 4)
+            case "rotated_boxes":
+                return rectangles_around(self._points(F.RotatedBoxes().to_points(value)[:, :4]))
             case "polygons":
                 return [[self._points(ring) for ring in rings] for rings in value]
             case "keypoints":
@@ -105,16 +109,25 @@ class Frame:
 
 
 def object_fields(
-    *flags: str, masks: bool = False, polygons: bool = False, keypoints: F.Keypoints | None = None
+    *flags: str,
+    masks: bool = False,
+    polygons: bool = False,
+    keypoints: F.Keypoints | None = None,
+    rotated: bool = False,
 ) -> dict[str, F.Field]:
     """The fields that the detection formats share.
 
     Boxes are corners in pixels whatever the file holds: that is the default, so it stays true when a
     pipeline declares `Boxes(min_size=2)` over it.
     """
+    boxes: dict[str, F.Field] = (
+        {"rotated_boxes": F.RotatedBoxes(dtype="float32", shape=(None, 5))}
+        if rotated
+        else {"boxes": F.Boxes(dtype="float32", shape=(None, 4))}
+    )
     return {
         "image": F.Image(),
-        "boxes": F.Boxes(dtype="float32", shape=(None, 4)),
+        **boxes,
         "labels": F.PerObject(dtype="int64", shape=(None,)),
         **dict.fromkeys(flags, F.PerObject(dtype="uint8", shape=(None,))),
         **({"masks": F.Masks(dtype="uint8", shape=(None, None, None))} if masks else {}),

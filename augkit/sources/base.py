@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, overload
 
+import numpy as np
+
 from augkit.fields import Field
 from augkit.fields.carrying import FieldedSample
 
@@ -23,7 +25,9 @@ class Source:
         """Where a sample is stored, for messages: a path, or a file and a place in it."""
         return None
 
-    def _with_fields(self, values: Mapping[str, Any]) -> FieldedSample:
+    def _with_fields(self, values: Any) -> Any:
+        if self.fields is None and type(values) is not dict:
+            return values  # another library's sample keeps its form, and any fields of its own
         return FieldedSample(values, self._carried)
 
     @cached_property
@@ -41,6 +45,10 @@ class IndexedSource(Source):
     def _read(self, index: int) -> Mapping[str, Any]:
         raise NotImplementedError
 
+    def _labels_only(self, index: int) -> Mapping[str, Any]:
+        """A sample with at least its `label` or `labels`. Readers give them without opening the image."""
+        return self._read(index)
+
     @overload
     def __getitem__(self, index: int) -> FieldedSample: ...
 
@@ -57,7 +65,7 @@ class IndexedSource(Source):
 class SourceSlice(IndexedSource):
     """Some of a source's samples, which are read only when they are asked for."""
 
-    def __init__(self, source: IndexedSource, indices: range) -> None:
+    def __init__(self, source: IndexedSource, indices: range | np.ndarray) -> None:
         self._source, self._indices = source, indices
         for name in ("fields", "classes", "left_out", "category_ids", "keypoint_names"):
             if hasattr(source, name):
@@ -67,10 +75,13 @@ class SourceSlice(IndexedSource):
         return len(self._indices)
 
     def __iter__(self) -> Iterator[FieldedSample]:
-        return (self._source[index] for index in self._indices)
+        return (self._source[int(index)] for index in self._indices)
 
     def _read(self, index: int) -> Mapping[str, Any]:
-        return self._source._read(self._indices[index])
+        return self._source._read(int(self._indices[index]))
+
+    def _labels_only(self, index: int) -> Mapping[str, Any]:
+        return self._source._labels_only(int(self._indices[index]))
 
     def describe(self, index: int) -> str | None:
-        return self._source.describe(self._indices[index])
+        return self._source.describe(int(self._indices[index]))

@@ -76,6 +76,9 @@ class ImageFolder(IndexedSource):
         image = lazy_file(self.describe(index))
         return {"image": image} if self._labels is None else {"image": image, "label": self._labels[index]}
 
+    def _labels_only(self, index: int) -> dict[str, Any]:
+        return {} if self._labels is None else {"label": self._labels[index]}
+
     def describe(self, index: int) -> str:
         return f"{self._root}/{self._names[index]}"
 

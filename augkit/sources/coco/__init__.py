@@ -1,8 +1,10 @@
 """COCO's JSON format: boxes, polygons, run-length masks, crowds and keypoints."""
 
+import json
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 
 from augkit import fields as F
 from augkit.errors import ConfigError, DataError, check_choice
-from augkit.sources.accounting import Account, Omission, unused_files
+from augkit.sources.accounting import Account, Omission, files_beside, unlisted_images
 from augkit.sources.alignment import Frame, check_orientation, object_fields
 from augkit.sources.arguments import check_flags
 from augkit.sources.base import IndexedSource
@@ -18,11 +20,12 @@ from augkit.sources.coco.index import CocoIndex
 from augkit.sources.coco.values import mask_size, number_array, rings_of
 from augkit.sources.keypoint_names import flip_pairs
 from augkit.sources.run_lengths import outlines, paint, polygon_runs, read_runs
-from augkit.storage.files import Location
-from augkit.storage.listing import IMAGE_SUFFIXES, is_file, join, locate, nearest_path, parent, stem
+from augkit.storage.files import Location, read_file
+from augkit.storage.listing import is_file, join, locate, nearest_path, parent, stem
 from augkit.storage.text import Classes, TextFiles, class_names
 
 _PROBES = 50  # how many images may be missing before a folder counts as the wrong one
+_FILE_NAME = re.compile(rb'"(?:file_name|coco_url)"\s*:\s*("(?:[^"\\]|\\.)*")')
 _UNLISTED = Omission(
     "images that the file does not list", "Add them to it, unless they belong to another split."
 )
@@ -70,7 +73,7 @@ def coco(
         index.relabel(names)
     folder, prefix = _find_images(index, folders)
     source = Coco(index, folder, prefix, masks, polygons, keypoints, orientation)
-    _account_for_images(account, folder, {source.describe(place) for place in range(len(source))})
+    _account_for_images(account, path, folder, {source.describe(place) for place in range(len(source))})
     return account.close(source)
 
 
@@ -129,6 +132,9 @@ class Coco(IndexedSource):
                 raise table.error(row, f"object {place + 1} of image {image_id!r}: {cause}") from None
         return frame.sample({**found, "image_id": image_id}, self._points.flip_pairs)
 
+    def _labels_only(self, index: int) -> dict[str, Any]:
+        return {"labels": self._index.labels[self._index.objects(index)]}
+
     def describe(self, index: int) -> str:
         return join(self._folder, self._index.names[index].removeprefix(self._prefix))
 
@@ -177,16 +183,23 @@ def _keypoint_names(index: CocoIndex) -> tuple[str, ...]:
     return lists.pop()
 
 
-def _account_for_images(account: Account, folder: str, used: set[str]) -> None:
-    """Under the deepest folder that holds all the listed images: beside it may lie masks or other splits."""
-    shared = parent(min(used))
-    while not max(used).startswith(f"{shared}/") and len(shared) > len(folder):
-        shared = parent(shared)
-    for path in unused_files(shared, used):
-        if path.lower().endswith(IMAGE_SUFFIXES):
-            account.add(_UNLISTED, path)
-        else:
-            account.add_if_picture(path)
+def _account_for_images(account: Account, path: str, folder: str, used: set[str]) -> None:
+    """Splits may share a folder, so an image that a file beside this one lists is not counted."""
+    unlisted = unlisted_images(account, folder, used)
+    for other in files_beside(path, ".json"):
+        if unlisted:
+            listed = _listed_names(other)
+            unlisted = [image for image in unlisted if posixpath.basename(image) not in listed]
+    for image in unlisted:
+        account.add(_UNLISTED, image)
+
+
+def _listed_names(path: str) -> set[str]:
+    """By a search, which takes a fraction of the time that parsing another split would."""
+    with suppress(ValueError):  # a damaged file is reported when its own split is opened
+        names = (json.loads(found[1]) for found in _FILE_NAME.finditer(read_file(path)))
+        return {posixpath.basename(name.strip().replace("\\", "/")) for name in names}
+    return set()
 
 
 def _usual_folders(path: str) -> list[str]:

@@ -19,6 +19,9 @@ _ALWAYS_COMPARED, _THEN_ONE_IN = 500, 100
 
 _FROM_SEGMENTATIONS = "Pass boxes='segmentation' to take every box from its segmentation."
 _EMPTY = Omission("objects with an empty box and no segmentation, which are dropped", "Draw or remove them.")
+_TOO_FEW_POINTS = Omission(
+    "objects whose polygons have fewer than 3 points, which are dropped", "Draw or remove them."
+)
 _DISAGREEING = Omission(
     "boxes that disagree with their segmentations, among those compared", _FROM_SEGMENTATIONS
 )
@@ -37,6 +40,9 @@ class BoxReader:
         """None for an object that is nowhere."""
         box = stated_box(item)
         if has_segmentation(item):
+            if self._needs_segmentations and _has_too_few_points(item["segmentation"]):
+                self._account.add(_TOO_FEW_POINTS, f"id {item.get('id')!r} on line {line}")
+                return None
             if box is None or self._from_segmentations:
                 box = segmentation_box(item) or box
             else:
@@ -86,6 +92,18 @@ class BoxReader:
 def has_segmentation(item: Item) -> bool:
     segmentation = item.get("segmentation")
     return any(segmentation) if isinstance(segmentation, list) else bool(segmentation)
+
+
+def _has_too_few_points(segmentation: object) -> bool:
+    """Whether its mask would be empty. The usual polygon is told by its length alone."""
+    if not isinstance(segmentation, list) or (
+        isinstance(segmentation[0], list) and len(segmentation[0]) >= 6
+    ):
+        return False
+    try:
+        return not rings_of(segmentation)
+    except ValueError:
+        return False  # a damaged segmentation fails when its sample is read
 
 
 def stated_box(item: Item) -> Box | None:

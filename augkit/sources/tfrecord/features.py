@@ -12,11 +12,13 @@ from augkit.errors import ConfigError, DataError, check_choice, suggestion
 from augkit.sources.tfrecord.example import Values
 
 PER_OBJECT = "image/object/"
+TFDS_OBJECTS, TFDS_BOXES = "objects/", "objects/bbox"
 _DTYPES = {
     **dict.fromkeys(["int64", "int"], "int64"),
     **dict.fromkeys(["float32", "float"], "float32"),
     **dict.fromkeys(["string", "bytes", "str"], "string"),
 }
+_RAW_DTYPES = ("uint8", "int8", "uint16", "int16", "int32", "int64", "float16", "float32", "float64", "bool")
 
 
 @dataclass(frozen=True)
@@ -52,16 +54,54 @@ class Feature:
         return DataError(f"{problem}{origin}. Declare it in features= {how}.", field=name)
 
 
+@dataclass(frozen=True, kw_only=True)
+class RawFeature(Feature):
+    """One string that holds an array's own bytes. A size is a number, -1, or the name of another feature."""
+
+    element: str
+    sizes: tuple[int | str, ...]
+
+    def unpack(self, name: str, data: bytes, example: Mapping[str, Values]) -> np.ndarray:
+        shape = [_stated(size, example) if isinstance(size, str) else size for size in self.sizes]
+        try:
+            stored = np.frombuffer(data, np.dtype(self.element).newbyteorder("<")).reshape(shape)
+        except ValueError:
+            raise DataError(
+                f"its {len(data):,} bytes are not {self.element} in the shape {shape}. Correct its "
+                "declaration. An encoded image is a `string`.",
+                field=name,
+            ) from None
+        return stored.astype(self.element)
+
+
+def _stated(name: str, example: Mapping[str, Values]) -> int:
+    values = example.get(name)
+    if not isinstance(values, np.ndarray) or len(values) != 1 or values[0] < 0 or values[0] % 1:
+        raise DataError("a shape names this feature, but the record has no one size in it.", field=name)
+    return int(values[0])
+
+
 def infer_features(examples: Sequence[Mapping[str, Values]]) -> dict[str, Feature]:
     """A scalar where every example has exactly one value, and a vector of any length otherwise."""
     features = {}
+    is_tfds = any("image" in example and _holds_shares(example.get(TFDS_BOXES)) for example in examples)
+    per_object = (PER_OBJECT, TFDS_OBJECTS) if is_tfds else PER_OBJECT
     for name in sorted({name for example in examples for name in example}):
         found = [values for example in examples if (values := example.get(name)) is not None]
         if found:
             single = len(found) == len(examples) and all(len(values) == 1 for values in found)
-            shape = () if single and not name.startswith(PER_OBJECT) else (-1,)
+            shape: tuple[int, ...] = () if single and not name.startswith(per_object) else (-1,)
+            if is_tfds and name == TFDS_BOXES:
+                shape = (-1, 4)
             features[name] = Feature(_dtype_of(found[0]), shape, inferred=True)
     return features
+
+
+def _holds_shares(values: Values) -> bool:
+    """Whether these can be boxes as TFDS stores them."""
+    if not isinstance(values, np.ndarray) or values.dtype.kind != "f" or len(values) % 4:
+        return False
+    return bool(len(values) and 0 <= values.min() <= values.max() <= 1)
 
 
 def select_features(names: Iterable[str], inferred: Mapping[str, Feature]) -> dict[str, Feature]:
@@ -83,7 +123,9 @@ def declare_feature(name: str, spec: Any) -> Feature:
         return _feature(key, spec.dtype, (-1,))
     if isinstance(spec, Mapping):
         for part in spec:
-            check_choice(f"A key of {key}", part, ["dtype", "shape", "default"])
+            check_choice(f"A key of {key}", part, ["dtype", "shape", "default", "raw"])
+        if spec.get("raw", _dtype_name(spec.get("dtype")) == "uint8"):
+            return _raw_feature(key, spec)
         return _feature(key, spec.get("dtype"), spec.get("shape", ()), spec.get("default"))
     if isinstance(spec, str | type | np.dtype) or kind == "DType":
         return _feature(key, spec, ())
@@ -93,8 +135,28 @@ def declare_feature(name: str, spec: Any) -> Feature:
     )
 
 
+def _dtype_name(dtype: Any) -> Any:
+    return dtype.__name__ if isinstance(dtype, type) else getattr(dtype, "name", dtype)
+
+
+def _raw_feature(key: str, spec: Mapping[str, Any]) -> RawFeature:
+    element, shape = _dtype_name(spec.get("dtype")), spec.get("shape")
+    check_choice(f"{key}.dtype", element, _RAW_DTYPES)
+    given = shape if isinstance(shape, Iterable) and not isinstance(shape, str) else ()
+    sizes = tuple(-1 if size is None else size for size in given)
+    fixed = [size for size in sizes if not isinstance(size, str) and size != -1]
+    if not sizes or sizes.count(-1) > 1 or not all(isinstance(n, Integral) and int(n) > 0 for n in fixed):
+        raise ConfigError(
+            f"{key}.shape cannot be {shape!r}. Raw bytes need sizes, or the names of the features that hold "
+            "them, as in [28, 28] or [height, width, 3]."
+        )
+    if "default" in spec:
+        raise ConfigError(f"{key} is raw bytes, which take no default.")
+    return RawFeature("string", element=element, sizes=sizes)
+
+
 def _feature(key: str, dtype: Any, shape: Any, default: Any = None) -> Feature:
-    dtype = dtype.__name__ if isinstance(dtype, type) else getattr(dtype, "name", dtype)
+    dtype = _dtype_name(dtype)
     check_choice(f"{key}.dtype", dtype, _DTYPES)
     dtype = _DTYPES[dtype]
     sizes = tuple(

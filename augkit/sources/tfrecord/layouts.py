@@ -9,9 +9,9 @@ from augkit.codecs import Encoded, open_encoded
 from augkit.codecs.orientation import UPRIGHT, Orientation
 from augkit.codecs.pillow import is_image_file
 from augkit.errors import DataError
-from augkit.fields import DEFAULT_FIELDS, Field, Image, Mask, PerObject
+from augkit.fields import DEFAULT_FIELDS, Boxes, Field, Image, Mask, PerObject
 from augkit.sources.tfrecord.example import Values
-from augkit.sources.tfrecord.features import PER_OBJECT, Feature
+from augkit.sources.tfrecord.features import PER_OBJECT, TFDS_BOXES, TFDS_OBJECTS, Feature, RawFeature
 
 _IMAGE = "image/encoded"
 SIDES = tuple(f"image/object/bbox/{side}" for side in ("xmin", "ymin", "xmax", "ymax"))
@@ -60,8 +60,15 @@ class Layout:
         if self._has_boxes:
             others = (name for name in self._per_object if name not in (*SIDES, *self._keys))
             self.fields |= {"boxes": DEFAULT_FIELDS["boxes"], **dict.fromkeys(others, PerObject())}
+        # Only inferred features are known to be shares, and so in TFDS's layout.
+        boxes = features.get(TFDS_BOXES)
+        if boxes is not None and boxes.inferred and boxes.shape == (-1, 4):
+            self.fields |= {name: PerObject() for name in features if name.startswith(TFDS_OBJECTS)}
+            self.fields[TFDS_BOXES] = Boxes("yxyx", normalized=True)
+        raw = (feature for feature in features.values() if isinstance(feature, RawFeature))
+        sizes = {size for feature in raw for size in feature.sizes if isinstance(size, str)}
         # Without a declaration, all features are parsed, so that none goes missing unnoticed.
-        self.names = {*self.features, *_STATED_SIZE} if declared else None
+        self.names = {*self.features, *_STATED_SIZE, *sizes} if declared else None
 
     def sample(self, example: Mapping[str, Values]) -> dict[str, Any]:
         for name in example.keys() - self.features.keys() if self.names is None else ():
@@ -69,8 +76,13 @@ class Layout:
                 reason = "the records from which the features were inferred lack this one. Declare features=."
                 raise DataError(reason, field=name)
         values = {name: feature.read(name, example.get(name)) for name, feature in self.features.items()}
+        for name, feature in self.features.items():
+            if isinstance(feature, RawFeature):
+                values[name] = feature.unpack(name, values[name], example)
         if self._has_boxes:
             self._gather_objects(values, example)
+        elif TFDS_BOXES in self.fields and "image" in values:
+            values[TFDS_BOXES] = _upright_shares(values[TFDS_BOXES], open_encoded(values["image"], Image()))
         if not self._keys:
             return values
         renamed = {key: values.pop(name) for name, key in self._keys.items()}
@@ -112,6 +124,13 @@ class Layout:
             values["image/object/mask"] = (np.array(masks) > 0).astype(np.uint8).reshape(count, height, width)
 
 
+def _upright_shares(boxes: np.ndarray, image: Encoded) -> np.ndarray:
+    """TFDS's yxyx boxes lie on the stored pixels."""
+    top, left, bottom, right = boxes.T
+    left, top, right, bottom = image.orientation.upright_window((left, top, right, bottom), 1, 1)
+    return np.column_stack([top, left, bottom, right])
+
+
 def _turn_of_annotations(image: Encoded, example: Mapping[str, Values]) -> Orientation:
     """TensorFlow ignores EXIF, so boxes lie on the stored pixels, unless the stated size says otherwise."""
     stated = map(example.get, _STATED_SIZE)
@@ -142,6 +161,10 @@ def _count(example: Mapping[str, Values], name: str) -> int:
 
 def _holds_pictures(name: str, feature: Feature, examples: Sequence[Mapping[str, Values]]) -> bool:
     """Whether most examples hold an image file there. Raw pixels begin like one only by chance."""
+    if isinstance(feature, RawFeature):
+        channels = feature.sizes[-1]
+        is_gray = len(feature.sizes) == 2 and feature.element == "uint8"
+        return is_gray or (len(feature.sizes) == 3 and (isinstance(channels, str) or channels <= 4))
     found = [example.get(name) for example in examples]
     files = sum(
         isinstance(values, list) and len(values) == 1 and is_image_file(values[0]) for values in found

@@ -13,6 +13,7 @@ from augkit.sources.accounting import Account
 from augkit.sources.alignment import Frame, check_orientation, object_fields
 from augkit.sources.arguments import check_flags, whole_number
 from augkit.sources.base import IndexedSource
+from augkit.sources.class_lists import sorted_classes
 from augkit.sources.voc.layout import Layout
 from augkit.sources.voc.xml import VocFile, VocObject
 from augkit.storage.files import Location
@@ -109,15 +110,19 @@ class Voc(IndexedSource):
             )
         return frame.sample(found)
 
+    def _labels_only(self, index: int) -> dict[str, Any]:
+        objects = [item for item in self._objects(index, None) if self._difficult or not item.difficult]
+        return {"labels": [self._labels[item.name] for item in objects]}
+
     def describe(self, index: int) -> str:
         return f"{self._layout.image_folder}/{self._layout.images[index]}"
 
-    def _objects(self, index: int, frame: Frame) -> list[VocObject]:
+    def _objects(self, index: int, frame: Frame | None) -> list[VocObject]:
         if not (name := self._layout.xmls[index]):
             return []
         file = VocFile(f"{self._layout.xml_folder}/{name}", self._layout.text)
         stated, line = file.stated_size()
-        if stated:
+        if stated and frame:
             frame.check(stated, f"line {line}: the image is said to be", file.path)
         objects = file.objects()
         for item in objects:
@@ -150,15 +155,10 @@ def _find_classes(layout: Layout) -> tuple[tuple[str, ...], Palette]:
         with suppress(DataError):  # its sample reports a damaged file, and can be skipped
             file = VocFile(f"{layout.xml_folder}/{name}", layout.text)
             official |= file.is_official
-            found = dict.fromkeys(file.names(), file.path) | found
+            found.update(dict.fromkeys(file.names() - found.keys(), file.path))
     if (official or not len(layout.all_xmls)) and found.keys() <= set(VOC_CLASSES):
         return VOC_CLASSES, {}
-    spellings: dict[str, str] = {}
-    for name, path in found.items():
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            cause = f"it has {name!r}, and {found[other]} has {other!r}. Use one spelling, or pass classes."
-            raise DataError(cause, file=path)
-    return ("background", *sorted(found.keys() - {"background"})), {}
+    return ("background", *(name for name in sorted_classes(found) if name != "background")), {}
 
 
 def _read_class_list(rows: Iterable[str]) -> tuple[tuple[str, ...], Palette]:

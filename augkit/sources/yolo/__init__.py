@@ -14,6 +14,7 @@ from augkit.sources.alignment import Frame, check_orientation, object_fields
 from augkit.sources.arguments import check_flags
 from augkit.sources.base import IndexedSource
 from augkit.sources.packed import PackedStrings
+from augkit.sources.rotation import rectangles_around
 from augkit.sources.run_lengths import paint, polygon_runs
 from augkit.sources.yolo import poses
 from augkit.sources.yolo.config import YoloConfig
@@ -34,6 +35,7 @@ def yolo(
     masks: bool = False,
     keypoints: bool = False,
     polygons: bool = False,
+    rotated: bool = False,
     classes: Classes | None = None,
     orientation: str | None = None,
     encoding: str | None = None,
@@ -41,17 +43,20 @@ def yolo(
     """The images of a YOLO dataset, with `boxes` in pixels and `labels`.
 
     `root` is the dataset's YAML file or its folder. `split` is "train" by default, if there are splits.
-    `masks` and `polygons` need segmentation rows, and `keypoints` pose rows. `orientation` says whether
+    `masks` and `polygons` need segmentation rows, and `keypoints` pose rows. `rotated` reads rows of four
+    corners as `rotated_boxes`, in place of `boxes`. `orientation` says whether
     images with an EXIF orientation were annotated "upright", as YOLO's tools do, or as "stored".
     `encoding` is that of text files which are not Unicode.
     """
-    check_flags(masks=masks, keypoints=keypoints, polygons=polygons)
+    check_flags(masks=masks, keypoints=keypoints, polygons=polygons, rotated=rotated)
     check_orientation(orientation)
     split = None if split is None else str(split)
     text = TextFiles(encoding)
     config = YoloConfig(locate(root, "root"), text)
     names = config.classes(split) if classes is None else class_names(classes, text, ids=True)
     count, numbers, pairs = config.keypoints()
+    if rotated and count:
+        raise ConfigError(f"rotated=True, but {config.path} has kpt_shape, so its rows are poses.")
     if keypoints and not count:
         raise ConfigError(f"keypoints=True, but {config.path or config.folder} has no kpt_shape.")
     if keypoints and pairs is None and count > 1:
@@ -62,7 +67,9 @@ def yolo(
             stacklevel=2,
         )
     points = F.Keypoints(pairs or (), dtype="float32", shape=(None, count, 3))
-    fields = object_fields(masks=masks, polygons=polygons, keypoints=points if keypoints else None)
+    fields = object_fields(
+        masks=masks, polygons=polygons, keypoints=points if keypoints else None, rotated=rotated
+    )
     images = list(track(config.images(split), "Listing images"))
     labels = find_labels(images)
     if not any(labels) and not any(is_file(path) for image in images for path in usual_paths(image)):
@@ -70,7 +77,7 @@ def yolo(
         raise ConfigError(
             f"No image of this split has a label file{example}. For images without labels, use image_folder."
         )
-    if not (count or masks or polygons):
+    if not (count or masks or polygons or rotated):
         _refuse_poses([path for path in labels if path], text)
     account = Account(config.folder)
     account_for_files(account, config, split, images, labels)
@@ -130,6 +137,9 @@ class Yolo(IndexedSource):
             "labels": np.array([row.label for row in rows], np.int64),
         }
         rings = [row.ring * (width, height) for row in rows if row.ring is not None]
+        if "rotated_boxes" in self.fields:
+            del found["boxes"]
+            found["rotated_boxes"] = rectangles_around(np.array(rings))
         if "masks" in self.fields:
             found["masks"] = np.zeros((len(rows), height, width), np.uint8)
             for ring, mask in zip(rings, found["masks"], strict=True):
@@ -140,6 +150,9 @@ class Yolo(IndexedSource):
             points = np.array([row.keypoints for row in rows]).reshape(-1, self._keypoint_shape[0], 3)
             found["keypoints"] = (points * (width, height, 1)).astype(np.float32)
         return frame.sample(found, self._flip_pairs)
+
+    def _labels_only(self, index: int) -> dict[str, Any]:
+        return {"labels": [row.label for row in self._rows(index)]}
 
     def describe(self, index: int) -> str:
         return self._images[index]
@@ -159,7 +172,13 @@ class Yolo(IndexedSource):
     def _row(self, numbers: np.ndarray) -> Row:
         label, values = numbers[0], numbers[1:]
         count, each = self._keypoint_shape
-        if not count and poses.has_visibilities(values):
+        if "rotated_boxes" in self.fields:
+            if len(values) != 8:
+                raise ValueError(
+                    f"the class is followed by {len(values)} numbers, and a rotated box is the x and y of "
+                    "four corners. Correct the row, or read the dataset without rotated=True."
+                )
+        elif not count and poses.has_visibilities(values):
             raise ValueError(f"this is a box with keypoints. {poses.advice((len(values) - 4) // 3, 3)}")
         is_polygon = not count and len(values) >= 6 and len(values) % 2 == 0
         if not is_polygon and len(values) != 4 + count * each:

@@ -8,16 +8,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from augkit.errors import ConfigError, DataError
-from augkit.sources.accounting import LABEL_SUFFIXES, Account, Omission, unused_files
+from augkit.sources.accounting import LABEL_SUFFIXES, Account, Omission, is_note, unused_files
 from augkit.sources.yolo.config import YoloConfig
 from augkit.storage.files import read_file
 from augkit.storage.listing import IMAGE_SUFFIXES, can_list, entries, parent, stem, subfolder
 
 _LAST_IMAGES_FOLDER = re.compile(r"(.*)/(images|JPEGImages)(/.*|)", re.IGNORECASE)
-_NO_LABELS = re.compile(
-    r"readme.*|licen[cs]e.*|source\.txt|_?classes\.txt|notes\.json|(train|val|test)[a-z]*\d*\.txt",
-    re.IGNORECASE,
-)
 
 _UNTAKEN = Omission(
     "label files that no image takes", "An image takes one file, named like it and ending in .txt."
@@ -78,7 +74,7 @@ def account_for_files(
             account.add(_UNLISTED, path)
         elif not path.lower().endswith(LABEL_SUFFIXES):
             account.add_if_picture(path)
-        elif not _NO_LABELS.fullmatch(posixpath.basename(path)):
+        elif not is_note(path):
             account.add(_UNTAKEN, path)
 
 
