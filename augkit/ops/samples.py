@@ -17,7 +17,7 @@ from augkit.graph.builtins.arrays import cast_p, declare_p, stack_p
 from augkit.graph.builtins.indexing import index_p
 from augkit.ops.dispatch import EagerArray, TypedArray, TypedNumber, apply, as_value, type_of
 from augkit.ops.frames import aligned_p, frame_p
-from augkit.tracing import TraceContext, Traced, add_check, current
+from augkit.tracing import EagerContext, TraceContext, Traced, add_check, current
 
 Items = dict[Key, Any]
 
@@ -248,6 +248,7 @@ def as_field_value(value: Any, field: Field) -> Any:
 def _adopt(key: Key, field: Field, items: Items) -> Any:
     value, context = items[key], current()
     kind = type_of(value)
+    is_plain_in_eager_mode = isinstance(context, EagerContext) and type(value) is np.ndarray
     if isinstance(field, kinds.PerObject) and not kind.shape:
         field = kinds.Label()
     before = items_of(context.step_input).get(key) if context and context.step_input is not None else None
@@ -259,7 +260,20 @@ def _adopt(key: Key, field: Field, items: Items) -> Any:
         value = apply(cast_p, value, dtype="float32")
     is_annotation = isinstance(field, kinds.Grid | kinds.Points) and not isinstance(field, kinds.Image)
     frame = frame_of(items) if is_annotation and not kind.is_spatial else None
+    if isinstance(field, kinds.Image) and is_plain_in_eager_mode:
+        frame = _likely_frame(key, items, before)
     return apply(declare_p, value, *([] if frame is None else [frame]), field=field)
+
+
+def _likely_frame(key: Key, items: Items, before: Any) -> Any:
+    """NumPy tells us nothing of `table[image]`. As a custom operator's result, it stays where it was."""
+    others = {other: value for other, value in items.items() if other != key}
+    is_only_image = not any(type_of(value).is_image for value in others.values())
+    for frame in (frame_of(others) if is_only_image else None, before):
+        is_framed = isinstance(frame, TypedArray) and type_of(frame).is_spatial and not type_of(frame).is_stack
+        if is_framed and items[key].ndim < 4 and tuple(size(frame)) == items[key].shape[:2]:
+            return frame
+    return None
 
 
 def rebuilt(x: Any, items: Items) -> Any:
