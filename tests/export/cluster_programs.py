@@ -119,10 +119,14 @@ def ray_data():
         )
         try:
             table = ray.data.from_items([{**sample, "key": sample["label"]} for sample in encoded(LENGTH)])
+            objects = [{"boxes": [[1.0, 1, 3, 3]] * n, "labels": [7] * n} for n in (1, 2, 0)]
+            image, flip = encoded(1)[0]["image"], ak.Pipeline([ak.augmentations.horizontal_flip(p=1)])
+            nested = ray.data.from_items([{"key": n, "image": image, "objects": objects[n]} for n in range(3)])
             return {
                 "address": ray.util.get_node_ip_address(),
                 "source": rows(augment(with_objects(LENGTH), telling(), epoch=1, batch_size=4), "id"),
                 "table": rows(augment(table, telling(), index="key", epoch=1, batch_size=2), "key"),
+                "nested": rows(augment(nested, flip, index="key", batch_size=2), "key"),
                 "no_index": failure(augment(table, telling())),
                 "damaged": failure(augment(encoded(3, damaged={2}), telling())),
             }

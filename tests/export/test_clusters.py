@@ -90,3 +90,6 @@ def test_a_local_ray_instance(cluster, tmp_path):
             }
     assert "the dataset has no column 'id'" in result["no_index"]
     assert "sample 2, field 'image'" in result["damaged"]
+    for row, count in zip(result["nested"], (1, 2, 0), strict=True):
+        width = len(row["image"][0])
+        assert row["objects"] == {"boxes": [[width - 3, 1, width - 1, 3]] * count, "labels": [7] * count}

@@ -113,6 +113,9 @@ def _batches(loader: Loader, copies: int) -> Iterator[list[Row]]:
 def _names(graph: Graph) -> dict[Key, str]:
     """A tuple's values take the default names of their fields. Nested ones go by their own, if it is free."""
     own = {key: name_of(key, graph.output_form) for key in graph.outputs}
+    for key, node in graph.outputs.items():
+        if own[key] == "label" != key and node.type.is_per_object and "labels" not in own.values():
+            own[key] = "labels"  # TFDS's name for the objects' classes
     names: dict[Key, str] = {}
     for key, node in graph.outputs.items():
         usual = (name for name, field in F.DEFAULT_FIELDS.items() if type(field) is type(node.type.field))
