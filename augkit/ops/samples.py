@@ -270,7 +270,9 @@ def _likely_frame(key: Key, items: Items, before: Any) -> Any:
     others = {other: value for other, value in items.items() if other != key}
     is_only_image = not any(type_of(value).is_image for value in others.values())
     for frame in (frame_of(others) if is_only_image else None, before):
-        is_framed = isinstance(frame, TypedArray) and type_of(frame).is_spatial and not type_of(frame).is_stack
+        is_framed = (
+            isinstance(frame, TypedArray) and type_of(frame).is_spatial and not type_of(frame).is_stack
+        )
         if is_framed and items[key].ndim < 4 and tuple(size(frame)) == items[key].shape[:2]:
             return frame
     return None

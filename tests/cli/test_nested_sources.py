@@ -33,4 +33,6 @@ def test_export(augkit, sample):
     assert status == 0, err
     (file,) = Path("out").rglob("*.json")
     annotations = json.loads(file.read_text())["annotations"]
-    assert [(one["bbox"], one["category_id"]) for one in annotations] == [([35, 5, 20, 20], 3)] * 3  # ids count from 1
+    assert [(one["bbox"], one["category_id"]) for one in annotations] == [
+        ([35, 5, 20, 20], 3)
+    ] * 3  # ids count from 1

@@ -27,7 +27,11 @@ def path(tmp_path):
 @pytest.mark.parametrize("mode", ["graph", "eager"])
 def test_files_as_arrays_and_as_records(path, mode):
     pipeline = ak.Pipeline(FLIP, mode=mode)
-    files = [np.frombuffer(png(IMAGE), np.uint8), {"bytes": png(IMAGE), "path": "gone.png"}, {"bytes": None, "path": path}]
+    files = [
+        np.frombuffer(png(IMAGE), np.uint8),
+        {"bytes": png(IMAGE), "path": "gone.png"},
+        {"bytes": None, "path": path},
+    ]
     for file in [IMAGE, *files]:
         for image in (pipeline(image=file)["image"], pipeline((file, 3))[0]):
             assert np.array_equal(image, IMAGE[:, ::-1])

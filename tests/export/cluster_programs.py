@@ -121,7 +121,9 @@ def ray_data():
             table = ray.data.from_items([{**sample, "key": sample["label"]} for sample in encoded(LENGTH)])
             objects = [{"boxes": [[1.0, 1, 3, 3]] * n, "labels": [7] * n} for n in (1, 2, 0)]
             image, flip = encoded(1)[0]["image"], ak.Pipeline([ak.augmentations.horizontal_flip(p=1)])
-            nested = ray.data.from_items([{"key": n, "image": image, "objects": objects[n]} for n in range(3)])
+            nested = ray.data.from_items(
+                [{"key": n, "image": image, "objects": objects[n]} for n in range(3)]
+            )
             return {
                 "address": ray.util.get_node_ip_address(),
                 "source": rows(augment(with_objects(LENGTH), telling(), epoch=1, batch_size=4), "id"),

@@ -16,7 +16,6 @@ from augkit.engine.inputs.tv_tensors import check_canvases, from_tv_tensor
 from augkit.errors import DataError, TraceError
 from augkit.fields import Field
 from augkit.fields.forms import Key, items_in
-from augkit.fields.grids import IMAGE_DTYPES
 from augkit.fields.inference import NUMBERS, TEXT, declared_for, form_with, is_decodable, is_pil, is_tv_tensor
 from augkit.fields.nesting import Nesting
 from augkit.graph.types import Type
@@ -300,8 +299,8 @@ def _declared_dtype(array: np.ndarray, field: Field, *, is_list: bool) -> Any:
         and dtype in (None, "float32")
     ):
         return array.astype(np.float32)
-    if isinstance(field, fields.Image) and array.dtype.name not in ((dtype,) if dtype else IMAGE_DTYPES):
-        expected = f"it is declared as {dtype}" if dtype else "images are uint8, uint16 or float32"
+    if isinstance(field, fields.Image) and array.dtype.name not in ((dtype,) if dtype else field.dtypes):
+        expected = f"it is declared as {dtype}" if dtype else f"it must be {field.dtypes_text}"
         raise DataError(f"its dtype is {array.dtype}, but {expected}. Convert it.")
     if dtype is not None and array.dtype != dtype:
         with np.errstate(invalid="ignore"):

@@ -14,7 +14,10 @@ from augkit import augmentations as A
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
 PIL.Image.fromarray(IMAGE).save(FILE := io.BytesIO(), "PNG")
-OBJECTS = [{"bbox": [[1.0, 2, 4, 6], [20, 4, 8, 6]], "label": [7, 8]}, {"bbox": [[1.0, 2, 4, 6]], "label": [9]}]
+OBJECTS = [
+    {"bbox": [[1.0, 2, 4, 6], [20, 4, 8, 6]], "label": [7, 8]},
+    {"bbox": [[1.0, 2, 4, 6]], "label": [9]},
+]
 FLIPPED = [[[25, 2, 4, 6], [2, 4, 8, 6]], [[25, 2, 4, 6], [0, 0, 0, 0]]]
 Pair = namedtuple("Pair", "image target")
 
@@ -27,7 +30,9 @@ def loader(source, **options):
 @pytest.mark.parametrize("cache", [None, "memory"])
 @pytest.mark.parametrize("decode", [False, True])
 def test_a_hugging_face_dataset(decode, cache):
-    table = datasets.Dataset.from_dict({"image": [{"bytes": FILE.getvalue(), "path": None}] * 2, "objects": OBJECTS})
+    table = datasets.Dataset.from_dict(
+        {"image": [{"bytes": FILE.getvalue(), "path": None}] * 2, "objects": OBJECTS}
+    )
     batches = loader(table.cast_column("image", datasets.Image(decode=decode)), cache=cache)
     for (batch,) in (batches, batches):
         assert np.array_equal(batch["image"], [IMAGE[:, ::-1]] * 2)
