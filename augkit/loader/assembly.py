@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
 
-from augkit.errors import DataError
-from augkit.loader.cache import MemoryCache
-from augkit.loader.readers import Entry, Reader, Task
+from augkit.errors import ConfigError, DataError
+from augkit.loader.readers import Entry, Fields, Reader, Task
 from augkit.loader.settings import Settings
+from augkit.pipeline import Pipeline, setup_of
 
 STAND_IN_DRAWS = 2**50  # plus its place in the epoch: an index that no sample has, so its draws are fresh
+
+Collate = str | Callable[[list[Any]], Any]
+Read = Callable[[Sequence[int], Sequence[Any]], list[Any]]  # as `Reader.read`
+MakeBatch = Callable[[list[Any], Sequence[int], int], Any]  # from samples, their draws' indices and the epoch
 
 
 class Made(NamedTuple):
@@ -22,13 +26,13 @@ class Assembler:
     def __init__(
         self,
         reader: Reader,
-        cache: MemoryCache | None,
-        batcher: Callable[[list[Any], Sequence[int], int], Any],
+        read: Read,
+        batcher: MakeBatch,
         settings: Settings,
         keeps_count: bool,
         epoch: int,
     ) -> None:
-        self._reader, self._read, self._batcher = reader, (cache or reader).read, batcher
+        self._reader, self._read, self._batcher = reader, read, batcher
         self._settings, self._keeps_count, self._epoch = settings, keeps_count, epoch
 
     def __call__(self, task: Task) -> Made:
@@ -85,6 +89,23 @@ class Assembler:
         for slot, entry in zip(range(len(entries), least), cycle(candidates)):
             place = (task.number * settings.batch_size + slot) * settings.shards + settings.rank
             yield entry._replace(draw_index=STAND_IN_DRAWS + place)
+
+
+def batch_maker(pipeline: Pipeline, fields: Fields, collate: Collate, channels_first: bool) -> MakeBatch:
+    from augkit.pipeline.batcher import Batcher  # numba is slow to import
+
+    layout = collate if isinstance(collate, str) else "ragged"
+    batcher = Batcher(setup_of(pipeline), fields, collate=layout, channels_first=channels_first)
+    if isinstance(collate, str):
+        return batcher
+
+    def make(samples: list[Any], draws: Sequence[int], epoch: int) -> Any:
+        batch = collate(batcher.rows(samples, draws, epoch))
+        if batch is None:
+            raise ConfigError("collate returned None. It must return the batch that it makes of the samples.")
+        return batch
+
+    return make
 
 
 def name_sample(error: DataError, reader: Reader, index: int) -> None:

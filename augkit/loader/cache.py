@@ -33,14 +33,15 @@ class MemoryCache:
         return not self._is_full and len(self._samples) != self._reader.length
 
     def read(self, indices: Sequence[int], samples: Sequence[Any]) -> list[Any]:
-        found = list(map(self._samples.get, indices))
+        found = self.held(indices)
         for position, sample in enumerate(found):
             if sample is None:
                 try:
-                    found[position] = self._load(indices[position])
+                    found[position] = self.decoded(indices[position])
                 except DataError as error:
                     error.position = position
                     raise
+                self.keep(indices[position], found[position])
         return found
 
     def warn_if_full(self) -> None:
@@ -52,9 +53,15 @@ class MemoryCache:
                 stacklevel=4,
             )
 
-    def _load(self, index: int) -> Any:
-        # Samples that do not fit are decoded too, so a batch never depends on what the cache holds.
-        sample = self._decoded(self._reader.read([index], [None])[0])
+    def held(self, indices: Sequence[int]) -> list[Any]:
+        """None for each sample that it lacks."""
+        return list(map(self._samples.get, indices))
+
+    def decoded(self, index: int) -> Any:
+        """Samples that do not fit are decoded too, so a batch never depends on what the cache holds."""
+        return self._decoded(self._reader.read([index], [None])[0])
+
+    def keep(self, index: int, sample: Any) -> None:
         size = _size(sample)
         # No lock: nothing from this test to the addition calls a function, which is where threads switch.
         if index not in self._samples:
@@ -63,7 +70,6 @@ class MemoryCache:
                 self._samples[index] = sample
             else:
                 self._is_full = True
-        return sample
 
     def _decoded(self, sample: Any) -> Any:
         form, items = form_of(sample), items_of(sample)

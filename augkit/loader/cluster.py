@@ -1,12 +1,24 @@
-"""What this process's surroundings say: its place among the ranks."""
+"""What this process's surroundings say: its place among the ranks, and its share of the host."""
 
 import json
 import os
+import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from augkit.errors import ConfigError
+from augkit.native.cpus import usable_cpus, within_quota
 from augkit.sources.arguments import whole_number
+
+# The ranks on this host, according to Open MPI, MPICH and Intel MPI, MVAPICH, Cray's launchers and Horovod.
+_MPI_SIZES = (
+    "OMPI_COMM_WORLD_LOCAL_SIZE",
+    "MPI_LOCALNRANKS",
+    "MV2_COMM_WORLD_LOCAL_SIZE",
+    "PMI_LOCAL_SIZE",
+    "HOROVOD_LOCAL_SIZE",
+)
 
 
 def resolve_shard(shard: Sequence[int] | str | None) -> tuple[int, int]:
@@ -61,3 +73,59 @@ def _tensorflow_shard() -> tuple[int, int] | None:
     if job not in ("chief", "worker"):  # an evaluator works alone, on all the samples
         return 0, 1
     return resolve_shard((index if job == "chief" else chiefs + index, chiefs + workers))
+
+
+def local_share() -> tuple[int, int]:
+    """This rank's CPUs, and how many ranks its host has.
+
+    What is divided is the whole job's CPUs, so a rank that its launcher has bound to a share keeps all of it.
+    """
+    own = usable_cpus()
+    ranks = _number("LOCAL_WORLD_SIZE") or _loopback_ranks() or _tensorflow_neighbours()
+    if ranks > 1:
+        shared = _launchers_cpus() or own
+    else:
+        ranks = max(*map(_number, _MPI_SIZES), _slurm_tasks())
+        shared = _number("SLURM_CPUS_ON_NODE") or os.cpu_count() or own
+    if ranks <= 1:
+        return own, 1
+    return max(1, min(own, within_quota(shared) // ranks)), ranks
+
+
+def _number(variable: str) -> int:
+    text = os.environ.get(variable, "")
+    return int(text) if text.isdecimal() else 0
+
+
+def _launchers_cpus() -> int | None:
+    with suppress(AttributeError, OSError):  # only Linux tells
+        return len(os.sched_getaffinity(0) | os.sched_getaffinity(os.getppid()))
+    return None
+
+
+def _loopback_ranks() -> int:
+    """Ranks that meet at the loopback address, as those of Lightning and of `mp.spawn` do, have one host."""
+    if os.environ.get("MASTER_ADDR") not in ("localhost", "127.0.0.1", "::1"):
+        return 0
+    return (_torch_shard() or (0, _number("WORLD_SIZE")))[1]
+
+
+def _tensorflow_neighbours() -> int:
+    """A TF_CONFIG that cannot be read is for `shard="auto"` to report."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        config = json.loads(os.environ["TF_CONFIG"])
+        cluster, task = config["cluster"], config["task"]
+        hosts = [name.rpartition(":")[0] for job in ("chief", "worker") for name in cluster.get(job, ())]
+        return hosts.count(cluster[task["type"]][int(task.get("index", 0))].rpartition(":")[0])
+    return 0
+
+
+def _slurm_tasks() -> int:
+    """Of this node, in a list such as "4(x2),3". A batch script without srun has none, and is alone."""
+    runs = re.findall(r"(\d+)(?:\(x(\d+)\))?", os.environ.get("SLURM_STEP_TASKS_PER_NODE", ""))
+    node = _number("SLURM_NODEID")
+    for tasks, nodes in runs:
+        node -= int(nodes or 1)
+        if node < 0:
+            return int(tasks)
+    return 0

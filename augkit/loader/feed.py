@@ -5,26 +5,28 @@ from __future__ import annotations
 import os
 import warnings
 import weakref
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from augkit.errors import DataError
+from augkit.errors import ConfigError, DataError
 from augkit.fields.forms import items_of
-from augkit.loader.assembly import Assembler, name_sample
+from augkit.loader.assembly import Assembler, Collate, Made, MakeBatch, batch_maker, name_sample
 from augkit.loader.cache import MemoryCache
 from augkit.loader.pool import Pool
-from augkit.loader.readers import Reader, StreamReader
+from augkit.loader.readers import IndexedReader, Reader, Stopped, StreamReader, Task
+from augkit.loader.sampling import SampledOrder
 from augkit.loader.settings import Settings
 from augkit.loader.state import Place, Position, fingerprint, read_state, write_state
-from augkit.pipeline import Pipeline, setup_of
+from augkit.pipeline import Pipeline
 from augkit.sources.arguments import whole_number
 from augkit.terminal import Progress
 
 if TYPE_CHECKING:
     from augkit.engine.collate import Column
-    from augkit.pipeline.batcher import Batcher
+    from augkit.loader.disk_cache import DiskCache
+    from augkit.loader.workers.processes import Processes
 
 Batches = Generator[Any, None, None]
 
@@ -36,16 +38,20 @@ class Feed:
     pipeline: Pipeline
     settings: Settings
     seed: int
-    collate: str
+    collate: Collate
     threads: int
     prefetch: int
+    disk_cache: DiskCache | None = None
+    sampled: SampledOrder | None = None
+    workers: str = "threads"
     position: Position = field(default_factory=Position)
     skipped: dict[int, None] = field(default_factory=dict)  # an ordered set
-    _batchers: dict[tuple[int, bool], Batcher] = field(default_factory=dict)
+    _batchers: dict[tuple[int, bool], MakeBatch] = field(default_factory=dict)
     _last_pool: weakref.ref[Pool[Any, Any]] | None = None
+    _processes: Processes | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_batchers": {}, "_last_pool": None}
+        return {**vars(self), "_batchers": {}, "_last_pool": None, "_processes": None}
 
     @property
     def streams(self) -> bool:
@@ -53,8 +59,9 @@ class Feed:
 
     @property
     def count(self) -> int | None:
-        """The batches in an epoch, if the source has a length."""
-        return None if self.reader.length is None else self.settings.batches_of(self.reader.length)
+        """The batches in an epoch, if the sampler or else the source has a length."""
+        length = self.reader.length if self.sampled is None else self.sampled.size()
+        return None if length is None else self.settings.batches_of(length)
 
     @property
     def keeps_count(self) -> bool:
@@ -64,6 +71,8 @@ class Feed:
         return not settings.skips or settings.drop_last or is_promised
 
     def length(self) -> int:
+        if self.count is None and self.sampled is not None:
+            raise TypeError("the sampler has no length. Give it a __len__, or pass a list.")
         if self.count is None:
             raise TypeError("the source has no length. State one with ak.sources.stream(source, size=...).")
         return self.count
@@ -72,7 +81,8 @@ class Feed:
         self.position.set_epoch(whole_number("epoch", epoch, 0))
 
     def state(self) -> dict[str, Any]:
-        return write_state(self.position.reached, self.seed, self._fingerprint())
+        state = write_state(self.position.reached, self.seed, self._fingerprint())
+        return state if self.sampled is None else {**state, "opening": self.sampled.opening}
 
     def restore(self, state: Mapping[str, Any]) -> None:
         settings, most = self.settings, self.count
@@ -81,28 +91,33 @@ class Feed:
         seed = settings.seed if settings.is_random else None
         place, self.seed = read_state(state, self._fingerprint(), seed, most)
         self.position.move(place)
+        if self.sampled is not None:
+            self.sampled.opening = (
+                dict(opening) if isinstance(opening := state.get("opening"), Mapping) else None
+            )
 
     def _fingerprint(self) -> dict[str, Any]:
-        return fingerprint(self.settings, self.reader.length, self.streams, self.pipeline.seed)
+        found = fingerprint(self.settings, self.reader.length, self.streams, self.pipeline.seed)
+        return found if self.sampled is None else {**found, "sampler": self.sampled.size()}
 
     def next_epoch(self, channels_first: bool = False) -> Batches:
         # A generator, so an iterator that is never pulled from does not use up an epoch.
         yield from self.batches(self.position.begin(), channels_first)
 
     def batches(self, start: Place, channels_first: bool = False) -> Batches:
-        epoch, batcher = start.epoch, self._batcher(channels_first)
-        assemble = Assembler(self.reader, self.cache, batcher, self.settings, self.keeps_count, epoch)
+        epoch, assemble = start.epoch, self._work(start.epoch, channels_first)
         self._leave_stream()
         pool = Pool(assemble, self.threads, self.prefetch, slow_tasks=self.streams)
         self._last_pool = weakref.ref(pool)
-        tasks = self.reader.tasks(self.settings, self.seed, epoch, start.batch, pool.stopped)
+        tasks = self._tasks(start, pool.stopped)
         with ExitStack() as stack:
             progress = None
             if self.cache is not None and self.cache.is_filling():
                 progress = stack.enter_context(Progress("filling the cache", self.count, "batches"))
             for made in stack.enter_context(closing(pool.map(tasks))):
                 # Noted on delivery, so neither the state nor the skips depend on how far the threads are.
-                self._note(made.skipped)
+                if made.skipped:
+                    self._note(made.skipped)
                 self.position.passed(Place(epoch, made.number + 1))
                 if self.cache is not None and progress is not None:
                     progress.advance()
@@ -112,18 +127,47 @@ class Feed:
                 del made
         self.position.finish(epoch)
 
+    def _tasks(self, start: Place, stopped: Stopped) -> Iterator[Task]:
+        if self.sampled is None:
+            return self.reader.tasks(self.settings, self.seed, start.epoch, start.batch, stopped)
+        assert isinstance(self.reader, IndexedReader)
+        self.reader.check_length()
+        return self.sampled.tasks(start.epoch, start.batch)
+
+    def _work(self, epoch: int, channels_first: bool) -> Callable[[Task], Made]:
+        if self.workers == "threads" or self.threads == 0:
+            read, make = (self.cache or self.disk_cache or self.reader).read, self._batcher(channels_first)
+            return Assembler(self.reader, read, make, self.settings, self.keeps_count, epoch)
+        from augkit.loader.workers.messages import Job
+        from augkit.loader.workers.processes import Processes
+
+        if self._processes is None or self._processes.pid != os.getpid():
+            self._processes = Processes(self.threads, self.prefetch)
+        reader = self.reader.for_workers()
+        disk_cache = self.disk_cache and self.disk_cache.reading(reader)
+        job = Job(reader, disk_cache, self.pipeline, self.settings, self.collate)
+        return self._processes.work(job, self.reader, self.cache, epoch, channels_first, self.keeps_count)
+
     def signature(self) -> tuple[str, dict[Any, Column]]:
         """The form and the columns of a batch, learnt from an early sample.
 
         One without objects serves only if no other does: `[]` tells neither a dtype nor a shape.
         """
+        from augkit.pipeline.batcher import Batcher
+
+        batcher = self._batcher(False)
+        if not isinstance(batcher, Batcher):
+            raise ConfigError(
+                "to_tf() must know a batch's types ahead, and cannot with a function for collate. Use "
+                "collate='pad' or 'ragged', and map the function's work over the dataset."
+            )
         self._leave_stream()
         found = None
         failure = DataError("the source is empty, so the types and shapes of its batches are unknown.")
         for index, _, held in self.reader.examples():
             try:
                 (sample,) = (self.cache or self.reader).read([index], [held])
-                found = self._batcher(False).signature(sample)
+                found = batcher.signature(sample)
             except DataError as error:
                 name_sample(error, self.reader, index)
                 if not self.settings.skips:
@@ -144,17 +188,10 @@ class Feed:
                 "use two loaders."
             )
 
-    def _batcher(self, channels_first: bool) -> Batcher:
-        from augkit.pipeline.batcher import Batcher
-
+    def _batcher(self, channels_first: bool) -> MakeBatch:
         key = (os.getpid(), channels_first)  # a forked child must not share locks with its parent's threads
         if key not in self._batchers:
-            self._batchers[key] = Batcher(
-                setup_of(self.pipeline),
-                self.reader.fields,
-                collate=self.collate,
-                channels_first=channels_first,
-            )
+            self._batchers[key] = batch_maker(self.pipeline, self.reader.fields, self.collate, channels_first)
         return self._batchers[key]
 
     def _note(self, errors: Sequence[DataError]) -> None:

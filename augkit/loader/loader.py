@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -10,11 +11,11 @@ from numpy.typing import ArrayLike
 from augkit.errors import ConfigError, check_choice
 from augkit.loader.adapters.selection import Keys
 from augkit.loader.cache import MemoryCache
-from augkit.loader.cluster import resolve_shard
+from augkit.loader.cluster import local_share, resolve_shard
 from augkit.loader.feed import Feed
 from augkit.loader.readers import IndexedReader, open_reader
+from augkit.loader.sampling import SampledOrder
 from augkit.loader.settings import Settings, checked_weights, order_seed
-from augkit.native.cpus import usable_cpus
 from augkit.pipeline import Pipeline
 from augkit.sources.arguments import check_flags, whole_number
 
@@ -33,10 +34,14 @@ class Loader:
         shard: `(rank, count)`, or "auto" to take them from torch.distributed or `TF_CONFIG`.
         even_shards: Pad so that every rank has the same number of batches. False gives each sample once.
         weights: One number for each sample. An epoch then draws `len(source)` of them, with replacement.
-        threads: By default the CPUs this process may use. With 0, the caller's thread does the work.
-        prefetch: Batches made ahead, beyond one for each thread.
-        collate: "pad" stacks what varies in shape, and "ragged" gives it as lists.
-        cache: "memory" keeps decoded samples, up to `cache_bytes`.
+        sampler: An iterable of indices, such as a torch sampler, that gives each epoch's order.
+        threads: How many workers. By default this rank's share of the CPUs. With 0, the caller does the work.
+        workers: "threads", or "processes" for sources and operators that hold the GIL.
+        prefetch: Batches made ahead, beyond one for each worker.
+        collate: "pad" stacks what varies in shape, and "ragged" gives it as lists. Or a function that makes a
+            batch from a list of augmented samples.
+        cache: "memory" keeps decoded samples, and "disk" decoded pictures, up to `cache_bytes`.
+        cache_dir: The disk cache's folder, which ranks and jobs may share.
         on_error: "raise", or "skip" to warn and list the sample's index in `skipped`.
     """
 
@@ -52,10 +57,13 @@ class Loader:
         shard: Sequence[int] | str | None = None,
         even_shards: bool = True,
         weights: ArrayLike | None = None,
+        sampler: Iterable[int] | None = None,
         threads: int | None = None,
+        workers: str = "threads",
         prefetch: int = 2,
-        collate: str = "pad",
+        collate: str | Callable[[list[Any]], Any] = "pad",
         cache: str | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
         on_error: str = "raise",
         shuffle_buffer: int = 1024,
         cache_bytes: int = 4 * 2**30,
@@ -66,12 +74,18 @@ class Loader:
                 "ak.Pipeline(steps), or build a config with hydra.utils.instantiate."
             )
         check_flags(shuffle=shuffle, drop_last=drop_last, even_shards=even_shards)
-        check_choice("collate", collate, ("pad", "ragged"))
+        if not callable(collate):
+            check_choice("collate", collate, ("pad", "ragged"))
+        check_choice("workers", workers, ("threads", "processes"))
+        if workers == "processes":
+            from augkit.loader.workers.processes import check_platform
+
+            check_platform(pipeline.device)
         check_choice("on_error", on_error, ("raise", "skip"))
         if cache is not None:
-            check_choice("cache", cache, ("memory",))
+            check_choice("cache", cache, ("memory", "disk"))
         reader = open_reader(source)
-        for name, value in (("weights", weights), ("cache", cache)):
+        for name, value in (("weights", weights), ("sampler", sampler), ("cache", cache == "memory" or None)):
             if value is not None and not isinstance(reader, IndexedReader):
                 raise ConfigError(
                     f"{name} needs a source with random access, and this one is a stream. "
@@ -91,16 +105,32 @@ class Loader:
             skips=on_error == "skip",
         )
         budget = whole_number("cache_bytes", cache_bytes, 1)
+        disk_cache = None
+        if cache == "disk":
+            from augkit.loader.disk_cache import DiskCache, cache_folder
+
+            disk_cache = DiskCache(reader, pipeline.fields, cache_folder(cache_dir), budget)
+        elif cache_dir is not None:
+            raise ConfigError(
+                f"cache_dir is for cache='disk', but cache is {cache!r}. Set that, or leave it out."
+            )
+        prefetch = whole_number("prefetch", prefetch, 0)
+        if threads is None:
+            threads, ranks = local_share()
+            prefetch //= ranks  # so the host's batches in flight do not grow with its ranks
         self.source, self.pipeline, self.batch_size = source, pipeline, settings.batch_size
         self._feed = Feed(
             reader,
-            MemoryCache(reader, pipeline.fields, budget) if cache else None,
+            MemoryCache(reader, pipeline.fields, budget) if cache == "memory" else None,
             pipeline,
             settings,
             seed=order_seed(settings),
             collate=collate,
-            threads=usable_cpus() if threads is None else whole_number("threads", threads, 0),
-            prefetch=whole_number("prefetch", prefetch, 0),
+            threads=whole_number("threads", threads, 0),
+            prefetch=prefetch,
+            disk_cache=disk_cache,
+            sampled=None if sampler is None else SampledOrder(sampler, len(source), settings),
+            workers=workers,
         )
 
     def __iter__(self) -> Iterator[Any]:

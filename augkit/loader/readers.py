@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from augkit.errors import AugkitError, ConfigError, DataError
@@ -58,6 +60,10 @@ class Reader:
         """Some samples, read without taking anything from an epoch."""
         raise NotImplementedError
 
+    def for_workers(self) -> "Reader":
+        """What another process needs for `read`."""
+        return self
+
     def describe(self, index: int) -> str | None:
         return self._source.describe(index) if isinstance(self._source, Source) else None
 
@@ -74,23 +80,29 @@ class IndexedReader(Reader):
     def tasks(
         self, settings: Settings, seed: int, epoch: int, start: int, stopped: Stopped
     ) -> Iterator[Task]:
+        self.check_length()
+        order = epoch_order(settings, self.length, seed, epoch)
+        size, repeats = settings.batch_size, order.max(initial=0) >= self.length
+        for number in range(start, settings.batches_of(self.length)):
+            draws = order[number * size : (number + 1) * size].tolist()
+            indices = [draw % self.length for draw in draws] if repeats else draws
+            yield Task(number, indices, draws, [None] * len(draws), partial(self._spread, indices[0] + 1))
+
+    def check_length(self) -> None:
         if len(self._source) != self.length:
             raise DataError(
                 f"the source had {self.length} samples when the loader was built, and now has "
                 f"{len(self._source)}. Build a new loader."
             )
-        order = epoch_order(settings, self.length, seed, epoch)
-        size = settings.batch_size
-        for number in range(start, settings.batches_of(self.length)):
-            draws = order[number * size : (number + 1) * size]
-            indices = (draws % self.length).tolist()
-            yield Task(number, indices, draws.tolist(), [None] * len(indices), self._spread(indices[0] + 1))
 
     def read(self, indices: Sequence[int], samples: Sequence[Any]) -> list[Any]:
         source, found = self._source, []
         try:
-            for index in indices:
-                found.append(source[index])
+            if type(source) is list and len(source) == self.length and len(indices) > 1:
+                found = list(itemgetter(*indices)(source))  # one call, and it cannot fail
+            else:
+                for index in indices:
+                    found.append(source[index])
         except AugkitError as error:
             if isinstance(error, DataError):
                 error.position = len(found)
@@ -102,12 +114,12 @@ class IndexedReader(Reader):
         return found
 
     def examples(self) -> Iterator[Entry]:
-        return self._spread(0)()
+        return self._spread(0)
 
-    def _spread(self, first: int) -> Callable[[], Iterator[Entry]]:
+    def _spread(self, first: int) -> Iterator[Entry]:
         """Samples from all over the source, because damaged ones tend to lie together."""
         places = range(first, first + self.length, max(1, self.length // SPARES))
-        return lambda: (Entry(place % self.length, place % self.length) for place in places)
+        return (Entry(place % self.length, place % self.length) for place in places)
 
 
 class StreamReader(Reader):
@@ -115,7 +127,7 @@ class StreamReader(Reader):
 
     def __init__(self, source: Any) -> None:
         super().__init__(source)
-        self.length = _length_of(source)
+        self.length = length_of(source)
         self._stream = Stream(source, None, batched=False)
         self._opened: tuple[list[Any], Iterator[Any]] | None = None  # by `examples`, for the next epoch
 
@@ -157,6 +169,11 @@ class StreamReader(Reader):
 
     def read(self, indices: Sequence[int], samples: Sequence[Any]) -> list[Any]:
         return list(samples)
+
+    def for_workers(self) -> Reader:
+        reader = StreamReader(())
+        reader.fields = self.fields
+        return reader
 
     def examples(self) -> Iterator[Entry]:
         looked_at, rest = self._opened = self._opened or ([], self._samples())
@@ -213,7 +230,7 @@ def open_reader(source: Any) -> Reader:
         )
     if is_instance(source, "tensorflow", "data.Dataset"):
         return StreamReader(TensorFlowElements(source))
-    length = _length_of(source)
+    length = length_of(source)
     iterable_only = is_instance(source, "torch.utils.data", "IterableDataset")
     if length is not None and hasattr(source, "__getitem__") and not iterable_only:
         return IndexedReader(source, length)
@@ -268,7 +285,7 @@ def _shuffled(entries: Iterator[Entry], size: int, words: Iterator[int]) -> Iter
         yield buffer.pop()
 
 
-def _length_of(source: Any) -> int | None:
+def length_of(source: Any) -> int | None:
     try:
         return len(source)
     except (TypeError, NotImplementedError):  # also raised by datasets that do not know their length

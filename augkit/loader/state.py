@@ -8,7 +8,7 @@ from augkit.errors import ConfigError
 from augkit.loader.settings import Settings
 from augkit.sources.arguments import whole_number
 
-FORMAT = 1
+FORMAT = 2  # only a loader with a sampler needs it, and all others still write format 1
 
 _AFRESH = "To start its epoch from the beginning instead, call loader.set_epoch(state['epoch'])."
 
@@ -72,7 +72,8 @@ def fingerprint(
 
 
 def write_state(place: Place, seed: int, settings: dict[str, Any]) -> dict[str, Any]:
-    return {"format": FORMAT, "epoch": place.epoch, "batch": place.batch, "seed": seed, "settings": settings}
+    version = FORMAT if "sampler" in settings else 1
+    return {"format": version, "epoch": place.epoch, "batch": place.batch, "seed": seed, "settings": settings}
 
 
 def read_state(state: Any, expected: dict[str, Any], seed: int | None, most: int | None) -> tuple[Place, int]:
@@ -88,6 +89,8 @@ def read_state(state: Any, expected: dict[str, Any], seed: int | None, most: int
         whole_number(f"the state's {key}", state.get(key), 0) for key in (*Place._fields, "seed")
     )
     stored = state.get("settings")
+    if isinstance(stored, Mapping) and ("sampler" in stored) != ("sampler" in expected):
+        raise ConfigError(f"the state is from a different loader: only one of them has a sampler. {_AFRESH}")
     if not isinstance(stored, Mapping) or not expected.keys() <= stored.keys():
         raise ConfigError(f"the state's settings are incomplete. {_AFRESH}")
     pairs = {name: (stored[name], value) for name, value in expected.items()}

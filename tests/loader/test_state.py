@@ -94,7 +94,7 @@ def test_the_state_of_another_loader_is_refused(changes, message):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 2}, "format 2.*Upgrade augkit"),
+        ({"format": 3}, "format 3.*Upgrade augkit"),
         ({"epoch": None}, "the state's epoch must be a whole number"),
         ({"batch": 5}, "an epoch has only 4"),
         ({"settings": {}}, "incomplete"),
