@@ -11,8 +11,8 @@ from augkit import codecs
 from augkit.errors import DataError
 from augkit.fields import Field, declarations
 from augkit.fields.carrying import carried_fields, like
-from augkit.fields.forms import form_of, in_form, items_of
-from augkit.fields.inference import infer_field, is_decodable, is_pil
+from augkit.fields.forms import in_form, items_in
+from augkit.fields.inference import form_with, infer_field, is_decodable, is_pil
 from augkit.loader.readers import Fields, Reader
 
 
@@ -72,20 +72,22 @@ class MemoryCache:
                 self._is_full = True
 
     def _decoded(self, sample: Any) -> Any:
-        form, items = form_of(sample), items_of(sample)
         declared = {**carried_fields([sample], {}), **self._declared}
+        form = form_with(sample, declared)
+        items = items_in(sample, form)
         for key, value in items.items():
             try:
                 items[key] = _decode(value, infer_field(form, key, value, declared))
             except DataError as error:
                 error.field = None if form == "bare" else key
                 raise
-        return in_form(like(sample, items), form)
+        return like(sample, in_form(items, form))
 
 
 def _decode(value: Any, field: Field | None) -> Any:
     if not is_decodable(field):
         return value
+    value = codecs.as_file(value, field)
     if codecs.is_encoded(value):
         return codecs.open_encoded(value, field).decode()
     return codecs.from_pil(value, field) if is_pil(value) else value

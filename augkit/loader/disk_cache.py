@@ -17,15 +17,17 @@ import PIL
 from xxhash import xxh3_128
 
 from augkit import codecs
+from augkit.engine.inputs.samples import columns_of
 from augkit.errors import ConfigError, DataError
 from augkit.fields import Field, declarations
 from augkit.fields.carrying import carried_fields, like
-from augkit.fields.forms import Key, form_of, in_form, items_of
+from augkit.fields.forms import Key, in_form
 from augkit.fields.inference import infer_field, is_decodable
 from augkit.loader.readers import Fields, Reader
 from augkit.storage.store import Store, Stored
 
 SETTLED = 2 * 10**9  # nanoseconds. A younger file could change again within one tick of its times
+_PATH = type(Path())
 
 
 class DiskCache:
@@ -45,32 +47,31 @@ class DiskCache:
     def read(self, indices: Sequence[int], samples: Sequence[Any]) -> list[Any]:
         found = self._reader.read(indices, samples)
         self._store.keep_in_use()
-        shelves = self._shelves_for(found)
-        if not shelves:
-            self._warn(
-                "has nothing to keep. It takes pictures that a source gives as paths or bytes, without "
-                "draft=True. For a source that decodes by itself, use cache='memory'"
-            )
-            return found
-        found = [_with_pixels(sample, shelves) for sample in found]
-        if self._store.refusal:
-            self._warn(f"{self._store.refusal}. Pictures that it lacks are decoded each time")
-        return found
-
-    def _shelves_for(self, samples: Sequence[Any]) -> "dict[Key, _Shelf]":
-        """Fields are inferred from a batch's first sample, as the pipeline does it."""
-        declared = {**carried_fields(samples, self._declared), **self._declared}
-        form, shelves = form_of(samples[0]), {}
-        for key, value in items_of(samples[0]).items():
-            field = infer_field(form, key, value, declared)
+        declared = {**carried_fields(found, self._declared), **self._declared}
+        try:
+            form, columns = columns_of(found, declared)
+        except DataError:
+            return found  # it is for the pipeline to report
+        has_pictures = False
+        for key, values in columns.items():
+            field = infer_field(form, key, values[0], declared)
             # A draft's pixels depend on the scale that is drawn, so the whole picture would change a batch.
-            if not is_decodable(field) or getattr(field, "draft", False):
-                continue
-            if codecs.is_encoded(value) or any(codecs.is_encoded(items_of(one).get(key)) for one in samples):
+            if is_decodable(field) and not getattr(field, "draft", False):
                 if field not in self._shelves:
                     self._shelves[field] = _Shelf(self._store, field)
-                shelves[key] = self._shelves[field]
-        return shelves
+                shelf = self._shelves[field]
+                columns[key] = list(map(shelf.pixels, values))
+                has_pictures |= shelf.has_met_files
+        if self._store.refusal:
+            self._warn(f"{self._store.refusal}. Pictures that it lacks are decoded each time")
+        if not has_pictures:
+            self._warn(
+                "has nothing to keep. It takes images and masks that a source gives as paths or bytes, "
+                "without draft=True. For a source that decodes by itself, use cache='memory'"
+            )
+            return found
+        rows = zip(found, zip(*columns.values(), strict=True), strict=True)
+        return [like(sample, in_form(dict(zip(columns, row, strict=True)), form)) for sample, row in rows]
 
     def _warn(self, text: str) -> None:
         if not self._has_warned:
@@ -83,22 +84,28 @@ class _Shelf:
 
     def __init__(self, store: Store, field: Field) -> None:
         self._store, self._field = store, field
+        self.has_met_files = False
         self._salt = f"{_decoders()} {type(field).__module__} {field!r}".encode()
         self._by_file: dict[Hashable, Stored | bytes] = {}  # or only the key, until the entry is checked
 
     def pixels(self, value: Any) -> Any:
         """An array, or else something that the pipeline treats just as it would `value`."""
-        identity, is_settled = _identity(value)
+        try:
+            file = value if type(value) is _PATH else codecs.as_file(value, self._field)
+        except DataError:
+            return value
+        identity, is_settled = _identity(file)
         known = self._by_file.get(identity)
         if type(known) is Stored:
             return known.view()
-        if not codecs.is_encoded(value):
+        if not codecs.is_encoded(file):
             return value
+        self.has_met_files = True
         store, key = self._store, known if isinstance(known, bytes) else None
         try:
             if key is None:
-                value = codecs.open_encoded(value, self._field)
-                key = self._key(value.data)
+                file = codecs.open_encoded(file, self._field)
+                key = self._key(file.data)
             if (stored := store.get(key)) is None and store.takes_more():
                 store.refresh()
                 stored = store.get(key)
@@ -107,7 +114,7 @@ class _Shelf:
             if stored is not None:
                 return stored.view()
             # Left encoded, a picture is decoded only as far as the pipeline needs it.
-            return self._decoded(value) if store.takes_more() else value
+            return self._decoded(file) if store.takes_more() else file
         except DataError:  # it is for the pipeline to report, which may not even need the damaged part
             return value
 
@@ -135,14 +142,6 @@ def cache_folder(chosen: str | os.PathLike[str] | None) -> Path:
     if folder.is_file():
         raise ConfigError(f"cache_dir must be a folder, but {folder} is a file.")
     return folder
-
-
-def _with_pixels(sample: Any, shelves: Mapping[Key, _Shelf]) -> Any:
-    items = items_of(sample)
-    for key, shelf in shelves.items():
-        if key in items:
-            items[key] = shelf.pixels(items[key])
-    return in_form(like(sample, items), form_of(sample))
 
 
 def _identity(value: Any) -> tuple[Hashable, bool]:

@@ -1,10 +1,15 @@
+import io
 import re
 import signal
 import sys
 
+import pytest
+from PIL import Image
+
 import augkit as ak
-from augkit.cli import profiling
+from augkit.cli import advice, profiling
 from tests.cli.projects import SMALL, write_coco
+from tests.loader.samples import picture, png
 
 
 def test_it_reports_each_variant_and_restores_the_timer(augkit):
@@ -40,3 +45,41 @@ def test_every_part_is_found_where_the_work_is(augkit):
         sys.setprofile(None)
     assert seen["read_file"] == {"reading"} and "decoding" in seen["decode"]
     assert seen["plan_batch"] == {"planning"} and seen["own"] == {"host ops"} and "kernels" in seen["run"]
+
+
+def test_it_names_the_decoders_that_ran():
+    Image.fromarray(picture(0, (16, 16))).save(jpeg := io.BytesIO(), "JPEG")
+    Image.new("CMYK", (16, 16)).save(declined := io.BytesIO(), "JPEG")
+
+    def decoders(*images):
+        return advice.decoders(ak.Loader(list(images), ak.Pipeline([]), batch_size=4, threads=0))
+
+    decoders(jpeg.getvalue())  # the decoder tests itself when it is first used
+    assert decoders(*[jpeg.getvalue()] * 3, png(picture(0))) == (
+        "libjpeg-turbo with augkit's Huffman decoder (75%), Pillow (25%)"
+    )
+    assert decoders(declined.getvalue()) == "Pillow (100%)"
+    assert decoders(picture(0)).startswith("none")
+
+
+@pytest.mark.parametrize(
+    ("threads", "processes", "expected"),
+    [
+        ({1: 100, 4: 380}, {}, "threads keep all 4 CPUs busy"),
+        ({1: 100, 4: 110, 8: 105}, {4: 352}, "processes would help: workers=processes, threads=4 is 3.2×"),
+        ({1: 100, 4: 300, 8: 450}, {4: 290}, "more threads would help: threads=8 is 1.5×"),
+        ({1: 100, 4: 50, 8: 40}, {4: 60}, "fewer threads would help"),
+        ({1: 100, 4: 110, 8: 105}, {4: 115}, "nothing that was tried is clearly faster"),
+    ],
+)
+def test_the_advice_follows_the_rates(threads, processes, expected):
+    rates = {advice.Workers("threads", count): rate for count, rate in threads.items()}
+    rates |= {advice.Workers("processes", count): rate for count, rate in processes.items()}
+    assert advice.verdict(rates, advice.Workers("threads", 4), 4).startswith(expected)
+
+
+def test_it_measures_other_workers(augkit, monkeypatch):
+    monkeypatch.setattr("augkit.cli.bench.local_share", lambda: (1, 1))
+    status, out, _ = augkit(f"bench {SMALL} --seconds 0.01 --batch-size 5")
+    assert status == 0 and re.findall(r"^threads +(\d) +[\d,]+$", out, re.MULTILINE) == ["1", "2"]
+    assert "decoder: " in out
