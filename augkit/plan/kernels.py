@@ -23,6 +23,8 @@ MAX_RADIUS = 512  # of BLUR
 MAX_MEDIAN_RADIUS = 7
 FEW_PHOTONS = 4  # from this mean on, SHOT_NOISE approximates the Poisson distribution
 POISSON_TERMS = 16
+MAX_ZOOMS = 1024
+DARKEST = 1e-6  # of white: STAIN takes logarithms
 # The polynomial for z / (2u - 1) in -log2(4u(1 - u)), highest power first. The error of z is under 5e-4.
 NORMAL_QUANTILE = (
     4.2352356e-08,
@@ -182,3 +184,19 @@ CONVOLVE = Filter("convolve", "colors", "border")
 
 # median
 MEDIAN = Filter("median", "colors", "radius")
+
+# layers. Their operand is a picture of the same size, whose values are multiplied by `unit`.
+OVERLAY = PointKernel("overlay", "unit", "zero", lists=["gains", "shifts"], same_size=True)
+SHIFT_HSV = PointKernel(
+    "shift_hsv", "unit", "zero", "scale", "hue", "saturation", "value", "is_bgr", same_size=True
+)
+RELIGHT = PointKernel("relight", "unit", "replaces", same_size=True)
+
+# remapping
+BLEACH = PointKernel("bleach", "below", "gain", commutes=True)
+TABLE_CURVE = PointKernel("table_curve", commutes=True)
+STAIN = PointKernel("stain", "below", lists=["weights", "matrix", "tissue", "shifts"], commutes=True)
+
+# gathering
+MORPH = Filter("morph", "colors", "sign")
+ZOOM = Filter("zoom", "colors", "count", "step")

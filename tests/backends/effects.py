@@ -20,6 +20,7 @@ def cases(image):
     limits, alpha = {"low": 0, "high": peak}, [0] * (channels - colors)
     paint = {"seed": 7, "filled": colors, "fills": np.linspace(0.2, 0.9, colors) * peak, **limits}
     unsharp = {"colors": colors, "threshold": 0, **limits}
+    layer, tints = image[::-1, :, :1].copy(), {"gains": by_color - 0.4, "shifts": (0.3 - by_color) * peak}
     found = {
         "linear": K.LINEAR(
             scales=[*by_color + 0.8, *np.add(alpha, 1)], shifts=[*by_color * peak, *alpha], **limits
@@ -45,6 +46,12 @@ def cases(image):
         "convolve": K.CONVOLVE(weights, colors=colors, border=FilterBorder.CONSTANT),
         "median_3": K.MEDIAN(colors=colors, radius=1),
         "median_5": K.MEDIAN(colors=colors, radius=2),
+        "overlay": K.OVERLAY(layer, unit=1 / peak, zero=0.25, **tints),
+        "overlay_colors": K.OVERLAY(image[::-1, :, :colors].copy(), unit=1 / peak, zero=0, **tints),
+        "table_curve": K.TABLE_CURVE(np.float32(np.add.outer([0.1, 0.9, 0.4, 0.7], by_color))[..., None]),
+        "dilate": K.MORPH(weights, colors=colors, sign=1),
+        "erode": K.MORPH(weights[:2, :2].copy(), colors=colors, sign=-1),
+        "zoom": K.ZOOM(colors=colors, count=4, step=0.07),
     }
     if colors in (1, 3):
         luma = LUMA if colors == 3 else [1, 0, 0]
@@ -54,6 +61,13 @@ def cases(image):
         found["hue"] = K.HUE(turns=0.3)
         scales = {"hue_scale": 1.02, "saturation_scale": 1.4, "value_scale": 0.8}
         found["hsv"] = K.HSV(hue_shift=0.1, saturation_shift=-0.1, value_shift=0.05, is_bgr=1, **scales)
+        shifts = {"hue": 0.2, "saturation": 0.3, "value": -0.1}
+        found["shift_hsv"] = K.SHIFT_HSV(layer, unit=1 / peak, zero=0.5, scale=0.9, is_bgr=1, **shifts)
+        found["lift"] = K.RELIGHT(layer, unit=0.5 / peak, replaces=0)
+        found["relight"] = K.RELIGHT(layer * (layer > peak / 2), unit=1 / peak, replaces=1)
+        found["bleach"] = K.BLEACH(below=0.4321, gain=2.5)
+        stains = {"matrix": np.eye(3).ravel() * 0.8 + 0.05, "tissue": np.eye(3).ravel() * 0.5 + 0.1}
+        found["stain"] = K.STAIN(below=0.654321, weights=LUMA, shifts=[0.1, -0.1, 0], **stains)
     return found
 
 

@@ -12,6 +12,7 @@ from augkit.plan import kernels, tables
 FILES = (
     *("pixels", "geometry", "bodies"),
     *("linear", "rgb", "mean", "tones", "histograms", "noise", "overlays", "blur", "median"),
+    *("remapping", "layers", "gathering"),
     *("dispatch", "passes"),
 )
 OPTIONS = ("--std=c++17",)

@@ -3,7 +3,20 @@
 import numpy as np
 
 from augkit.plan.kernels import Effect, PointKernel
-from augkit.reference.kernels import blur, histograms, linear, mean, median, noise, overlays, rgb, tones  # noqa: F401
+from augkit.reference.kernels import (  # noqa: F401
+    blur,
+    gathering,
+    histograms,
+    layers,
+    linear,
+    mean,
+    median,
+    noise,
+    overlays,
+    remapping,
+    rgb,
+    tones,
+)
 from augkit.reference.kernels.base import BODIES, Picture
 
 
