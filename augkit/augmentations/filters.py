@@ -19,6 +19,7 @@ __all__ = [
     "motion_blur",
     "sharpness",
     "unsharp_mask",
+    "webp",
 ]
 
 Side = Annotated[int, Range(1, 1025)]
@@ -26,17 +27,17 @@ Sides = Annotated[int, Range(3, 1025)] | Interval[Side]  # one number n stands f
 Sigma = Annotated[float, Range(0, 128)]
 
 
-def _draw_odd(blur_limit: Any) -> Any:
+def draw_odd(blur_limit: Any) -> Any:
     low, high = blur_limit if isinstance(blur_limit, tuple) else (3, blur_limit)
     return 2 * ak.random.integers(low // 2, (high + 1) // 2) + 1
 
 
-def _holds_an_odd_size(blur_limit: Any) -> None:
+def holds_an_odd_size(blur_limit: Any) -> None:
     if isinstance(blur_limit, tuple) and blur_limit[0] == blur_limit[1] and blur_limit[0] % 2 == 0:
         raise ak.ConfigError(f"blur_limit must include an odd size, and {blur_limit} has none.")
 
 
-def _offsets(radius: Any) -> tuple[Any, Any]:
+def tap_offsets(radius: Any) -> tuple[Any, Any]:
     """The x and y of each tap of a square kernel, which broadcast against each other."""
     x = ak.ops.arange(2 * radius + 1) - 1.0 * radius
     return x, x[:, None]
@@ -68,7 +69,7 @@ def _is_odd(kernel_size: int | None) -> None:
 @augmentation
 def box_blur(sample: Any, *, blur_limit: Sides = (3, 7), only: Only = None) -> Any:
     """Average over a square with an odd side from `blur_limit`. One number n stands for 3 to n."""
-    return ak.ops.box_blur(sample, kernel_size=_draw_odd(blur_limit), only=only)
+    return ak.ops.box_blur(sample, kernel_size=draw_odd(blur_limit), only=only)
 
 
 @augmentation
@@ -76,7 +77,7 @@ def median_blur(
     sample: Any, *, blur_limit: Annotated[Sides, Range(le=15)] = (3, 7), only: Only = None
 ) -> Any:
     """Take the median of a square with an odd side from `blur_limit`. One number n stands for 3 to n."""
-    return ak.ops.median_blur(sample, kernel_size=_draw_odd(blur_limit), only=only)
+    return ak.ops.median_blur(sample, kernel_size=draw_odd(blur_limit), only=only)
 
 
 @augmentation
@@ -87,8 +88,8 @@ def motion_blur(
 
     The line is centred, so nothing moves away from its annotations.
     """
-    radius, angle = _draw_odd(blur_limit) // 2, ak.random.uniform(*angle_range) * (math.pi / 180)
-    (x, y), cos, sin = _offsets(radius), ak.ops.cos(angle), ak.ops.sin(angle)
+    radius, angle = draw_odd(blur_limit) // 2, ak.random.uniform(*angle_range) * (math.pi / 180)
+    (x, y), cos, sin = tap_offsets(radius), ak.ops.cos(angle), ak.ops.sin(angle)
     along, across = abs(x * cos - y * sin), abs(x * sin + y * cos)
     line = ak.ops.clip(radius + 1 - along, 0, 1) * ak.ops.maximum(1 - across, 0)
     return ak.ops.convolve(sample, kernel=line / line.sum(), only=only)
@@ -100,7 +101,7 @@ def defocus(
 ) -> Any:
     """Average over a disc with a soft rim, as a lens out of focus does. `radius` is in pixels."""
     reach = ak.random.uniform(*radius)
-    x, y = _offsets(ak.ops.floor(reach + 0.5))
+    x, y = tap_offsets(ak.ops.floor(reach + 0.5))
     disc = ak.ops.clip(reach + 0.5 - ak.ops.sqrt(x * x + y * y), 0, 1)
     return ak.ops.convolve(sample, kernel=disc / disc.sum(), only=only)
 
@@ -125,7 +126,7 @@ def unsharp_mask(
 
     One number for `sigma_limit` stands for the range from 0. A deviation of 0 follows from the blur's size.
     """
-    side = _draw_odd(blur_limit)
+    side = draw_odd(blur_limit)
     sigma = ak.random.uniform(*(sigma_limit if isinstance(sigma_limit, tuple) else (0, sigma_limit)))
     sigma = ak.ops.where(sigma > 0, sigma, 0.15 * side + 0.35)  # OpenCV's rule
     amount = ak.random.uniform(*alpha)
@@ -135,7 +136,7 @@ def unsharp_mask(
 
 
 for _blur in (box_blur, median_blur, motion_blur, unsharp_mask):
-    _blur.check(_holds_an_odd_size)
+    _blur.check(holds_an_odd_size)
 
 
 @augmentation
@@ -145,20 +146,31 @@ def jpeg(sample: Any, *, quality: Span[Annotated[int, Range(1, 100)]] = (30, 90)
 
 
 @augmentation
+def webp(sample: Any, *, quality: Span[Annotated[int, Range(1, 100)]] = (30, 90), only: Only = None) -> Any:
+    """Add the artefacts of lossy WebP compression at a `quality` from 1 to 100. RGB or gray."""
+    return ak.ops.webp(sample, quality=draw_whole(quality), only=only)
+
+
+@augmentation
 def downscale(
     sample: Any,
     *,
     scale_range: Span[Annotated[Positive, Range(le=1)]] = (0.25, 0.25),
     interpolation: Interpolation = "nearest",
+    up_interpolation: Interpolation | None = None,
+    antialias: bool = True,
     only: Only = None,
 ) -> Any:
-    """Shrink the images and enlarge them again, which loses detail. Masks keep theirs."""
+    """Shrink the images and enlarge them again, which loses detail. Masks keep theirs.
+
+    `up_interpolation` is that of the way back, if it is to differ.
+    """
     scale = ak.random.uniform(*scale_range)
 
     def degrade(image: Any) -> Any:
         size = ak.ops.size(image)
         small = [ak.ops.maximum(ak.ops.round(side * scale), 1) for side in size]
-        image = ak.ops.resize(image, size=small, interpolation=interpolation)
-        return ak.ops.resize(image, size=size, interpolation=interpolation)
+        image = ak.ops.resize(image, size=small, interpolation=interpolation, antialias=antialias)
+        return ak.ops.resize(image, size=size, interpolation=up_interpolation or interpolation)
 
     return ak.ops.map_images(sample, degrade, only)

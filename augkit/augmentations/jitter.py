@@ -27,6 +27,7 @@ __all__ = [
 Factor = NonNegative | Interval[NonNegative]  # one number x stands for 1 ± x
 Turns = Annotated[float, Range(0, 0.5)] | Interval[Annotated[float, Range(-0.5, 0.5)]]
 SignedShare = Share | Interval[Annotated[float, Range(-1, 1)]]
+Gain = NonNegative | Interval[float]  # what is added to a factor of 1
 
 HUE_STEPS = 180  # OpenCV's 8-bit hue has this many to a turn
 
@@ -102,7 +103,7 @@ def color_jitter(
 
 @augmentation
 def brightness_contrast(
-    sample: Any, *, brightness_limit: SignedShare = 0.2, contrast_limit: SignedShare = 0.2, only: Only = None
+    sample: Any, *, brightness_limit: SignedShare = 0.2, contrast_limit: Gain = 0.2, only: Only = None
 ) -> Any:
     """Multiply by 1 ± `contrast_limit`, then add ± `brightness_limit` of white. A pair is a range."""
     scale, shift = 1 + draw_offset(contrast_limit), draw_offset(brightness_limit)

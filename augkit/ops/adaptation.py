@@ -84,8 +84,10 @@ def _(node: Node, image: np.ndarray, reference: np.ndarray, reach: float) -> np.
     parts = np.concatenate([down.real, down.imag])
 
     def spectrum(picture: np.ndarray, kind: Type) -> np.ndarray:
-        rows = (parts @ picture.reshape(height, -1).astype(np.float32)).reshape(2, len(down), width, kind.channels)
-        return across @ (rows[0] + 1j * rows[1])[..., :colors] / kind.peak
+        black, white = (0.0, kind.peak)
+        values = np.subtract(picture.reshape(height, -1), black, dtype=np.float32)
+        rows = (parts @ values).reshape(2, len(down), width, kind.channels)
+        return across @ (rows[0] + 1j * rows[1])[..., :colors] / (white - black)
 
     ours, theirs = spectrum(image, node.args[0].type), spectrum(reference, node.args[1].type)
     change = (np.abs(theirs) * np.exp(1j * np.angle(ours)) - ours) / (height * width)

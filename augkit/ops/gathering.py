@@ -1,4 +1,4 @@
-"""Ops that make a pixel from others, but not by a convolution. They take `x` and `only` as the colour ops do."""
+"""Ops that make a pixel from others near it. They take `x` and `only` as the colour ops do."""
 
 from typing import Any
 
@@ -15,11 +15,13 @@ from augkit.ops.arguments import Array, Number, Only, Sample
 from augkit.ops.arrays import cast
 from augkit.ops.conversions import to_dtype
 from augkit.ops.dispatch import apply
-from augkit.ops.images import need_colors, need_image, on_images
+from augkit.ops.filters import convolve_p
+from augkit.ops.images import bounds, checked, linear, need_colors, need_image, on_images
 from augkit.ops.layers import layer_type
 from augkit.ops.numbers import require
 from augkit.plan import kernels
 from augkit.plan.kernels import MAX_ZOOMS, Effect
+from augkit.plan.tables import FilterBorder
 
 SIGNS = {"dilation": 1, "erosion": -1}
 MAX_REACH = 1024  # of a shuffle
@@ -36,6 +38,23 @@ def _need_element(element: Node, operation: str) -> None:
     kind = element.type
     if kind.dtype != "float32" or len(kind.shape) != 2 or kind.field is not None or 0 in kind.shape:
         raise TraceError(f"the element must be a matrix that marks neighbours, but got {kind}")
+
+
+@primitive("convolve_colors")
+def convolve_colors_p(image: Node, kernel: Node) -> Type:
+    convolve_p.infer(image, kernel, border="reflect")
+    return need_colors("convolve_colors", image)
+
+
+@convolve_colors_p.lowers_to_kernels
+def _(image: Type, kernel: Term) -> list[Effect]:
+    summed = kernels.CONVOLVE(kernel, colors=image.colors, border=FilterBorder.REFLECT.value)
+    return checked(image, summed, linear(image, bounds(image), [1.0] * image.colors, [0.0] * image.colors))
+
+
+def convolve_colors(x: Sample, *, kernel: Array, only: Only = None) -> Sample:
+    """`convolve` with a reflected border, clipped to black and white: for kernels with negative weights."""
+    return on_images(convolve_colors_p, x, only, cast(kernel, "float32"))
 
 
 @primitive("morphology")

@@ -152,7 +152,9 @@ def draw_layer_p(height: Node, width: Node, shapes: Node, value: Node, opacity: 
 
 
 @draw_layer_p.computes
-def _(node: Node, height: int, width: int, shapes: np.ndarray, value: Any, opacity: Any, *, dtype: str) -> Any:
+def _(
+    node: Node, height: int, width: int, shapes: np.ndarray, value: Any, opacity: Any, *, dtype: str
+) -> Any:
     from augkit.backends.cpu.routines.painting import paint  # numba is slow to import
 
     layer = np.zeros((*checked_shape((height, width)), node.type.channels), dtype)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from augkit.errors import TraceError
+from augkit.errors import DataError, TraceError
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import primitive
 from augkit.graph.terms import Term
@@ -116,7 +116,9 @@ def _(image: Type, *numbers: Term) -> list[Effect]:
     own_1, own_2 = (sum((value * value for value in stain), _RIDGE) for stain in (first, second))
     shared = sum(a * b for a, b in pairs)
     determinant = own_1 * own_2 - shared * shared
-    fits = [((a * own_2 - b * shared) / determinant, (b * own_1 - a * shared) / determinant) for a, b in pairs]
+    fits = [
+        ((a * own_2 - b * shared) / determinant, (b * own_1 - a * shared) / determinant) for a, b in pairs
+    ]
     stain = kernels.STAIN(
         below=below,
         weights=per_color(image, LUMA),
@@ -155,3 +157,38 @@ def _(image: Type, *numbers: Term) -> list[Effect]:
 def denormalize(x: Sample, *, mean: Numbers, std: Numbers, only: Only = None) -> Sample:
     """`value * std + mean` as float32, which undoes `normalize`. Integers count as shares of white."""
     return on_images(denormalize_p, x, only, *paired("mean and std", mean, std))
+
+
+@primitive("linear_transformation")
+def linear_transformation_p(image: Node, matrix: Node, mean: Node) -> Type:
+    kind, shape = need_image("linear_transformation", image), matrix.type.shape
+    if kind.dtype != "float32":
+        raise TraceError(f"linear_transformation needs float32, but got {kind}; put to_dtype ahead of it")
+    if len(shape) != 2 or shape[0] != shape[1] or mean.type.shape != shape[:1]:
+        raise TraceError(
+            f"linear_transformation needs a D×D matrix and D means, not {matrix.type} and {mean.type}"
+        )
+    return replace(kind, standardized=True)
+
+
+@linear_transformation_p.computes
+def _(node: Node, image: np.ndarray, matrix: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    axis = 0 if node.type.channels_first or image.ndim == 2 else 2
+    planes = np.moveaxis(image, axis, 0)
+    if len(matrix) == image.size:
+        return np.moveaxis(((planes.ravel() - mean) @ matrix).reshape(planes.shape), 0, axis)
+    if len(matrix) != node.type.channels:
+        raise DataError(
+            f"the matrix is for {len(matrix)} values, and the image has the shape {image.shape}; resize it first"
+        )
+    return np.moveaxis(
+        (matrix.T @ (planes.reshape(len(mean), -1) - mean[:, None])).reshape(planes.shape), 0, axis
+    )
+
+
+def linear_transformation(x: Sample, *, matrix: Array, mean: Array, only: Only = None) -> Sample:
+    """Flatten a float32 image channel by channel, subtract `mean`, and multiply by `matrix` from the right.
+
+    A matrix with a row for each channel is applied to each pixel. The result counts as normalized.
+    """
+    return on_images(linear_transformation_p, x, only, cast(matrix, "float32"), cast(mean, "float32"))

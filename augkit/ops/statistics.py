@@ -26,13 +26,17 @@ def _in_rgb_order(kind: Type, by_channel: np.ndarray) -> np.ndarray:
     return colors[..., ::-1] if kind.is_bgr else colors
 
 
+def as_shares(kind: Type, values: np.ndarray) -> np.ndarray:
+    """An image's values as float64, from 0 for black to 1 for white."""
+    black, white = (0.0, kind.peak)
+    if values.dtype.kind == "f" and np.abs(values).max() > FLOAT_LIMIT:
+        raise DataError(FLOATS_OUT_OF_RANGE)
+    return (np.array(values, np.float64, order="C") - black) / (white - black)
+
+
 def _shares(kind: Type, image: np.ndarray) -> np.ndarray:
     """Colours × pixels."""
-    pixels = _in_rgb_order(kind, image.reshape(-1, kind.channels))
-    shares = np.array(pixels.T, np.float64, order="C") / kind.peak
-    if image.dtype.kind == "f" and np.abs(shares).max() > FLOAT_LIMIT:
-        raise DataError(FLOATS_OUT_OF_RANGE)
-    return shares
+    return as_shares(kind, _in_rgb_order(kind, image.reshape(-1, kind.channels)).T)
 
 
 @primitive("color_statistics")
@@ -52,7 +56,8 @@ def _(node: Node, image: np.ndarray) -> np.ndarray:
         sums = np.stack([rows.sum(0, np.float64), np.einsum("ij,ij->j", rows, rows, dtype=np.float64)])
     mean, square = sums.reshape(2, -1, kind.channels).sum(1) / (image.shape[0] * image.shape[1])
     low, high = rows.min(0).reshape(-1, kind.channels).min(0), rows.max(0).reshape(-1, kind.channels).max(0)
-    return _in_rgb_order(kind, np.stack([mean, np.sqrt(np.maximum(square - mean**2, 0)), low, high])) / kind.peak
+    (black, white), deviation = (0.0, kind.peak), np.sqrt(np.maximum(square - mean**2, 0))
+    return _in_rgb_order(kind, np.stack([mean, deviation + black, low, high]) - black) / (white - black)
 
 
 def color_statistics(image: Array) -> Any:

@@ -63,7 +63,9 @@ def _gradient(values: Pointer, at: int, stride: int) -> tuple[int, int]:
 
 
 @compiled(taking(7))
-def _mark_edges(source: Address, height: int, stride: int, low: int, high: int, work: Address, out: Address) -> None:
+def _mark_edges(
+    source: Address, height: int, stride: int, low: int, high: int, work: Address, out: Address
+) -> None:
     """Canny's. All arrays are int32 with a margin. An edge's distance becomes 0, a mere candidate's above far."""
     values, distances = pointer(source, np.int32), pointer(out, np.int32)
     sizes, stack, depth = pointer(work, np.int32), pointer(work + 4 * height * stride, np.int32), 0
@@ -98,7 +100,9 @@ def _chamfer(address: Address, height: int, stride: int, direction: int) -> None
     for row in range(_MARGIN, height - _MARGIN):
         start = (row if direction > 0 else height - 1 - row) * stride
         for at in range(start + _MARGIN, start + stride - _MARGIN):
-            knight = lesser(lesser(d[at + up - 2], d[at + up + 2]), lesser(d[at + 2 * up - 1], d[at + 2 * up + 1]))
+            knight = lesser(
+                lesser(d[at + up - 2], d[at + up + 2]), lesser(d[at + 2 * up - 1], d[at + 2 * up + 1])
+            )
             near = lesser(d[at + up] + _STRAIGHT, lesser(d[at + up - 1], d[at + up + 1]) + _DIAGONAL)
             d[at] = lesser(d[at], lesser(near, knight + _KNIGHT))
         at, best = start + (_MARGIN if direction > 0 else stride - _MARGIN - 1), _FAR

@@ -34,7 +34,9 @@ def shuffled_order(height: int, width: int, reach: int, rounds: int, seed: int, 
     order = np.arange(height * width, dtype=np.int32)
     for number in range(rounds if reach > 0 else 0):
         before = order.copy() if swaps else order
-        _exchange.call(address_of(order), address_of(before), height, width, reach, seed * rounds + number, swaps)
+        _exchange.call(
+            address_of(order), address_of(before), height, width, reach, seed * rounds + number, swaps
+        )
     return order
 
 
