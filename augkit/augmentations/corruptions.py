@@ -259,8 +259,8 @@ def corrupt(
 ) -> Any:
     """One of ImageNet-C's 19 corruptions, at a `severity` from 1 to 5. At 0 the sample stays clean.
 
-    Lengths are in pixels, and meant for 224×224. "frost" is generated, where the original lays photographs over
-    the picture, so its scores are not the published ones. Annotations follow "elastic_transform".
+    Lengths are in pixels, and meant for 224×224. "frost" is generated, where the original lays photographs
+    over the picture, so its scores are not the published ones. Annotations follow "elastic_transform".
     """
     function, columns = SEVERITIES[corruption]
 

@@ -35,7 +35,7 @@ GLOW = 15  # the deviation of a flare's blur, in pixels
 
 
 def _slope(x: Any, y: Any, degrees: Any) -> Any:
-    """For x and y from 0 to 1. Along an axis or a diagonal it runs from 0 to 1; else it is 0 at the top left."""
+    """For x and y from 0 to 1. So is it, along an axis or a diagonal; else it is 0 at the top left."""
     across, down = ak.ops.cos(degrees * (math.pi / 180)), ak.ops.sin(degrees * (math.pi / 180))
     is_fitted = degrees % 45 == 0
     low = ak.ops.where(is_fitted, ak.ops.minimum(across, 0) + ak.ops.minimum(down, 0), 0.0)
@@ -57,9 +57,9 @@ def illumination(
 ) -> Any:
     """Multiply by a smooth pattern of light, which differs from 1 by about the intensity.
 
-    "linear" rises towards an angle in degrees, clockwise from the right. "corner" falls with the distance from
-    a random corner. "gaussian" is a spot: its centre and deviation are shares of the image. "darken" turns each
-    the other way.
+    "linear" rises towards an angle in degrees, clockwise from the right. "corner" falls with the distance
+    from a random corner. "gaussian" is a spot: its centre and deviation are shares of the image.
+    "darken" turns each the other way.
     """
     height, width = size = canvas_size(sample, only)
     x, y = coarse_grid(size)
@@ -90,7 +90,7 @@ def plasma_brightness_contrast(
 ) -> Any:
     """Change brightness and then contrast, by as much as a plasma fractal is bright at each place.
 
-    Each finer level of the fractal has `roughness` times the noise: above 1 it is grain, and no longer clouds.
+    Each finer level of the fractal has `roughness` times the noise: above 1 it is grain, not clouds.
     """
     pattern = ak.ops.plasma(canvas_size(sample, only), seed=draw_seed(), roughness=roughness)
     brightness, contrast = ak.random.uniform(*brightness_range), ak.random.uniform(*contrast_range)
@@ -146,7 +146,7 @@ def _discs(centres: Any, radii: Any) -> Any:
 
 
 def _overlaid_flare(size: Any, sun: Any, radius: Any, ghosts: Any, radii: Any) -> tuple[Any, Any, Any]:
-    """Three layers: the ghosts' opacity, that times their shades of the sun's colour, and the sun's opacity."""
+    """Layers: the ghosts' opacity, that times their shades of the sun's colour, and the sun's opacity."""
     count, discs = radii.shape[0], _discs(ghosts, radii)
     alphas, order = ak.random.uniform(0.05, 0.2, shape=count), ak.ops.arange(count)
     # A ghost is blended in once more with each that lies beneath it.

@@ -36,8 +36,8 @@ def advanced_blur(
 ) -> Any:
     """Blur with a generalized Gaussian that is stretched, turned clockwise, and noisy, as Real-ESRGAN does.
 
-    Beta is below 1 (long tails) as often as above (a plateau), if its range holds 1. Each weight is multiplied
-    by a draw from `noise_limit`.
+    Beta is below 1 (long tails) as often as above (a plateau), if its range holds 1. Each weight is
+    multiplied by a draw from `noise_limit`.
     """
     side, angle = draw_odd(blur_limit), draw_offset(rotate_limit) * (math.pi / 180)
     long, short = (

@@ -143,7 +143,7 @@ def gravel(
 ) -> Any:
     """Scatter patches of small squares, each with a random lightness. RGB only.
 
-    `gravel_roi` is (left, top, right, bottom) as shares of the image. A patch has a square for each 100 pixels.
+    `gravel_roi` is (left, top, right, bottom) as shares of the image. A patch has a square per 100 pixels.
     """
     size = canvas_size(sample, only)
     left, top, right, bottom = in_pixels(gravel_roi, size)

@@ -58,7 +58,7 @@ def linear_transformation(
     """Flatten the image channel by channel as float32, subtract `mean_vector`, and multiply by the matrix.
 
     Each is an array, a list, or the path of a .npy file. A matrix with a row for each channel is applied to
-    each pixel. With none, each image's own colours are whitened (ZCA). Colour steps must come before this one.
+    each pixel. With none, each image's own colours are whitened (ZCA). No colour step can follow.
     """
 
     def transform(image: Any) -> Any:

@@ -84,7 +84,7 @@ def _(node: Node, image: np.ndarray, reference: np.ndarray, reach: float) -> np.
     parts = np.concatenate([down.real, down.imag])
 
     def spectrum(picture: np.ndarray, kind: Type) -> np.ndarray:
-        black, white = (0.0, kind.peak)
+        black, white = kind.black_and_white
         values = np.subtract(picture.reshape(height, -1), black, dtype=np.float32)
         rows = (parts @ values).reshape(2, len(down), width, kind.channels)
         return across @ (rows[0] + 1j * rows[1])[..., :colors] / (white - black)

@@ -93,7 +93,7 @@ def _(node: Node, mask: np.ndarray, element: np.ndarray, *, operation: str) -> n
 def morphology(
     x: Sample, *, element: Array, operation: str = "dilation", masks: bool = False, only: Only = None
 ) -> Sample:
-    """The greatest ("dilation") or least ("erosion") of each value and of the neighbours that `element` marks.
+    """The greatest ("dilation") or least ("erosion") of each value and the neighbours that `element` marks.
 
     `element` is a matrix centred at (height // 2, width // 2). With `masks`, a sample's masks change too.
     """

@@ -1,7 +1,7 @@
 """Layers, and the ops that change images by as much as a layer says at each pixel.
 
 A layer is an image in its own right, so blurs and curves work on it. Its values count as shares of its white.
-It is stretched to the size of each image that it is laid on. The ops take `x` and `only` as the colour ops do.
+It is stretched to the size of each image it is laid on. The ops take `x` and `only` as the colour ops do.
 """
 
 from typing import Any
@@ -57,6 +57,8 @@ def _with_layer(op: Primitive, x: Sample, layer: Array, only: Only, *args: Any, 
 
 
 def _need_layer(op: str, layer: Node, colors: int = 1) -> None:
+    if layer.type.range or layer.type.dtype == "int16":
+        raise TraceError(f"{op} needs a layer that runs from 0 to white; convert it with to_dtype('uint16')")
     if (count := need_image(op, layer).channels) not in (1, colors):
         wanted = "one channel" if colors == 1 else f"one channel or {colors}"
         raise TraceError(f"{op} needs a layer of {wanted} for this image, and got one of {count}")
@@ -114,7 +116,7 @@ def _(image: Type, layer: Term, *numbers: Term) -> list[Effect]:
 def overlay_hsv(
     x: Sample, layer: Array, *, shift: Numbers, scale: Number = 1.0, zero: Number = 0.0, only: Only = None
 ) -> Sample:
-    """Scale hue, saturation and value, each from 0 to 1, and add their `shift` times `layer - zero`. RGB only."""
+    """Scale hue, saturation and value (0 to 1), and add their `shift` times `layer - zero`. RGB only."""
     return _with_layer(overlay_hsv_p, x, layer, only, zero, scale, *listed(shift))
 
 

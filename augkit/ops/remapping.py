@@ -59,7 +59,7 @@ def apply_curve_p(image: Node, table: Node) -> Type:
     is_table = table.type.dtype == "float32" and table.type.field is None and shape[1:] == (kind.colors,)
     if not is_table or (shape[0] or 0) < 2:
         raise TraceError(
-            f"the table needs a fixed number of rows, two or more, of 1 or {kind.colors} values: not {table.type}"
+            f"the table needs two or more fixed rows of 1 or {kind.colors} values, not {table.type}"
         )
     return kind
 
@@ -144,7 +144,7 @@ def adjust_stains(
 def denormalize_p(image: Node, *means_and_stds: Node) -> Type:
     kind = need_image("denormalize", image, *means_and_stds)
     need_pairs("denormalize", kind, means_and_stds, *list_lengths(kind))
-    return replace(kind, dtype="float32", standardized=False)
+    return replace(kind.without_range(), dtype="float32", standardized=False)
 
 
 @denormalize_p.lowers_to_kernels
@@ -168,7 +168,7 @@ def linear_transformation_p(image: Node, matrix: Node, mean: Node) -> Type:
         raise TraceError(
             f"linear_transformation needs a D×D matrix and D means, not {matrix.type} and {mean.type}"
         )
-    return replace(kind, standardized=True)
+    return replace(kind.without_range(), standardized=True)
 
 
 @linear_transformation_p.computes
@@ -179,7 +179,7 @@ def _(node: Node, image: np.ndarray, matrix: np.ndarray, mean: np.ndarray) -> np
         return np.moveaxis(((planes.ravel() - mean) @ matrix).reshape(planes.shape), 0, axis)
     if len(matrix) != node.type.channels:
         raise DataError(
-            f"the matrix is for {len(matrix)} values, and the image has the shape {image.shape}; resize it first"
+            f"the matrix is for {len(matrix)} values, not an image of {image.shape}; resize it first"
         )
     return np.moveaxis(
         (matrix.T @ (planes.reshape(len(mean), -1) - mean[:, None])).reshape(planes.shape), 0, axis

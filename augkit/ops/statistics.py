@@ -28,8 +28,8 @@ def _in_rgb_order(kind: Type, by_channel: np.ndarray) -> np.ndarray:
 
 def as_shares(kind: Type, values: np.ndarray) -> np.ndarray:
     """An image's values as float64, from 0 for black to 1 for white."""
-    black, white = (0.0, kind.peak)
-    if values.dtype.kind == "f" and np.abs(values).max() > FLOAT_LIMIT:
+    black, white = kind.black_and_white
+    if values.dtype.kind == "f" and not kind.range and np.abs(values).max() > FLOAT_LIMIT:
         raise DataError(FLOATS_OUT_OF_RANGE)
     return (np.array(values, np.float64, order="C") - black) / (white - black)
 
@@ -56,7 +56,7 @@ def _(node: Node, image: np.ndarray) -> np.ndarray:
         sums = np.stack([rows.sum(0, np.float64), np.einsum("ij,ij->j", rows, rows, dtype=np.float64)])
     mean, square = sums.reshape(2, -1, kind.channels).sum(1) / (image.shape[0] * image.shape[1])
     low, high = rows.min(0).reshape(-1, kind.channels).min(0), rows.max(0).reshape(-1, kind.channels).max(0)
-    (black, white), deviation = (0.0, kind.peak), np.sqrt(np.maximum(square - mean**2, 0))
+    (black, white), deviation = kind.black_and_white, np.sqrt(np.maximum(square - mean**2, 0))
     return _in_rgb_order(kind, np.stack([mean, deviation + black, low, high]) - black) / (white - black)
 
 

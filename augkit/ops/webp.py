@@ -43,7 +43,7 @@ def _(node: Node, image: np.ndarray, quality: float) -> np.ndarray:
     if image.dtype == np.uint8:
         colors[...] = _round_trip(colors, quality)
         return result
-    black, white = (0.0, kind.peak)
+    black, white = kind.black_and_white
     levels = (as_shares(kind, colors) * 255 + 0.5).clip(0, 255).astype(np.uint8)
     restored = _round_trip(levels, quality) * ((white - black) / 255) + black
     colors[...] = restored if image.dtype.kind == "f" else restored.round()

@@ -66,7 +66,7 @@ def _gradient(values: Pointer, at: int, stride: int) -> tuple[int, int]:
 def _mark_edges(
     source: Address, height: int, stride: int, low: int, high: int, work: Address, out: Address
 ) -> None:
-    """Canny's. All arrays are int32 with a margin. An edge's distance becomes 0, a mere candidate's above far."""
+    """Canny's. On int32 with a margin. An edge's distance becomes 0, a mere candidate's above far."""
     values, distances = pointer(source, np.int32), pointer(out, np.int32)
     sizes, stack, depth = pointer(work, np.int32), pointer(work + 4 * height * stride, np.int32), 0
     for y in range(_MARGIN, height - _MARGIN):
