@@ -34,7 +34,9 @@ def normalize_per_image(
             std = ak.ops.sqrt((std**2).mean() + mean.std() ** 2)
             mean, low, high = mean.mean(), low.min(), high.max()
         centre, spread = (mean, std) if method == "standard" else (low, high - low)
-        return ak.ops.normalize(image, mean=centre, std=spread + EPSILON / max(ak.ops.white(image), 1))
+        # Floats may be on any scale here, which `normalize` refuses unless it is told the unit.
+        unit = None if getattr(ak.ops.fields(image)[0], "range", None) else ak.ops.white(image)
+        return ak.ops.normalize(image, mean=centre, std=spread + EPSILON / (unit or 1), max_value=unit)
 
     return ak.ops.map_images(sample, standardize, only)
 
