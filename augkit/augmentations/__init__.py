@@ -1,9 +1,11 @@
 """The catalogue of augmentations, a file per family. Each family lists its own in `__all__`."""
 
 # ruff: noqa: F403
+from augkit.augmentations.adaptation import *
 from augkit.augmentations.color import *
 from augkit.augmentations.containers import *
 from augkit.augmentations.conversions import *
+from augkit.augmentations.corruptions import *
 from augkit.augmentations.crops import *
 from augkit.augmentations.distortions import *
 from augkit.augmentations.filters import *
@@ -12,13 +14,20 @@ from augkit.augmentations.flips import *
 from augkit.augmentations.framing import *
 from augkit.augmentations.guided_crops import *
 from augkit.augmentations.jitter import *
+from augkit.augmentations.lighting import *
 from augkit.augmentations.meshes import *
 from augkit.augmentations.mixing import *
 from augkit.augmentations.noise import *
 from augkit.augmentations.object_crops import *
 from augkit.augmentations.occlusion import *
+from augkit.augmentations.optics import *
 from augkit.augmentations.padding import *
 from augkit.augmentations.policies import *
 from augkit.augmentations.resizing import *
+from augkit.augmentations.sensor import *
+from augkit.augmentations.stains import *
 from augkit.augmentations.targets import *
+from augkit.augmentations.texture import *
 from augkit.augmentations.warps import *
+from augkit.augmentations.weather import *
+from augkit.augmentations.whitening import *

@@ -3,6 +3,7 @@
 In a pipeline they add to its graph. Outside one, they run at once on arrays.
 """
 
+from augkit.ops.adaptation import match_histograms, swap_amplitudes
 from augkit.ops.annotations import (
     box_corners,
     convert_boxes,
@@ -31,9 +32,18 @@ from augkit.ops.color import (
 from augkit.ops.compression import jpeg
 from augkit.ops.conversions import channels_first, normalize, to_dtype
 from augkit.ops.filters import adjust_sharpness, box_blur, convolve, gaussian_blur, median_blur, unsharp_mask
+from augkit.ops.gathering import (
+    convolve_colors,
+    edge_distance,
+    morphology,
+    shuffle_pixels,
+    superpixels,
+    zoom_blur,
+)
 from augkit.ops.geometry import crop, displace, flip, pad, paste, resize, transpose, warp
 from augkit.ops.holes import cover_objects
 from augkit.ops.inverse import transform_of
+from augkit.ops.layers import draw_layer, overlay, overlay_hsv, overlay_lightness, plasma
 from augkit.ops.masks import class_share, mask_corners, rasterize
 from augkit.ops.noise import erase, gaussian_noise, salt_and_pepper, shot_noise, speckle_noise
 from augkit.ops.numbers import (
@@ -53,7 +63,16 @@ from augkit.ops.numbers import (
     where,
 )
 from augkit.ops.objects import fit_boxes, take_objects
+from augkit.ops.remapping import (
+    adjust_stains,
+    apply_curve,
+    bleach,
+    denormalize,
+    linear_transformation,
+    shift_and_mix,
+)
 from augkit.ops.samples import fields, map_images, size
+from augkit.ops.statistics import color_statistics, estimate_stains, principal_colors
 from augkit.ops.tones import (
     adjust_gamma,
     autocontrast,
@@ -64,6 +83,7 @@ from augkit.ops.tones import (
     solarize_add,
     tone_curve,
 )
+from augkit.ops.webp import webp
 
 __all__ = [
     "adjust_contrast",
@@ -72,10 +92,13 @@ __all__ = [
     "adjust_hue",
     "adjust_saturation",
     "adjust_sharpness",
+    "adjust_stains",
+    "apply_curve",
     "arange",
     "atan2",
     "autocontrast",
     "black",
+    "bleach",
     "blend",
     "box_blur",
     "box_corners",
@@ -86,16 +109,22 @@ __all__ = [
     "class_share",
     "clip",
     "color_count",
+    "color_statistics",
     "concatenate",
     "convert_boxes",
     "convolve",
+    "convolve_colors",
     "cos",
     "cover_objects",
     "crop",
     "declare",
+    "denormalize",
     "displace",
+    "draw_layer",
+    "edge_distance",
     "equalize",
     "erase",
+    "estimate_stains",
     "exp",
     "fields",
     "fit_boxes",
@@ -106,21 +135,29 @@ __all__ = [
     "grayscale",
     "join_objects",
     "jpeg",
+    "linear_transformation",
     "log",
     "map_images",
     "mask_corners",
+    "match_histograms",
     "maximum",
     "mean",
     "median_blur",
     "minimum",
     "mix_colors",
     "mix_labels",
+    "morphology",
     "normalize",
+    "overlay",
+    "overlay_hsv",
+    "overlay_lightness",
     "pad",
     "pad_objects",
     "paste",
     "permute_colors",
+    "plasma",
     "posterize",
+    "principal_colors",
     "rasterize",
     "require",
     "reshape",
@@ -128,7 +165,9 @@ __all__ = [
     "round",
     "salt_and_pepper",
     "scale_colors",
+    "shift_and_mix",
     "shot_noise",
+    "shuffle_pixels",
     "sin",
     "size",
     "solarize",
@@ -136,6 +175,8 @@ __all__ = [
     "speckle_noise",
     "sqrt",
     "stack",
+    "superpixels",
+    "swap_amplitudes",
     "take_objects",
     "to_dtype",
     "tone_curve",
@@ -145,7 +186,9 @@ __all__ = [
     "update",
     "values",
     "warp",
+    "webp",
     "where",
     "white",
     "with_corners",
+    "zoom_blur",
 ]
