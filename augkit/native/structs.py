@@ -36,8 +36,8 @@ _REPLICA = np.dtype(
 )
 
 
-def _read(address: int, kind: type = ctypes.c_int64) -> int:
-    return int(kind.from_address(address).value)  # type: ignore[attr-defined]
+def _read(address: int, kind: type[ctypes.c_int64 | ctypes.c_int32 | ctypes.c_uint8] = ctypes.c_int64) -> int:
+    return int(kind.from_address(address).value)
 
 
 @cache
