@@ -3,14 +3,18 @@
 from typing import Any
 
 import augkit as ak
+from augkit.augmentations.padding import with_static_size
 from augkit.fields import Grid
 
 
-def pasted(sample: Any, patch: Any, **placement: Any) -> Any:
-    """Every image, semantic mask and raster, with the patch's one of the same name pasted on it."""
+def pasted(sample: Any, patch: Any, *, objects: bool = False, **placement: Any) -> Any:
+    """Every image, semantic mask and raster, with the patch's one of the same name pasted on it.
+
+    With `objects`, the two have the same objects, and their masks are pasted too.
+    """
     theirs, fields, changes = ak.ops.values(patch, Grid), ak.ops.fields(sample), {}
     for key, value in ak.ops.values(sample, Grid).items():
-        if fields[key].per_object:
+        if fields[key].per_object and not objects:
             continue
         if value.ndim == 4:
             views = zip(value, theirs[key], strict=True)
@@ -31,17 +35,25 @@ def covered(sample: Any, hidden: Any) -> tuple[Any, Any]:
 
     Boxes are fitted to the masks that remain. Those corners come back too, or None if there are no masks.
     """
-    shown, fields = ~hidden, ak.ops.fields(sample)
+    shown = ~hidden
     changes = {
         key: masks & shown if masks.dtype == bool else masks * shown
         for key, masks in ak.ops.values(sample, ak.Masks).items()
     }
     corners = ak.ops.mask_corners(next(iter(changes.values()))) if changes else None
-    for key, points in ak.ops.values(sample, ak.Keypoints).items():
-        if points.shape[2] == 3:
-            changes[key] = ak.ops.declare(_hide(points, fields[key], shown), fields[key], frame=sample)
-    sample = ak.ops.update(sample, changes)
+    sample = without_points_under(ak.ops.update(sample, changes), shown)
     return sample if corners is None else with_box_corners(sample, corners), corners
+
+
+def without_points_under(sample: Any, shown: Any) -> Any:
+    """Keypoints that have a visibility get 0 for it where `shown` is false."""
+    fields = ak.ops.fields(sample)
+    changes = {
+        key: ak.ops.declare(_hide(points, fields[key], shown), fields[key], frame=sample)
+        for key, points in ak.ops.values(sample, ak.Keypoints).items()
+        if points.shape[-1] == 3
+    }
+    return ak.ops.update(sample, changes)
 
 
 def _hide(points: Any, field: Any, shown: Any) -> Any:
@@ -77,3 +89,16 @@ def with_box_corners(sample: Any, corners: Any) -> Any:
 def is_solid(corners: Any) -> Any:
     """Which boxes have an area."""
     return (corners[:, 2:] > corners[:, :2]).all(axis=1)
+
+
+def without_empty_masks(sample: Any) -> Any:
+    """A crop keeps an object whose box it cuts, even if none of the object's own pixels is left."""
+    for masks in ak.ops.values(sample, ak.Masks).values():
+        return ak.ops.take_objects(sample, keep=masks.any(axis=(1, 2)))
+    return sample
+
+
+def on_canvas(sample: Any, top: Any, left: Any, canvas: tuple[Any, Any], fill: Any) -> Any:
+    rows, columns = ak.ops.size(sample)
+    sides = {"top": top, "left": left, "bottom": canvas[0] - top - rows, "right": canvas[1] - left - columns}
+    return ak.ops.fit_boxes(with_static_size(ak.ops.pad(sample, **sides, fill=fill), canvas))

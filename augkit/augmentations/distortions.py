@@ -126,7 +126,7 @@ def lens_distortion(
     height, shows the input at r (1 + k r² + k r⁴). A "fisheye" shows it at r (1 + k r²), with r in shares
     of half the diagonal.
 
-    Below about -1/3 the picture folds, and its rim shows the inside again. Objects and points cannot be in
+    Below about -1/3 the picture folds, and its rim shows the inside again. Boxes and points cannot be in
     two places, so a sample that has any is bent no further than that, with a warning.
     """
     height, width = ak.ops.size(sample)
@@ -135,14 +135,11 @@ def lens_distortion(
     squared = (nodes**2).sum(axis=-1, keepdims=True)
     k = draw_around_zero(distort_limit)
     low = distort_limit[0] if isinstance(distort_limit, tuple) else -distort_limit
-    if found := ak.ops.values(sample, Points, ak.Masks):
+    if ak.ops.values(sample, Points):
         k = ak.ops.maximum(k, FOLDS_BELOW[mode])
         if isinstance(low, float) and low < FOLDS_BELOW[mode]:
-            warnings.warn(
-                f"lens_distortion's distort_limit of {low:g} would fold the picture, which "
-                f"{next(iter(found))!r} cannot follow. Draws below {FOLDS_BELOW[mode]} are raised to that.",
-                stacklevel=1,
-            )
+            remedy = f"Draws below {FOLDS_BELOW[mode]} are raised to that"
+            warn_of_folds(sample, f"lens_distortion's distort_limit of {low:g}", remedy)
     if mode == "camera":
         bend = nodes * (squared + squared**2)
     else:
@@ -150,3 +147,8 @@ def lens_distortion(
         bend = 4 * nodes * (wide * nodes[..., :1] ** 2 + (1 - wide) * nodes[..., 1:] ** 2)
     offsets = ak.ops.stack([k * width, k * height]) * bend
     return ak.ops.displace(sample, offsets=offsets, interpolation=interpolation, fill=fill, border=border)
+
+
+def warn_of_folds(sample: Any, cause: str, remedy: str) -> None:
+    key = next(iter(ak.ops.values(sample, Points)))
+    warnings.warn(f"{cause} would fold the picture, which {key!r} cannot follow. {remedy}.", stacklevel=1)

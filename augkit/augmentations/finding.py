@@ -7,6 +7,7 @@ from typing import Any
 import augkit as ak
 from augkit.errors import suggestion
 from augkit.fields import Field
+from augkit.ops.color import black
 
 
 def first_of(sample: Any, kind: type, step: str) -> Any:
@@ -72,8 +73,9 @@ def fill_or_grey(sample: Any, fill: Any) -> Any:
     """Detectors pad with 114 of 255. This is that grey in the units of the sample's first image."""
     if fill is not None:
         return fill
-    whites = [ak.ops.white(image) for image in ak.ops.values(sample, ak.Image).values()]
-    return whites[0] * 114 / 255 if whites else 0
+    for image in ak.ops.values(sample, ak.Image).values():
+        return black(image) + (ak.ops.white(image) - black(image)) * 114 / 255
+    return 0
 
 
 def foreground(

@@ -7,12 +7,14 @@ import numpy as np
 
 import augkit as ak
 from augkit.augmentations.color import draw_whole
+from augkit.augmentations.distortions import warn_of_folds
+from augkit.fields import Points
 from augkit.parameters import Border, Fill, Interpolation, NonNegative, PositiveInt, Range, Share, Span
 from augkit.steps import augmentation
 
 __all__ = ["grid_elastic", "piecewise_affine", "thin_plate_spline"]
 
-Points = Annotated[int, Range(2, 32)]
+Count = Annotated[int, Range(2, 32)]
 NODES = 37  # along each side, where a curve is worked out; grids of 2 to 5, 7 and 10 points fall on them
 
 
@@ -31,13 +33,21 @@ def thin_plate_spline(
 
     Each moves by normal draws, whose deviation is a tenth of a draw from `scale_range`, in shares of the
     sides. A grid of two also has a point in the middle. Albumentations' variant fits its weights to another
-    kernel than it draws with, so it misses the points and bends much further.
+    kernel than it draws with, so it misses the points and bends much further. That can fold the picture, so
+    a sample with boxes or points gets the exact variant, with a warning.
     """
     height, width = ak.ops.size(sample)
-    weights = spline_weights(num_control_points, variant)
+    weights = spline_weights(num_control_points, _unfolding(sample, "thin_plate_spline", variant, "exact"))
     moves = ak.random.normal(0.0, ak.random.uniform(*scale_range) / 10, shape=(2, weights.shape[-1]))
     offsets = (moves * weights[:, :, None]).sum(axis=-1) * ak.ops.stack([width, height])
     return ak.ops.displace(sample, offsets=offsets, interpolation=interpolation, fill=fill, border=border)
+
+
+def _unfolding(sample: Any, step: str, variant: str, plain: str) -> str:
+    if variant != plain and ak.ops.values(sample, Points):
+        warn_of_folds(sample, f"{step}'s variant {variant!r}", f"The variant {plain!r} is used instead")
+        return plain
+    return variant
 
 
 @cache
@@ -66,8 +76,8 @@ def piecewise_affine(
     sample: Any,
     *,
     scale: Span[NonNegative] = (0.03, 0.05),
-    nb_rows: Span[Points] = (4, 4),
-    nb_cols: Span[Points] = (4, 4),
+    nb_rows: Span[Count] = (4, 4),
+    nb_cols: Span[Count] = (4, 4),
     absolute_scale: bool = False,
     variant: Literal["linear", "albumentations"] = "linear",
     interpolation: Interpolation = "bilinear",
@@ -78,7 +88,8 @@ def piecewise_affine(
 
     The moves are normal, and stay in the frame. Three deviations are a draw from `scale`: a share of the
     shorter side, or pixels with `absolute_scale`. Albumentations' variant weighs all points by their inverse
-    squared distance, which also magnifies the picture around each.
+    squared distance, which also magnifies the picture around each. That can fold it, so a sample with boxes
+    or points gets the linear variant, with a warning.
     """
     (height, width), rows, columns = ak.ops.size(sample), draw_whole(nb_rows), draw_whole(nb_cols)
     deviation = ak.random.uniform(*scale) * (1 if absolute_scale else ak.ops.minimum(height, width)) / 3
@@ -87,7 +98,7 @@ def piecewise_affine(
     points = (down[:, None, None] * np.array([0, 1]) + across[:, None] * np.array([1, 0])) * frame
     moved = ak.ops.clip(points + ak.random.normal(0.0, deviation, shape=(rows, columns, 2)), 0, frame)
     offsets = moved - points
-    if variant == "albumentations":
+    if _unfolding(sample, "piecewise_affine", variant, "linear") == "albumentations":
         nodes = _unit_grid(NODES) * frame
         points, moved = points.reshape(-1, 2), moved.reshape(-1, 2)
         squared = (nodes[..., :1] - points[:, 0]) ** 2 + (nodes[..., 1:] - points[:, 1]) ** 2

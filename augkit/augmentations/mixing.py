@@ -10,19 +10,27 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 import augkit as ak
-from augkit.augmentations.covering import covered, is_solid, pasted, rectangle, trimmed
+from augkit.augmentations.covering import (
+    covered,
+    is_solid,
+    on_canvas,
+    pasted,
+    rectangle,
+    trimmed,
+    without_empty_masks,
+)
+from augkit.augmentations.draws import draw_weighted
 from augkit.augmentations.finding import fill_or_grey, first_of
-from augkit.augmentations.padding import with_static_size
 from augkit.augmentations.resizing import longest_side
 from augkit.fields import Field, Grid, Points
 from augkit.fields.base import Mixing
-from augkit.parameters import Fill, Interpolation, NonNegative, Positive, Span
+from augkit.parameters import Fill, Interpolation, NonNegative, NonNegativeInt, Positive, Span
 from augkit.steps import augmentation
 from augkit.steps.building import PositiveInt, Size
 from augkit.steps.decorator import Probability
 from augkit.steps.validation import Range
 
-__all__ = ["copy_paste", "cutmix", "mixup", "mixup_or_cutmix", "mosaic"]
+__all__ = ["copy_paste", "cutmix", "mixup", "mixup_or_cutmix", "mosaic", "transplant"]
 
 Per = Literal["batch", "sample"]
 Mixed = tuple[Any, Sequence[Any], Sequence[Any]]  # the new sample, the partners in it, and their shares
@@ -102,7 +110,7 @@ def mosaic(
         centre = [ak.ops.clip(round(side * ak.random.uniform(*center_range)), 1, side - 1) for side in canvas]
         fit, grey = longest_side(size=size, interpolation=interpolation), fill_or_grey(sample, fill)
         tiles = [_tile(fit(one), divmod(n, 2), centre, canvas) for n, one in enumerate([sample, *partners])]
-        result, *others = (_on_canvas(*tile, canvas, grey) for tile in tiles)
+        result, *others = (on_canvas(*tile, canvas, grey) for tile in tiles)
         for tile, top, left in tiles[1:]:
             result = pasted(result, tile, top=top, left=left)
         areas = [height * width for height, width in (ak.ops.size(tile) for tile, _, _ in tiles)]
@@ -131,7 +139,7 @@ def copy_paste(
     def combine(sample: Any) -> Mixed:
         _refuse(sample, "cover", "copy_paste")
         before = ak.ops.mask_corners(first_of(sample := ak.ops.fit_boxes(sample), ak.Masks, "copy_paste"))
-        donor = _without_empty_masks(ak.ops.fit_boxes(_resized_like(ak.partners(1)[0], sample)))
+        donor = without_empty_masks(ak.ops.fit_boxes(_resized_like(ak.partners(1)[0], sample)))
         masks = first_of(donor, ak.Masks, "copy_paste")
         count = ak.random.integers(ak.ops.minimum(masks.shape[0], max_objects) + 1)
         donor = ak.ops.take_objects(donor, keep=ak.random.permutation(masks)[:count])
@@ -143,6 +151,51 @@ def copy_paste(
         return ak.ops.join_objects(sample, [donor]), [donor], [hidden.mean()]
 
     return _mix(sample, combine, num_classes, p, "sample")
+
+
+@augmentation
+def transplant(
+    sample: Any,
+    *,
+    excluded_labels: tuple[NonNegativeInt, ...] = (0, 255),
+    num_classes: PositiveInt = 1000,
+    p: Probability = 1.0,
+) -> Any:
+    """Paste all pixels of one class of another sample's semantic mask, in place and with their annotations.
+
+    The other sample is resized to match. Each class in its mask is as likely, except `excluded_labels`.
+    Objects need masks: the old ones lose what is covered, and the pasted parts of the other's are added.
+    """
+
+    def combine(sample: Any) -> Mixed:
+        _refuse(sample, "cover", "transplant")
+        donor = _resized_like(ak.partners(1)[0], sample := ak.ops.fit_boxes(sample))
+        hidden = _one_class(first_of(donor, ak.Mask, "transplant"), excluded_labels)
+        sample = pasted(sample, donor, mask=hidden)
+        if ak.ops.values(sample, ak.Masks):
+            parts = [covered(sample, hidden), covered(ak.ops.fit_boxes(donor), ~hidden)]
+            old, new = (ak.ops.take_objects(part, keep=is_solid(corners)) for part, corners in parts)
+            sample = ak.ops.join_objects(old, [new])
+        elif keys := [key for key, field in ak.ops.fields(sample).items() if field.per_object]:
+            raise ak.ConfigError(
+                f"transplant needs Masks to tell what it covers of {keys[0]!r}; add or remove it."
+            )
+        return sample, [donor], [hidden.mean()]
+
+    return _mix(sample, combine, num_classes, p, "sample")
+
+
+def _one_class(mask: Any, excluded: tuple[int, ...]) -> Any:
+    """Where the mask has a class that is drawn from those it holds. With none to draw, that is nowhere."""
+    mask = mask[..., 0] if mask.shape[2:] == (1,) else mask
+    if mask.ndim != 2 or mask.dtype.kind == "f":
+        raise ak.ConfigError("transplant needs a mask that holds each pixel's class as one integer.")
+    classes = ak.ops.arange(mask.max() + 1)
+    present = classes < 0
+    present[ak.ops.maximum(mask.astype("int64"), 0)] = True
+    for label in excluded:
+        present = present & (classes != label)
+    return (mask == draw_weighted(present)) & present.any()
 
 
 def _mix(sample: Any, combine: Callable[[Any], Mixed], num_classes: int, p: Any, per: Per) -> Any:
@@ -195,14 +248,7 @@ def _with_patch_objects(sample: Any, patch: Any, top: Any, left: Any) -> Any:
         sample, corners = trimmed(sample, (left, top, left + columns, top + rows))
     if corners is not None:
         sample = ak.ops.take_objects(sample, keep=is_solid(corners))
-    return ak.ops.join_objects(sample, [_on_canvas(_without_empty_masks(patch), top, left, frame, 0)])
-
-
-def _without_empty_masks(sample: Any) -> Any:
-    """A crop keeps an object whose box it cuts, even if none of the object's own pixels is left."""
-    for masks in ak.ops.values(sample, ak.Masks).values():
-        return ak.ops.take_objects(sample, keep=masks.any(axis=(1, 2)))
-    return sample
+    return ak.ops.join_objects(sample, [on_canvas(without_empty_masks(patch), top, left, frame, 0)])
 
 
 def _tile(
@@ -215,12 +261,6 @@ def _tile(
         spans.append((0, length, middle) if is_after else (side - length, length, middle - length))
     (top, rows, canvas_top), (left, columns, canvas_left) = spans
     return ak.ops.crop(sample, top=top, left=left, size=(rows, columns)), canvas_top, canvas_left
-
-
-def _on_canvas(sample: Any, top: Any, left: Any, canvas: tuple[Any, Any], fill: Any) -> Any:
-    rows, columns = ak.ops.size(sample)
-    sides = {"top": top, "left": left, "bottom": canvas[0] - top - rows, "right": canvas[1] - left - columns}
-    return ak.ops.fit_boxes(with_static_size(ak.ops.pad(sample, **sides, fill=fill), canvas))
 
 
 def _resized_like(other: Any, sample: Any) -> Any:

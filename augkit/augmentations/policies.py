@@ -33,20 +33,33 @@ class Scale:
 
     degrees: float = 30
     shear: float = 0.3
-    enhancement: float = 0.9
+    factor: Callable[[Any, Any], Any] = lambda t, sign: 1 + sign * t * 0.9
     shift: Callable[[Any, Any], Any] = lambda t, side: ak.ops.floor(t * side * 150 / 331)
     bits: Callable[[Any], Any] = lambda t: 8 - round(4 * t)
     threshold: Callable[[Any], Any] = lambda t: 1 - t
 
 
 STANDARD = Scale()
-WIDE = Scale(135, 0.99, 0.99, shift=lambda t, side: ak.ops.floor(32 * t), bits=lambda t: 8 - round(6 * t))
+WIDE = Scale(
+    135,
+    0.99,
+    lambda t, sign: 1 + sign * t * 0.99,
+    shift=lambda t, side: ak.ops.floor(32 * t),
+    bits=lambda t: 8 - round(6 * t),
+)
 AUGMIX = Scale(shift=lambda t, side: ak.ops.floor(t * side / 3), bits=lambda t: 4 - round(4 * t))
 TIMM = Scale(
     shift=lambda t, side: 0.45 * t * side,
     bits=lambda t: 4 - ak.ops.floor(4 * t),
     threshold=lambda t: (256 - ak.ops.floor(256 * t)) / 255,
 )
+FIXMATCH = Scale(
+    factor=lambda t, sign: 0.05 + 0.9 * t,
+    shift=lambda t, side: ak.ops.floor(0.3 * t * side),
+    bits=lambda t: 4 + ak.ops.floor(4 * t),
+    threshold=TIMM.threshold,
+)
+VARIANTS = {"torchvision": STANDARD, "timm": TIMM, "fixmatch": FIXMATCH}
 
 
 @dataclass(frozen=True)
@@ -72,7 +85,7 @@ class Operations:
         )
 
     def _factor(self, t: Any, sign: Any) -> Any:
-        return 1 + sign * t * self.scale.enhancement
+        return self.scale.factor(t, sign)
 
     def identity(self, sample: Any, t: Any, sign: Any) -> Any:
         return sample
@@ -133,7 +146,8 @@ def rand_augment(
     magnitude: NonNegative = 9,
     magnitude_std: NonNegative | None = None,
     num_magnitude_bins: Bins | None = None,
-    variant: Literal["torchvision", "timm"] = "torchvision",
+    variant: Literal["torchvision", "timm", "fixmatch"] = "torchvision",
+    geometric: bool = True,
     interpolation: Interpolation = "bilinear",
     fill: Fill = 0,
     only: Only = None,
@@ -141,27 +155,32 @@ def rand_augment(
     """RandAugment: apply `num_ops` operations, drawn with replacement, at the strength `magnitude`.
 
     torchvision's variant draws from 14 operations, and its magnitude runs up to 30. timm's, which is
-    `rand-m9-mstd0.5-inc1` by default, draws from 15, skips each half the time, and runs up to 10.
+    `rand-m9-mstd0.5-inc1` by default, draws from 15, skips each half the time, and runs up to 10. FixMatch's
+    draws from the 14, skips each half the time, and draws each a whole level from 1 to `magnitude`, of 10.
+
     `magnitude_std` adds normal noise to the magnitude of each operation. torchvision's own default
-    interpolation is "nearest". `only` limits the colour operations; the geometric ones move everything.
+    interpolation is "nearest". `only` limits the colour operations; the geometric ones move everything,
+    and `geometric=False` leaves them out.
     """
     is_timm = variant == "timm"
     top = _top_magnitude(variant, num_magnitude_bins)
-    operations = Operations(TIMM if is_timm else STANDARD, interpolation, fill, only)
+    operations = Operations(VARIANTS[variant], interpolation, fill, only)
+    names = tuple(x for x in (TIMM_SET if is_timm else TORCHVISION_SET) if geometric or x not in GEOMETRIC)
     deviation = 0.5 if is_timm and magnitude_std is None else magnitude_std
 
     def apply_one(sample: Any) -> Any:
-        noisy = magnitude if deviation is None else ak.random.normal(magnitude, deviation)
+        level = ak.ops.ceil(ak.random.uniform() * magnitude) if variant == "fixmatch" else magnitude
+        noisy = level if deviation is None else ak.random.normal(level, deviation)
         t = ak.ops.clip(noisy / top, 0.0, 1.0)
-        return operations.apply_any(TIMM_SET if is_timm else TORCHVISION_SET, t, sample)
+        return operations.apply_any(names, t, sample)
 
     for _ in range(num_ops):
-        sample = ak.cond(ak.random.coin_flip(0.5) if is_timm else True, apply_one, unchanged, sample)
+        sample = ak.cond(variant == "torchvision" or ak.random.coin_flip(0.5), apply_one, unchanged, sample)
     return sample
 
 
 def _top_magnitude(variant: str, bins: int | None) -> int:
-    return (10 if variant == "timm" else 30) if bins is None else bins - 1
+    return (30 if variant == "torchvision" else 10) if bins is None else bins - 1
 
 
 @rand_augment.check

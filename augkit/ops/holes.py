@@ -41,6 +41,11 @@ def _(node: Node, height: int, width: int, *holes: float) -> np.ndarray:
     return hidden
 
 
+def hole_mask(frame: tuple[Any, Any], holes: Sequence[Mapping[str, Any]]) -> Any:
+    """Booleans of the frame's size, true in the holes, which are as `cover_objects` takes them."""
+    return apply(hole_mask_p, *frame, *(number for hole in holes for number in hole_numbers(**hole)))
+
+
 def _band(side: int, start: float, length: float, period: float) -> np.ndarray:
     offsets, period = np.arange(side) - np.floor(start), np.floor(period)
     offsets = np.where(period > 0, offsets % np.maximum(period, 1), offsets)
@@ -80,7 +85,7 @@ def cover_objects(
             raise TraceError(f"holes count against min_visible, so they must come before {kind.final}")
         hidden = None if mask is None else mask != 0
         if holes:
-            painted = apply(hole_mask_p, *size(sample), *(n for hole in holes for n in hole_numbers(**hole)))
+            painted = hole_mask(size(sample), holes)
             hidden = painted if hidden is None else hidden | painted
         return update(sample, {key: apply(cover_boxes_p, boxes, hidden)})
     return sample

@@ -31,11 +31,14 @@ PARAMETERS = {
     "num_classes": 10,
     "max_objects": 8,
 }
+# Their steps may not move a picture that has annotations.
+OWN_PARAMETERS = {"on_channels": {"steps": [A.invert()]}, "on_patches": {"steps": [A.invert(p=0.5)]}}
+IMAGES = ("image", "second", "strong")
 
 
 def parameters(name):
     defaults = REGISTRY[name].defaults
-    return {key: value for key, value in PARAMETERS.items() if key in defaults}
+    return {key: value for key, value in PARAMETERS.items() if key in defaults} | OWN_PARAMETERS.get(name, {})
 
 
 def pipeline(name, *, p=1, **arguments):
@@ -122,7 +125,7 @@ def differences(first, second):
     for key in first:
         one, other = flat(first[key]), flat(second[key])
         assert (one.dtype, one.shape) == (other.dtype, other.shape), key
-        scale = levels if key in ("image", "second") else np.float64
+        scale = levels if key in IMAGES else np.float64
         one, other = scale(one), scale(other)
         found[key] = np.where(np.isnan(one) & np.isnan(other), 0, abs(one - other))  # NaN pads polygons
     return found

@@ -13,6 +13,7 @@ from augkit import augmentations as A
 from augkit.steps import REGISTRY
 from tests.augmentations.matrix import (
     FIELDS,
+    IMAGES,
     NAMES,
     SIZE,
     differences,
@@ -50,7 +51,7 @@ def assert_like_eager(name, given):
     """Eager mode rounds after every op, where the graph rounds once."""
     apart = differences(run(graph(name, p=1), given), run(pipeline(name, mode="eager"), given))
     for key, values in apart.items():
-        is_image = key in ("image", "second")
+        is_image = key in IMAGES
         assert values.max(initial=0) <= (4 if is_image else 1e-3), key
         assert not is_image or values.mean() < 0.3, key
 
@@ -59,13 +60,15 @@ def test_the_catalogue_exports_all_that_it_registers():
     assert [name for name in NAMES if getattr(A, name, None) is not REGISTRY[name]] == []
 
 
-def test_only_mixing_refuses_fields():
+def test_only_mixing_and_shuffling_refuse_fields():
     assert {name: sorted(refusals(name)) for name in NAMES if refusals(name)} == {
         "copy_paste": ["landmarks", "polygons", "rotated_boxes"],
         "cutmix": ["landmarks", "polygons", "rotated_boxes"],
+        "grid_shuffle": ["rotated_boxes"],
         "mixup": ["depth", "landmarks", "mask"],
         "mixup_or_cutmix": ["depth", "landmarks", "mask", "polygons", "rotated_boxes"],
         "mosaic": ["landmarks"],
+        "transplant": ["landmarks", "polygons", "rotated_boxes"],
     }
 
 

@@ -18,11 +18,14 @@ SHAPES = {
     "deit": [(224, 224), (64, 64)],
     "deit_eval": [(224, 224), (64, 64)],
     "detr_eval": [(800, 1066), (64, 85)],
+    "fixmatch": [(32, 32), (64, 64)],
+    "fixmatch_shared": [(32, 32), (64, 64)],
     "imagenet": [(224, 224), (64, 64)],
     "imagenet_eval": [(224, 224), (64, 64)],
     "imagenet_v2": [(176, 176), (64, 64)],
     "imagenet_v2_eval": [(224, 224), (64, 64)],
     "lsj_copy_paste": [(1024, 1024), (64, 64)],
+    "mae": [(224, 224), (64, 64)],
     "pose": [(256, 192), (64, 64)],
     "pose_eval": [(256, 192), (64, 64)],
     "segmentation": [(512, 512), (64, 64)],
@@ -57,7 +60,7 @@ def test_a_recipe_lists_every_argument_and_its_departures(name):
     assert "# Source: " in text and "# Departures:" in text
 
 
-@pytest.mark.parametrize("name", sorted(set(NAMES) - {"detr", "dino"}))
+@pytest.mark.parametrize("name", sorted(set(NAMES) - {"detr", "dino", "dinov2"}))
 def test_a_recipe_follows_the_pipelines_size(name):
     source = shapes(["mask"] if name.startswith("segmentation") else OBJECTS)
     for overrides, expected in zip([[], ["pipeline.size=64"]], SHAPES[name], strict=True):
@@ -130,6 +133,36 @@ def test_dino_gives_global_and_local_views():
     assert small["local"].shape == (200, 8, 12, 12, 3)
     dark = {key: (small[key][..., 0] * STD[0] + MEAN[0] < 0.5).mean() for key in sizes}
     assert dark == pytest.approx({"global_1": 0, "global_2": 0.2, "local": 0}, abs=0.07)
+
+
+def test_dinov2_masks_one_of_the_two_global_views():
+    batch = run(recipe("dinov2", "pipeline.size=28", "pipeline.steps.mask.patch_size=2"), flat(200))
+    assert (batch["global_2"].shape, batch["local"].shape) == ((200, 28, 28, 3), (200, 8, 12, 12, 3))
+    shares = np.array([batch[f"global_{n}_patch_mask"].mean(axis=(1, 2)) for n in (1, 2)])
+    assert (shares.min(axis=0) == 0).all() and (shares[0] > 0).mean() == pytest.approx(0.5, abs=0.1)
+    assert np.quantile(shares.max(axis=0), [0, 0.5, 1]) == pytest.approx([0.1, 0.3, 0.5], abs=0.03)
+
+
+def test_mae_can_draw_its_mask():
+    hidden = run(recipe("mae", "aug@pipeline.steps.mask=patch_mask"), flat(1))["image_patch_mask"]
+    assert (hidden.shape, hidden.sum()) == ((1, 14, 14), 147)
+
+
+@pytest.mark.parametrize("name", ["fixmatch", "fixmatch_shared"])
+def test_fixmatch_keeps_a_mask_under_each_view(name):
+    mask = np.random.default_rng(0).integers(2, size=(8, 8), dtype=np.uint8).repeat(4, 0).repeat(4, 1)
+    samples = [{"image": np.dstack([mask * 160 + 20] * 3), "mask": mask}] * 300
+    batch = run(recipe(name, "pipeline.steps.normalize=null"), samples)
+    np.testing.assert_array_equal(batch["image"][..., 0] > 100, batch["mask"])
+    assert (batch["strong"] == 127).all(axis=-1).sum(axis=(1, 2)).min() >= 64
+    shared = (batch["strong_mask"] == batch["mask"]).all(axis=(1, 2)).mean()
+    assert shared == 1 if name == "fixmatch_shared" else shared < 0.05
+    for view, classes in zip(batch["strong"][..., 0], batch["strong_mask"], strict=True):
+        clear = (view != 127) & (view != 0)
+        assert max(len(np.unique(classes[clear & (view == level)])) for level in (20, 180)) <= 1
+    # Each of two operations is skipped half the time, and few of the others change nothing.
+    untouched = np.isin(batch["strong"], (20, 127, 180)).all(axis=(1, 2, 3)).mean()
+    assert 0.25 < untouched < 0.6
 
 
 def test_detr_varies_sizes_and_normalizes_boxes_to_their_own_image():

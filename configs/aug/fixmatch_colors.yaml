@@ -1,0 +1,2 @@
+defaults: [fixmatch_rand_augment, _self_]
+geometric: false

@@ -1,0 +1,2 @@
+defaults: [cifar_cutout, _self_]
+fill: 127

@@ -1,0 +1,3 @@
+defaults: [rand_augment, _self_]
+variant: fixmatch
+interpolation: nearest
