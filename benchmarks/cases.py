@@ -4,7 +4,7 @@ Each module in `peers` has the same work under the same names, as far as its lib
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from PIL import Image
 
 import augkit as ak
 from augkit import augmentations as A
+from benchmarks import shape_cases
 from benchmarks.jobs import JOBS, Sample
 
 Epoch = Callable[[], Iterable[Any]]  # each call goes through all samples, and gives batches
@@ -158,5 +159,11 @@ CASES: dict[str, Case] = {
     "simclr": Case("recipes", 3, 32, JOBS["heavy"].samples, partial(recipe, "simclr")),
     "yolo": Case("recipes", 3, 32, _boxed, partial(recipe, "yolo")),
     "segmentation": Case("recipes", 3, 32, _segmented, partial(recipe, "segmentation")),
-    **{name: _single(step) for name, step in SINGLES.items()},
+    **{name: _single(step) for name, step in (SINGLES | shape_cases.SINGLES).items()},
+    **{
+        name: replace(
+            _single(step), samples=lambda photos, kind=kind: shape_cases.annotated(_squares(photos), kind)
+        )
+        for name, (step, kind) in shape_cases.GUIDED.items()
+    },
 }

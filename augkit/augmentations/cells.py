@@ -44,7 +44,7 @@ class Cuts:
 
 @augmentation
 def grid_shuffle(sample: Any, *, grid: tuple[Cells, Cells] = (3, 3)) -> Any:
-    """Cut the picture into `grid` rows and columns, and shuffle the cells. Only cells of one size swap places.
+    """Cut the picture into `grid` rows and columns, and shuffle the cells that are of one size.
 
     Masks and keypoints go with their pixels. An object with a box or polygons becomes one object for each
     cell that it reaches into, and each of those has all its keypoints.
@@ -84,12 +84,12 @@ def _refuse_what_cannot_be_cut(sample: Any) -> None:
         is_plain = isinstance(field, Grid) and not field.turns
         if not (is_plain or field.ignores_moves or isinstance(field, ak.Boxes | ak.Polygons | ak.Keypoints)):
             raise ak.ConfigError(
-                f"grid_shuffle cannot cut the {type(field).__name__} field {key!r} into cells; remove that field."
+                f"grid_shuffle cannot cut the {type(field).__name__} field {key!r}; remove that field."
             )
 
 
 def _draw_moves(frame: tuple[Any, Any], grid: tuple[int, int]) -> list[Move]:
-    """The cells of one size are a block of the sorted parts. Each goes to the place of its rank in that block."""
+    """The cells of one size are a block of the sorted parts. Each goes to the place of its rank in it."""
     down, across = map(Cuts, frame, grid)
     cells = list(product(*map(range, grid)))
     sorts = [2 * (row < down.longer) + (column < across.longer) for row, column in cells]

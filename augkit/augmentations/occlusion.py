@@ -115,8 +115,8 @@ def coarse_dropout(
 
     `fill` may also be "random" for noise, or "random_uniform" for a colour that is drawn for each hole. Holes
     count against the `min_visible` of boxes. With `fill_mask`, semantic masks get that value in them, and
-    objects' masks get 0; an object with no pixel left leaves. `hide_keypoints` gives the keypoints in them the
-    visibility 0.
+    objects' masks get 0; an object with no pixel left leaves. `hide_keypoints` gives the keypoints in them
+    the visibility 0.
     """
     count, paint = draw_whole(num_holes_range), draw_paint(fill)
     most = most_holes(num_holes_range, "num_holes_range")
@@ -149,8 +149,8 @@ def grid_dropout(
 ) -> Any:
     """Paint over a rectangle in each cell of a grid. Its sides are `ratio` of the cell's.
 
-    Cells are squares with a side from `unit_size_range` in pixels. Or `holes_number_xy` of them fit across and
-    down, by default ten. Without `random_offset`, the holes begin `shift_xy` pixels into their cells.
+    Cells are squares with a side from `unit_size_range` in pixels. Or `holes_number_xy` of them fit across
+    and down, by default ten. Without `random_offset`, the holes begin `shift_xy` pixels into their cells.
     """
     place, paint = _placer(), draw_paint(fill)
     side = None if unit_size_range is None else draw_whole(unit_size_range)

@@ -61,7 +61,7 @@ def overlay(
     if not files:
         y, x = np.mgrid[:STENCIL_SIDE, :STENCIL_SIDE] + (1 - STENCIL_SIDE) / 2
         return paste(None, np.hypot(x, y) < STENCIL_SIDE / 2, sample)
-    arms = [lambda sample, rgba=_read(path): paste(rgba, rgba[..., 3] > 127, sample) for path in files]
+    arms = [partial(paste, rgba, np.asarray(rgba[..., 3]) > 127) for rgba in map(_read, files)]
     return ak.switch(ak.random.integers(len(files)), arms, sample)
 
 

@@ -127,7 +127,7 @@ def _(node: Node, regions: np.ndarray, draws: np.ndarray) -> np.ndarray:
 
 
 def region_pixels(regions: Array, *, draws: Array) -> Any:
-    """For each of regions × K uniform `draws`, a pixel of that region: its row, its column, the region's area."""
+    """For each of regions × K uniform `draws`, a pixel of that region: row, column, and region's area."""
     return apply(region_pixels_p, regions, draws)
 
 

@@ -75,7 +75,7 @@ def test_transplant_pastes_one_whole_class_with_its_objects():
         np.testing.assert_array_equal(out["boxes"][:count], list(map(bounds, out["masks"][:count])))
     assert seen == {0, 1, 2}
     without_masks = {key: first[key] for key in ("image", "mask", "boxes")}
-    with pytest.raises(ak.ConfigError, match="needs Masks .* 'boxes'"):
+    with pytest.raises(ak.ConfigError, match=r"needs Masks .* 'boxes'"):
         pipeline.batch([without_masks] * 2)
 
 

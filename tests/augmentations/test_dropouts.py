@@ -118,7 +118,7 @@ def test_holes_fall_as_in_albumentations(ours, name, arguments, monkeypatch):
 def test_a_dropped_object_takes_its_box_along(shapes):
     given, seen = marked(shapes, "boxes", "ids"), set()
     pipeline = ak.Pipeline([A.mask_dropout()], fields=FIELDS, seed=0)
-    for index in range(10):
+    for index in range(24):
         out = pipeline(given, index=index)
         (gone,) = {0, 1, 2} - set(out["ids"])
         np.testing.assert_array_equal(holes_of(out["image"]), scene()["masks"][gone])
