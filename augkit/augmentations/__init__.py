@@ -2,12 +2,14 @@
 
 # ruff: noqa: F403
 from augkit.augmentations.adaptation import *
+from augkit.augmentations.cells import *
 from augkit.augmentations.color import *
 from augkit.augmentations.containers import *
 from augkit.augmentations.conversions import *
 from augkit.augmentations.corruptions import *
 from augkit.augmentations.crops import *
 from augkit.augmentations.distortions import *
+from augkit.augmentations.dropouts import *
 from augkit.augmentations.filters import *
 from augkit.augmentations.fitted_warps import *
 from augkit.augmentations.flips import *
@@ -15,6 +17,7 @@ from augkit.augmentations.framing import *
 from augkit.augmentations.guided_crops import *
 from augkit.augmentations.jitter import *
 from augkit.augmentations.lighting import *
+from augkit.augmentations.masking import *
 from augkit.augmentations.meshes import *
 from augkit.augmentations.mixing import *
 from augkit.augmentations.noise import *
@@ -22,6 +25,8 @@ from augkit.augmentations.object_crops import *
 from augkit.augmentations.occlusion import *
 from augkit.augmentations.optics import *
 from augkit.augmentations.padding import *
+from augkit.augmentations.parts import *
+from augkit.augmentations.pasting import *
 from augkit.augmentations.policies import *
 from augkit.augmentations.resizing import *
 from augkit.augmentations.sensor import *
