@@ -5,7 +5,6 @@ import pytest
 
 import augkit as ak
 from augkit import augmentations as A
-from augkit.ops.holes import cover_objects
 
 
 def bounds(mask):
@@ -142,7 +141,7 @@ def test_the_objects_that_stay_are_those_whose_pixels_show(step):
 def test_holes_and_crops_count_together(least, count):
     def halve_twice(sample):
         sample = ak.ops.crop(sample, top=0, left=0, size=(10, 5))
-        return cover_objects(sample, holes=[{"top": 0, "left": 0, "size": 5}])
+        return ak.ops.cover_objects(sample, holes=[{"top": 0, "left": 0, "size": 5}])
 
     fields = {"boxes": ak.Boxes(min_visible=least)}
     assert len(ak.Pipeline([halve_twice], fields=fields)(WHITE)["boxes"]) == count

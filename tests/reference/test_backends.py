@@ -7,7 +7,6 @@ import augkit as ak
 from augkit import ops, reference
 from augkit.backends.memory import to_host
 from augkit.graph.primitive import PRIMITIVES
-from augkit.ops.holes import cover_objects
 from tests.augmentations import matrix
 from tests.fields import test_fitted_boxes as fitted_boxes
 from tests.fields.kinds import Vectors
@@ -34,7 +33,7 @@ def beyond_the_release(sample):
 def holed(sample):
     boxes = ops.declare(sample["boxes"], ak.Boxes(min_visible=0.6))
     hole = {"top": 1, "left": 2, "size": (4, ak.random.integers(2, 9)), "period": (6, 0)}
-    return cover_objects(sample | {"boxes": boxes}, holes=[hole], mask=sample["mask"] == 3)
+    return ak.ops.cover_objects(sample | {"boxes": boxes}, holes=[hole], mask=sample["mask"] == 3)
 
 
 CASES = cases.CASES | {"custom": ([beyond_the_release], []), "holes": ([holed], [])}
@@ -68,7 +67,7 @@ def test_colour_ops_on_other_images(form, device):
     assert_as_defined(ak.Pipeline([cases.colors], fields=fields, seed=0, device=device), samples)
 
 
-@pytest.mark.parametrize(("dtype", "low", "step"), [("float32", -1, 2 / 255)])
+@pytest.mark.parametrize(("dtype", "low", "step"), [("float32", -1, 2 / 255), ("int16", -1000, 8)])
 def test_images_with_a_range(dtype, low, step, device):
     def moved(sample):
         image = ops.warp(sample["image"], matrix=cases.SLANT, fill=low / 2)
