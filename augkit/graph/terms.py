@@ -65,8 +65,8 @@ def effects_of(node: Node, table: NodeTable) -> Sequence[Effect]:
     image, *rest = node.args
     effects = node.primitive.effects(image.type, *(Term(table, arg) for arg in rest), **node.attrs)
     if effects and effects[0].kernel is CHECK_RANGE and may_overshoot(image):
-        limit = effects[0].parameters["limit"]
-        return [CHECK_RANGE(limit=limit), *effects[1:]]
+        limit = effects[0].parameters["high"]
+        return [CHECK_RANGE(low=-limit, high=limit), *effects[1:]]
     return effects
 
 

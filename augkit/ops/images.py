@@ -23,7 +23,7 @@ FLOAT_FLOOR = -0.5  # nor does resampling overshoot black by this much
 LUMA = (0.299, 0.587, 0.114)  # ITU-R 601, as in Pillow and OpenCV
 UNBOUNDED = 3e38  # a clamp that no float32 picture reaches
 # For ops that do not clip, and so do no harm to floats from -1 to 1.
-NEAR_ONE = kernels.CHECK_RANGE(limit=FLOAT_LIMIT)
+NEAR_ONE = kernels.CHECK_RANGE(low=-FLOAT_LIMIT, high=FLOAT_LIMIT)
 
 # Arguments
 
@@ -124,7 +124,7 @@ def checked(image: Type, *effects: Effect) -> list[Effect]:
         return in_shares(image, *effects, clip=True)
     if image.dtype in PEAKS:
         return list(effects)
-    return [kernels.CHECK_RANGE(limit=FLOAT_LIMIT), *effects]
+    return [kernels.CHECK_RANGE(low=FLOAT_FLOOR, high=FLOAT_LIMIT), *effects]
 
 
 def in_shares(image: Type, *effects: Effect, clip: bool = False) -> list[Effect]:

@@ -129,7 +129,7 @@ class Effect:
 # linear
 LINEAR = PointKernel("linear", "low", "high", lists=["scales", "shifts"], commutes=True, by_value=True)
 ROUND = PointKernel("round", commutes=True, by_value=True)
-CHECK_RANGE = PointKernel("check_range", "limit", commutes=True)
+CHECK_RANGE = PointKernel("check_range", "low", "high", commutes=True)
 
 # rgb
 MIX = PointKernel("mix", lists=["matrix"], commutes=True)

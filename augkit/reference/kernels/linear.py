@@ -18,7 +18,7 @@ def rounded(picture: Picture) -> np.ndarray:
 
 
 @defines(kernels.CHECK_RANGE)
-def check_range(picture: Picture, limit: float) -> np.ndarray:
-    if (abs(picture.values) > limit).any():
+def check_range(picture: Picture, low: float, high: float) -> np.ndarray:
+    if ((picture.values < low) | (picture.values > high)).any():
         raise DataError(FLOATS_OUT_OF_RANGE)
     return picture.values

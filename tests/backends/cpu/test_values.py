@@ -145,7 +145,7 @@ def test_a_value_out_of_range_marks_only_its_job():
         image = np.ones((5, 7, 3), np.float32)
         image[-1, -1, -1] = last
         source, target = builder.source(image), builder.output(image.shape, "float32")
-        builder.add(Sampler.NEAREST, source, target, ops=[builder.op(kernels.CHECK_RANGE(limit=4))])
+        builder.add(Sampler.NEAREST, source, target, ops=[builder.op(kernels.CHECK_RANGE(low=-4, high=4))])
         builder.end_job()
     assert list(builder.run().jobs["fault"]) == [Fault.OUT_OF_RANGE, Fault.NONE] * 2
 

@@ -186,7 +186,8 @@ def test_point_ops_through_scratch_and_faults(agree):
         builder.add(
             Sampler.NEAREST, builder.source(image), scratch, ops=[linear, builder.op(kernels.ROUND())]
         )
-        target, check = builder.output(image.shape, "float32"), builder.op(kernels.CHECK_RANGE(limit=limit))
+        target = builder.output(image.shape, "float32")
+        check = builder.op(kernels.CHECK_RANGE(low=-limit, high=limit))
         builder.add(Sampler.NEAREST, scratch, target, ops=[check], region=needed)
         builder.end_job()
     assert list(builder.run().jobs["fault"]) == [Fault.NONE, Fault.OUT_OF_RANGE, Fault.NONE]

@@ -76,10 +76,10 @@ def round_values(task: Record, op: Record, numbers: Record) -> None:
 @implements(kernels.CHECK_RANGE)
 def check_range(task: Record, op: Record, numbers: Record) -> None:
     values, count = pointer(task.values, np.float32), task.rows * task.width * task.channels
-    limit = np.float32(numbers.limit)
+    centre, reach = np.float32((numbers.high + numbers.low) / 2), np.float32((numbers.high - numbers.low) / 2)
     largest = splat(0, np.float32, 32)
-    store(values, count, largest)
+    store(values, count, splat(centre, np.float32, 32))
     for i in range(0, count, 32):
-        largest = maximum(absolute(load(values, i, 32)), largest)
-    if not everywhere(largest <= limit):
+        largest = maximum(absolute(load(values, i, 32) - centre), largest)
+    if not everywhere(largest <= reach):
         job_at(task.job, 0).fault = _OUT_OF_RANGE

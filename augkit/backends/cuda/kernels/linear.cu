@@ -12,5 +12,7 @@ __device__ inline void apply(const ROUND&, const Site& site, Values& pixel) {
 }
 
 __device__ inline void apply(const CHECK_RANGE& n, const Site& site, Values& pixel) {
-    EACH_LANE(k) if (k < site.count && fabsf(pixel.lane[k]) > (float)n.limit) site.job->fault = Fault::OUT_OF_RANGE;
+    EACH_LANE(k) {
+        if (k < site.count && (pixel.lane[k] < (float)n.low || pixel.lane[k] > (float)n.high)) site.job->fault = Fault::OUT_OF_RANGE;
+    }
 }
