@@ -294,7 +294,8 @@ def _border(value: Any, border: str) -> dict[str, str]:
 def _fill(value: Any, fill: Numbers) -> list[Any]:
     if not (kind := type_of(value)).is_image:
         return []
-    values = checked_fill(value, [fill] if _is_one_number(fill) else _elements(fill))
+    levels: list[Any] = [fill] if _is_one_number(fill) else _elements(fill)
+    values = checked_fill(value, levels)
     if len(values) == 3 and kind.channels == 1:
         return [sum(values) / 3]  # so that a recipe's colour serves gray images too
     clear = kind.range[0] if kind.range else 0

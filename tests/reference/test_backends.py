@@ -12,6 +12,7 @@ from tests.fields import test_fitted_boxes as fitted_boxes
 from tests.fields.kinds import Vectors
 from tests.pictures import as_dtype
 from tests.reference.comparison import assert_as_defined, differences
+from tests.reference.layer_cases import layered
 from tests.released import cases
 
 
@@ -36,7 +37,11 @@ def holed(sample):
     return ak.ops.cover_objects(sample | {"boxes": boxes}, holes=[hole], mask=sample["mask"] == 3)
 
 
-CASES = cases.CASES | {"custom": ([beyond_the_release], []), "holes": ([holed], [])}
+CASES = cases.CASES | {
+    "custom": ([beyond_the_release], []),
+    "holes": ([holed], []),
+    "layers": ([layered], []),
+}
 
 
 def case(name, **options):

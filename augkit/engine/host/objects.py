@@ -61,7 +61,7 @@ def fit_to_shapes(call: HostCall) -> None:
         windows = fit_windows(fitted["bounds"][chosen] / scale, sizes)
         windows[is_turned] = sizes[is_turned] * [0, 0, 1, 1]
         bounds = mask_bounds(workspace, kind, shape_ids, chosen, windows)
-    is_known = bounds.any(axis=1)
+    is_known = np.count_nonzero(bounds, axis=1) > 0
     for place in np.flatnonzero(~is_known).tolist():
         is_known[place] = had_shape(workspace, links[place], rows[place], kind)
     fitted["bounds"][chosen[is_known]] = (bounds * scale)[is_known]

@@ -9,7 +9,7 @@ import numpy as np
 
 from augkit.errors import AugkitError
 from augkit.fields import Raster
-from augkit.graph.types import PEAKS, Type
+from augkit.graph.types import Type
 from augkit.inspection.checks.findings import WARNING, Findings, counted, share
 from augkit.inspection.trials import Outcome, Trial, object_count, output_types
 from augkit.loader.readers import Entry
@@ -84,7 +84,8 @@ def _add(
             total.update(frame=real.size, fill=real.size - len(pixels))
         if not kind.standardized:
             colors = pixels[..., :3] if getattr(kind.field, "color", "") == "rgba" else pixels
-            clipped = (colors <= 0) | (colors >= PEAKS.get(kind.dtype, 1.0))
+            black, white = kind.black_and_white
+            clipped = (colors <= black) | (colors >= white)
             total.update(values=clipped.size, clipped=int(np.count_nonzero(clipped)))
     return counts
 
