@@ -5,8 +5,10 @@ import __future__
 import ast
 import inspect
 import linecache
+import os
 import pickle
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
@@ -18,6 +20,18 @@ from augkit.tracing.python.rewrite import BLOCK, HOOKS, Function, rewrite
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _INSPECT_THEIR_FRAME = {"locals", "eval", "exec", "breakpoint", "_getframe", "currentframe"}
 _FUNCTION = "_augkit_function_"
+
+# CPython 3.11 counts a syntax tree's depth once for all threads, and fails if two of them build one at once.
+_parsing = threading.RLock()
+
+
+def _renew_lock() -> None:
+    global _parsing
+    _parsing = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 class _File(NamedTuple):
@@ -36,14 +50,15 @@ def rewritten_code(
     if code.co_flags & _RESUMABLE or _INSPECT_THEIR_FRAME.intersection(code.co_names):
         return None
     try:
-        file = _parse(text_of(filename))
-        for function, class_name in file.functions.get(code.co_firstlineno, ()):
-            # A call on an imported name compiles differently, unless a notebook compiled the function alone.
-            for imports in (file.imports, []):
-                if _fingerprint(_compile(function, class_name, imports, code)) == _fingerprint(code):
-                    private = pickle.loads(pickle.dumps(function))  # much faster than deepcopy
-                    twin = _compile(change(private), class_name, imports, code)
-                    return _link(twin, code, hooks) if twin.co_freevars == code.co_freevars else None
+        with _parsing:
+            file = _parse(text_of(filename))
+            for function, class_name in file.functions.get(code.co_firstlineno, ()):
+                # A call on an imported name compiles differently, unless a notebook compiled it alone.
+                for imports in (file.imports, []):
+                    if _fingerprint(_compile(function, class_name, imports, code)) == _fingerprint(code):
+                        private = pickle.loads(pickle.dumps(function))  # much faster than deepcopy
+                        twin = _compile(change(private), class_name, imports, code)
+                        return _link(twin, code, hooks) if twin.co_freevars == code.co_freevars else None
     except (SyntaxError, ValueError):
         pass  # the file is no longer the one that was imported
     return None
