@@ -138,14 +138,14 @@ class Feed:
         if self.workers == "threads" or self.threads == 0:
             read, make = (self.cache or self.disk_cache or self.reader).read, self._batcher(channels_first)
             return Assembler(self.reader, read, make, self.settings, self.keeps_count, epoch)
-        from augkit.loader.workers.messages import Job
+        from augkit.loader.workers.messages import Job, Texts
         from augkit.loader.workers.processes import Processes
 
         if self._processes is None or self._processes.pid != os.getpid():
             self._processes = Processes(self.threads, self.prefetch)
         reader = self.reader.for_workers()
         disk_cache = self.disk_cache and self.disk_cache.reading(reader)
-        job = Job(reader, disk_cache, self.pipeline, self.settings, self.collate)
+        job = Job(reader, disk_cache, self.pipeline, self.settings, self.collate, Texts.here())
         return self._processes.work(job, self.reader, self.cache, epoch, channels_first, self.keeps_count)
 
     def signature(self) -> tuple[str, dict[Any, Column]]:

@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from augkit.errors import AugkitError, ConfigError, DataError
 from augkit.fields import Field
@@ -16,6 +19,7 @@ from augkit.sources.base import Source
 from augkit.sources.stream import Stream
 
 SPARES = 32  # samples from elsewhere that may stand in for a batch whose own all fail
+_USUAL = frozenset({np.ndarray, np.int64, int, float, str, bytes, type(Path())})  # and known to be no tensors
 
 Fields = Mapping[str, Field] | Sequence[Field] | None
 Stopped = Callable[[], bool]
@@ -109,7 +113,8 @@ class IndexedReader(Reader):
             raise
         except Exception as error:
             raise DataError(_reason(error), position=len(found)) from error
-        if not isinstance(source, Source) and holds_tensors(found[0]):
+        is_plain = type(found[0]) is dict and _USUAL.issuperset(map(type, found[0].values()))
+        if not (is_plain or isinstance(source, Source)) and holds_tensors(found[0]):
             return [as_numpy(sample) for sample in found]
         return found
 

@@ -1,5 +1,7 @@
 import gc
+import inspect
 import json
+import linecache
 import os
 import signal
 import threading
@@ -131,14 +133,30 @@ def test_changes_errors_warnings_and_deaths_come_through_and_nothing_stays():
     assert shared_blocks() == before and not is_running(pid) and not is_running(last)
 
 
-def test_a_dropped_loader_ends_its_workers():
-    pipeline = ak.Pipeline([])
-    loader = ak.Loader(
-        numbered(2), pipeline, batch_size=2, threads=1, workers="processes", collate=lambda _: os.getpid()
+CELL = """
+def step(sample):
+    for _ in range(3):
+        if ak.random.coin_flip(0.5):
+            sample = ak.ops.flip(sample, horizontal=True)
+    return sample
+
+def collate(samples):
+    return samples, os.getpid(), inspect.getsource(step)
+"""
+
+
+def test_a_notebooks_functions_arrive_with_their_source_and_a_dropped_loader_ends_its_workers(monkeypatch):
+    """IPython runs a cell in `__main__`, and keeps its text in `linecache` alone."""
+    name, cell = "/nowhere/ipykernel/1.py", {"__name__": "__main__", "ak": ak, "os": os, "inspect": inspect}
+    monkeypatch.setitem(linecache.cache, name, (len(CELL), None, CELL.splitlines(keepends=True), name))
+    exec(compile(CELL, name, "exec"), cell)
+    ours, theirs = pair(
+        numbered(8), ak.Pipeline([cell["step"]], seed=0), batch_size=8, collate=cell["collate"]
     )
-    (pid,) = loader
-    assert is_running(pid)
-    del loader
+    ((samples, pid, text),) = ours
+    np.testing.assert_equal(samples, next(iter(theirs))[0])
+    assert "coin_flip" in text and pid != os.getpid() and is_running(pid)
+    del ours
     assert not is_running(pid)
 
 

@@ -1,6 +1,8 @@
 """What a loader and its worker processes tell each other."""
 
+import linecache
 import pickle
+import sys
 import traceback
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -24,6 +26,25 @@ class Job(NamedTuple):
     pipeline: Pipeline
     settings: Settings
     collate: Collate
+    texts: "Texts"
+
+
+class Texts(NamedTuple):
+    """Source code that is in no file, which tracing reads: a notebook's cells, and that of `python -c`."""
+
+    cells: dict[str, Any]
+    command_line: list[str]
+
+    @classmethod
+    def here(cls) -> "Texts":
+        known = linecache.cache.copy().items()
+        return cls(
+            {name: entry for name, entry in known if len(entry) == 4 and entry[1] is None}, sys.orig_argv
+        )
+
+    def install(self) -> None:
+        linecache.cache.update(self.cells)
+        sys.orig_argv = self.command_line
 
 
 class Request(NamedTuple):

@@ -17,11 +17,11 @@ import weakref
 from functools import reduce
 from typing import Any, NamedTuple
 
-import cloudpickle
 from xxhash import xxh3_128
 
 from augkit.backends.pool import ALIGNMENT
 from augkit.errors import AugkitError
+from augkit.saving.by_value import Pickler
 
 SMALL = 2**15  # bytes. Smaller arrays go in the pickle, so that keeping a batch's labels keeps no block
 
@@ -37,7 +37,7 @@ class Packed:
     def __init__(self, value: object, *, for_parent: bool = False) -> None:
         self._buffers: list[memoryview] = []
         file = io.BytesIO()
-        pickler = _ReplyPickler if for_parent else cloudpickle.Pickler
+        pickler = _ReplyPickler if for_parent else Pickler
         pickler(file, protocol=5, buffer_callback=self._stays_in_pickle).dump(value)
         self.pickled = file.getvalue()
 
@@ -68,7 +68,7 @@ class Packed:
         return Parcel(self.pickled, spans)
 
 
-class _ReplyPickler(cloudpickle.Pickler):
+class _ReplyPickler(Pickler):
     def reducer_override(self, value: Any) -> Any:
         """Sent by value, a class of the user's script would have its methods replaced there by copies."""
         if isinstance(value, type) and value.__module__ == "__main__" and "<" not in value.__qualname__:

@@ -75,6 +75,7 @@ class _Worker:
             ) from error
         finally:
             os.close(block)
+        self._job.texts.install()
 
     def _make(self, request: Request) -> Reply:
         job = self._job
