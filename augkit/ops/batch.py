@@ -5,7 +5,7 @@ from typing import Any
 
 from augkit.errors import ConfigError
 from augkit.fields.forms import form_of, in_form, items_of
-from augkit.graph.builtins.control import NEEDS_BATCH, epoch_p, partner_p, partner_row
+from augkit.graph.builtins.control import NEEDS_BATCH, epoch_p, partner_p, partner_row, sample_index_p
 from augkit.graph.builtins.draws import uniform_p
 from augkit.ops.dispatch import apply
 from augkit.tracing import EagerContext, current
@@ -17,6 +17,16 @@ def epoch() -> Any:
     if context is None:
         return 0
     return context.run.draws.epoch if isinstance(context, EagerContext) else apply(epoch_p)
+
+
+def sample_index() -> Any:
+    """The index on which the sample's draws depend. Outside a pipeline it is 0."""
+    context = current()
+    if context is None:
+        return 0
+    if isinstance(context, EagerContext):
+        return int(context.run.draws.indices[context.run.draws.row])
+    return apply(sample_index_p)
 
 
 def partners(n: int) -> list[Any]:

@@ -28,6 +28,7 @@ class Op(IntEnum):
     COUNT = 9
     ALIGNED = 10
     BORROW = 11  # its first argument, as another sample of the batch has it
+    INDEX = 12
 
     COIN_FLIP = 100
     UNIFORM = 101

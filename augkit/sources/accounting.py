@@ -1,5 +1,6 @@
 """Count the files and objects of a dataset that a reader does not use, and name them in one warning."""
 
+import os
 import posixpath
 import re
 import warnings
@@ -12,7 +13,7 @@ from augkit.codecs.pillow import is_image_file
 from augkit.errors import ConfigError, DataError
 from augkit.sources.base import Source
 from augkit.storage.files import is_remote, read_range
-from augkit.storage.listing import ANY_SUFFIX, IMAGE_SUFFIXES, can_list, entries, is_file, parent, walk
+from augkit.storage.listing import ANY_SUFFIX, IMAGE_SUFFIXES, can_list, entries, is_file, parent, stem, walk
 
 SomeSource = TypeVar("SomeSource", bound=Source)
 
@@ -28,6 +29,7 @@ _NOTES = re.compile(
     r"readme.*|licen[cs]e.*|source\.txt|_?classes\.txt|notes\.json|(train|val|test)[a-z]*\d*\.txt",
     re.IGNORECASE,
 )
+_OUTPUT_FOLDERS = ("runs", "outputs", "multirun", "wandb", "lightning_logs", "venv")
 _HEADER_SIZE = 32
 _MOST_NAMED = 5
 
@@ -41,6 +43,9 @@ class Omission(NamedTuple):
 
 UNREADABLE = Omission(
     "pictures whose format or ending is not read", "Save them as PNG or JPEG, with that ending."
+)
+_STRAY = Omission(
+    "pictures and label files outside the dataset's folders", "Move in those that belong to it."
 )
 
 
@@ -122,6 +127,34 @@ def unlisted_images(account: Account, folder: str, used: set[str]) -> list[str]:
         else:
             account.add_if_picture(path)
     return found
+
+
+def account_for_strays(account: Account, root: str, folders: Iterable[str], images: Iterable[str]) -> None:
+    """Count the pictures and label files under `root` that lie in none of the reader's `folders`.
+
+    Not those in a folder that is named like a split, or holds a trainer's output. Nor those named like one of
+    the `images`, which are other kinds of its data, such as masks or depth.
+    """
+    own = set(folders)
+    if root in own or not can_list(root):
+        return
+    names = {stem(posixpath.basename(image)) for image in images}
+    pending, seen = [root], set()
+    while pending:
+        folder = pending.pop()
+        if (real := folder if is_remote(folder) else os.path.realpath(folder)) in seen:
+            continue
+        seen.add(real)
+        with suppress(ConfigError):  # a folder that is closed to this user
+            inner, files = entries(folder)
+            inner = [name for name in inner if not (_SPLIT_FOLDER.search(name) or name in _OUTPUT_FOLDERS)]
+            pending += [path for name in reversed(inner) if (path := f"{folder}/{name}") not in own]
+            for name in files:
+                is_label = folder != root and name.lower().endswith((".txt", ".xml")) and not is_note(name)
+                if (is_label or name.lower().endswith(IMAGE_SUFFIXES + _OTHER_PICTURES)) and stem(
+                    name
+                ) not in names:
+                    account.add(_STRAY, f"{folder}/{name}")
 
 
 def files_beside(path: str, suffix: str) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from augkit import fields as F
 from augkit.errors import ConfigError, DataError, suggestion
-from augkit.sources.accounting import LABEL_SUFFIXES, Account, Omission, is_note
+from augkit.sources.accounting import LABEL_SUFFIXES, Account, Omission, account_for_strays, is_note
 from augkit.sources.alignment import Frame, check_orientation, object_fields
 from augkit.sources.arguments import check_flags
 from augkit.sources.base import IndexedSource
@@ -77,6 +77,7 @@ def dota(
     )
     text, account = TextFiles(encoding), Account(top)
     images, files = _pairs(image_folder, label_folder, account)
+    account_for_strays(account, top, (image_folder, label_folder), images)
     if classes is None:
         classes = next(filter(is_file, (f"{top}/classes.txt", f"{root}/classes.txt")), None)
     names = _find_classes(files, text) if classes is None else class_names(classes, text, ids=False)

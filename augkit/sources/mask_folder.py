@@ -5,7 +5,7 @@ from typing import Any
 
 from augkit import fields as F
 from augkit.errors import ConfigError
-from augkit.sources.accounting import Account, Omission
+from augkit.sources.accounting import Account, Omission, account_for_strays
 from augkit.sources.alignment import Frame, check_orientation
 from augkit.sources.base import IndexedSource
 from augkit.sources.packed import PackedStrings
@@ -64,6 +64,8 @@ def mask_folder(
             "differ as image_suffix and mask_suffix."
         )
     _account_for_files(account, folders, image_names, mask_names)
+    if folders == (f"{root}/images", f"{root}/masks"):  # beside folders of other names may lie other splits
+        account_for_strays(account, root, folders, [*image_names.values(), *mask_names.values()])
     names = PackedStrings(image_names.values()), PackedStrings(mask_names[key] for key in image_names)
     listed = None if classes is None else class_names(classes, text, ids=True)
     return account.close(MaskFolder(folders, names, fill, listed, orientation))

@@ -2,7 +2,6 @@ import itertools
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import augkit as ak
 from tests.loader.samples import column, numbered, picture, plain, telling
@@ -33,19 +32,6 @@ class NotRestarting(Restarting):
         return self
 
 
-class Rows:
-    """Like a Hugging Face dataset: Python ints as keys, PIL images, and `fields` that are none of ours."""
-
-    fields = ("image", "label")
-
-    def __len__(self):
-        return 5
-
-    def __getitem__(self, index):
-        assert type(index) is int
-        return {"image": Image.fromarray(picture(index)), "label": index}
-
-
 def refilling():
     sample = {"image": np.empty((4, 6, 3), np.uint8)}
     for index in range(5):
@@ -53,9 +39,7 @@ def refilling():
         yield sample
 
 
-@pytest.mark.parametrize(
-    "source", [tuple(numbered(5)), lambda: iter(numbered(5)), Restarting(), Rows(), refilling]
-)
+@pytest.mark.parametrize("source", [tuple(numbered(5)), lambda: iter(numbered(5)), Restarting(), refilling])
 def test_every_kind_of_source_gives_the_same_epochs(source):
     loader, expected = load(source), load(numbered(5))
     for _ in range(2):
@@ -68,6 +52,11 @@ def test_an_array_is_a_sequence_of_bare_images():
     images = np.stack([picture(index) for index in range(5)])
     batches = list(ak.Loader(images, ak.Pipeline([]), batch_size=2))
     np.testing.assert_array_equal(np.concatenate(batches), images)
+
+
+def test_another_librarys_fields_are_not_taken_for_ours():
+    source = type("Rows", (list,), {"fields": ("image", "label")})(numbered(5))
+    assert column(plain(load(source)), "label") == column(plain(load(numbered(5))), "label")
 
 
 def test_a_source_brings_its_fields():

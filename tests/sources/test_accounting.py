@@ -110,3 +110,47 @@ def test_coco(tmp_path):
     }
     path = write(tmp_path / "set.json", json.dumps(content))
     assert named(sources.coco, path) == [f"(1): {tmp_path}/images/b.png", "(1): id 5 on line 1"]
+
+
+def coco_file(path, name, **annotation):
+    content = {
+        "images": [{"id": 1, "file_name": name}],
+        "categories": [{"id": 1}],
+        "annotations": [{"id": 5, "image_id": 1, "category_id": 1, "bbox": [1, 1, 4, 4], **annotation}],
+    }
+    return write(path, json.dumps(content))
+
+
+def test_coco_splits_that_share_a_folder(tmp_path):
+    make(tmp_path, "images/a.png", "images/é.png")
+    train = coco_file(tmp_path / "train.json", "a.png")
+    coco_file(tmp_path / "val.json", "images\\é.png")
+    sources.coco(train)
+    make(tmp_path, "images/c.png")
+    assert named(sources.coco, train) == [f"(1): {tmp_path}/images/c.png"]
+
+
+@pytest.mark.parametrize("segmentation", [[[1, 1, 5, 5]], [1, 1, 5, 5], [[1, 1], [5, 5]]])
+def test_a_coco_polygon_without_an_area(tmp_path, segmentation):
+    make(tmp_path, "a.png")
+    path = coco_file(tmp_path / "set.json", "a.png", segmentation=segmentation)
+    assert len(sources.coco(path)[0]["boxes"]) == 1
+    assert named(sources.coco, path, masks=True) == ["(1): id 5 on line 1"]
+    with pytest.warns(UserWarning, match="fewer than 3 points"):
+        assert sources.coco(path, masks=True)[0]["masks"].shape == (0, 20, 40)
+
+
+@pytest.mark.parametrize(
+    ("reader", "files"),
+    [
+        (sources.yolo, ["train/images/a.png", "train/labels/a.txt", "classes.txt"]),
+        (sources.voc, ["JPEGImages/a.png", "Annotations/a.xml"]),
+        (sources.mask_folder, ["images/a.png", "masks/a.png"]),
+        (sources.dota, ["images/a.png", "labelTxt/a.txt"]),
+    ],
+)
+def test_files_outside_the_datasets_folders(tmp_path, reader, files):
+    make(tmp_path, *files, "valid/images/v.png", "depth/a.png", "runs/curve.png", "requirements.txt")
+    reader(tmp_path)
+    make(tmp_path, "batch 2/b.png", "batch 2/b.txt")
+    assert named(reader, tmp_path) == ["(2): batch 2/b.png, batch 2/b.txt"]

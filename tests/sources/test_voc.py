@@ -190,3 +190,14 @@ def test_cvats_rotation_and_splits(root):
     write(root / "Annotations/a.xml", CLEAN.replace("<difficult>", turned + "<difficult>"))
     write(root / "ImageSets/Main/Validation.txt", "a\nunlabelled")
     assert voc(root, split="val", first_pixel=0)[0]["boxes"][0].tolist() == [3.5, 5.5, 9.5, 12.5]
+
+
+def test_a_stray_line_in_cvats_label_map_is_no_class(tmp_path):
+    write_image(tmp_path / "a.png")
+    write(tmp_path / "a.xml", "<annotation/>")
+    write(tmp_path / "labelmap.txt", "background:0 , 0,0::\ndog:0,128,0::\ncat")
+    assert voc(tmp_path).classes == ("background", "dog", "cat")
+    for line in ("sep=,", "cat:0;0;128::", "```"):
+        write(tmp_path / "labelmap.txt", f"{line}\nbackground:0,0,0::")
+        with pytest.raises(DataError, match="not like CVAT's"):
+            voc(tmp_path)

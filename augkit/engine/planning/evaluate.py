@@ -87,6 +87,8 @@ def _run(machine: Record, row: int, root: int, seed: int, epoch: int, max_pixels
             or (op == Op.STORED and link_at(machine.links, int(a)).address == 0)
         ):
             return index
+        elif op == Op.INDEX:
+            registers[index] = float(pointer(machine.indices, np.int64)[row])
         elif op == Op.REQUIRE and a == 0.0:
             problem = Problem.REQUIREMENT.value
         elif op == Op.ALIGNED and not lies_on_an_image(machine, instruction, registers_at):

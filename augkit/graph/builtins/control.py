@@ -119,6 +119,15 @@ def epoch_p() -> Type:
 epoch_p.lowers(instruction(Op.EPOCH))
 
 
+@primitive("sample_index")
+def sample_index_p() -> Type:
+    """The index on which the sample's draws depend."""
+    return INT
+
+
+sample_index_p.lowers(instruction(Op.INDEX))
+
+
 @primitive("partner")
 def partner_p(value: Node, choice: Node, *, rank: int) -> Type:
     """`value` as another sample of the batch has it. `choice` is from 0 to 1, and decides which."""

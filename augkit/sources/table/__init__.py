@@ -17,10 +17,11 @@ from augkit.sources.base import IndexedSource
 from augkit.sources.table.boxes import box_columns, read_boxes, stated_sizes
 from augkit.sources.table.columns import Columns
 from augkit.sources.table.images import Images, named_files
-from augkit.sources.table.labels import Labels, column_weights, is_missing
+from augkit.sources.table.labels import Labels, column_weights
+from augkit.sources.table.values import kept_values
 from augkit.storage.files import Location
 from augkit.storage.listing import locate, parent
-from augkit.storage.text import Classes, TextFiles, class_names, parse_number
+from augkit.storage.text import Classes, TextFiles, class_names
 
 _LABEL_COLUMNS = ("label", "labels", "class", "class_name", "category")
 
@@ -80,7 +81,7 @@ def table(
     others = _unlisted(columns, image, images, root, text, account) if columns.paths or unlisted else []
     for path in () if unlisted else others:
         account.add(_WITHOUT_BOXES if box_names else _UNLISTED, path)
-    values = {name: _kept(columns, name) for name in kept}
+    values = {name: kept_values(columns, name) for name in kept}
     if label is None and keep is None:
         for name in columns.names:
             if name and name != image and not (box_names and _is_size(name)) and name not in box_names:
@@ -231,21 +232,6 @@ def _box_labels(
         slots += [labels.slot(one, row) for one in (cell if isinstance(cell, list) else [cell] * count)]
     numbers = labels.numbers()[slots]
     return labels.classes, numbers
-
-
-def _kept(columns: Columns, name: str) -> np.ndarray:
-    """Numbers if all cells that are not empty are, and else text."""
-    cells = list(columns.cells(name))
-    if any(isinstance(cell, list | dict | bytes) for cell in cells):
-        raise ConfigError(f"keep: {name!r} must hold a number or a text in each row.")
-    texts = ["" if cell is None else str(cell) for cell in cells]
-    is_typed_text = not columns.is_csv and any(isinstance(cell, str) for cell in cells)
-    if not is_typed_text and not any(one[:1] == "0" and one[1:2].isdigit() for one in texts):  # as ids have
-        with suppress(ValueError, OverflowError):
-            return np.array([cell if isinstance(cell, bool) else int(str(cell)) for cell in cells], np.int64)
-        with suppress(ValueError):
-            return np.array([np.nan if is_missing(one) else parse_number(one) for one in texts])
-    return np.array(texts, object)
 
 
 def _declare_kept(fields: dict[str, F.Field], kept: dict[str, np.ndarray], field: F.Field) -> None:

@@ -38,6 +38,12 @@ def box_columns(columns: Columns, boxes: str | Sequence[str] | None) -> list[str
             found = [name for name in map(columns.find, names) if name]
             if len(found) == 4 and not columns.find("x3"):
                 return found
+            if len(found) == 3:
+                lacking = next(name for name in names if not columns.find(name))
+                raise ConfigError(
+                    f"{columns.where} has {', '.join(found)}, but no {lacking}. Name a box's columns as boxes=, "
+                    "or pass boxes=[] for none."
+                )
         return []
     given = [boxes] if isinstance(boxes, str) else boxes
     if not isinstance(given, Sequence) or len(given) not in (0, 1, 4):

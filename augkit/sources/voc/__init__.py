@@ -1,7 +1,6 @@
 """Pascal VOC: an XML file for each image, palette masks and image sets."""
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -27,7 +26,8 @@ VOC_CLASSES = (
     *("diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train"),
     "tvmonitor",
 )
-_COLORED_CLASS = re.compile(r"(.+?):(?: *(\d+), *(\d+), *(\d+))?:.*")  # a line of CVAT's labelmap.txt
+_COLORED_CLASS = re.compile(r"(.+?):(?: *(\d+) *, *(\d+) *, *(\d+) *)?:.*")  # a line of CVAT's labelmap.txt
+_BARE_NAME = re.compile(r"\w[^:,;]*")
 
 Palette = dict[int, int]  # from 0xRRGGBB to an index
 
@@ -148,7 +148,7 @@ def _find_classes(layout: Layout) -> tuple[tuple[str, ...], Palette]:
     """From a list beside the data, or else from every XML file, so that all splits have the same labels."""
     for name in ("labelmap.txt", "class_names.txt", "classes.txt"):
         if is_file(path := f"{layout.root}/{name}"):
-            return _read_class_list(class_names(path, layout.text, ids="mask" in layout.mask_folders))
+            return _read_class_list(class_names(path, layout.text, ids="mask" in layout.mask_folders), path)
     found: dict[str, str] = {}
     official = False
     for name in track(layout.all_xmls, "Reading class names"):
@@ -158,14 +158,17 @@ def _find_classes(layout: Layout) -> tuple[tuple[str, ...], Palette]:
             found.update(dict.fromkeys(file.names() - found.keys(), file.path))
     if (official or not len(layout.all_xmls)) and found.keys() <= set(VOC_CLASSES):
         return VOC_CLASSES, {}
-    return ("background", *(name for name in sorted_classes(found) if name != "background")), {}
+    return ("background", *(name for name in sorted_classes(found, str.casefold) if name != "background")), {}
 
 
-def _read_class_list(rows: Iterable[str]) -> tuple[tuple[str, ...], Palette]:
+def _read_class_list(rows: tuple[str, ...], path: str) -> tuple[tuple[str, ...], Palette]:
     names: list[str] = []
     palette: Palette = {}
+    is_cvats = path.endswith("labelmap.txt") and any(row.count(":") > 2 for row in rows)
     for row in rows:
         colored = _COLORED_CLASS.fullmatch(row)
+        if is_cvats and not colored and not _BARE_NAME.fullmatch(row):
+            raise DataError(f"{row!r} is not like CVAT's 'name:128,0,0::'. Correct or remove it.", file=path)
         if colored and colored[2]:
             palette[int(colored[2]) << 16 | int(colored[3]) << 8 | int(colored[4])] = len(names)
         names.append(colored[1] if colored else row)

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from augkit.errors import ConfigError, DataError, suggestion
-from augkit.sources.accounting import LABEL_SUFFIXES, Account, Omission
+from augkit.sources.accounting import LABEL_SUFFIXES, Account, Omission, account_for_strays
 from augkit.sources.packed import PackedStrings
 from augkit.sources.splits import spellings
 from augkit.sources.voc.xml import VocFile
@@ -86,6 +86,9 @@ class Layout:
         for name in account.images(self.image_folder):
             if name not in paired:
                 account.add(_TWIN, f"{self.image_folder}/{name}")
+        sets = subfolder(self.root, "ImageSets") or self.image_folder
+        folders = self.image_folder, self.xml_folder, sets, *self.mask_folders.values()
+        account_for_strays(account, self.root, folders, paired)
         labels = (".xml",) if self.xml_folder == self.image_folder else LABEL_SUFFIXES
         for name in walk(self.xml_folder, labels):
             if stem(name) not in images or xmls.get(stem(name)) != name:

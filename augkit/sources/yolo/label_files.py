@@ -8,7 +8,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from augkit.errors import ConfigError, DataError
-from augkit.sources.accounting import LABEL_SUFFIXES, Account, Omission, is_note, unused_files
+from augkit.sources.accounting import (
+    LABEL_SUFFIXES,
+    Account,
+    Omission,
+    account_for_strays,
+    is_note,
+    unused_files,
+)
 from augkit.sources.yolo.config import YoloConfig
 from augkit.storage.files import read_file
 from augkit.storage.listing import IMAGE_SUFFIXES, can_list, entries, parent, stem, subfolder
@@ -62,10 +69,16 @@ def account_for_files(
         if label and owners.setdefault(label, image) != image:
             account.add(_SHARED, image)
     used = {*images, *owners, *(usual_paths(image)[0] for image in images)}
-    unused = sorted({path for top in _top_folders(images) for path in unused_files(top, used)})
+    tops = _top_folders(images)
+    unused = sorted({path for top in tops for path in unused_files(top, used)})
+    others = config.other_images(split)
+    # A YAML file may also lie in a project's folder, whose other pictures are nothing to the dataset.
+    if all(config.folder in (parent(top), parent(parent(top))) for top in tops):
+        lists = map(parent, config.lists())
+        theirs = {*_top_folders(others), *(folder for folder in lists if folder != config.folder)}
+        account_for_strays(account, config.folder, {*tops, *theirs}, [*images, *others])
     if not unused:
         return
-    others = config.other_images(split)
     elsewhere = {*others, *find_labels(others), *config.lists()}
     for path in unused:
         if path in elsewhere:
