@@ -24,7 +24,7 @@ def hf():
 def pets(hf, tmp_path):
     """Two images are files, and two lie in the table."""
     files = [write_image(tmp_path / f"{n}.png", pixels) for n, pixels in enumerate(PIXELS)]
-    images = [{"path": str(f), "bytes": f.read_bytes() if n > 1 else None} for n, f in enumerate(files)]
+    images = [*map(str, files[:2]), *(file.read_bytes() for file in files[2:])]
     features = hf.Features({"image": hf.Image(), "label": hf.ClassLabel(names=["dog", "cat"])})
     return hf.Dataset.from_dict({"image": images, "label": [1, 0, 0, 1]}, features)
 

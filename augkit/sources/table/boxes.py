@@ -41,7 +41,7 @@ def box_columns(columns: Columns, boxes: str | Sequence[str] | None) -> list[str
             if len(found) == 3:
                 lacking = next(name for name in names if not columns.find(name))
                 raise ConfigError(
-                    f"{columns.where} has {', '.join(found)}, but no {lacking}. Name a box's columns as boxes=, "
+                    f"{columns.where} has {', '.join(found)}, but no {lacking}. Name the columns as boxes=, "
                     "or pass boxes=[] for none."
                 )
         return []

@@ -71,11 +71,13 @@ def yolo(
         masks=masks, polygons=polygons, keypoints=points if keypoints else None, rotated=rotated
     )
     images = list(track(config.images(split), "Listing images"))
+    if not images:
+        raise ConfigError(f"The list of images for this split of {config.folder} is empty. Write one a line.")
     labels = find_labels(images)
     if not any(labels) and not any(is_file(path) for image in images for path in usual_paths(image)):
-        example = f", such as {usual_paths(images[0])[0]}" if images else ""
         raise ConfigError(
-            f"No image of this split has a label file{example}. For images without labels, use image_folder."
+            f"No image of this split has a label file, such as {usual_paths(images[0])[0]}. For images "
+            "without labels, use image_folder."
         )
     if not (count or masks or polygons or rotated):
         _refuse_poses([path for path in labels if path], text)
