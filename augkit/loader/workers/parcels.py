@@ -21,7 +21,7 @@ from xxhash import xxh3_128
 
 from augkit.backends.pool import ALIGNMENT
 from augkit.errors import AugkitError
-from augkit.saving.by_value import Pickler
+from augkit.steps.by_value import Pickler
 
 SMALL = 2**15  # bytes. Smaller arrays go in the pickle, so that keeping a batch's labels keeps no block
 
