@@ -21,6 +21,9 @@ Size = Annotated[tuple[PositiveInt, PositiveInt], Widened()]
 
 HYDRA_KEYS = ("_target_", "_partial_", "_convert_", "_recursive_")
 
+# Each makes a step of another library's transform, or gives None. `augkit.translation` adds itself.
+TRANSLATORS: list[Callable[[Any, str], Step | None]] = []
+
 
 def build_steps(steps: Any, *, before: Any = None) -> dict[str, Function]:
     """The steps by name, in the order in which they run. `before` moves some just ahead of others."""
@@ -108,6 +111,9 @@ def _build(item: Any, key: str) -> Function | None:
         item = REGISTRY[item]
     if isinstance(item, Augmentation):
         return item.configure({}, key)
+    for translator in TRANSLATORS:
+        if (translated := translator(item, key)) is not None:
+            return translated
     if isinstance(item, Mapping):
         return _from_config(item, key)
     if isinstance(item, functools.partial):

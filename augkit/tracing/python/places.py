@@ -48,6 +48,8 @@ def owner_of_class(kind: type) -> Owner:
 def _classify(name: str, file: str | None, namespace: Mapping[str, Any]) -> Owner:
     package, _, rest = name.partition(".")
     if package == "augkit":
+        if rest.startswith("translation.") and "adapters" in rest.split("."):
+            return Owner.BUILT_IN
         return _PACKAGES.get(rest.partition(".")[0], Owner.AUGKIT)
     folders = PurePath(file).parts if file else ()
     if "site-packages" in folders or "dist-packages" in folders:

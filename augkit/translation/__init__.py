@@ -1,0 +1,80 @@
+"""Albumentations' and torchvision's transforms, as augkit's steps.
+
+Each library has a package here, which is imported when it is first needed. `library.py` says what it holds.
+"""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from augkit.errors import ConfigError
+from augkit.pipeline import Pipeline
+from augkit.steps import Step, building
+from augkit.steps.plain import plain
+from augkit.translation.library import Library, Translator, as_one
+
+__all__ = ["from_albumentations", "from_torchvision"]
+
+# The package here for the transforms of each top-level module.
+PACKAGES = {"albumentations": "albumentations", "torchvision": "torchvision", "timm": "torchvision"}
+
+
+def from_albumentations(x: Any, *, strict: bool = False, **pipeline_arguments: Any) -> Pipeline:
+    """A Pipeline that does what an Albumentations transform does, on the same samples.
+
+    `x` is a transform, a `Compose`, its `to_dict()`, or the path of a saved JSON or YAML file. The last two
+    need no Albumentations installed. What has no translation runs as it is, with a warning, or with
+    `strict` is an error.
+    """
+    steps, arguments = translate(library_named("albumentations"), x, strict, pipeline_arguments)
+    return Pipeline(steps, **arguments)
+
+
+def from_torchvision(x: Any, *, strict: bool = False, **pipeline_arguments: Any) -> Pipeline:
+    """A Pipeline that does what a torchvision transform does, on the same samples.
+
+    `x` is of v1 or v2, or what timm builds from them. What has no translation runs as it is, with a
+    warning, or with `strict` is an error.
+    """
+    steps, arguments = translate(library_named("torchvision"), x, strict, pipeline_arguments)
+    return Pipeline(steps, **arguments)
+
+
+def translate(
+    library: Library, x: Any, strict: bool, arguments: Mapping[str, Any], key: str = "transform"
+) -> tuple[list[Step], dict[str, Any]]:
+    """The steps, and the Pipeline's arguments with the fields that the transforms have stated."""
+    if not isinstance(strict, bool):
+        raise ConfigError(f"strict must be True or False, not {strict!r}.")
+    translator = Translator(library, strict)
+    steps, given = translator.run(x, key), plain(arguments.get("fields"))
+    if translator.fields and (given is None or isinstance(given, Mapping)):
+        return steps, {**arguments, "fields": {**translator.fields, **(given or {})}}
+    return steps, dict(arguments)
+
+
+def library_named(package: str) -> Library:
+    return import_module(f"augkit.translation.{package}").LIBRARY
+
+
+def library_of(item: Any) -> Library | None:
+    """Whose object this is, or whose `_target_`."""
+    if isinstance(item, Mapping):
+        modules = [str(item.get("_target_"))]
+    else:
+        modules = [kind.__module__ for kind in type(item).__mro__]
+    packages = (PACKAGES.get(module.partition(".")[0]) for module in modules)
+    return next((library_named(package) for package in packages if package), None)
+
+
+def _as_step(item: Any, key: str) -> Step | None:
+    library = library_of(item)
+    if library is None or not library.is_step(item):
+        return None
+    steps, arguments = translate(library, item, False, {}, key)
+    step = as_one(steps)
+    step.stated_fields = arguments.get("fields", {})
+    return step
+
+
+building.TRANSLATORS.append(_as_step)
