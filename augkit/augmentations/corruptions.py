@@ -160,7 +160,7 @@ def _spatter(
     liquid = liquid_layer(ak.ops.size(image), mean, std, sigma)
     if not mud:
         return ak.ops.overlay(
-            image, water_drops(liquid, threshold), shift=[strength * x for x in shares(WATER)]
+            image, water_drops(liquid, threshold, 255), shift=[strength * x for x in shares(WATER)]
         )
     splashes = _gaussian_blur(above(liquid, threshold), strength)
     return ak.ops.overlay(image, multiplied(splashes, above(splashes, 0.8)), scale=0, shift=shares(MUD))

@@ -174,14 +174,13 @@ def liquid_layer(size: tuple[Any, Any], mean: Any, std: Any, sigma: Any) -> Any:
     )
 
 
-def water_drops(liquid: Any, threshold: Any) -> Any:
-    """The liquid above the threshold, lit from one side by its distance from each drop's rim."""
+def water_drops(liquid: Any, threshold: Any, rim: float) -> Any:
+    """The liquid above the threshold, lit from one side. It rises over `rim` pixels from each edge."""
     liquid = multiplied(liquid, above(liquid, threshold))
     depth = ak.ops.edge_distance(liquid, low=50, high=150, limit=DROP_REACH)
     depth = ak.ops.gaussian_blur(depth, sigma=1, kernel_size=3, border="edge")
-    depth = ak.ops.to_dtype(
-        ak.ops.scale_colors(depth, scale=DROP_REACH / 255, shift=-0.499 / 255), dtype="uint8"
-    )
+    depth = ak.ops.scale_colors(depth, scale=DROP_REACH / rim, shift=-0.499 / 255)
+    depth = ak.ops.to_dtype(depth, dtype="uint8")
     depth = ak.ops.autocontrast(
         ak.ops.match_histograms(depth, as_layer(np.linspace(0, 1, 256)[None, :, None]))
     )
@@ -215,7 +214,7 @@ def spatter(
     tint = [share * strength for share in shares(color or (WATER if mode == "rain" else MUD))]
     if mode == "rain":
         return ak.ops.overlay(
-            sample, water_drops(liquid, threshold), shift=[0.9 * x for x in tint], only=only
+            sample, water_drops(liquid, threshold, 1), shift=[0.9 * x for x in tint], only=only
         )
     mud = ak.ops.autocontrast(ak.ops.gaussian_blur(above(liquid, threshold), sigma=sigma, border="edge"))
     return ak.ops.overlay(sample, mud, scale=1 - strength, shift=tint, only=only)

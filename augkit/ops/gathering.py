@@ -19,6 +19,7 @@ from augkit.ops.filters import convolve_p
 from augkit.ops.images import bounds, checked, linear, need_colors, need_image, on_images
 from augkit.ops.layers import layer_type
 from augkit.ops.numbers import require
+from augkit.ops.samples import typed_items
 from augkit.plan import kernels
 from augkit.plan.kernels import MAX_ZOOMS, Effect
 from augkit.plan.tables import FilterBorder
@@ -198,4 +199,4 @@ def edge_distance(layer: Array, *, low: Number, high: Number, limit: Number) -> 
     The edges are Canny's, with the thresholds `low` and `high` in levels out of 255 as OpenCV has them.
     """
     require(limit > 0, "limit must be above 0, not {}", limit)
-    return apply(edge_distance_p, to_dtype(layer, dtype="uint8"), low, high, limit)
+    return apply(edge_distance_p, to_dtype(typed_items(layer)[0], dtype="uint8"), low, high, limit)

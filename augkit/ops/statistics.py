@@ -94,8 +94,7 @@ def _by_angles(densities: np.ndarray) -> np.ndarray:
     tissue = densities[:, (densities > _LEAST_DENSITY).any(0)]
     plane = np.linalg.eigh(np.atleast_2d(np.cov(tissue, bias=True)))[1].T[1:]
     angles = np.percentile(np.arctan2(*(plane @ tissue)[::-1]), (1, 99))
-    stains = _unit(np.abs(np.stack([np.cos(angles), np.sin(angles)], 1) @ plane))
-    return stains if stains[0, 0] > stains[1, 0] else stains[::-1]
+    return _unit(np.abs(np.stack([np.cos(angles), np.sin(angles)], 1) @ plane))
 
 
 def _by_factorization(densities: np.ndarray) -> np.ndarray:
@@ -105,9 +104,7 @@ def _by_factorization(densities: np.ndarray) -> np.ndarray:
     for _ in range(_FACTORIZATION_ROUNDS):
         amounts *= stains @ densities / (stains @ stains.T @ amounts + DARKEST)
         stains = _unit(stains * (amounts @ densities.T) / (amounts @ amounts.T @ stains + DARKEST))
-    red, green, blue = (stains / (stains.sum(1, keepdims=True) + DARKEST)).T
-    scores = np.arctan2(green, red) * blue - red
-    return stains if scores[0] >= scores[1] else stains[::-1]
+    return stains
 
 
 @primitive("estimate_stains")
@@ -122,7 +119,8 @@ def _(node: Node, image: np.ndarray, *, method: str) -> np.ndarray:
     densities = -np.log(_shares(node.args[0].type, image).clip(DARKEST, 1))
     if not (densities > _LEAST_DENSITY).any():
         return np.array(USUAL_STAINS)
-    return _by_angles(densities) if method == "macenko" else _by_factorization(densities)
+    stains = _by_angles(densities) if method == "macenko" else _by_factorization(densities)
+    return stains if stains[0, 0] > stains[1, 0] else stains[::-1]  # haematoxylin absorbs more red
 
 
 def estimate_stains(image: Array, *, method: str = "macenko") -> Any:

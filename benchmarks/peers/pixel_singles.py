@@ -6,7 +6,7 @@ import albumentations as alb
 
 
 def _with_previous_image(transform):
-    """The reference is the image of the call before: decoded and of the same size, as a batch's partner is."""
+    """The reference is the image of the call before: decoded and of one size, as a batch's partner is."""
 
     class WithPrevious(transform):
         previous = None

@@ -5,7 +5,8 @@
 # Departures: frost is generated, where the original lays photographs of frost over the picture. The draws are
 #   not those of the published files, so scores are near the published ones and not equal to them. Snow always
 #   blends towards 1.5 gray + 0.5, also where a pure colour is brighter. Water drops are smoothed by Gaussians and
-#   not boxes. `saturate` leaves exactly gray pixels gray. Results are rounded, where the original cuts off.
+#   not boxes. `saturate` leaves exactly gray pixels gray. Pixelating weighs the pixels that a box
+#   cuts by their area. Results are rounded, where the original cuts off.
 defaults:
   - /aug@steps.resize: imagenet_eval_resize
   - /aug@steps.crop: center_crop

@@ -5,7 +5,7 @@ import numpy as np
 from augkit.backends.cpu.kernels.channels import LANES, Lanes, block_of, clip
 from augkit.backends.cpu.kernels.planes import in_lane_order, load_rgb, store_rgb
 from augkit.backends.cpu.kernels.remapping import load_lightness, store_lightness
-from augkit.backends.cpu.kernels.rgb import _TINY, _from_hue, _to_hue
+from augkit.backends.cpu.kernels.rgb import TINY, from_hue, to_hue
 from augkit.backends.cpu.task import buffer_at, implements, listed, load_pixels
 from augkit.native.jit import helper
 from augkit.native.memory import Pointer, Record, pointer
@@ -82,13 +82,13 @@ def shift_hsv(task: Record, op: Record, numbers: Record) -> None:
         r, g, b = load_rgb(values, pixel * channels, channels)
         if is_bgr:
             r, b = b, r
-        hue, chroma, value = _to_hue(r, g, b)
-        sixths = select(hue < 0, hue + chroma * 6, hue) / maximum(chroma, _TINY)
+        hue, chroma, value = to_hue(r, g, b)
+        sixths = select(hue < 0, hue + chroma * 6, hue) / maximum(chroma, TINY)
         turns = sixths * (scale / 6) + amount * hue_shift
-        saturation = clip(chroma / maximum(value, _TINY) * scale + amount * saturation_shift, 0, 1)
+        saturation = clip(chroma / maximum(value, TINY) * scale + amount * saturation_shift, 0, 1)
         value = clip(value * scale + amount * value_shift, 0, peak)
         chroma = saturation * value
-        r, g, b = _from_hue((turns - floor(turns)) * (chroma * 6), chroma, value)
+        r, g, b = from_hue((turns - floor(turns)) * (chroma * 6), chroma, value)
         if is_bgr:
             r, b = b, r
         store_rgb(values, pixel * channels, channels, r, g, b)

@@ -11,7 +11,7 @@ from augkit.native.scalars import floor_index
 from augkit.native.vectors import REGISTER, absolute, floor, maximum, minimum, opaque, select, splat
 from augkit.plan import kernels
 
-_TINY = 1e-20  # stands in for a divisor of 0
+TINY = 1e-20  # stands in for a divisor of 0
 
 Weights = tuple[float, float, float]
 
@@ -77,7 +77,7 @@ def turn_hue(task: Record, op: Record, numbers: Record) -> None:
 
 
 @helper
-def _to_hue(r: Lanes, g: Lanes, b: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+def to_hue(r: Lanes, g: Lanes, b: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """The hue, the chroma and the largest colour. The hue is from -1 to 5 times the chroma: 6 is a turn."""
     value = maximum(maximum(r, g), b)
     chroma = value - minimum(minimum(r, g), b)
@@ -86,7 +86,7 @@ def _to_hue(r: Lanes, g: Lanes, b: Lanes) -> tuple[Lanes, Lanes, Lanes]:
 
 
 @helper
-def _from_hue(hue: Lanes, chroma: Lanes, value: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+def from_hue(hue: Lanes, chroma: Lanes, value: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """For a hue from 0 to 6 times the chroma. Each colour is a trapezoid along the wheel."""
     from_green, from_blue = hue - chroma * 2, hue - chroma * 4
     red = value - clip(chroma * 2 - absolute(from_green - chroma), 0, chroma)
@@ -114,12 +114,12 @@ def adjust_hsv(task: Record, op: Record, numbers: Record) -> None:
         r, g, b = load_rgb(values, i, channels)
         if is_bgr:
             r, b = b, r
-        hue, chroma, value = _to_hue(r, g, b)
-        turns = select(hue < 0, hue + chroma * 6, hue) / maximum(chroma, _TINY) * hue_scale + hue_shift
-        saturation = clip(chroma / maximum(value, _TINY) * saturation_scale + saturation_shift, 0, 1)
+        hue, chroma, value = to_hue(r, g, b)
+        turns = select(hue < 0, hue + chroma * 6, hue) / maximum(chroma, TINY) * hue_scale + hue_shift
+        saturation = clip(chroma / maximum(value, TINY) * saturation_scale + saturation_shift, 0, 1)
         value = clip(value * value_scale + value_shift, 0, peak)
         chroma = select(chroma > 0, saturation * value, 0)
-        r, g, b = _from_hue((turns - floor(turns)) * (chroma * 6), chroma, value)
+        r, g, b = from_hue((turns - floor(turns)) * (chroma * 6), chroma, value)
         if is_bgr:
             r, b = b, r
         store_rgb(values, i, channels, r, g, b)

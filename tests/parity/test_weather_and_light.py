@@ -31,7 +31,9 @@ def theirs(transform, count=1, image=IMAGE):
 
 
 def both(name, other, **parameters):
-    return pytest.param(getattr(A, name)(**parameters), getattr(alb, other)(**parameters), id=f"{name}{parameters}")
+    return pytest.param(
+        getattr(A, name)(**parameters), getattr(alb, other)(**parameters), id=f"{name}{parameters}"
+    )
 
 
 def pair(step, transform):
@@ -48,7 +50,9 @@ FIXED = [
     both("snow", "RandomSnow", snow_point_range=one(0.25), brightness_coeff=1.8),
     both("illumination", "Illumination", angle_range=one(200), **LIGHT),
     both("illumination", "Illumination", angle_range=one(135), **LIGHT),
-    both("illumination", "Illumination", mode="gaussian", center_range=one(0.3), sigma_range=one(0.2), **LIGHT),
+    both(
+        "illumination", "Illumination", mode="gaussian", center_range=one(0.3), sigma_range=one(0.2), **LIGHT
+    ),
     both("emboss", "Emboss", alpha=one(0.6), strength=one(0.7)),
     both("sharpen", "Sharpen", alpha=one(0.4), lightness=one(0.6)),
     both("ringing", "RingingOvershoot", blur_limit=one(15), cutoff=one(1.2)),
@@ -68,8 +72,13 @@ FIXED = [
     pair(A.morphology(element_size=(3, 2)), alb.Morphological()),
     pair(A.morphology(element_size=(9, 6), operation="erosion"), alb.Morphological((6, 9), "erosion")),
     pair(A.fourier_adaptation(reference="other", beta_limit=0.06), alb.FDA(beta_limit=one(0.06))),
-    pair(A.histogram_matching(reference="other", blend_ratio=0.8), alb.HistogramMatching(blend_ratio=one(0.8))),
-    pair(A.brightness_contrast(brightness_limit=0, contrast_limit=one(1.5)), alb.RandomBrightnessContrast(0, one(1.5))),
+    pair(
+        A.histogram_matching(reference="other", blend_ratio=0.8), alb.HistogramMatching(blend_ratio=one(0.8))
+    ),
+    pair(
+        A.brightness_contrast(brightness_limit=0, contrast_limit=one(1.5)),
+        alb.RandomBrightnessContrast(0, one(1.5)),
+    ),
     pair(
         A.downscale(scale_range=0.5, interpolation="area", up_interpolation="bilinear"),
         alb.Downscale(one(0.5), {"downscale": cv2.INTER_AREA, "upscale": cv2.INTER_LINEAR}),
@@ -101,7 +110,15 @@ def noise(kind, mode, approximation=1.0, **parameters):
 
 RANDOM = [
     both("rain", "RandomRain", brightness_coefficient=1),
-    both("rain", "RandomRain", rain_type="heavy", drop_width=2, blur_value=4, drop_length=20, drop_color=(90, 0, 40)),
+    both(
+        "rain",
+        "RandomRain",
+        rain_type="heavy",
+        drop_width=2,
+        blur_value=4,
+        drop_length=20,
+        drop_color=(90, 0, 40),
+    ),
     both("snow", "RandomSnow", method="texture", snow_point_range=(0.1, 0.2)),
     both("fog", "RandomFog"),
     both("gravel", "RandomGravel", number_of_patches=20),
@@ -162,5 +179,7 @@ def test_linear_transformation_is_torchvisions():
     matrix, mean = rng.random((60, 60), np.float32), rng.random(60, np.float32)
     transform = v2.LinearTransformation(torch.from_numpy(matrix), torch.from_numpy(mean))
     expected = transform(torch.from_numpy(image).permute(2, 0, 1)).permute(1, 2, 0)
-    found = ours(A.linear_transformation(transformation_matrix=matrix, mean_vector=mean), image=image)
+    found = ours(
+        A.linear_transformation(transformation_matrix=matrix, mean_vector=mean, only="image"), image=image
+    )
     np.testing.assert_allclose(found[0], expected, atol=1e-4)
