@@ -28,6 +28,7 @@ from augkit.augmentations.padding import *
 from augkit.augmentations.parts import *
 from augkit.augmentations.pasting import *
 from augkit.augmentations.policies import *
+from augkit.augmentations.replay import *
 from augkit.augmentations.resizing import *
 from augkit.augmentations.sensor import *
 from augkit.augmentations.stains import *
