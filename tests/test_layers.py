@@ -18,7 +18,7 @@ LAYERS = {
         *("ops", "random", "reference"),
         *("steps", "parameters", "saving"),
         *("augmentations", "config"),
-        *("pipeline", "loading", "loader", "drawing"),
+        *("pipeline", "loading", "translation", "loader", "drawing"),
         *("inspection", "export", "cli", "__main__"),
     ],
     "augkit.engine": [
@@ -42,8 +42,8 @@ def imports_of(module):
             assert not node.level, f"{module} has a relative import"
             inner = (f"{node.module}.{alias.name}" for alias in node.names)
             found |= {name if name in MODULES else node.module for name in inner}
-    if module.startswith("augkit.augmentations."):
-        found.discard("augkit")  # the catalogue is written as a user would write it
+    if module.startswith(("augkit.augmentations.", "augkit.translation.")):
+        found.discard("augkit")  # these are written as a user would write them
     return found & set(MODULES)
 
 
