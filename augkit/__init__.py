@@ -28,6 +28,7 @@ from augkit.ops.inverse import undo
 from augkit.pipeline import Pipeline
 from augkit.steps import augmentation, schedule
 from augkit.tracing import cond, switch
+from augkit.translation import from_albumentations, from_torchvision
 
 __all__ = [
     "AugkitError",
@@ -53,6 +54,8 @@ __all__ = [
     "cond",
     "custom_op",
     "epoch",
+    "from_albumentations",
+    "from_torchvision",
     "limits",
     "load",
     "ops",
