@@ -6,12 +6,13 @@ A fill is a number or one per channel, in the image's own units, "random" for no
 for a colour that is drawn for each hole.
 """
 
-from collections.abc import Callable
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal
 
 import augkit as ak
 from augkit.augmentations.color import draw_whole
-from augkit.augmentations.painting import Hole, Paint, draw_paint, with_holes
+from augkit.augmentations.painting import Hole, Paint, draw_paint, with_holes, with_region
+from augkit.ops.regions import fill_rectangles
 from augkit.parameters import Interval, NonNegative, NonNegativeInt, Only, Positive, Share, Span
 from augkit.steps import augmentation
 from augkit.steps.building import PositiveInt
@@ -38,6 +39,7 @@ def erasing(
     *,
     scale: Span[Share] = (0.02, 0.33),
     ratio: Span[Positive] = (0.3, 3.3),
+    variant: Literal["torchvision", "albumentations"] = "torchvision",
     value: Paint = 0,
     fill_mask: float | None = None,
     hide_keypoints: bool = False,
@@ -47,6 +49,9 @@ def erasing(
 
     It covers `scale` of the area, and `ratio` is its height over its width. If ten draws do not fit, nothing
     is erased. `value="random"` is per-pixel noise: standard normal after `normalize`, as in timm.
+
+    In Albumentations' variant, `ratio` is the width over the height and is drawn evenly, and the area is
+    drawn from what fits at every ratio. The annotations are as in `coarse_dropout`.
     """
     place, paint, spread = _placer(), draw_paint(value), [ak.ops.log(end) for end in ratio]
     tries = [(ak.random.uniform(*scale), ak.ops.exp(ak.random.uniform(*spread))) for _ in range(TRIES)]
@@ -60,7 +65,21 @@ def erasing(
             rows, columns = ak.ops.where(fits, tall, rows), ak.ops.where(fits, wide, columns)
         return [place(height - rows, width - columns) | {"size": (rows, columns)}]
 
-    return with_holes(sample, holes, paint, only, fill_mask, hide_keypoints)
+    def fitting_holes(height: Any, width: Any) -> list[Hole]:
+        least = height * width * scale[0]
+        most = ak.ops.minimum(
+            height * ak.ops.minimum(width * scale[1], height * ratio[0]), width * width / ratio[1]
+        )
+        area, aspect = least + even[0] * ak.ops.maximum(most - least, 0), even[1]
+        rows, columns = (
+            ak.ops.where(most >= least, round(ak.ops.sqrt(area * x)), 0) for x in (1 / aspect, aspect)
+        )
+        return [place(height - rows, width - columns) | {"size": (rows, columns)}]
+
+    if variant == "torchvision":
+        return with_holes(sample, holes, paint, only, fill_mask, hide_keypoints)
+    even = ak.random.uniform(), ak.random.uniform(*ratio)
+    return with_holes(sample, fitting_holes, paint, only, fill_mask, hide_keypoints)
 
 
 @augmentation
@@ -138,7 +157,7 @@ def grid_dropout(
     sample: Any,
     *,
     ratio: Share = 0.5,
-    random_offset: bool = True,
+    random_offset: bool | Literal["per_cell"] = True,
     unit_size_range: Interval[Annotated[int, Range(2)]] | None = None,
     holes_number_xy: tuple[PositiveInt, PositiveInt] | None = None,
     shift_xy: tuple[NonNegativeInt, NonNegativeInt] = (0, 0),
@@ -151,13 +170,23 @@ def grid_dropout(
 
     Cells are squares with a side from `unit_size_range` in pixels. Or `holes_number_xy` of them fit across
     and down, by default ten. Without `random_offset`, the holes begin `shift_xy` pixels into their cells.
+    With "per_cell", as in Albumentations, the cells are stretched to fill the picture and each draws its own.
     """
     place, paint = _placer(), draw_paint(fill)
     side = None if unit_size_range is None else draw_whole(unit_size_range)
 
-    def holes(height: Any, width: Any) -> list[Hole]:
+    def cell_for(height: Any, width: Any) -> list[Any]:
         across, down = holes_number_xy or (10, 10)
-        cell = [ak.ops.maximum(n, 2) if side is None else side for n in (height // down, width // across)]
+        return [ak.ops.maximum(n, 2) if side is None else side for n in (height // down, width // across)]
+
+    if random_offset == "per_cell":
+        frame = ak.ops.size(sample)
+        counts = [ak.ops.maximum(n // cell, 1) for n, cell in zip(frame, cell_for(*frame), strict=True)]
+        hidden = _hole_in_each_cell(frame, holes_number_xy[::-1] if holes_number_xy else counts, ratio)
+        return with_region(sample, hidden, paint, only, fill_mask, hide_keypoints)
+
+    def holes(height: Any, width: Any) -> list[Hole]:
+        cell = cell_for(height, width)
         hole = [
             ak.ops.minimum(ak.ops.maximum(ak.ops.floor(n * ratio), ak.ops.ceil(ratio)), n - 1) for n in cell
         ]
@@ -169,6 +198,20 @@ def grid_dropout(
         return [corner | {"size": hole, "period": cell}]
 
     return with_holes(sample, holes, paint, only, fill_mask, hide_keypoints)
+
+
+def _hole_in_each_cell(frame: tuple[Any, Any], counts: Sequence[Any], ratio: Any) -> Any:
+    spans = []
+    for side, count, shape in zip(frame, counts, ((-1, 1), (1, -1)), strict=True):
+        edges = ak.ops.arange(count + 1) * side // count
+        cells = (edges[1:] - edges[:-1]).reshape(shape)
+        lengths = ak.ops.minimum(ak.ops.maximum(ak.ops.floor(cells * ratio), ak.ops.ceil(ratio)), cells - 1)
+        starts = edges[:-1].reshape(shape) + ak.ops.floor(
+            ak.random.uniform(shape=counts) * (cells - lengths + 1)
+        )
+        spans.append((starts, starts + lengths))
+    (tops, bottoms), (lefts, rights) = spans
+    return fill_rectangles(ak.ops.stack([lefts, tops, rights, bottoms], axis=-1).reshape(-1, 4), size=frame)
 
 
 @grid_dropout.check

@@ -76,6 +76,12 @@ def test_annotations_lose_just_what_the_image_does(step):
             "PixelDropout",
             {"dropout_prob": 0.1, "per_channel": True},
         ),
+        (A.erasing(variant="albumentations"), "Erasing", {}),
+        (
+            A.grid_dropout(random_offset="per_cell", unit_size_range=(14, 29)),
+            "GridDropout",
+            {"unit_size_range": (14, 30)},
+        ),
         (A.mask_dropout(max_objects=(1, 2)), "MaskDropout", {"max_objects": (1, 2)}),
         *(
             (
