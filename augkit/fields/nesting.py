@@ -164,7 +164,7 @@ def collect(container: Any, branch: Branch, items: dict[Key, Any]) -> bool:
 
 
 def build(branch: Branch, items: Mapping[Key, Any]) -> Any:
-    values = {}
+    values: dict[Any, Any] = {}
     for place, child in branch.children.items():
         value = build(child, items) if isinstance(child, Branch) else items[child]
         values |= value if type(value) is Several else {place: value}

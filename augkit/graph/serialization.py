@@ -158,5 +158,6 @@ def _layout_from_json(stored: Mapping[str, Any]) -> Any:
     if stored["kind"] == "dict":
         return dict(zip(decode(stored["names"]), inner, strict=True))
     if stored["kind"] == "named":
-        return namedtuple(stored["class"], stored["names"], rename=True)(*inner)
+        named: Any = namedtuple(stored["class"], stored["names"], rename=True)  # type: ignore[misc]
+        return named(*inner)
     return {"list": list, "tuple": tuple}[stored["kind"]](inner)

@@ -124,17 +124,20 @@ class EagerContext(Context):
 
 def own_copy(sample: Any) -> Any:
     """A step may assign into its sample without changing what it was given."""
-    return copy.copy(sample) if isinstance(sample, dict | list) else sample
+    return _with_each(sample, own_copy)
 
 
 def own_arrays(sample: Any) -> Any:
     """A step may also write into its arrays. Others still see them as the step got them."""
-    if isinstance(sample, Operators):
-        return sample.copy()
-    sample = own_copy(sample)
+    return sample.copy() if isinstance(sample, Operators) else _with_each(sample, own_arrays)
+
+
+def _with_each(sample: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of a dict or a list, with each of its values changed. Anything else stays as it is."""
     if isinstance(sample, dict | list):
+        sample = copy.copy(sample)
         for key, value in list(sample.items() if isinstance(sample, dict) else enumerate(sample)):
-            sample[key] = own_arrays(value)
+            sample[key] = change(value)
     return sample
 
 

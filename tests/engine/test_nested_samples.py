@@ -259,3 +259,12 @@ def test_an_image_that_is_looked_up_in_a_table_stays_in_its_frame(moves_first, m
     result = ak.Pipeline([*steps, A.record_transform()], mode=mode)({"image": IMAGE, **OBJECTS})
     assert np.array_equal(result["image"], 255 - MOVED)
     assert ak.undo({"boxes": result["boxes"]}, result["transform"])["boxes"].tolist() == BOXES[:1].tolist()
+
+
+@MODES
+def test_nested_boxes_that_a_step_computes_keep_their_dtype(mode):
+    def step(sample):
+        sample[1]["boxes"] = np.array([[1.0, 1, 2, 2], [3, 3, 5, 5]])
+        return sample
+
+    assert ak.Pipeline([step], mode=mode)((IMAGE, OBJECTS))[1]["boxes"].dtype == np.float32
