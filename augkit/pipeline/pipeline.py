@@ -120,10 +120,10 @@ class Pipeline:
 
     def __getstate__(self) -> bytes:
         """Steps may be lambdas, or come from `__main__`. A copy traces them again."""
-        import cloudpickle
+        from augkit.steps import by_value
 
         setup = replace(self._setup, graphs=TracedGraphs(self._setup.recipe))
-        return cloudpickle.dumps({**vars(self), "_setup": setup, "_batchers": {}, "_calls": None})
+        return by_value.dumps({**vars(self), "_setup": setup, "_batchers": {}, "_calls": None})
 
     def __setstate__(self, state: bytes) -> None:
         values = pickles.loads(state)

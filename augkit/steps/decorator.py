@@ -110,9 +110,9 @@ class Augmentation:
     def __reduce__(self) -> Any:
         if self.is_importable:
             return self.__qualname__
-        import cloudpickle  # only what is defined in a script, a notebook or a function needs it
+        from augkit.steps import by_value  # only what is defined in a script, a notebook or a function needs it
 
-        return _restore, (cloudpickle.dumps({**vars(self), "annotations": self.annotations}),)
+        return _restore, (by_value.dumps({**vars(self), "annotations": self.annotations}),)
 
     def __deepcopy__(self, memo: object) -> "Augmentation":
         return self

@@ -4,6 +4,7 @@ A line states one fact that a program can depend on, so adding an optional argum
 """
 
 import inspect
+import re
 from importlib import import_module
 
 import hydra
@@ -35,6 +36,24 @@ MODULES = {
     "augkit.pipeline": ["Pipeline"],
 }
 GROUPS = ("aug", "pipeline", "source")
+
+
+def missing(released, present):
+    """The released lines that no longer hold. An argument that was required may have become optional."""
+    relaxed = {re.sub(r"^(parameter [^(]+\(\w+) = .*\)", r"\1)", line) for line in present}
+    required = dict(_required(line) for line in present if line.startswith("required "))
+
+    def asks_no_more(line):
+        path, names = _required(line)
+        return path in required and required[path] <= names
+
+    gone = released - present - relaxed
+    return sorted(line for line in gone if not (line.startswith("required ") and asks_no_more(line)))
+
+
+def _required(line):
+    path, _, names = line.partition("(")
+    return path, set(re.findall(r"\w+", names))
 
 
 def lines():

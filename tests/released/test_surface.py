@@ -14,7 +14,16 @@ RELEASED = set((Path(__file__).with_name("220e0c8") / "surface.txt").read_text("
 
 def test_nothing_released_is_gone():
     pytest.importorskip("ray.data")  # augkit.export.ray is among the names
-    assert sorted(RELEASED - surface.lines()) == []
+    assert surface.missing(RELEASED, surface.lines()) == []
+
+
+def test_an_argument_may_become_optional_and_nothing_more():
+    needed = {"parameter f(x) at 0", "required f(x)"}
+    optional = {"parameter f(x = None) at 0", "required f()"}
+    assert surface.missing(needed, optional) == []
+    assert surface.missing(optional, needed) == sorted(optional)
+    assert surface.missing(needed, {"parameter f(x = 1) at 1", "required f(x, y)"}) == sorted(needed)
+    assert surface.missing(optional, {"parameter f(x = 1) at 0", "required f()"}) != []
 
 
 def test_every_released_target_resolves():
