@@ -110,7 +110,7 @@ class Augmentation:
     def __reduce__(self) -> Any:
         if self.is_importable:
             return self.__qualname__
-        from augkit.steps import by_value  # only what is defined in a script, a notebook or a function needs it
+        from augkit.steps import by_value  # only steps from a script, notebook or function need it
 
         return _restore, (by_value.dumps({**vars(self), "annotations": self.annotations}),)
 
