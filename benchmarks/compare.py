@@ -18,9 +18,9 @@ SUITES = ("jobs", "modes", "recipes", "singles")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-def start(library: str, photos: str) -> subprocess.Popen[str]:
+def start(library: str, folder: str, module: str = "benchmarks.measure") -> subprocess.Popen[str]:
     """Each library has a process of its own, so that no other's idle threads count against it."""
-    command = [sys.executable, "-m", "benchmarks.measure", library, photos]
+    command = [sys.executable, "-m", module, library, folder]
     environment = os.environ | ONE_THREAD | {"TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": ""}
     return subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environment
@@ -50,7 +50,12 @@ def compare(processes: dict[str, Any], name: str) -> tuple[dict[str, float], lis
 
 def differences(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
     """Draws differ, so statistics can only be near: this catches a missing normalization or a blank image."""
-    found = [key for key in ("count", "shape", "dtype") if ours[key] != theirs[key]]
+    found = [key for key in ("count", "dtype") if ours[key] != theirs[key]]
+    if any(
+        None not in sides and sides[0] != sides[1]
+        for sides in zip(ours["shape"], theirs["shape"], strict=True)
+    ):
+        found.append("shape")
     if abs(ours["mean"] - theirs["mean"]) > 0.6 * ours["std"] or not 0.6 < theirs["std"] / ours["std"] < 1.6:
         found += ["mean", "std"]
     return [f"{key} {theirs[key]} against our {ours[key]}" for key in found]

@@ -18,6 +18,8 @@ NAMES = {
     "dali": "DALI (CPU)",
     "tf_data": "tf.data",
     "timm": "timm",
+    "turboloader": "TurboLoader",
+    "ultralytics": "Ultralytics",
 }
 PACKAGES = (
     "albumentations",

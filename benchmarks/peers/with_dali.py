@@ -56,7 +56,7 @@ def _erase(images):
     )
 
 
-def _classify(files):
+def classify(files):
     images = fn.decoders.image_random_crop(files, random_area=(0.08, 1.0), num_attempts=10)
     images = fn.resize(images, size=(224, 224))
     return fn.crop_mirror_normalize(images, mirror=fn.random.coin_flip(), **NORMAL)
@@ -115,7 +115,7 @@ def _simclr(images):
 
 
 WAYS = {
-    "classify": [partial(_way, _classify)],
+    "classify": [partial(_way, classify)],
     "heavy": [partial(_way, _heavy)],
     "instances": [partial(_way, _instances, columns=("image", "masks", "boxes"))],
     "small": [partial(_way, _small)],

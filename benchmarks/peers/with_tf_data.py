@@ -13,27 +13,30 @@ def _normalize(images):
     return (tf.cast(images, tf.float32) - np.float32(MEAN) * 255) * (1 / (np.float32(STD) * 255))
 
 
-def _epoch(dataset):
+def epoch_of(dataset):
     options = tf.data.Options()
     options.threading.private_threadpool_size = 1
     dataset = dataset.with_options(options)
     return lambda: ({"image": np.asarray(memoryview(batch))} for batch in dataset)
 
 
-def _classify(samples, size):
-    def augment(file):
-        start, extent, _ = tf.image.sample_distorted_bounding_box(
-            tf.io.extract_jpeg_shape(file),
-            tf.zeros([0, 0, 4]),
-            min_object_covered=0.0,
-            area_range=(0.08, 1.0),
-            max_attempts=10,
-            use_image_if_no_bounding_boxes=True,
-        )
-        image = tf.io.decode_and_crop_jpeg(file, tf.concat([start[:2], extent[:2]], 0), channels=3)
-        return _normalize(tf.image.random_flip_left_right(tf.image.resize(image, (224, 224))))
+def augment_file(file):
+    start, extent, _ = tf.image.sample_distorted_bounding_box(
+        tf.io.extract_jpeg_shape(file),
+        tf.zeros([0, 0, 4]),
+        min_object_covered=0.0,
+        area_range=(0.08, 1.0),
+        max_attempts=10,
+        use_image_if_no_bounding_boxes=True,
+    )
+    image = tf.io.decode_and_crop_jpeg(file, tf.concat([start[:2], extent[:2]], 0), channels=3)
+    return _normalize(tf.image.random_flip_left_right(tf.image.resize(image, (224, 224))))
 
-    return _epoch(tf.data.Dataset.from_tensor_slices([s["image"] for s in samples]).map(augment).batch(size))
+
+def _classify(samples, size):
+    return epoch_of(
+        tf.data.Dataset.from_tensor_slices([s["image"] for s in samples]).map(augment_file).batch(size)
+    )
 
 
 def _small(samples, size):
@@ -51,7 +54,7 @@ def _small(samples, size):
         return tf.image.random_crop(tf.pad(image, [[4, 4], [4, 4], [0, 0]]), (32, 32, 3))
 
     images = tf.data.Dataset.from_tensor_slices(np.stack([s["image"] for s in samples]))
-    return _epoch(images.map(crop).batch(size).map(finish))
+    return epoch_of(images.map(crop).batch(size).map(finish))
 
 
 WAYS = {"classify": [_classify], "small": [_small]}

@@ -1,0 +1,1 @@
+"""Whole recipes from files, each beside the peer that its users run."""

@@ -1,0 +1,51 @@
+"""The datasets, laid out in a scratch folder as each library wants them."""
+
+import json
+import tarfile
+from collections import defaultdict
+from pathlib import Path
+
+from benchmarks.jobs import find_photos
+
+BATCHES = {"imagenet": 32, "yolo": 16, "ssd": 16, "detr": 2, "lsj_copy_paste": 8}
+# Ultralytics keeps the last eight batches' images decoded, so it would never decode a smaller dataset again.
+LEAST_IMAGES = 10 * BATCHES["yolo"]
+
+
+def lay_out(folder: Path, photos: str, annotations: str, images: str) -> None:
+    found = find_photos(photos)  # DALI reads only whole batches
+    (folder / "photos" / "class").mkdir(parents=True)
+    with tarfile.open(folder / "photos.tar", "w", dereference=True) as archive:
+        for number, photo in enumerate(found[: len(found) - len(found) % BATCHES["imagenet"]]):
+            (link := folder / "photos" / "class" / f"{number:06}.jpg").symlink_to(photo.resolve())
+            archive.add(link, link.name)
+    _lay_out_coco(folder, json.loads(Path(annotations).read_bytes()), Path(images).resolve())
+
+
+def _lay_out_coco(folder: Path, coco: dict, images: Path) -> None:
+    """The images that have objects, without crowds, and repeated until there are enough."""
+    objects = defaultdict(list)
+    for item in coco["annotations"]:
+        if not item["iscrowd"]:
+            objects[item["image_id"]].append(item)
+    chosen = [image for image in coco["images"] if objects[image["id"]]]
+    classes = {category["id"]: label for label, category in enumerate(coco["categories"])}
+    result = {"categories": coco["categories"], "images": [], "annotations": []}
+    (folder / "images").mkdir()
+    (folder / "labels").mkdir()
+    for number in range(LEAST_IMAGES):
+        image, name = chosen[number % len(chosen)], f"{number:06}"
+        (folder / "images" / f"{name}.jpg").symlink_to(images / image["file_name"])
+        result["images"].append({**image, "id": number, "file_name": f"{name}.jpg"})
+        rows = []
+        for item in objects[image["id"]]:
+            result["annotations"].append({**item, "id": len(result["annotations"]), "image_id": number})
+            (x, y, w, h), width, height = item["bbox"], image["width"], image["height"]
+            box = (x + w / 2) / width, (y + h / 2) / height, w / width, h / height
+            rows.append(" ".join(map(str, [classes[item["category_id"]], *box])))
+        (folder / "labels" / f"{name}.txt").write_text("\n".join(rows), encoding="utf-8")
+    (folder / "coco.json").write_text(json.dumps(result), encoding="utf-8")
+
+
+def photo_files(folder: Path) -> list[str]:
+    return sorted(map(str, (folder / "photos" / "class").iterdir()))
