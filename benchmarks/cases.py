@@ -16,7 +16,7 @@ from PIL import Image
 
 import augkit as ak
 from augkit import augmentations as A
-from benchmarks import shape_cases
+from benchmarks import pixel_cases, shape_cases
 from benchmarks.jobs import JOBS, Sample
 
 Epoch = Callable[[], Iterable[Any]]  # each call goes through all samples, and gives batches
@@ -159,7 +159,7 @@ CASES: dict[str, Case] = {
     "simclr": Case("recipes", 3, 32, JOBS["heavy"].samples, partial(recipe, "simclr")),
     "yolo": Case("recipes", 3, 32, _boxed, partial(recipe, "yolo")),
     "segmentation": Case("recipes", 3, 32, _segmented, partial(recipe, "segmentation")),
-    **{name: _single(step) for name, step in (SINGLES | shape_cases.SINGLES).items()},
+    **{name: _single(step) for name, step in (SINGLES | pixel_cases.SINGLES | shape_cases.SINGLES).items()},
     **{
         name: replace(
             _single(step), samples=lambda photos, kind=kind: shape_cases.annotated(_squares(photos), kind)

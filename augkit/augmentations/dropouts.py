@@ -1,6 +1,6 @@
 """Steps that hide stripes, single pixels or objects. Fills and annotations are as in `coarse_dropout`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 
@@ -208,7 +208,7 @@ def mask_dropout(
 
 def _one_plane(mask: Any) -> Any:
     """Classes as one number a pixel, and 0 for padding. Of several channels, the strongest is the class."""
-    fill = ak.ops.fields(mask)[0].fill
+    fill = cast(ak.Mask, ak.ops.fields(mask)[0]).fill
     mask = mask * (mask != fill) if fill and mask.dtype != bool else mask
     if mask.ndim == 2:
         return mask

@@ -61,7 +61,7 @@ def affine_xy(
     height, width = size = ak.ops.size(sample)
     steps = [translation(-width / 2, -height / 2)]
     if scale is not None:
-        across, down = (_draw_factor(*limits, balanced_scale) for limits in _by_axis(scale))
+        across, down = (_draw_factor(low, high, balanced_scale) for low, high in _by_axis(scale))
         steps.append(scaling(across, across if keep_ratio else down))
     if degrees is not None:
         steps.append(rotation(draw_around_zero(degrees)))
@@ -165,8 +165,15 @@ def perspective_crop(
     if keep_size:
         matrix, size = in_order(matrix, scaling(width / size[1], height / size[0])), (height, width)
     matrix = in_order(translation(-0.5, -0.5), matrix, translation(0.5, 0.5))  # it maps pixels' centres
-    options = {"interpolation": interpolation, "antialias": antialias, "fill": fill, "border": border}
-    return ak.ops.warp(sample, matrix=matrix, size=size, **options)
+    return ak.ops.warp(
+        sample,
+        matrix=matrix,
+        size=size,
+        interpolation=interpolation,
+        antialias=antialias,
+        fill=fill,
+        border=border,
+    )
 
 
 def onto_frame(corners: list, frame: tuple[Any, Any], fit_output: bool) -> tuple[Matrix, tuple[Any, Any]]:

@@ -64,7 +64,7 @@ def _images(sample: Any, only: Only) -> dict[Any, Any]:
 
 
 def _with_masks(sample: Any, images: dict[Any, Any], patch_size: int, draw: Callable[..., Any]) -> Any:
-    masks = {}
+    masks: dict[str | int, Any] = {}
     for position, (key, image) in enumerate(images.items()):
         name = "image_patch_mask" if key == 0 else f"{key}_patch_mask"
         if name in ak.ops.fields(sample):

@@ -124,7 +124,9 @@ def weak_and_strong(sample: Any, *, weak: Steps | None = None, strong: Steps | N
         if not (fields[key].per_object or isinstance(fields[key], ak.Image))
     }
     copies = sequence(copies, steps=strong or [rand_augment(variant="fixmatch", geometric=False), cutout()])
-    added = {"strong" if key == "image" else f"strong_{key}": value for key, value in copies.items()}
+    added: dict[str | int, Any] = {
+        "strong" if key == "image" else f"strong_{key}": value for key, value in copies.items()
+    }
     for name in added.keys() & fields.keys():
         raise ak.ConfigError(f"the sample has a field called {name!r} already; rename or remove it.")
     return ak.ops.update(sequence(sample, steps=weak or []), added)

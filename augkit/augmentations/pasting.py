@@ -1,7 +1,7 @@
 """Steps that lay a picture or text over the images."""
 
 from functools import lru_cache, partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -136,7 +136,7 @@ def _like(picture: Any, image: Any) -> Any:
     """The picture's numbers, in the image's layout."""
     if not isinstance(picture, _FilePixels):
         return picture.reshape(*picture.shape[:2], *image.shape[2:])
-    field, colors = ak.ops.fields(image)[0], np.asarray(picture[..., :3]) / 255
+    field, colors = cast(ak.Image, ak.ops.fields(image)[0]), np.asarray(picture[..., :3]) / 255
     if (count := ak.ops.color_count(image)) not in (1, 3):
         raise ak.ConfigError(
             f"files are pasted on RGB and gray images, not on {count} channels; use element."

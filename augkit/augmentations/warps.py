@@ -4,7 +4,7 @@ What the picture no longer covers takes `fill`, or with a `border` other than "c
 pixels.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import augkit as ak
 from augkit.augmentations.draws import draw_around_zero
@@ -105,7 +105,8 @@ def warped(sample: Any, matrix: Matrix, size: tuple[Any, Any], rotate_method: st
     spare, bounds = list(ak.ops.values(sample, ak.PerObject).items())[-1]
     shown = within_frame(bounds, size)
     (widths, heights), (whole_widths, whole_heights) = sides_of(shown), sides_of(bounds)
-    least = whole_widths * whole_heights * ak.ops.fields(sample)[key].min_visible
+    field = cast(ak.Boxes, ak.ops.fields(sample)[key])
+    least = whole_widths * whole_heights * field.min_visible
     moved = ak.ops.with_corners(ak.ops.values(sample, ak.Boxes)[key], shown)
     sample = ak.ops.update(sample, {key: moved, spare: None})
     return ak.ops.take_objects(sample, keep=widths * heights >= least - 1e-9)

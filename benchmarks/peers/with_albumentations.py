@@ -8,7 +8,7 @@ import albumentations as alb
 import cv2
 import numpy as np
 
-from benchmarks.peers import batched, shape_singles
+from benchmarks.peers import batched, pixel_singles, shape_singles
 
 cv2.setNumThreads(0)
 BOXES = {"format": "pascal_voc", "label_fields": ["labels"], "clip": True}
@@ -200,6 +200,9 @@ WAYS = {
     "simclr": [_simclr],
     "yolo": [_yolo],
     "segmentation": [_segmentation],
-    **{name: _plain(step(p=1)) for name, step in (_SINGLES | shape_singles.SINGLES).items()},
+    **{
+        name: _plain(step(p=1))
+        for name, step in (_SINGLES | pixel_singles.SINGLES | shape_singles.SINGLES).items()
+    },
     **{name: [partial(shape_singles.guided, step)] for name, step in shape_singles.GUIDED.items()},
 }

@@ -21,6 +21,7 @@ SHAPES = {
     "fixmatch": [(32, 32), (64, 64)],
     "fixmatch_shared": [(32, 32), (64, 64)],
     "imagenet": [(224, 224), (64, 64)],
+    "imagenet_c": [(224, 224), (64, 64)],
     "imagenet_eval": [(224, 224), (64, 64)],
     "imagenet_v2": [(176, 176), (64, 64)],
     "imagenet_v2_eval": [(224, 224), (64, 64)],

@@ -13,6 +13,7 @@ from tests.fields.kinds import Vectors
 from tests.pictures import as_dtype
 from tests.reference.comparison import assert_as_defined, differences
 from tests.reference.layer_cases import layered
+from tests.reference.region_cases import with_regions
 from tests.released import cases
 
 
@@ -40,6 +41,7 @@ def holed(sample):
 CASES = cases.CASES | {
     "custom": ([beyond_the_release], []),
     "holes": ([holed], []),
+    "regions": ([with_regions], ["mask"]),
     "layers": ([layered], []),
 }
 
