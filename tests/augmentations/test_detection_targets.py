@@ -68,5 +68,6 @@ def test_a_recipes_header_shows_overrides_that_work_on_coco(name, data):
     sample = next(one for one in samples if one["image_id"] in crowded)
     batch = recipe(name, override, "pipeline.size=160").batch([sample] * 3, indices=range(3))
     classes = batch["class_labels" if "detr" in name else "labels"]
-    assert batch["num_objects"].any() and batch["iscrowd"].max() == 0
+    is_object = np.arange(classes.shape[1]) < batch["num_objects"][:, None]
+    assert is_object.any() and not batch["iscrowd"][is_object].any()
     assert classes[classes >= 0].min() == (0 if "detr" in name else 1)

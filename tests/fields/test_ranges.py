@@ -34,7 +34,7 @@ def configured(name, low, high):
 
 
 @pytest.mark.parametrize("dtype", SCALES)
-@pytest.mark.parametrize("name", matrix.NAMES)
+@pytest.mark.parametrize("name", sorted(set(matrix.NAMES) - {"denormalize"}))  # it takes no picture
 def test_a_step_does_what_it_does_on_floats_from_0_to_1(name, dtype):
     low, high = SCALES[dtype]
     plain = ak.Pipeline([configured(name, 0, 1)], seed=0, size=48)

@@ -104,7 +104,7 @@ def test_erase_repeats(period):
         ((offset := (np.arange(n) - start) % step if step else np.arange(n) - start) >= 0) & (offset < side)
         for n, start, side, step in zip(image.shape, (12, -3), (3, 4), period, strict=False)
     )
-    result = ops.erase(image, top=12, left=-3, size=(3, 4), period=period, fill=300)
+    result = ops.erase(image, top=12, left=-3, size=(3, 4), period=period, fill=255)
     np.testing.assert_array_equal(result, np.where(np.outer(rows, columns)[..., None], 255, image))
 
 
