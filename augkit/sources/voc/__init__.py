@@ -167,7 +167,8 @@ def _read_class_list(rows: tuple[str, ...], path: str) -> tuple[tuple[str, ...],
     is_cvats = path.endswith("labelmap.txt") and any(row.count(":") > 2 for row in rows)
     for row in rows:
         colored = _COLORED_CLASS.fullmatch(row)
-        if is_cvats and not colored and not _BARE_NAME.fullmatch(row):
+        is_sound = (colored[2] or ":" not in colored[1]) if colored else _BARE_NAME.fullmatch(row)
+        if is_cvats and not is_sound:
             raise DataError(f"{row!r} is not like CVAT's 'name:128,0,0::'. Correct or remove it.", file=path)
         if colored and colored[2]:
             palette[int(colored[2]) << 16 | int(colored[3]) << 8 | int(colored[4])] = len(names)
