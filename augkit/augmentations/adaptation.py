@@ -82,6 +82,8 @@ def _turned(image: Any, other: Any) -> Any:
     (mean, _, ours), (goal, _, theirs) = (ak.ops.principal_colors(sampled(x)) for x in (image, other))
     if ak.ops.color_count(image) == 1:
         return ak.ops.scale_colors(image, shift=goal - mean)
+    if ak.ops.color_count(image) != 3:
+        raise ak.TraceError('"pca" works only on RGB and gray images. Choose transform_type="standard".')
     theirs = theirs * (((ours * theirs).sum(1) >= 0) * 2.0 - 1)[:, None]
     matrix = (theirs[:, :, None] * ours[:, None]).sum(0)
     return ak.ops.shift_and_mix(image, shift=(matrix * goal[:, None]).sum(0) - mean, matrix=matrix)

@@ -55,11 +55,12 @@ def illumination(
     sigma_range: Span[Positive] = (0.2, 1.0),
     only: Only = None,
 ) -> Any:
-    """Multiply by a smooth pattern of light, which differs from 1 by about the intensity.
+    """Multiply by a smooth pattern of light, which is the stronger the higher the intensity.
 
     "linear" rises towards an angle in degrees, clockwise from the right. "corner" falls with the distance
     from a random corner. "gaussian" is a spot: its centre and deviation are shares of the image.
-    "darken" turns each the other way.
+    "darken" turns each the other way. As in Albumentations, a slope that is no multiple of 45 degrees may
+    also dim or brighten the whole picture, in a corner by nearly four times the intensity.
     """
     height, width = size = canvas_size(sample, only)
     x, y = coarse_grid(size)

@@ -20,7 +20,9 @@ Signed = Annotated[float, Range(-1, 1)]
 MOST_HITS = 32  # that one pixel counts
 LAPLACE_SPAN = 20  # scales from black to white, in a layer of Laplace noise
 _RANKS = (np.arange(4096) + 0.5) / 2048 - 1
-LAPLACE_QUANTILES = np.float32(0.5 - np.sign(_RANKS) * np.log1p(-abs(_RANKS)) / LAPLACE_SPAN)[:, None]
+LAPLACE_QUANTILES = (0.5 - np.sign(_RANKS) * np.log1p(-abs(_RANKS)) / LAPLACE_SPAN).astype(np.float32)[
+    :, None
+]
 # The bins in which a beta distribution is summed up: fine near a half, and reaching far into both ends.
 _LOGITS = np.sinh(np.linspace(-5, 5, 257))
 _MIDDLES = (_LOGITS[1:] + _LOGITS[:-1]) / 2

@@ -32,7 +32,7 @@ DROPS_PER_ROW = {"drizzle": 1 / 4, "default": 1 / 3, "heavy": 1, "torrential": 2
 FOG_REGIONS, FOG_SHRINK = 10, 0.9  # nested rectangles, which crowd the fog towards the centre
 WATER, MUD = (175, 238, 238), (63, 42, 20)
 SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
-RELIEF = np.float32([[-2, -1, 0], [-1, 1, 1], [0, 1, 2]])
+RELIEF = np.array([[-2, -1, 0], [-1, 1, 1], [0, 1, 2]], np.float32)
 DROP_REACH = 20  # pixels from a drop's rim, beyond which its surface is flat
 
 

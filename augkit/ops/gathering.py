@@ -131,7 +131,7 @@ def shuffle_pixels_p(image: Node, seed: Node, reach: Node, rounds: Node, *, swap
 def _(node: Node, image: np.ndarray, seed: int, reach: int, rounds: int, *, swap: bool) -> np.ndarray:
     from augkit.backends.cpu.routines.rearranging import shuffled_order  # numba is slow to import
 
-    order = shuffled_order(*image.shape[:2], int(reach), int(rounds), int(seed) % 2**32, swap)
+    order = shuffled_order(len(image), image.shape[1], int(reach), int(rounds), int(seed) % 2**32, swap)
     pixels = image.reshape(len(order), -1)
     result = pixels.take(order, 0)
     result[:, node.type.colors :] = pixels[:, node.type.colors :]

@@ -13,7 +13,7 @@ def random_bits(seed: int, index: int) -> int:
     h = np.uint32(np.uint32(index * 0x9E3779B1) ^ np.uint32(seed * 0x2545F491 + (seed >> 32)))
     h = np.uint32((h ^ (h >> np.uint32(16))) * np.uint32(0x85EBCA6B))
     h = np.uint32((h ^ (h >> np.uint32(13))) * np.uint32(0xC2B2AE35))
-    return np.int64(h ^ (h >> np.uint32(16)))
+    return int(np.int64(h ^ (h >> np.uint32(16))))
 
 
 @compiled(taking(3))
