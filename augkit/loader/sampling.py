@@ -25,8 +25,9 @@ class SampledOrder:
             raise ConfigError("a sampler gives the order by itself. Leave out shuffle and weights.")
         # A sampler that deals to the ranks by itself has these two, in torch, timm and Lightning.
         rank, ranks = getattr(sampler, "rank", None), getattr(sampler, "num_replicas", None)
-        is_dealing = isinstance(rank, int) and isinstance(ranks, int)
-        self._rank, self._ranks = (sampler.rank, sampler.num_replicas) if is_dealing else (0, 1)
+        self._rank, self._ranks = 0, 1
+        if isinstance(rank, int) and isinstance(ranks, int):
+            self._rank, self._ranks = rank, ranks
         if self._ranks > 1 and settings.shards > 1:
             raise ConfigError(
                 f"the {type(sampler).__name__} already gives each rank its share, and shard would split that "

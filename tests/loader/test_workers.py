@@ -3,6 +3,7 @@ import inspect
 import json
 import linecache
 import os
+import pickle
 import signal
 import threading
 import warnings
@@ -207,3 +208,10 @@ def test_a_script_needs_no_guard_and_its_busy_worker_ends_when_it_is_killed(tmp_
         assert is_own_class and total == 24 and is_running(pid)
         process.kill()
         assert eventually(lambda: not is_running(pid))
+
+
+def test_a_pickled_step_keeps_the_name_of_its_file():
+    """Tracing finds its source by that, and errors name it."""
+    copy = pickle.loads(pickle.dumps(ak.Pipeline({"own": lambda sample: 1 / 0})))
+    with pytest.raises(ak.TraceError, match=Path(__file__).name):
+        copy(numbered(1)[0])
