@@ -16,6 +16,7 @@ from augkit.loader.order import endless_words, epoch_order
 from augkit.loader.settings import Settings
 from augkit.loader.tensors import TensorFlowElements, as_numpy, holds_tensors, is_instance
 from augkit.sources.base import Source
+from augkit.sources.huggingface import adapted
 from augkit.sources.stream import Stream
 
 SPARES = 32  # samples from elsewhere that may stand in for a batch whose own all fail
@@ -114,7 +115,8 @@ class IndexedReader(Reader):
         except Exception as error:
             raise DataError(_reason(error), position=len(found)) from error
         is_plain = type(found[0]) is dict and _USUAL.issuperset(map(type, found[0].values()))
-        if not (is_plain or isinstance(source, Source)) and holds_tensors(found[0]):
+        is_own = isinstance(source, Source) and source.fields is not None  # else it may wrap a torch dataset
+        if not (is_plain or is_own) and holds_tensors(found[0]):
             return [as_numpy(sample) for sample in found]
         return found
 
@@ -223,6 +225,7 @@ class StreamReader(Reader):
 
 
 def open_reader(source: Any) -> Reader:
+    source = adapted(source)
     if isinstance(source, str | bytes | os.PathLike):
         raise ConfigError(
             "source is a path, which does not say how to read it. Use ak.sources.image_folder(path), or "
