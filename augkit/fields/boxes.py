@@ -208,7 +208,7 @@ class RotatedBoxes(Points):
         along = corners[:, 1] - corners[:, 0] + corners[:, 2] - corners[:, 3]
         across = corners[:, 3] - corners[:, 0] + corners[:, 2] - corners[:, 1]
         normal = np.stack([across[:, 1], -across[:, 0]], -1)
-        normal *= np.where((normal * along).sum(-1, keepdims=True) < 0, -1, 1)
+        normal = normal * np.where((normal * along).sum(-1, keepdims=True) < 0, -1, 1)
         first, second = (_rectangle(corners, np.arctan2(-d[:, 1], d[:, 0])) for d in (along, normal))
         smaller = second[:, 2] * second[:, 3] < first[:, 2] * first[:, 3] * (1 - 1e-9)
         return np.where(smaller[:, None], second, first)

@@ -189,10 +189,12 @@ class Keypoints(Points):
         return np.concatenate([xy, value[..., 2:]], -1)
 
     def mirrored(self, value: np.ndarray) -> np.ndarray:
-        order = np.arange(value.shape[-2])
-        for left, right in self.flip_pairs if value.size else ():
+        if not (self.flip_pairs and value.size):
+            return value
+        order = np.arange(max(map(max, self.flip_pairs)) + 1)
+        for left, right in self.flip_pairs:
             order[[left, right]] = right, left
-        return value[..., order, :]
+        return np.concatenate([value[..., order, :], value[..., len(order) :, :]], -2)
 
     def read(self, located: Located, size: np.ndarray, dtype: str) -> np.ndarray:
         """A point that has left a frame gets the visibility 0, and then need not fit an integer dtype."""

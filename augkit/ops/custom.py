@@ -81,6 +81,11 @@ class CustomOp:
         self._operator.cuda_function = function
         return function
 
+    def tensorflow(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Decorate a variant in TensorFlow's ops, for `to_tf_function`. Its `rng` is a seed for stateless ops."""
+        self._operator.tensorflow_function = function
+        return function
+
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         if any(isinstance(value, Mapping) for value in (*args, *keywords.values())):
             raise TraceError(f"the custom operator {self._operator.name!r} takes values, not a whole sample")

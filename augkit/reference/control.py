@@ -1,6 +1,7 @@
 """Constants, checks, and users' own functions."""
 
 import copy
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from augkit.graph.builtins.control import const_p, epoch_p, fail_p, format_messa
 from augkit.graph.nodes import Node
 from augkit.ops.custom import custom_p, result_p
 from augkit.reference.frames import placed
-from augkit.reference.values import Sample, Value, means
+from augkit.reference.values import Frame, Sample, Value, means
 
 
 @means(const_p)
@@ -39,7 +40,6 @@ def _require(node: Node, sample: Sample, condition: Value, *shown: Value) -> Val
 
 @means(custom_p)
 def _call(node: Node, sample: Sample, *values: Value) -> Value:
-    """Its frame is that of the first spatial argument."""
     pairs = list(zip(values, (arg.type for arg in node.args), strict=True))
     args = [
         copy.deepcopy(kind.field.to_user(x.data) if kind.field and kind.shape else x.data)
@@ -48,8 +48,13 @@ def _call(node: Node, sample: Sample, *values: Value) -> Value:
     named = {"rng": np.random.default_rng(args.pop(0))} if node.attrs["seeded"] else {}
     named |= {keyword: args.pop() for keyword in reversed(node.attrs["keywords"])}
     returned = node.attrs["operator"].function(*args, **named)
-    frame = next((x.frame for x, kind in pairs if kind.is_spatial and not kind.is_stack), None)
-    return Value(returned if node.attrs["several"] else [returned], frame)
+    return Value(returned if node.attrs["several"] else [returned], frame_of_call(node, values))
+
+
+def frame_of_call(node: Node, values: Sequence[Value]) -> Frame | None:
+    """That of the first spatial argument."""
+    pairs = zip(values, (arg.type for arg in node.args), strict=True)
+    return next((x.frame for x, kind in pairs if kind.is_spatial and not kind.is_stack), None)
 
 
 @means(result_p)

@@ -1,20 +1,21 @@
 """Run a graph. A node is computed only for the samples that need it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from augkit.errors import DataError
-from augkit.fields.forms import Key, in_form, items_of
+from augkit.fields.forms import Key, in_form, items_in
 from augkit.graph.builtins.control import input_p, partner_p, partner_row, select_p
 from augkit.graph.builtins.numbers import on_numbers, where_p
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import Node
 from augkit.graph.primitive import Primitive
 from augkit.graph.table import NodeTable
-from augkit.graph.terms import effects_of
-from augkit.reference import control, draws, effects, frames, moves, objects  # noqa: F401  (they have the meanings)
+from augkit.graph.terms import Term, effects_of
+from augkit.graph.types import Type
+from augkit.reference import arrays, control, draws, effects, frames, moves, objects  # noqa: F401  (meanings)
 from augkit.reference.frames import placed
 from augkit.reference.values import MEANINGS, Frame, Sample, Value
 
@@ -27,7 +28,11 @@ def run(
     """Each sample of one batch, as the graph leaves it."""
     batch = _Batch([Sample(seed, epoch, index, indices[0]) for index in indices])
     for row, sample in enumerate(samples):
-        batch.known |= {(graph.inputs[key], row): x for key, x in _inputs(graph, items_of(sample)).items()}
+        types = {key: node.type for key, node in graph.inputs.items()}
+        items = {
+            key: _from_user(value, types[key]) for key, value in items_in(sample, graph.input_form).items()
+        }
+        batch.known |= {(graph.inputs[key], row): x for key, x in inputs(graph, items).items()}
     results = []
     for row in range(len(samples)):
         batch.value(graph.check, row)
@@ -41,12 +46,13 @@ def has_meaning(primitive: Primitive) -> bool:
     return is_ours or any((primitive.fold, primitive.effects, primitive.compute))
 
 
-def _inputs(graph: Graph, items: Mapping[Key, Any]) -> dict[Key, Value]:
+def _from_user(value: Any, kind: Type) -> Any:
+    return kind.field.from_user(value) if kind.field else value
+
+
+def inputs(graph: Graph, given: Mapping[Key, Any]) -> dict[Key, Value]:
     """Annotations lie on the sample's first image, or else on its first mask."""
     types = {key: node.type for key, node in graph.inputs.items()}
-    given = {
-        key: kind.field.from_user(items[key]) if kind.field else items[key] for key, kind in types.items()
-    }
     pixels = [key for key, kind in types.items() if kind.is_pixels]
     pixels.sort(key=lambda key: (not types[key].is_image, types[key].is_per_object))
     frame = placed(given[pixels[0]], types[pixels[0]]).frame if pixels else Frame.of_source(0, 0)
@@ -72,7 +78,7 @@ class _Batch:
 
     def _needs(self, node: Node, row: int) -> list[Task]:
         """A branch and a partner say what else they need once their number is known."""
-        if not _chooses(node):
+        if not chooses(node):
             return [(arg, row) for arg in node.args]
         first = node.args[1 if node.primitive is partner_p else 0], row
         if first not in self.known:
@@ -87,21 +93,27 @@ class _Batch:
         return [(node.args[1 + node.attrs["keys"].index(number)], row)]
 
     def _compute(self, node: Node, row: int, values: list[Value]) -> Value:
-        primitive, data = node.primitive, [value.data for value in values]
-        if _chooses(node):
+        if chooses(node):
             return values[0]
+        return compute(node, self._samples[row], values, self._terms, lambda x: self.value(x.node, row).data)
+
+
+def compute(
+    node: Node, sample: Sample, values: Sequence[Value], terms: NodeTable, value_of: Callable[[Term], Any]
+) -> Value:
+    """A node that chooses nothing, from its arguments. The arithmetic of kernels' parameters goes in `terms`."""
+    primitive, data = node.primitive, [value.data for value in values]
+    with np.errstate(all="ignore"):
         if primitive in MEANINGS:
-            return MEANINGS[primitive](node, self._samples[row], *values)
+            return MEANINGS[primitive](node, sample, *values)
         if primitive.fold and on_numbers(node):
             return placed(primitive.fold(*data), node.type)
         if primitive.compute:
-            with np.errstate(all="ignore"):
-                return frames.computed(node, primitive.compute(node, *data, **node.attrs), values)
+            return frames.computed(node, primitive.compute(node, *data, **node.attrs), values)
         if primitive.effects:
-            chain = effects_of(node, self._terms)
-            return effects.apply(node, values[0], chain, lambda term: self.value(term.node, row).data)
-        raise NotImplementedError(f"{primitive} has no meaning in the reference")
+            return effects.apply(node, values[0], effects_of(node, terms), value_of)
+    raise NotImplementedError(f"{primitive} has no meaning in the reference")
 
 
-def _chooses(node: Node) -> bool:
+def chooses(node: Node) -> bool:
     return node.primitive in (select_p, partner_p) or (node.primitive is where_p and on_numbers(node))

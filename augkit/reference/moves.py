@@ -1,9 +1,9 @@
 """The primitives that move things. Each says where points go, and what becomes of one picture."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from augkit import fields
 from augkit.errors import DataError
@@ -15,10 +15,10 @@ from augkit.plan.tables import PREFILTER_ABOVE, Border, Interpolation
 from augkit.reference import sampling
 from augkit.reference.frames import frame_of, read
 from augkit.reference.outlines import PointMove
-from augkit.reference.sampling import keeps_axes
-from augkit.reference.values import Sample, Value, channels_last, in_layout, means, stored
+from augkit.reference.portable import arange, array, surely, take, whole
+from augkit.reference.sampling import Size, keeps_axes
+from augkit.reference.values import Sample, Value, channels_last, in_layout, means, pixels_value, stored
 
-Size = tuple[int, int]
 Picture = np.ndarray  # height × width × channels
 
 NUDGE = 1e-6  # a nearest sample that falls between two pixels takes the later one
@@ -28,36 +28,48 @@ SNAP = 1e-9  # the cosine of 90° is not quite 0, but a quarter turn must move w
 def _moved(
     node: Node,
     x: Value,
-    matrix: ArrayLike | None,
+    matrix: Any,
     size: Size,
     picture: Callable[[Picture], Picture],
     offsets: np.ndarray | None = None,
 ) -> Value:
-    kind, matrix = node.type, None if matrix is None else np.array(matrix, np.float64)
-    if matrix is not None and size == frame_of(x).size and np.array_equal(matrix, np.eye(3)):
-        return x
-    frame = frame_of(x).moved(matrix, size)
+    """A move has either a matrix or `offsets`."""
+    kind, before = node.type, frame_of(x)
+    if offsets is not None:
+        frame = before.bent(1 + abs(offsets.astype(np.float64)).sum())
+    else:
+        matrix = array(matrix)
+        frame = before.moved(matrix, size)
+        stays = (size[0] == before.size[0]) & (size[1] == before.size[1]) & (matrix == np.eye(3)).all()
+        # A rotated box that has moved gets its angle anew, so there this is more than a shortcut.
+        if stays if isinstance(kind.field, fields.RotatedBoxes) else surely(stays):
+            return x
     move = PointMove(frame.extent, matrix, offsets)
     if isinstance(kind.field, fields.Boxes):
-        return read([outline.moved(move) for outline in x.state], kind.field, frame, kind.dtype)
+        return read(x.state.moved(move), kind.field, frame, kind.dtype)
     if isinstance(kind.field, fields.Points):
         return read(kind.field.follow(x.state, move), kind.field, frame, kind.dtype)
-    return Value(_each_picture(kind, size, picture, x.data), frame, x.state)
+    copies = node.primitive in (flip_p, transpose_p, crop_p, pad_p)
+    moved = _each_picture(kind, picture, x.finest if copies else x.data)
+    if not copies and _interpolation(node) in (Interpolation.BICUBIC, Interpolation.LANCZOS):
+        moved = stored(moved, kind.dtype)  # these overshoot
+    return pixels_value(moved, kind, frame, x.state)
 
 
-def _each_picture(kind: Type, size: Size, picture: Callable[..., Picture], *arrays: np.ndarray) -> np.ndarray:
-    def one(*planes: np.ndarray) -> np.ndarray:
-        return in_layout(stored(picture(*(channels_last(plane, kind) for plane in planes)), kind.dtype), kind)
-
+def _each_picture(kind: Type, picture: Callable[..., Picture], *arrays: np.ndarray) -> np.ndarray:
+    """The pictures of all objects move as the channels of one."""
     if not kind.has_planes:
-        return one(*arrays)
-    return np.array(list(map(one, *arrays)), kind.dtype).reshape(len(arrays[0]), *size, *arrays[0].shape[3:])
+        return in_layout(picture(*(channels_last(one, kind) for one in arrays)), kind)
+    count, _, _, *channels = arrays[0].shape
+    depth = count * channels[0] if channels else count
+    moved = picture(*(np.moveaxis(one, 0, 2).reshape(*one.shape[1:3], depth) for one in arrays))
+    return np.moveaxis(moved.reshape(*moved.shape[:2], count, *channels), 2, 0)
 
 
 def _fill(node: Node, given: Sequence[Value]) -> np.ndarray:
     if not node.type.is_image:
         return np.array([node.type.padding], node.type.dtype)
-    values = np.array([value.data for value in given] or [0], np.float64)
+    values = array([value.data for value in given] or [0])
     return stored(np.rint(values) if node.type.dtype in PEAKS else values, node.type.dtype)
 
 
@@ -65,11 +77,22 @@ def _interpolation(node: Node) -> Interpolation:
     return Interpolation[interpolation_of(node).upper()]
 
 
+def _antialiases(node: Node) -> bool:
+    return node.attrs["antialias"] or _interpolation(node) == Interpolation.AREA
+
+
 def _filled(values: Picture, cover: np.ndarray, fill: np.ndarray) -> Picture:
     """Whole pixels stay exact, whatever their dtype."""
-    if np.isin(cover, (0, 1)).all():
-        return np.where(cover == 1, values, fill)
-    return fill + (values - fill.astype(np.float64)) * cover
+    if cover.dtype == bool:
+        return np.where(cover, values, fill)
+    fill = fill.astype(values.dtype)
+    return np.where(cover > 0, fill + (values - fill) * cover, fill)
+
+
+def _size(height: Any, width: Any) -> Size:
+    if (height < 1) | (width < 1):
+        raise DataError(f"a picture cannot be {height}×{width} pixels.")
+    return whole(height), whole(width)
 
 
 @means(flip_p)
@@ -89,23 +112,29 @@ def _transpose(node: Node, sample: Sample, x: Value) -> Value:
 
 @means(crop_p)
 def _crop(node: Node, sample: Sample, x: Value, *numbers: Value) -> Value:
-    top, left, height, width = (int(number.data) for number in numbers)
-    if min(top, left) < 0 or top + height > frame_of(x).size[0] or left + width > frame_of(x).size[1]:
-        raise DataError("the crop does not lie in the frame.")
-    matrix = [[1, 0, -left], [0, 1, -top], [0, 0, 1]]
-    return _moved(node, x, matrix, (height, width), lambda picture: picture[top:, left:][:height, :width])
+    top, left, height, width = (whole(number.data) for number in numbers)
+    rows, columns = frame_of(x).size
+    if (np.minimum(top, left) < 0) | (top + height > rows) | (left + width > columns):
+        raise DataError(
+            f"a {height}×{width} crop at ({top}, {left}) does not lie in {rows}×{columns} pixels."
+        )
+    matrix, size = [[1, 0, -left], [0, 1, -top], [0, 0, 1]], _size(height, width)
+    return _moved(node, x, matrix, size, lambda picture: sampling.window(picture, top, left, height, width))
 
 
 @means(pad_p)
 def _pad(node: Node, sample: Sample, x: Value, *numbers: Value) -> Value:
-    (top, bottom, left, right), (height, width) = (int(n.data) for n in numbers[:4]), frame_of(x).size
-    sides, border = [(top, bottom), (left, right), (0, 0)], node.attrs["border"]
+    (top, bottom, left, right), (height, width) = (whole(n.data) for n in numbers[:4]), frame_of(x).size
+    if (top < 0) | (bottom < 0) | (left < 0) | (right < 0):
+        raise DataError("padding cannot be negative.")
 
     def pad(picture: Picture) -> Picture:
-        padded = np.pad(picture, sides, border)
-        if border != "constant":
-            return padded
-        return _filled(padded, np.pad(np.ones((height, width, 1)), sides), _fill(node, numbers[4:]))
+        for axis, sides in enumerate([(top, bottom), (left, right)]):
+            if node.attrs["border"] == "constant":
+                picture = sampling.padded(picture, axis, *sides, _fill(node, numbers[4:]))
+            else:
+                picture = sampling.extended(picture, axis, *sides, Border[node.attrs["border"].upper()])
+        return picture
 
     return _moved(
         node, x, [[1, 0, left], [0, 1, top], [0, 0, 1]], (top + height + bottom, left + width + right), pad
@@ -114,18 +143,25 @@ def _pad(node: Node, sample: Sample, x: Value, *numbers: Value) -> Value:
 
 @means(resize_p)
 def _resize(node: Node, sample: Sample, x: Value, height: Value, width: Value) -> Value:
-    size = int(height.data), int(width.data)
-    matrix = np.diag([*np.array(size[::-1]) / frame_of(x).extent, 1])
-    return _moved(
-        node, x, matrix, size, lambda picture: _sampled(node, picture, _back(node, matrix), size, None)
-    )
+    size, (rows, columns) = _size(height.data, width.data), frame_of(x).size
+    matrix = array([[size[1] / columns, 0, 0], [0, size[0] / rows, 0], [0, 0, 1]])
+
+    def resize(picture: Picture) -> Picture:
+        if _interpolation(node) == Interpolation.NEAREST:
+            return _sampled(node, picture, _back(node, matrix), size, None)
+        return sampling.resized(picture, size, _interpolation(node), _antialiases(node))
+
+    return _moved(node, x, matrix, size, resize)
 
 
 @means(warp_p)
 def _warp(node: Node, sample: Sample, x: Value, height: Value, width: Value, *rest: Value) -> Value:
-    size, matrix = (int(height.data), int(width.data)), np.reshape([entry.data for entry in rest[:9]], (3, 3))
-    matrix = matrix / matrix[2, 2]
-    matrix = np.where(abs(matrix - np.rint(matrix)) < SNAP, np.rint(matrix), matrix)
+    size, entries = _size(height.data, width.data), [entry.data / rest[8].data for entry in rest[:9]]
+    entries = [np.where(abs(entry - np.rint(entry)) < SNAP, np.rint(entry), entry) for entry in entries]
+    matrix, (rows, columns) = array([entries[:3], entries[3:6], entries[6:]]), frame_of(x).size
+    depth = 1 + np.minimum(matrix[2, 0] * columns, 0) + np.minimum(matrix[2, 1] * rows, 0)
+    if not (abs(np.linalg.det(matrix)) > 0) & (depth > 0):
+        raise DataError("the warp's matrix has no inverse, or takes a part of the picture past the horizon.")
     return _moved(node, x, matrix, size, lambda picture: _warped(node, picture, matrix, size, rest[9:]))
 
 
@@ -138,74 +174,80 @@ def _back(node: Node, matrix: np.ndarray) -> np.ndarray:
 def _warped(node: Node, picture: Picture, matrix: np.ndarray, size: Size, fill: Sequence[Value]) -> Picture:
     back, is_nearest = _back(node, matrix), _interpolation(node) == Interpolation.NEAREST
     cover = sampling.cover(_frame_edges(back, picture, size), *size, hard=is_nearest)
-    border, looks_outside = node.attrs.get("border", "constant"), cover.min() < 1 - 1e-4
-    if border != "constant" and looks_outside:
-        return _sampled(node, picture, back, size, Border[border.upper()])
+    border, stays_inside = node.attrs.get("border", "constant"), cover.min() >= 1 - 1e-4
+    if border != "constant":
+        return _sampled(node, picture, back, size, None if stays_inside else Border[border.upper()])
     values = _sampled(node, picture, back, size, None)
-    return _filled(values, cover, _fill(node, fill)) if looks_outside else values
+    return values if surely(stays_inside) else _filled(values, cover, _fill(node, fill))
 
 
 def _frame_edges(back: np.ndarray, picture: Picture, size: Size) -> list[np.ndarray]:
     """The source's sides in the target. Each blends over a pixel of whichever frame has wider ones."""
     (x, y, w), (height, width) = back, picture.shape[:2]
-    depth = abs(w @ [size[1] / 2, size[0] / 2, 1])
-    return [edge / max(depth, np.hypot(*edge[:2])) for edge in (x, width * w - x, y, height * w - y)]
+    depth = abs(w[0] * size[1] / 2 + w[1] * size[0] / 2 + w[2])
+    return [edge / np.maximum(depth, np.hypot(*edge[:2])) for edge in (x, width * w - x, y, height * w - y)]
 
 
 def _sampled(node: Node, picture: Picture, back: np.ndarray, size: Size, border: Border | None) -> Picture:
     """A warp that keeps the axes is a resize. Any other that shrinks much is antialiased by one first."""
-    (x, y), interpolation = sampling.project(back, *size), _interpolation(node)
-    if interpolation == Interpolation.NEAREST:
-        return sampling.sample(picture, x, y, interpolation, border or Border.EDGE)
-    antialias = node.attrs["antialias"] or interpolation == Interpolation.AREA
-    stretch = np.maximum(_strides(back, size), 1) if antialias else np.ones(2)
-    if keeps_axes(back) and border is None:
-        return sampling.resized(picture, x[0], y[:, 0], stretch, interpolation)
-    if stretch.max() > PREFILTER_ABOVE:
-        extent = np.array(picture.shape[1::-1])
-        counts = np.maximum(np.floor(extent / stretch + 0.5), 1)
-        stretch = extent / counts
-        columns, rows = ((np.arange(count) + 0.5) * step for count, step in zip(counts, stretch, strict=True))
-        picture = stored(sampling.resized(picture, columns, rows, stretch, interpolation), picture.dtype.name)
-        x, y = x / stretch[0], y / stretch[1]
-    return sampling.sample(picture, x, y, interpolation, border or Border.EDGE)
+    interpolation = _interpolation(node)
+    is_nearest = interpolation == Interpolation.NEAREST
+    stretch = _strides(back, size) if _antialiases(node) and not is_nearest else [1, 1]
+    if border is None and (surely(keeps_axes(back)) if is_nearest else keeps_axes(back)):
+        for axis, row in enumerate([1, 0]):
+            positions = back[row, row] * (arange(size[axis]) + 0.5) + back[row, 2]
+            picture = sampling.resized_along(picture, axis, positions, stretch[row], interpolation)
+        return picture
+    if np.maximum(*stretch) > PREFILTER_ABOVE:
+        height, width = picture.shape[:2]
+        columns, rows = (
+            whole(np.maximum(np.floor(side / step + 0.5), 1))
+            for side, step in zip((width, height), stretch, strict=True)
+        )
+        picture = stored(sampling.resized(picture, (rows, columns), interpolation, True), picture.dtype.name)
+        back = array([[columns / width, 0, 0], [0, rows / height, 0], [0, 0, 1]]) @ back
+    return sampling.projected(picture, back, size, interpolation, border or Border.EDGE)
 
 
-def _strides(back: np.ndarray, size: Size) -> np.ndarray:
-    """How far the source's x and y can move for a step of one pixel, in the middle of the target."""
-    middle = back @ [size[1] / 2, size[0] / 2, 1]
-    jacobian = (back[:2, :2] - np.outer(middle[:2] / middle[2], back[2, :2])) / middle[2]
-    return np.hypot(*jacobian.T)
+def _strides(back: np.ndarray, size: Size) -> list[float]:
+    """How far the source's x and y can move for a step of one pixel in the target's middle, or else 1."""
+    *middle, depth = back @ array([size[1] / 2, size[0] / 2, 1])
+    slopes = (
+        [(back[row, at] - middle[row] / depth * back[2, at]) / depth for at in (0, 1)] for row in (0, 1)
+    )
+    return [np.maximum(np.hypot(*row), 1) for row in slopes]
 
 
 @means(displace_p)
 def _displace(node: Node, sample: Sample, x: Value, offsets: Value, *fill: Value) -> Value:
-    frame, border = frame_of(x), node.attrs["border"]
+    (height, width), border = frame_of(x).size, node.attrs["border"]
 
     def displace(picture: Picture) -> Picture:
-        centres, interpolation = np.stack(sampling.centres(*frame.size), -1), _interpolation(node)
-        u, v = np.moveaxis(centres + sampling.offsets_at(offsets.data, centres / frame.extent), -1, 0)
+        (u, v), interpolation = sampling.centres(height, width), _interpolation(node)
+        shifts = sampling.offsets_at(offsets.data, u / width, v / height)
+        u, v = u + shifts[..., 0], v + shifts[..., 1]
         if border != "constant":
             return sampling.sample(picture, u, v, interpolation, Border[border.upper()])
-        distances = np.array([u, frame.size[1] - u, v, frame.size[0] - v])
-        cover = sampling.cover_at(distances, hard=interpolation == Interpolation.NEAREST)
+        cover = sampling.cover_at([u, width - u, v, height - v], hard=interpolation == Interpolation.NEAREST)
         return _filled(sampling.sample(picture, u, v, interpolation, Border.EDGE), cover, _fill(node, fill))
 
-    return _moved(node, x, None, frame.size, displace, offsets.data)
+    return _moved(node, x, None, (height, width), displace, offsets.data)
 
 
 @means(paste_p)
 def _paste(
     node: Node, sample: Sample, x: Value, patch: Value, top: Value, left: Value, mask: Value | None = None
 ) -> Value:
-    size = frame_of(x).size
-    rows, columns = np.nonzero(np.ones(frame_of(patch).size) if mask is None else mask.data)
-    to_rows, to_columns = rows + round(top.data), columns + round(left.data)
-    lands = (to_rows >= 0) & (to_rows < size[0]) & (to_columns >= 0) & (to_columns < size[1])
+    (height, width), (rows, columns) = frame_of(x).size, frame_of(patch).size
+    down, across = arange(height) - whole(np.rint(top.data)), arange(width) - whole(np.rint(left.data))
+
+    def shifted(values: np.ndarray) -> np.ndarray:
+        return take(take(values, down.clip(0, rows - 1), 0), across.clip(0, columns - 1), 1)
+
+    lands = ((down >= 0) & (down < rows))[:, None] & (across >= 0) & (across < columns)
+    lands = lands if mask is None else lands & (shifted(mask.data) != 0)
 
     def paste(canvas: Picture, other: Picture) -> Picture:
-        canvas = canvas.copy()
-        canvas[to_rows[lands], to_columns[lands]] = other[rows[lands], columns[lands]]
-        return canvas
+        return np.where(lands[..., None], shifted(other), canvas)
 
-    return Value(_each_picture(node.type, size, paste, x.data, patch.data), x.frame, x.state)
+    return Value(_each_picture(node.type, paste, x.data, patch.data), x.frame, x.state)

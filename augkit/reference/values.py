@@ -1,47 +1,61 @@
 """The values that the reference works on, and the table of meanings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from augkit.graph.primitive import Primitive
 from augkit.graph.types import Type
+from augkit.reference.portable import array, is_known, whole
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
 class Frame:
-    """Sizes are (height, width). `matrix` leads from the source's pixels, or is None if no matrix does."""
+    """Sizes are (height, width). `matrix` leads from the source's pixels, as long as `bend` is 0.
+
+    `bend` stands for all moves that have no matrix. It is NaN once nobody knows how the picture moved.
+    """
 
     size: tuple[int, int]
     source: tuple[int, int]
-    matrix: np.ndarray | None
+    matrix: np.ndarray
+    bend: float = 0.0
 
     @classmethod
     def of_source(cls, height: int, width: int) -> "Frame":
-        return cls((int(height), int(width)), (int(height), int(width)), np.eye(3))
+        return cls((whole(height), whole(width)), (whole(height), whole(width)), np.eye(3))
 
-    def moved(self, matrix: np.ndarray | None, size: tuple[int, int]) -> "Frame":
-        return Frame(
-            size, self.source, None if matrix is None or self.matrix is None else matrix @ self.matrix
-        )
+    def moved(self, matrix: np.ndarray, size: tuple[int, int]) -> "Frame":
+        return Frame(size, self.source, matrix @ self.matrix, self.bend)
+
+    def bent(self, mark: float) -> "Frame":
+        return replace(self, bend=self.bend + mark)
 
     @property
     def extent(self) -> np.ndarray:
         """The width and the height."""
-        return np.array(self.size[::-1], np.float64)
+        return array(self.size[::-1])
 
 
 @dataclass(frozen=True)
 class Value:
-    """`data` is as a step sees it. `state` is what annotations remember beyond that."""
+    """`data` is as a step sees it. `state` is what annotations remember beyond that.
+
+    Between ops that the backends fuse, they do not round. An export follows them with `unrounded`.
+    """
 
     data: Any
     frame: Frame | None = None
     state: Any = None
+    unrounded: Any = None
+
+    @property
+    def finest(self) -> Any:
+        return self.data if self.unrounded is None else self.unrounded
 
 
 @dataclass(frozen=True)
@@ -79,7 +93,14 @@ def in_layout(picture: np.ndarray, kind: Type) -> np.ndarray:
 
 
 def stored(values: np.ndarray, dtype: str) -> np.ndarray:
-    """Integers round half up, and saturate."""
+    """Integers round half up, and saturate. NaN becomes 0."""
     if values.dtype.kind == "f" and np.dtype(dtype).kind in "iu":
         values = np.floor(np.clip(np.nan_to_num(values), np.iinfo(dtype).min, np.iinfo(dtype).max) + 0.5)
     return values.astype(dtype)
+
+
+def pixels_value(values: np.ndarray, kind: Type, frame: Frame | None, state: Any = None) -> Value:
+    rounds = values.dtype.kind == "f" and np.dtype(kind.dtype).kind in "iu"
+    return Value(
+        stored(values, kind.dtype), frame, state, values if rounds and not is_known(values) else None
+    )

@@ -69,8 +69,10 @@ def pack_code(operators: Sequence[Operator]) -> dict[str, Any]:
     with _user_modules_by_value():
         for one in operators:
             buffer = io.BytesIO()
+            # Without that variant it is the pair that earlier releases read.
+            functions = (one.function, one.cuda_function, *filter(None, [one.tensorflow_function]))
             try:
-                _Pickler(buffer, protocol=5).dump((one.function, one.cuda_function))
+                _Pickler(buffer, protocol=5).dump(functions)
             except Exception as error:
                 raise ConfigError(
                     f"the custom operator {one.name!r} cannot be saved: {error}. "
@@ -93,7 +95,8 @@ def unpack_code(code: Any, operators: Sequence[Operator], name: str) -> None:
         )
     for one, text in zip(operators, code["pickles"], strict=True):
         try:
-            one.function, one.cuda_function = loads(base64.b64decode(text))
+            one.function, one.cuda_function, *variants = loads(base64.b64decode(text))
+            one.tensorflow_function = variants[0] if variants else None
         except Exception as error:
             raise ConfigError(
                 f"the custom operator {one.name!r} in {name} cannot be loaded: {error!r}. "

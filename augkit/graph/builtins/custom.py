@@ -12,3 +12,4 @@ class Operator:
     name: str
     function: Callable[..., Any]
     cuda_function: Callable[..., Any] | None = None
+    tensorflow_function: Callable[..., Any] | None = None

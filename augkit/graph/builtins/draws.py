@@ -1,5 +1,9 @@
 """Draws of one number. Each is a function of the seed, the epoch, the sample's index and a counter."""
 
+from typing import TypeVar
+
+import numpy as np
+
 from augkit.errors import TraceError
 from augkit.graph.builtins.control import need_numbers
 from augkit.graph.lowering import Lowerer, instruction
@@ -10,6 +14,9 @@ from augkit.plan.instructions import Op
 
 COUNTER_BITS = 52  # a counter must be exact in a float64
 GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio
+_ALL_BITS = 2**64 - 1
+
+Bits = TypeVar("Bits", int, np.ndarray)  # an array is uint64
 
 DRAWS: dict[Primitive, Op] = {}
 
@@ -39,11 +46,11 @@ beta_p = _draw(Op.BETA, "float64", "a", "b")
 permutation_p = _draw(Op.PERMUTATION, "int64", "count", "position")  # one element of the permutation
 
 
-def split_mix(value: int) -> int:
+def split_mix(value: Bits) -> Bits:
     """One step of SplitMix64."""
-    z = (value + GOLDEN) % 2**64
-    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9 % 2**64
-    z = (z ^ (z >> 27)) * 0x94D049BB133111EB % 2**64
+    z = (value + GOLDEN) & _ALL_BITS
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9 & _ALL_BITS
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EB & _ALL_BITS
     return z ^ (z >> 31)
 
 

@@ -52,7 +52,7 @@ def index_p(x: Node, *keys: Node, pattern: tuple[object, ...]) -> Type:
 
 @index_p.computes
 def _(node: Node, x: np.ndarray, *keys: Any, pattern: tuple[Any, ...]) -> Any:
-    return x[_key(keys, pattern)]
+    return x[index_key(keys, pattern)]
 
 
 @index_p.lowers
@@ -73,7 +73,7 @@ def _(program: Lowerer, node: Node) -> int:
         marks = []
         for (x, *keys), frame in zip(call.arguments(), call.frames(0), strict=True):
             is_picture = source.is_pixels or x.shape[plane] == (frame["height"], frame["width"])
-            marks.append(_mark(_key(keys, pattern)[plane], x.shape[plane]) if is_picture else 0)
+            marks.append(_mark(index_key(keys, pattern)[plane], x.shape[plane]) if is_picture else 0)
         call.mark_moved(marks)
 
     return program.python(node, None if pattern[plane] == (WHOLE, WHOLE) else serve)
@@ -91,7 +91,7 @@ def assign_p(x: Node, value: Node, replaced: Node, *keys: Node, pattern: tuple[o
 @assign_p.computes
 def _(node: Node, x: np.ndarray, value: Any, replaced: Any, *keys: Any, pattern: tuple[Any, ...]) -> Any:
     result = np.array(x)
-    result[_key(keys, pattern)] = saturated(value, node.type)
+    result[index_key(keys, pattern)] = saturated(value, node.type)
     return result
 
 
@@ -121,7 +121,7 @@ def _number(move: object) -> int:
     return zlib.crc32(repr(move).encode()) % 2**20 + 1
 
 
-def _key(keys: Sequence[Any], pattern: tuple[Any, ...]) -> tuple[Any, ...]:
+def index_key(keys: Sequence[Any], pattern: tuple[Any, ...]) -> tuple[Any, ...]:
     remaining = iter(keys)
 
     def part(description: Any) -> Any:

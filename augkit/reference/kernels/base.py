@@ -5,7 +5,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from augkit.plan.kernels import Kernel
+from augkit.plan.kernels import Effect, Kernel, PointKernel
+from augkit.reference.portable import array, real
 
 F = TypeVar("F", bound=Callable[..., np.ndarray])
 
@@ -15,7 +16,7 @@ BODIES: dict[Kernel, Callable[..., np.ndarray]] = {}
 
 
 class Picture(NamedTuple):
-    """`values` are float64, height × width × channels. `operand` is the effect's, or the measured table."""
+    """`values` are floats, height × width × channels. `operand` is the effect's, or the measured table."""
 
     values: np.ndarray
     color_count: int
@@ -36,3 +37,14 @@ def defines(kernel: Kernel) -> Callable[[F], F]:
         return body
 
     return register
+
+
+def run_kernel(effect: Effect, values: np.ndarray, colors: int, peak: float) -> np.ndarray:
+    """The effect's parameters and operand are plain values here."""
+    kernel, parameters = effect.kernel, dict(effect.parameters)
+    picture = Picture(real(values), colors, peak, effect.operand)
+    parameters |= {name: array(parameters[name], picture.values.dtype) for name in kernel.lists}
+    if isinstance(kernel, PointKernel) and kernel.measure:
+        picture = picture._replace(operand=BODIES[kernel.measure](picture, **parameters))
+    changed = BODIES[kernel](picture, **parameters).astype(picture.values.dtype)
+    return np.concatenate([changed, picture.values[..., changed.shape[2] :]], axis=2)

@@ -8,6 +8,7 @@ import numpy as np
 from augkit.plan import kernels
 from augkit.plan.kernels import LEVELS
 from augkit.reference.kernels.base import Picture, defines
+from augkit.reference.portable import real, take
 
 TOP = LEVELS - 1
 
@@ -23,13 +24,15 @@ def equalize(picture: Picture, peak: float) -> np.ndarray:
     for channel in np.moveaxis(_levels(picture.values, peak), -1, 0):
         counts = np.bincount(channel.ravel(), minlength=LEVELS)
         step, below = (channel.size - counts[channel.max()]) // TOP, np.cumsum(counts) - counts
-        tables.append(np.minimum((step // 2 + below) // step, TOP) if step else np.arange(LEVELS))
-    return np.array(tables) * peak / TOP
+        spread = np.minimum((step // 2 + below) // np.maximum(step, 1), TOP)
+        tables.append(np.where(step > 0, spread, np.arange(LEVELS)))
+    return real(np.stack(tables) * peak / TOP)
 
 
 @defines(kernels.LOOKUP)
 def lookup(picture: Picture, peak: float) -> np.ndarray:
-    return picture.operand[np.arange(picture.color_count), _levels(picture.colors, peak)]
+    entries = _levels(picture.colors, peak) + LEVELS * np.arange(picture.color_count)
+    return take(picture.operand.ravel(), entries, 0)
 
 
 def _luma_levels(picture: Picture, weights: np.ndarray) -> np.ndarray:

@@ -10,4 +10,4 @@ from augkit.reference.kernels.base import Picture, defines
 def mean(picture: Picture, factor: float, weights: np.ndarray) -> np.ndarray:
     """Without the pixels that hold NaN."""
     values = picture.values @ weights
-    return np.nansum(values) / max(np.count_nonzero(~np.isnan(values)), 1)
+    return np.nansum(values) / np.maximum(np.count_nonzero(~np.isnan(values)), 1)

@@ -7,6 +7,7 @@ import numpy as np
 from augkit.plan import kernels
 from augkit.plan.kernels import FEW_PHOTONS, NORMAL_QUANTILE, POISSON_TERMS
 from augkit.reference.kernels.base import Picture, defines
+from augkit.reference.portable import arange, array, real
 
 
 def _mix(h: np.ndarray) -> np.ndarray:
@@ -18,10 +19,11 @@ def _mix(h: np.ndarray) -> np.ndarray:
 
 def uniforms(picture: Picture, seed: float, per_channel: float) -> np.ndarray:
     """One for each value, alpha too. Unless they are `per_channel`, a pixel's values share one."""
-    y, x, channel = np.indices(picture.values.shape, np.uint32)
-    index = x * np.uint32(picture.values.shape[2]) + channel if per_channel else x
-    key = _mix(_mix(np.full_like(y, math.floor(seed) % 2**32)) + y)
-    return ((_mix((index * np.uint32(0x9E3779B1)) ^ key) >> 9) + 0.5) / 2**23
+    height, width, channels = picture.values.shape
+    x, channel = arange(width)[:, None], np.arange(channels)
+    index = (x * channels + channel if per_channel else x + 0 * channel).astype(np.uint32)
+    key = _mix(_mix(array([np.floor(seed) % 2**32], np.uint32)) + arange(height).astype(np.uint32))
+    return (real(_mix((index * np.uint32(0x9E3779B1)) ^ key[:, None, None]) >> 9) + 0.5) / 2**23
 
 
 def normal_quantile(u: np.ndarray) -> np.ndarray:
@@ -56,6 +58,6 @@ def shot_noise(picture: Picture, seed: float, photon: float) -> np.ndarray:
     """The Poisson quantile of each draw: term by term for few photons, and by Cornish and Fisher for many."""
     u, expected = _for_colors(picture, seed, True), np.maximum(picture.colors / photon, 0)
     chances = [np.exp(-expected) * expected**count / math.factorial(count) for count in range(POISSON_TERMS)]
-    few, z = (np.cumsum(chances, axis=0) < u).sum(axis=0), normal_quantile(u)
+    few, z = (np.cumsum(np.stack(chances), axis=0) < u).sum(axis=0), normal_quantile(u)
     many = np.floor(expected + np.sqrt(expected) * z + (z * z + 2) / 6)
     return picture.clip(np.where(expected < FEW_PHOTONS, few, many) * photon)

@@ -36,5 +36,5 @@ def _to_wheel(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _from_wheel(turns: np.ndarray, chroma: np.ndarray, value: np.ndarray) -> np.ndarray:
-    sixths = (6 * turns[..., None] + [5, 3, 1]) % 6
+    sixths = (6 * turns[..., None] + np.array([5, 3, 1], turns.dtype)) % 6
     return value[..., None] - chroma[..., None] * np.minimum(sixths, 4 - sixths).clip(0, 1)

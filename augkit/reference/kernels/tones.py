@@ -1,12 +1,11 @@
 """The point kernels that map each value by a curve, and the measurement of a picture's range."""
 
-import math
-
 import numpy as np
 
 from augkit.plan import kernels
 from augkit.plan.kernels import MAX_BITS
 from augkit.reference.kernels.base import Picture, defines
+from augkit.reference.portable import array
 
 
 @defines(kernels.CONTRAST)
@@ -29,14 +28,15 @@ def cubic(picture: Picture, linear: np.ndarray, square: np.ndarray, cube: np.nda
 def by_threshold(picture: Picture, threshold: float, addend: float, scale: float, shift: float) -> np.ndarray:
     """The comparison is in float32, so that a threshold of 128/255 means the level 128."""
     x = np.floor(picture.colors + 0.5) if picture.peak > 1 else picture.colors
-    return picture.clip(np.where(x.astype(np.float32) < np.float32(threshold), x + addend, x * scale + shift))
+    below = x.astype(np.float32) < array(threshold, np.float32)
+    return picture.clip(np.where(below, x + addend, x * scale + shift))
 
 
 @defines(kernels.POSTERIZE)
 def posterize(picture: Picture, bits: float) -> np.ndarray:
-    x, span, levels = picture.colors, 1.0, 2.0 ** min(max(math.floor(bits), 0), MAX_BITS)
+    x, span, levels = picture.colors, 1.0, 2.0 ** np.clip(np.floor(bits), 0, MAX_BITS)
     if picture.peak > 1:
-        x, span, levels = x + 0.5, picture.peak + 1, min(levels, picture.peak + 1)
+        x, span, levels = x + 0.5, picture.peak + 1, np.minimum(levels, picture.peak + 1)
     return np.floor(x * levels / span).clip(0, levels - 1) * span / levels
 
 
