@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from augkit.graph.builtins.control import epoch_p
+from augkit.graph.builtins.control import epoch_p, sample_index_p
 from augkit.graph.builtins.draws import DRAWS
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import Node
@@ -71,7 +71,7 @@ def _philox(key: Any, counter: Any, index: Any) -> Any:
 
 
 def _arctan2(y: Any, x: Any) -> Any:
-    """From the arctangent in float32, which is all that ONNX's runtimes have, and one step of Newton's method."""
+    """From the arctangent in float32, the only one that runtimes have, and one step of Newton's method."""
     slope = np.where(y == 0, 0.0, y / np.where(x == 0, 0.0, x)).astype(np.float32)
     angle = slope.tape.emit("arctan", [slope], np.float32, slope.dims).astype(np.float64)
     angle = angle + np.where(x < 0, np.where(y < 0, -np.pi, np.pi), 0.0)
@@ -83,7 +83,8 @@ def _call_variant(tape: Tape, node: Node, *values: Value) -> Value:
     operator, kinds = node.attrs["operator"], node.attrs["results"]
     if operator.tensorflow_function is None:
         raise Unsupported(
-            f"the custom operator {operator.name!r} is Python. Give it a variant with @{operator.name}.tensorflow"
+            f"the custom operator {operator.name!r} is Python. "
+            f"Give it a variant with @{operator.name}.tensorflow"
         )
     args = [tape.lift(value.data, arg.type.dtype) for value, arg in zip(values, node.args, strict=True)]
     call = tape.emit("call", args, object, (), node=node)
@@ -115,7 +116,7 @@ ONNX = Dialect(
     natives={sampling.resized: partial(_resized, _SMOOTH), np.arctan2: _arctan2},
     meanings={
         **dict.fromkeys([*DRAWS, random_array_p], partial(_refuse, "it draws, and an ONNX file must not")),
-        epoch_p: partial(_refuse, "an ONNX file has no epoch"),
+        **dict.fromkeys([epoch_p, sample_index_p], partial(_refuse, "an ONNX file has no index or epoch")),
         custom_p: partial(_refuse, "a custom operator is Python"),
     },
     remedy="Leave the step out, or export the evaluation recipe.",

@@ -63,8 +63,8 @@ def refuse_objects(graph: Graph, dialect: Dialect) -> None:
     for key, node in graph.inputs.items():
         if node.type.dtype == "object" and node.type.is_spatial:
             raise ConfigError(
-                f"the field {key!r} cannot be exported to {dialect.name}, as {type(node.type.field).__name__} "
-                "have no tensor. Leave it out of the example, or give masks in its place."
+                f"the field {key!r} cannot be exported to {dialect.name}, as no tensor holds "
+                f"{type(node.type.field).__name__}. Leave it out of the example, or give masks in its place."
             )
 
 
@@ -142,7 +142,7 @@ class _Interpreter:
             raise Unsupported("it mixes samples, and an export sees one at a time")
         if self._follows_frames and _may_move_pixels(node):
             raise Unsupported(
-                "it moves pixels by indexing, which annotations cannot follow; use ak.ops.crop or flip"
+                "it moves pixels by indexing, which labels cannot follow; use ak.ops.crop or flip"
             )
         if primitive in self._dialect.meanings:
             return self._dialect.meanings[primitive](self._tape, node, *values)

@@ -112,7 +112,7 @@ class OnnxOps:
         return from_arm(0)[: len(results)]
 
     def check(self, condition: Symbol, message: Sequence[str | Symbol]) -> None:
-        """ONNX has no assertion. This reads past the end of an array, in a node that is named by the message."""
+        """ONNX has no assertion. This reads past an array's end, in a node whose name is the message."""
         failed = self._cast(self._node("Not", condition.handle), np.int64)
         self._checks.add(self._node("Gather", self._constant([0]), failed))
         text = "".join(part if isinstance(part, str) else "?" for part in message)

@@ -45,8 +45,8 @@ class _File:
         is_decodable = self._color in ("rgb", "bgr", "gray") if self._color else kind.channels in (1, 3)
         if not is_decodable or (kind.is_image and kind.dtype != "uint8"):
             raise ConfigError(
-                f"{self._where}: TensorFlow's ops cannot decode {kind.field} to {kind}. Give the example as an "
-                "array, or decode to uint8 RGB, BGR or gray."
+                f"{self._where}: TensorFlow's ops cannot decode {kind.field} to {kind}. Give the example "
+                "as an array, or decode to uint8 RGB, BGR or gray."
             )
         self._is_jpeg = starts_with(data, JPEG_SIGNATURE)
         is_png = starts_with(data, PNG_SIGNATURE)
@@ -106,7 +106,7 @@ class _File:
         return tf.reverse(rgb, [2]) if self._color == "bgr" else rgb
 
     def _values(self) -> Handle:
-        """The numbers that a PNG file stores. TensorFlow would give a palette's colours, and stretch few bits."""
+        """The numbers that a PNG file stores. TensorFlow would look up a palette, and stretch one bit."""
         kind, depth, color_type = self._kind, self._header[_DEPTH], self._header[_COLOR_TYPE]
         is_palette = tf.equal(color_type, _PALETTE)
         has_channels = (

@@ -24,7 +24,7 @@ _NUMBER = tf.TensorSpec([], tf.int64)
 
 
 class _Lowered:
-    """The graph for samples whose `encoded` values are files. `function` holds no Python once it is traced."""
+    """The graph for samples whose `encoded` values are files."""
 
     def __init__(self, graph: Graph, key: int, encoded: Collection[Key]) -> None:
         self._graph, self._key, self._encoded = graph, key, encoded
@@ -119,7 +119,7 @@ class TensorFlowFunction(tf.Module):
 
 
 def save(function: TensorFlowFunction, path: str | os.PathLike[str]) -> None:
-    """As a SavedModel, with a signature for servers whose inputs and outputs are named after the fields."""
+    """As a SavedModel, with a signature for servers whose tensors are named after the fields."""
     caller = function._caller
     graph = caller.graph
     inputs = {

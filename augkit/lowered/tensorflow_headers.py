@@ -1,4 +1,4 @@
-"""What a JPEG or a PNG file says about itself, read by TensorFlow's ops. TensorFlow's decoders ignore EXIF."""
+"""What a JPEG or a PNG file says about itself, read by TensorFlow's ops. Its decoders ignore EXIF."""
 
 from collections.abc import Callable
 

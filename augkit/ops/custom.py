@@ -82,7 +82,7 @@ class CustomOp:
         return function
 
     def tensorflow(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """Decorate a variant in TensorFlow's ops, for `to_tf_function`. Its `rng` is a seed for stateless ops."""
+        """Decorate a variant in TensorFlow's ops, for `to_tf_function`. Its `rng` is a stateless seed."""
         self._operator.tensorflow_function = function
         return function
 

@@ -81,8 +81,8 @@ def _example(form: str, key: Key, tensor: Tensor, declared: Mapping[Key, Field],
     """A value of the tensor's type, which is all that tracing looks at."""
     if tensor.shape.rank is None:
         raise ConfigError(
-            f"the tensor {key!r} has an unknown number of axes. Give it a shape with tf.ensure_shape, or leave "
-            "an image encoded."
+            f"the tensor {key!r} has an unknown number of axes. Give it a shape with tf.ensure_shape, "
+            "or leave an image encoded."
         )
     shape, is_text = tensor.shape.as_list(), tensor.dtype.name == "string"
     blank = np.zeros([size if n is None else n for n in shape], object if is_text else tensor.dtype.name)
@@ -145,8 +145,8 @@ def _array(key: Key, value: Any, given: Type, kind: Type) -> np.ndarray:
     )
     if not fits or array.dtype != kind.dtype:
         raise DataError(
-            f"it comes out as {Type(array.dtype.name, array.shape)}, but the dataset's signature promised {kind}. "
-            "If it is a file, declare what it decodes to, as in ak.Mask(dtype='uint16', shape=(None, None, 3)).",
+            f"it comes out as {Type(array.dtype.name, array.shape)}, but the dataset promised {kind}. "
+            "Declare what a file decodes to, as in ak.Mask(dtype='uint16', shape=(None, None, 3)).",
             field=key,
         )
     return array

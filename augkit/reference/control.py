@@ -6,7 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from augkit.errors import DataError
-from augkit.graph.builtins.control import const_p, epoch_p, fail_p, format_message, require_p, then_p
+from augkit.graph.builtins.control import (
+    const_p,
+    epoch_p,
+    fail_p,
+    format_message,
+    require_p,
+    sample_index_p,
+    then_p,
+)
 from augkit.graph.nodes import Node
 from augkit.ops.custom import custom_p, result_p
 from augkit.reference.frames import placed
@@ -21,6 +29,11 @@ def _constant(node: Node, sample: Sample) -> Value:
 @means(epoch_p)
 def _epoch(node: Node, sample: Sample) -> Value:
     return Value(sample.epoch)
+
+
+@means(sample_index_p)
+def _sample_index(node: Node, sample: Sample) -> Value:
+    return Value(sample.index)
 
 
 @means(then_p)

@@ -101,7 +101,7 @@ class _Batch:
 def compute(
     node: Node, sample: Sample, values: Sequence[Value], terms: NodeTable, value_of: Callable[[Term], Any]
 ) -> Value:
-    """A node that chooses nothing, from its arguments. The arithmetic of kernels' parameters goes in `terms`."""
+    """A node that chooses nothing, from its arguments. Arithmetic for its kernels goes into `terms`."""
     primitive, data = node.primitive, [value.data for value in values]
     with np.errstate(all="ignore"):
         if primitive in MEANINGS:

@@ -108,7 +108,7 @@ class PointMove:
 
 
 class Outlines(NamedTuple):
-    """What is left of N boxes. They have `turned` once they are not upright rectangles around their objects."""
+    """What is left of N boxes. Once `turned`, they are no upright rectangles around their objects."""
 
     rings: Rings
     share: np.ndarray

@@ -18,7 +18,7 @@ _NEUTRAL = {"add": (0, True), "subtract": (0, False), "multiply": (1, True), "di
 
 
 def common_dtype(*values: Any) -> np.dtype:
-    """As NumPy promotes. A symbol for one number gives way to floats, as the Python number in its place does."""
+    """As NumPy promotes. A symbol for one number gives way to floats, as a Python number does."""
     kinds = [x.dtype if isinstance(x, Symbol) else x for x in values]
     if any(
         isinstance(kind, str | bytes) or getattr(kind, "dtype", kind) is np.dtype(object) for kind in kinds

@@ -1,4 +1,4 @@
-"""Branches and checks. Each arm is first rehearsed, which tells whether it fails and what form its result has."""
+"""Branches and checks. Each arm is first rehearsed, which tells whether it fails, and its result's form."""
 
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence

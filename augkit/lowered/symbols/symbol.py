@@ -62,7 +62,7 @@ def implements(*functions: Callable[..., Any]) -> Callable[[F], F]:
 
 
 class Tape:
-    """Records each distinct operation once in a branch. With no target it is a rehearsal, which emits nothing.
+    """Records each distinct operation once in a branch. With no target it only rehearses.
 
     `natives` take the place of functions, NumPy's or the reference's replaceable ones.
     """
