@@ -142,7 +142,7 @@ class _Interpreter:
             raise Unsupported("it mixes samples, and an export sees one at a time")
         if self._follows_frames and _may_move_pixels(node):
             raise Unsupported(
-                "it moves pixels by indexing, which labels cannot follow; use ak.ops.crop or flip"
+                "labels cannot follow pixels that indexing moves; use ak.ops.crop or flip"
             )
         if primitive in self._dialect.meanings:
             return self._dialect.meanings[primitive](self._tape, node, *values)

@@ -104,7 +104,7 @@ class TensorFlowFunction(tf.Module):
         super().__init__(name="augkit")
         refuse_objects(graph, TENSORFLOW)
         self._caller = _Caller(graph, key, encoded)
-        # Python calls the method below. TensorFlow saves this attribute, and makes the loaded module callable.
+        # Python calls the method below. TensorFlow saves this attribute, and the loaded module calls it.
         vars(self)["__call__"] = self._caller.savable()
 
     def __call__(self, *args: Any, **named: Any) -> Any:

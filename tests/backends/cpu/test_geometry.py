@@ -142,11 +142,9 @@ def test_resize_with_windows_flips_and_edges(dtype, channels, interpolation):
         matrix = [[x_scale, 0, 62 if x_scale < 0 else 1], [0, y_scale, -2], [0, 0, 1]]
         x, y = sampling.project(matrix, 83, 45)
         stretch = {"stretch_x": max(abs(x_scale), 1), "stretch_y": max(y_scale, 1)}
-        across = sampling.resize_weights(x[0] - left, right - left, stretch["stretch_x"], interpolation)
-        down = sampling.resize_weights(y[:, 0] - top, bottom - top, stretch["stretch_y"], interpolation)
-        expected = np.einsum(
-            "yj,jic,xi->yxc", down, image[top:bottom, left:right].astype(float), across, optimize=True
-        )
+        expected = image[top:bottom, left:right]
+        expected = sampling.resized_along(expected, 0, y[:, 0] - top, stretch["stretch_y"], interpolation)
+        expected = sampling.resized_along(expected, 1, x[0] - left, stretch["stretch_x"], interpolation)
         edges, window = [(1, 0, -2.25), (0, 1, -5), (0, -1, 77.5)], (left, top, right, bottom)
         expected = 9 + (expected - 9) * sampling.cover(edges, 83, 45, hard=False)
         fields = {"matrix": matrix, "window": window, "interpolation": interpolation}
@@ -168,11 +166,10 @@ def test_resized_bytes_at_any_size_scale_and_direction(channels):
         stretches = np.maximum(abs(scales), 1) if rng.random() < 0.8 else np.ones(2)
         matrix = [[x, 0, source[1] * (x < 0)], [0, y, source[0] * (y < 0)], [0, 0, 1]]
         xs, ys = sampling.project(matrix, *target)
-        down = sampling.resize_weights(ys[:, 0], source[0], stretches[0], interpolation)
-        across = sampling.resize_weights(xs[0], source[1], stretches[1], interpolation)
+        expected = sampling.resized_along(image, 0, ys[:, 0], stretches[0], interpolation)
+        expected = sampling.resized_along(expected, 1, xs[0], stretches[1], interpolation)
         fields = {"matrix": matrix, "stretch_y": stretches[0], "stretch_x": stretches[1]}
         result = run(Sampler.RESIZE, image, target, "float32", interpolation=interpolation, **fields)
-        expected = np.einsum("yj,jic,xi->yxc", down, image.astype(float), across, optimize=True)
         np.testing.assert_allclose(result, expected, atol=2e-3)
 
 
@@ -223,7 +220,7 @@ def test_displace(dtype, result, interpolation, nodes, constant):
         plans.picture(rng, (*SOURCE, 3), dtype),
         rng.normal(0, 4, (*nodes, 2)).astype(np.float32),
     )
-    (height, width), (x, y) = SOURCE, sampling.centres(*SOURCE)
+    (height, width), (x, y) = SOURCE, np.broadcast_arrays(*sampling.centres(*SOURCE))
     at = x / width * (nodes[1] - 1) + 0.5, y / height * (nodes[0] - 1) + 0.5
     x, y = np.array([x, y]) + sampling.sample(grid, *at, Interpolation.BILINEAR, Border.EDGE).transpose(
         2, 0, 1
