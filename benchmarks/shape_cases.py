@@ -32,7 +32,7 @@ GUIDED: dict[str, tuple[Callable[[], Any], str]] = {
     "foreground_crop": (partial(A.foreground_crop, size=224), "mask"),
     "object_dropout": (A.object_dropout, "boxes"),
     "mask_dropout": (A.mask_dropout, "mask"),
-    "overlay": (partial(A.overlay, scale=0.25), "boxes"),
+    "overlay": (partial(A.overlay, scale=0.25), "mask"),
     "text_overlay": (A.text_overlay, "boxes"),
 }
 BOXES = np.array([[40, 60, 200, 260], [260, 100, 470, 230], [180, 320, 400, 480]], np.float32)

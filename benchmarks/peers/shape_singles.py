@@ -56,7 +56,8 @@ def guided(make_steps, samples, size):
     def augment(index):
         sample = samples[index]
         if not has_boxes:
-            return compose(**sample)
+            result = compose(**sample, **wanted)
+            return {key: result[key] for key in sample}
         if "cropping_bbox" in steps[0].targets_as_params:
             wanted["cropping_bbox"] = sample["boxes"][index % len(sample["boxes"])].astype(int)
         result = compose(image=sample["image"], bboxes=sample["boxes"], labels=sample["labels"], **wanted)

@@ -42,6 +42,7 @@ CASES = cases.CASES | {
     "custom": ([beyond_the_release], []),
     "holes": ([holed], []),
     "regions": ([with_regions], ["mask"]),
+    "index": ([ak.augmentations.record_index()], []),
     "layers": ([layered], []),
 }
 
