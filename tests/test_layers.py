@@ -15,7 +15,7 @@ LAYERS = {
         *("fields", "plan", "storage"),
         *("graph", "codecs", "backends"),
         *("tracing", "engine", "sources"),
-        *("ops", "random", "reference"),
+        *("ops", "random", "reference", "lowered"),
         *("steps", "parameters", "saving"),
         *("augmentations", "config"),
         *("pipeline", "loading", "translation", "loader", "drawing"),
