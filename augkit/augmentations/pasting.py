@@ -4,7 +4,6 @@ from functools import lru_cache, partial
 from typing import Annotated, Any, Literal, cast
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 import augkit as ak
 from augkit.augmentations.draws import draw_window
@@ -76,6 +75,8 @@ class _FilePixels(np.ndarray):
 
 
 def _read(path: str) -> np.ndarray:
+    from PIL import Image, ImageOps  # here and below, so that `import augkit` does without it
+
     try:
         with Image.open(path) as picture:
             return np.asarray(ImageOps.exif_transpose(picture).convert("RGBA")).view(_FilePixels)
@@ -208,6 +209,8 @@ def _has_something_to_write(words: tuple, edits: tuple, stopwords: tuple) -> Non
 
 @lru_cache(64)
 def _font(path: str | None, size: int) -> Any:
+    from PIL import ImageFont
+
     try:
         return ImageFont.load_default(size) if path is None else ImageFont.truetype(path, size)
     except OSError as error:
@@ -216,6 +219,8 @@ def _font(path: str | None, size: int) -> Any:
 
 def _coverage(text: str, font_path: str | None, size: int) -> tuple[np.ndarray, int, int]:
     """The share of each pixel that the glyphs cover, and its left and top from where the line starts."""
+    from PIL import Image, ImageDraw
+
     font = _font(font_path, size)
     left, top, right, bottom = map(int, ImageDraw.Draw(Image.new("L", (1, 1))).textbbox((0, 0), text, font))
     canvas = Image.new("L", (right - left, bottom - top))
