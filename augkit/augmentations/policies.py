@@ -254,6 +254,19 @@ def augmix(
     def apply_one(copy: Any) -> Any:
         return operations.apply_any(names, ak.random.integers(severity) / 9, copy)
 
+    return mixture(sample, apply_one, mixture_width, chain_depth, alpha, only)
+
+
+def mixture(
+    sample: Any,
+    apply_one: Callable[[Any], Any],
+    mixture_width: int,
+    chain_depth: int,
+    alpha: float,
+    only: Only,
+) -> Any:
+    """AugMix's blend of the sample with chains of `apply_one`."""
+
     def chain() -> Any:
         longest = 3 if chain_depth == -1 else chain_depth
         depth = ak.random.integers(1, 4) if chain_depth == -1 else chain_depth
@@ -262,8 +275,8 @@ def augmix(
             copy = ak.cond(position < depth, apply_one, unchanged, copy)
         return copy
 
-    mixture = chain()
+    copies = chain()
     for mixed in range(1, mixture_width):
         # Each new copy's share of the copies so far is Beta-distributed, which makes the weights Dirichlet.
-        mixture = ak.ops.blend(mixture, chain(), weight=ak.random.beta(alpha, mixed * alpha), only=only)
-    return ak.ops.blend(sample, mixture, weight=ak.random.beta(alpha, alpha), only=only)
+        copies = ak.ops.blend(copies, chain(), weight=ak.random.beta(alpha, mixed * alpha), only=only)
+    return ak.ops.blend(sample, copies, weight=ak.random.beta(alpha, alpha), only=only)

@@ -103,6 +103,9 @@ class Batcher:
         carried = carried_fields(samples, self._declared)
         known = {**carried, **self._declared} if carried else self._declared
         form, columns = columns_of(samples, known)
+        if self._setup.reads:
+            columns, implied = self._setup.reads(form, columns, known)
+            carried = {**implied, **carried}
         if stated := stated_fields(form, columns, known):
             if not self._like_input:
                 refuse_other_formats(columns, stated)

@@ -18,8 +18,8 @@ from augkit.pipeline.notebook import steps_table
 from augkit.pipeline.recipe import Recipe
 from augkit.pipeline.setup import Setup, TracedGraphs
 from augkit.saving import file, pickles
-from augkit.steps import Step, build_steps, check_steps
-from augkit.steps.plain import leaves
+from augkit.steps import build_steps, check_steps
+from augkit.steps.building import with_stated_fields
 
 if TYPE_CHECKING:
     from augkit.pipeline.batcher import Batcher
@@ -63,10 +63,10 @@ class Pipeline:
             raise ConfigError(f"verify must be True or False, not {verify!r}.")
         self._seed = None if seed is None else _whole("seed", seed, least=-(2**63), most=2**64 - 1)
         key = secrets.randbits(63) if self._seed is None else self._seed % 2**63
-        self._fields, self._device = build_fields(fields), device
+        steps = build_steps(steps, before=before)
+        self._fields, self._device = with_stated_fields(build_fields(fields), steps), device
         epochs = None if epochs is None else _whole("epochs", epochs, least=1)
-        recipe = Recipe(build_steps(steps, before=before), declarations(self._fields), _size(size), epochs)
-        _refuse_foreign(recipe.steps)
+        recipe = Recipe(steps, declarations(self._fields), _size(size), epochs)
         check_steps(recipe.steps, size=recipe.size, epochs=epochs)
         self._setup = Setup(TracedGraphs(recipe), key, placement, recipe, mode, verify)
         self._batchers: dict[str, Batcher] = {}
@@ -187,24 +187,6 @@ class Pipeline:
 def setup_of(pipeline: Pipeline) -> Setup:
     """For augkit's own loaders and tools, which make their batchers themselves."""
     return pipeline._setup
-
-
-def _refuse_foreign(steps: Mapping[str, Any]) -> None:
-    """torchvision's transforms pass over values that they do not know, and so over all of a step's."""
-    for name, step in steps.items():
-        inner = (
-            leaves(step.parameters, f"steps.{name}") if isinstance(step, Step) else [(f"steps.{name}", step)]
-        )
-        for key, item in inner:
-            if isinstance(item, Step):
-                _refuse_foreign({key.removeprefix("steps."): item})
-            elif any(
-                kind.__module__ == "torchvision.transforms.v2._transform" for kind in type(item).__mro__
-            ):
-                raise ConfigError(
-                    f"{key} is torchvision's {type(item).__name__}, which would leave the sample as it is. "
-                    "Use augkit's step in its place: docs/names.md lists them."
-                )
 
 
 def _whole(name: str, value: Any, least: int = 0, most: int = 2**63 - 1) -> int:

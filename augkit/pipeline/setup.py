@@ -1,16 +1,21 @@
 """All that making batches takes of a pipeline."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from augkit.errors import DataError
+from augkit.fields import Field
 from augkit.fields.forms import Key, top_of
 from augkit.fields.nesting import Nesting
 from augkit.graph.graph import Graph
 from augkit.graph.types import Type
 from augkit.pipeline.recipe import Recipe, trace
 from augkit.tracing import Settings
+
+Columns = dict[Key, list[Any]]
+# From the samples' form, columns and known fields, to the columns to use and more fields.
+Reader = Callable[[str, Columns, Mapping[Key, Field]], tuple[Columns, Mapping[Key, Field]]]
 
 
 class Graphs(Protocol):
@@ -31,6 +36,7 @@ class Setup:
     recipe: Recipe
     mode: str
     verify: bool = True  # also for pickles from before there was the choice
+    reads: Reader | None = None  # for samples that follow another library's conventions
 
 
 class TracedGraphs:

@@ -31,6 +31,16 @@ def build_steps(steps: Any, *, before: Any = None) -> dict[str, Function]:
     return {name: step for name, step in slots.items() if step is not None}
 
 
+def with_stated_fields(fields: Any, steps: Mapping[str, Any]) -> Any:
+    """A translated step may bring fields, such as the format of the boxes. The Pipeline's own win."""
+    for _, step in leaves(dict(steps), "steps"):
+        if isinstance(step, Step) and not isinstance(fields, list):
+            fields = with_stated_fields(fields, step.parameters)
+            if step.stated_fields:
+                fields = {**step.stated_fields, **(fields or {})}
+    return fields
+
+
 def check_steps(steps: Mapping[str, Function], *, size: Any, epochs: Any) -> None:
     """Raise a ConfigError for what only the Pipeline's `size` and `epochs` can decide."""
     conform(plain(size), Size | None, "size")

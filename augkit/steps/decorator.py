@@ -9,6 +9,7 @@ from typing import Annotated, Any, get_type_hints, overload
 
 from augkit import tracing
 from augkit.errors import ConfigError, TraceError, suggestion
+from augkit.fields import Field
 from augkit.fields.forms import form_for_steps, form_of, in_form, items_in
 from augkit.ops.draws import coin_flip
 from augkit.ops.samples import adopted, step_form
@@ -146,6 +147,8 @@ def _is_parameter(value: Any) -> bool:
 
 class Step:
     """An augmentation with its parameters, checked and complete: a callable from sample to sample."""
+
+    stated_fields: Mapping[str, Field] = {}  # what another library's transform said of the samples
 
     def __init__(self, augmentation: Augmentation, parameters: dict[str, Any]) -> None:
         self.augmentation = augmentation

@@ -16,7 +16,9 @@ from augkit.translation.library import Library, Translator, as_one
 __all__ = ["from_albumentations", "from_torchvision"]
 
 # The package here for the transforms of each top-level module.
-PACKAGES = {"albumentations": "albumentations", "torchvision": "torchvision", "timm": "torchvision"}
+PACKAGES = {"albumentations": "albumentations"} | dict.fromkeys(
+    ("torchvision", "timm", "torch"), "torchvision"
+)
 
 
 def from_albumentations(x: Any, *, strict: bool = False, **pipeline_arguments: Any) -> Pipeline:
@@ -26,8 +28,7 @@ def from_albumentations(x: Any, *, strict: bool = False, **pipeline_arguments: A
     need no Albumentations installed. What has no translation runs as it is, with a warning, or with
     `strict` is an error.
     """
-    steps, arguments = translate(library_named("albumentations"), x, strict, pipeline_arguments)
-    return Pipeline(steps, **arguments)
+    return pipeline_from("albumentations", x, strict, pipeline_arguments)
 
 
 def from_torchvision(x: Any, *, strict: bool = False, **pipeline_arguments: Any) -> Pipeline:
@@ -36,8 +37,15 @@ def from_torchvision(x: Any, *, strict: bool = False, **pipeline_arguments: Any)
     `x` is of v1 or v2, or what timm builds from them. What has no translation runs as it is, with a
     warning, or with `strict` is an error.
     """
-    steps, arguments = translate(library_named("torchvision"), x, strict, pipeline_arguments)
-    return Pipeline(steps, **arguments)
+    return pipeline_from("torchvision", x, strict, pipeline_arguments)
+
+
+def pipeline_from(
+    package: str, x: Any, strict: bool, arguments: Mapping[str, Any], key: str = "transform"
+) -> Pipeline:
+    library = library_named(package)
+    steps, arguments = translate(library, x, strict, arguments, key)
+    return library.pipeline(steps, **arguments)
 
 
 def translate(
@@ -48,9 +56,10 @@ def translate(
         raise ConfigError(f"strict must be True or False, not {strict!r}.")
     translator = Translator(library, strict)
     steps, given = translator.run(x, key), plain(arguments.get("fields"))
+    arguments = {**translator.notes.get("settings", {}), **arguments}  # such as a Compose's own seed
     if translator.fields and (given is None or isinstance(given, Mapping)):
         return steps, {**arguments, "fields": {**translator.fields, **(given or {})}}
-    return steps, dict(arguments)
+    return steps, arguments
 
 
 def library_named(package: str) -> Library:

@@ -11,7 +11,7 @@ import numpy as np
 
 from augkit import ops
 from augkit.errors import TraceError
-from augkit.fields import Field, Image
+from augkit.fields import Field, Image, Value
 from augkit.fields.forms import Key
 from augkit.graph.types import PEAKS, Type
 from augkit.ops.arguments import Sample
@@ -28,12 +28,21 @@ TRIAL_SIDES = (256, 1024)  # of a made-up picture. The second is for a transform
 _ONE_AT_A_TIME = threading.RLock()
 
 
-def run_as_it_is(sample: Sample, name: str, run: Run, keys: Collection[Key], *, moves: bool) -> Sample:
+def run_as_it_is(
+    sample: Sample,
+    name: str,
+    run: Run,
+    keys: Collection[Key],
+    *,
+    moves: bool,
+    channels_first: Callable[[bool], bool] = bool,
+) -> Sample:
     """Replace the values under `keys` by what `run` makes of them. Call it inside a step.
 
     `run` takes and returns images with their channels last. It is tried once on made-up values, to learn
     the dtype and the channels of the images that it returns. If it `moves` pixels, or might, every value that
-    lies on the picture must be among `keys`.
+    lies on the picture must be among `keys`. After the trial, `channels_first` is told whether an image had
+    that layout, and says whether it has it now.
     """
     items, fields = typed_items(sample), ops.fields(sample)
     left = [key for key, field in fields.items() if key not in keys and not field.ignores_moves]
@@ -49,7 +58,8 @@ def run_as_it_is(sample: Sample, name: str, run: Run, keys: Collection[Key], *, 
     call = _Call(name, run, {key: fields[key] for key in keys}, types)
     results = custom_op(call, returns=call.result_fields())(integers(0, 2**32), *(items[key] for key in keys))
     for key, value in zip(keys, results, strict=True):
-        items[key] = ops.channels_first(value) if types[key].channels_first else value
+        is_planar = type_of(value).is_image and channels_first(types[key].channels_first)
+        items[key] = ops.channels_first(value) if is_planar else value
     return rebuilt(sample, items)
 
 
@@ -65,7 +75,7 @@ class _Call:
 
     def __call__(self, seed: int, *given: np.ndarray) -> tuple[np.ndarray, ...]:
         values = {
-            key: np.ascontiguousarray(np.moveaxis(value, 0, -1)) if kind.channels_first else value
+            key: np.ascontiguousarray(np.moveaxis(value, -3, -1)) if kind.channels_first else value
             for (key, kind), value in zip(self.types.items(), given, strict=True)
         }
         with _seeded(int(seed)):
@@ -93,13 +103,13 @@ def _result_field(field: Field, kind: Type, tried: np.ndarray | None) -> Field:
         shape = (kind.with_size(None, None) if kind.is_pixels else kind).shape
         return field.replace(dtype=kind.dtype, shape=(None, *shape[1:]) if objects else shape)
     if tried is None:
-        return field.replace(dtype=kind.dtype, shape=(None, None, kind.channels)[: len(kind.shape)])
-    shape = (None, None, *tried.shape[2:])
-    if tried.shape[2:] in ((), (1,)) and kind.channels == 1:
-        shape = (None, None, 1)[: len(kind.shape)]
-    elif tried.shape[2:] != (kind.channels,):
-        field = Image()  # its colours are others now
-    return field.replace(dtype=tried.dtype.name, shape=shape)
+        views = kind.shape[: len(kind.leading)]
+        return field.replace(dtype=kind.dtype, shape=(*views, None, None, kind.channels)[: len(kind.shape)])
+    if tried.ndim not in (2, 3, 4) or tried.dtype.name not in field.dtypes:  # as when it is flattened
+        return Value(dtype=tried.dtype.name, shape=(None,) * tried.ndim)
+    channels = tried.shape[-1] if tried.ndim > 2 else 1
+    shape = (None, None) if tried.ndim == len(kind.shape) == 2 else (*tried.shape[:-3], None, None, channels)
+    return (field if channels == kind.channels else Image()).replace(dtype=tried.dtype.name, shape=shape)
 
 
 def _made_up(kind: Type, side: int) -> np.ndarray:

@@ -8,11 +8,14 @@ from typing import Any
 from augkit import augmentations as A
 from augkit.errors import ConfigError
 from augkit.fields import Field
+from augkit.pipeline import Pipeline
 from augkit.steps import Augmentation, Step
 from augkit.steps.plain import plain
 from augkit.translation.reading import Description, Transform, UntranslatableError
 
 Translation = Callable[[Transform], Step | list[Step]]  # an empty list is for what does nothing
+
+WITHOUT_STRICT = "Without strict, it runs as it is, in a custom operator."
 
 
 class Table(dict[str, Translation]):
@@ -35,6 +38,8 @@ class Library:
         read: describes an object, a saved dict or a `_target_` config. It also gets the key, for errors.
         fall_back: the step that runs a transform as it is.
         around: is given each transform with its steps, for what all have in common, such as `p`.
+        finish: is given a whole pipeline's steps, and the notes that its translations have left.
+        pipeline: the class that takes the library's samples.
         is_step: whether an object or a config from the library's modules is translated when given as a step.
     """
 
@@ -43,6 +48,8 @@ class Library:
     read: Callable[[Any, str], Description]
     fall_back: Callable[[Transform], Step]
     around: Callable[[Transform, list[Step]], list[Step]] = lambda transform, steps: steps
+    finish: Callable[[list[Step], dict[str, Any]], list[Step]] = lambda steps, notes: steps
+    pipeline: type[Pipeline] = Pipeline
     is_step: Callable[[Any], bool] = lambda item: True
 
 
@@ -57,7 +64,7 @@ class Translator:
     library: Library
     strict: bool
     fields: dict[str, Field] = field(default_factory=dict)
-    _notes: dict[str, Any] = field(default_factory=dict)
+    notes: dict[str, Any] = field(default_factory=dict)
     _warnings: list[str] = field(default_factory=list)
 
     def run(self, item: Any, key: str) -> list[Step]:
@@ -66,8 +73,8 @@ class Translator:
         except _StrictError as error:
             raise ConfigError(str(error)) from error.__cause__
         for message in self._warnings:
-            warnings.warn(message, stacklevel=4)
-        return steps
+            warnings.warn(message, stacklevel=5)
+        return self.library.finish(steps, self.notes)
 
     def _steps(self, item: Any, key: str) -> list[Step]:
         if isinstance(item, Step):
@@ -76,8 +83,8 @@ class Translator:
             description = self.library.read(item, key)
         except ConfigError as error:
             raise _StrictError(str(error)) from error
-        transform = Transform(description, key, self._steps, self.fields, self._notes)
-        warned, notes = len(self._warnings), dict(self._notes)
+        transform = Transform(description, key, self._steps, self.fields, self.notes)
+        warned, notes = len(self._warnings), dict(self.notes)
         try:
             return self._translated(transform)
         except _StrictError:
@@ -85,10 +92,10 @@ class Translator:
         except (UntranslatableError, ConfigError) as error:  # the latter from a step's check of its values
             problem = f"{key}: {transform.name} has no translation, since {str(error).rstrip('.')}."
         if self.strict:
-            raise _StrictError(f"{problem} Without strict, it runs as it is, in a custom operator.")
+            raise _StrictError(f"{problem} {WITHOUT_STRICT}")
         del self._warnings[warned:]
-        self._notes.clear()
-        self._notes.update(notes)
+        self.notes.clear()
+        self.notes.update(notes)
         self._warnings.append(f"{problem} It runs as it is, in a custom operator, which is slower.")
         try:
             return [self.library.fall_back(transform)]

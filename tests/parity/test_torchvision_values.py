@@ -39,16 +39,3 @@ def test_boxes_that_contradict_their_field_or_their_batch_are_refused():
         ak.Pipeline(FLIP).batch(samples)
     with pytest.raises(ak.DataError, match=r"Declare ak.Boxes\('xywh'\)"):
         ak.Pipeline(FLIP, fields={"boxes": ak.Boxes()})(samples[1])
-
-
-@pytest.mark.parametrize(
-    "step",
-    [
-        v2.RandomHorizontalFlip(p=1),
-        v2.Compose([v2.Resize(32)]),
-        A.one_of(steps=[A.sequence(steps=[v2.Resize(32)])]),
-    ],
-)
-def test_a_transform_is_no_step(step):
-    with pytest.raises(ak.ConfigError, match="would leave the sample as it is"):
-        ak.Pipeline([step])

@@ -1,0 +1,1 @@
+"""Steps that only the translations of torchvision and timm need."""
