@@ -14,6 +14,7 @@ from augkit.config import build_fields, pipeline_to_config
 from augkit.errors import ConfigError, DataError, check_choice
 from augkit.fields import declarations
 from augkit.graph.graph import Graph
+from augkit.pipeline import exports, tf_data
 from augkit.pipeline.notebook import steps_table
 from augkit.pipeline.recipe import Recipe
 from augkit.pipeline.setup import Setup, TracedGraphs
@@ -82,18 +83,29 @@ class Pipeline:
     mode = property(lambda self: self._setup.mode)
     verify = property(lambda self: self._setup.verify)
 
-    def __call__(self, sample: Any = None, *, index: int | None = None, epoch: int = 0, **values: Any) -> Any:
+    autograph_info__ = None  # so that `dataset.map` calls it as it is, and converts none of augkit's source
+
+    def __call__(
+        self, sample: Any = None, *rest: Any, index: int | None = None, epoch: int = 0, **values: Any
+    ) -> Any:
         """Augment one sample, or the dict that `values` make: `pipeline(image=..., mask=...)`.
 
         With an `index`, the draws are a function of the seed, the epoch and that index alone.
-        Without one, every call draws afresh.
+        Without one, every call draws afresh. `dataset.map(pipeline)` works on a `tf.data.Dataset`.
         """
         if (sample is None) == (not values):
             got = f"both a sample and {', '.join(values)}" if values else "neither"
             raise ConfigError(
                 f"a pipeline takes one sample, or values by name as in pipeline(image=...), but it got {got}."
             )
-        return self._run("single", [values or sample], None if index is None else [index], epoch)
+        given = (sample, *rest) if rest else values or sample  # tf.data spreads a tuple over the arguments
+        if tf_data.is_symbolic(given):
+            return tf_data.mapped(given, index, epoch, self._setup.recipe.declared, self.trace, self)
+        if rest:
+            raise TypeError(
+                "a pipeline takes one sample. Give several values as a tuple, and index= by name."
+            )
+        return self._run("single", [given], None if index is None else [index], epoch)
 
     def batch(self, samples: Sequence[Any], *, indices: Sequence[int] | None = None, epoch: int = 0) -> Any:
         """Augment samples into one batch, padding what varies in size."""
@@ -117,6 +129,14 @@ class Pipeline:
     def save(self, path: str | os.PathLike[str], *, example: Any) -> None:
         """Write the graph for samples like `example`. `ak.load` reads it without the steps' source."""
         file.write(path, file.Saved(self.trace(example), self._setup.key, self.seed, self.size, self.epochs))
+
+    def to_tf_function(self, example: Any) -> Any:
+        """A `tf.Module` of plain ops, for samples like `example`: `f(sample, index=None, epoch=0)`."""
+        return exports.tf_function(self.trace(example), self._setup.key, example)
+
+    def to_onnx(self, path: str | os.PathLike[str], *, example: Any) -> None:
+        """Write a pipeline that draws nothing as an ONNX file, for decoded samples like `example`."""
+        exports.write_onnx(self.trace(example), path)
 
     def __getstate__(self) -> bytes:
         """Steps may be lambdas, or come from `__main__`. A copy traces them again."""
