@@ -7,7 +7,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from augkit.codecs.jpeg import libjpeg
-from augkit.codecs.jpeg.structures import BUFFER_BYTES
 from tests.codecs.pictures import encode, pillow_rgb
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the shim is only known to work on Linux")
@@ -51,7 +50,7 @@ def test_regular_files_are_decoded_without_pillow(options, quality):
 
 def test_real_photos_are_decoded_without_pillow(data):
     files = [path.read_bytes() for path in sorted(data.glob("photos/*.JPEG"))]
-    assert max(map(len, files)) > 10 * BUFFER_BYTES
+    assert max(map(len, files)) > 160_000
     for file in files:
         assert_array_equal(decode(file), pillow_rgb(file))
 

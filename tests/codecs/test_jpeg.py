@@ -233,9 +233,9 @@ def test_pillow_decodes_when_the_shim_cannot(cause, monkeypatch):
     elif cause == "no symbols":
         monkeypatch.setattr(ctypes, "CDLL", lambda path: {})
     elif cause == "another layout":
-        monkeypatch.setattr(libjpeg, "interface", lambda version: (640, b""))
+        monkeypatch.setattr(libjpeg, "interface", lambda version: (640, (0,) * 10))
     else:
-        monkeypatch.setitem(libjpeg._LAYOUTS, "rgb", libjpeg._LAYOUTS["bgr"])
+        monkeypatch.setitem(libjpeg.LAYOUTS, "rgb", libjpeg.LAYOUTS["bgr"])
     assert libjpeg.decoder() is None
     file = encode(RGB, "JPEG", orientation=6)
     assert check_window(open_encoded(file, Image()), (5, 5, 9, 9), pillow_rgb(file)) == 83 * 101

@@ -4,118 +4,129 @@ libjpeg calls its entropy decoder through a pointer, and `take_over` points that
 and checks the headers and the tables, and makes pixels of the coefficients. Each lookup of a code must wait
 for the last, so here one serves two coefficients where it can, and the data decides few branches.
 
+libjpeg asks for every group of blocks down to the window's last row. Rows that the seek index knows were
+regular, so of those only the window's groups are decoded, and the result is the same as without it.
+
 Anything irregular in the data ends the call through libjpeg's error handler, and Pillow decodes the file.
 """
 
 import numpy as np
 from numba import int32, int64, void
 
+from augkit.codecs.jpeg.seeking import MARKS_PER_ROW, find_landmarks, read_mark, write_mark
 from augkit.codecs.jpeg.structures import (
-    BUFFER_BYTES,
+    AC_BITS,
     COMPONENT,
+    DC_BITS,
     ENTROPY_DECODER,
+    ENTRY,
     ERROR_MANAGER,
     GROUP_BYTES,
     INFO_START,
-    PLACES,
-    QUICK_BITS,
+    REQUEST,
+    SETUP,
     SOURCE_MANAGER,
     STATE,
+    TABLE,
     offsets_of,
 )
-from augkit.native.jit import compiled, helper, subroutine
-from augkit.native.memory import Address, Record, call, copy_bytes, pointer, records, set_bytes
-from augkit.native.scalars import greater, top_bits, word_at
-from augkit.native.vectors import everywhere, load, store
+from augkit.codecs.jpeg.tables import ENTRIES, long_entry, tabulate
+from augkit.native.atomics import acquire, raise_to
+from augkit.native.bits import first_lane
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Record, call, pointer, records, set_bytes
+from augkit.native.scalars import greater, lesser, top_bits, word_at
+from augkit.native.vectors import load, store
 
-_info_at, _places_at, _state_at = records(INFO_START), records(PLACES), records(STATE)
-_errors_at, _source_at = records(ERROR_MANAGER), records(SOURCE_MANAGER)
-_entropy_at, _component_at = records(ENTROPY_DECODER), records(COMPONENT)
-_NEXT, _UNWANTED, _QUICK, _PAIRS, _BUFFER = (
-    offsets_of(STATE)[name] for name in ("next", "unwanted", "quick", "pairs", "buffer")
+_info_at, _setup_at, _request_at = records(INFO_START), records(SETUP), records(REQUEST)
+_errors_at, _source_at, _entry_at = records(ERROR_MANAGER), records(SOURCE_MANAGER), records(ENTRY)
+_entropy_at, _component_at, _state_at = records(ENTROPY_DECODER), records(COMPONENT), records(STATE)
+_COLUMNS, _PREDICTIONS, _LONG_ENTRY, _UNWANTED, _SINGLES, _TABLES = (
+    offsets_of(STATE)[name]
+    for name in ("columns", "predictions", "long_entry", "unwanted", "singles", "tables")
 )
+_DATA, _TABLE_BYTES = STATE.itemsize, TABLE.itemsize
 
 _FIRST_AC = 4  # of the eight tables
-_LONGEST_CODE = 16
-_SYMBOLS = 17  # where they start in libjpeg's table, after the count of codes of each length
-_TABLE_BYTES = 4 << QUICK_BITS
 _FIRST_RESTART = 0xD0
+_NEVER = 1 << 40  # more groups than a file can have
 
 # The place in a block of each coefficient. A run may pass the end, and then libjpeg too writes to the last.
 _BY_DIAGONAL = sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i % 8) % 2 else i % 8))
-_ZIGZAG = np.array(_BY_DIAGONAL + [63] * 64, np.uint8)
+_ZIGZAG = np.array(_BY_DIAGONAL + [63] * 80, np.uint8)
 
 
 @helper
-def _entry(symbol: int, code_bits: int, is_ac: bool) -> int:
-    """Byte 0: the bits of the code and the value. Byte 1: the places it moves on. Then the value's mask.
-
-    A run of 16 zeros is 15 and a value of 0. The end of a block is a 0 beyond its last place.
-    """
-    value_bits, zeros = symbol & 15, symbol >> 4
-    step = 64 if (value_bits == 0) & (zeros != 15) else zeros + 1
-    return (code_bits + value_bits) | (step * is_ac) << 8 | ((1 << value_bits) - 1) << 16
+def _int_at(address: Address) -> int:
+    return np.int64(pointer(address, np.int32)[0])
 
 
 @helper
-def _tabulate(quick: Address, table: Address, is_ac: bool) -> None:
-    """An entry for each way that the next QUICK_BITS can be, or 0. libjpeg has checked that the codes fit."""
-    entries, given = pointer(quick, np.uint32), pointer(table, np.uint8)
-    at, symbol = 0, _SYMBOLS
-    for bits in range(1, QUICK_BITS + 1):
-        for _ in range(given[bits]):
-            entry, stop = _entry(int64(given[symbol]), bits, is_ac), at + (1 << (QUICK_BITS - bits))
-            while at < stop:
-                entries[at] = entry
-                at += 1
-            symbol += 1
-    set_bytes(quick + 4 * at, 0, _TABLE_BYTES - 4 * at)
+def _unstuff(memory: Address, start: Address, size: int) -> None:
+    """Copy the data up to the first marker that is not the restart in turn. A data byte of 255 loses its 0."""
+    state, data, out = _state_at(memory, 0), pointer(start, np.uint8), pointer(memory + _DATA, np.uint8)
+    state.run_ends = (memory + _DATA + size + GROUP_BYTES + 3) & -4
+    ends, at, kept, runs = pointer(state.run_ends, np.uint32), 0, 0, 0
+    while True:
+        while at + 32 <= size:
+            chunk = load(data, at, 32)
+            store(out, kept, chunk)
+            plain = first_lane(chunk == 255)
+            if plain < 32:
+                at, kept = at + plain, kept + plain
+                break
+            at, kept = at + 32, kept + 32
+        while at < size and data[at] != 255:  # there are fewer than 32
+            out[kept] = data[at]
+            at, kept = at + 1, kept + 1
+        if at + 2 > size:
+            break
+        if data[at + 1] == 0:
+            out[kept] = 255
+            kept += 1
+        elif data[at + 1] == _FIRST_RESTART + (runs & 7):
+            ends[runs] = kept
+            runs += 1
+        else:
+            break
+        at += 2
+    ends[runs], state.run_count = kept, runs + 1
 
 
-@helper
-def _alone(entry: int) -> int:
-    """A pair whose second half writes the same value again, without moving on."""
-    return entry << 32 | entry & ~0xFF00
-
-
-@helper
-def _pair_up(pairs: Address, quick: Address) -> None:
-    """The upper half is the first entry. The lower is the next, if its code is in sight, with all bits."""
-    entries, out = pointer(quick, np.uint32), pointer(pairs, np.int64)
-    for at in range(1 << QUICK_BITS):
-        first = int64(entries[at])
-        bits = first & 255
-        second = int64(entries[at << bits & ((1 << QUICK_BITS) - 1)])
-        # Bits that are out of sight are taken as zeros. They must all belong to the second value.
-        unseen = greater(bits + (second & 255) - QUICK_BITS, 0)
-        in_sight = (first != 0) & (second != 0) & ((1 << unseen) - 1 <= second >> 16)
-        out[at] = first << 32 | second + bits if in_sight else _alone(first)
-
-
-@compiled(void(int64, int64, int64), bookkeeping=True)
-def take_over(address: Address, places_at: Address, decoder: Address) -> None:
+@compiled(void(int64, int64, int64, int64), bookkeeping=True)
+def take_over(address: Address, setup_at: Address, request_at: Address, decoder: Address) -> None:
     """For a file with one scan, of which libjpeg has read just the header. `decoder` is `decode_group`."""
-    info, places = _info_at(address, 0), _places_at(places_at, 0)
-    if pointer(address + places.arith_code, np.int32)[0] | pointer(address + places.Ss, np.int32)[0]:
+    info, setup, request = _info_at(address, 0), _setup_at(setup_at, 0), _request_at(request_at, 0)
+    places, memory = setup.places, info.client_data
+    if _int_at(address + places.arith_code) | _int_at(address + places.Ss):
         return  # arithmetic or lossless
-    state, source = _state_at(info.client_data, 0), _source_at(info.src, 0)
-    set_bytes(info.client_data + _NEXT, 0, _QUICK - _NEXT)
-    state.next, state.end = source.next_input_byte, source.next_input_byte + source.bytes_in_buffer
-    state.restart_interval = pointer(address + places.restart_interval, np.uint32)[0]
-    state.block_count = pointer(address + places.blocks_in_MCU, np.int32)[0]
-    used = 0
+    state, source = _state_at(memory, 0), _source_at(info.src, 0)
+    set_bytes(memory + _COLUMNS, 0, _SINGLES - _COLUMNS)
+    _unstuff(memory, source.next_input_byte, source.bytes_in_buffer)
+    state.restart_interval = state.run_stop = _int_at(address + places.restart_interval) or _NEVER
+    state.block_count = _int_at(address + places.blocks_in_MCU)
+    used, sampling = 0, 1
     for block in range(state.block_count):
-        index = state.components[block] = pointer(address + places.MCU_membership, np.int32)[block]
+        index = state.components[block] = _int_at(address + places.MCU_membership + 4 * block)
         component = _component_at(pointer(address + places.cur_comp_info, np.int64)[index], 0)
-        dc = state.table_numbers[2 * block] = component.dc_tbl_no
-        ac = state.table_numbers[2 * block + 1] = _FIRST_AC + component.ac_tbl_no
-        used |= 1 << dc | 1 << ac
+        dc, ac = component.dc_tbl_no, _FIRST_AC + component.ac_tbl_no
+        state.dc_tables[block] = memory + _TABLES + dc * _TABLE_BYTES
+        state.ac_tables[block] = memory + _TABLES + ac * _TABLE_BYTES
+        used, sampling = used | 1 << dc | 1 << ac, greater(sampling, component.h_samp_factor)
     for number in range(2 * _FIRST_AC):
         if used >> number & 1:
-            quick = info.client_data + _QUICK + number * _TABLE_BYTES
-            _tabulate(quick, info.huff_tbl_ptrs[number], number >= _FIRST_AC)
-            if number >= _FIRST_AC:
-                _pair_up(info.client_data + _PAIRS + (number - _FIRST_AC) * 2 * _TABLE_BYTES, quick)
+            table = memory + _TABLES + number * _TABLE_BYTES
+            tabulate(table, info.huff_tbl_ptrs[number], number >= _FIRST_AC, memory + _SINGLES)
+    components = _int_at(address + places.comps_in_scan)
+    state.columns = state.stop_column = _int_at(address + places.MCUs_per_row)
+    is_part = (request.left + request.top > 0) | (request.right < info.image_width)
+    if is_part & (request.factor == 1) & (components <= 3):
+        width, rows = 8 * (sampling if components > 1 else 1), _int_at(address + places.MCU_rows_in_scan)
+        state.first_column, state.stop_column = request.left // width, (request.right + width - 1) // width
+        state.landmarks = find_landmarks(setup.seek_index, request.data, request.size, state.columns, rows)
+        state.known = acquire(state.landmarks) if state.landmarks else 0
+        state.spacing = (state.columns + MARKS_PER_ROW - 1) // MARKS_PER_ROW
+        state.next_mark = state.spacing - 1
     _entropy_at(pointer(address + places.entropy, np.int64)[0], 0).decode_mcu = decoder
 
 
@@ -126,104 +137,127 @@ def _give_up(address: Address) -> None:
 
 
 @helper
+def _bits_left(state: Record) -> int:
+    """In this run."""
+    return 8 * np.int64(pointer(state.run_ends, np.uint32)[state.run]) - state.position
+
+
+@helper
 def _restart(state: Record) -> bool:
-    """Go on after a restart marker. False unless all data before it is read, and it is the one in turn."""
-    marker = pointer(state.next, np.uint8)
-    is_due = state.at_marker & (8 * state.filled - state.position < 8) & (state.next + 2 <= state.end)
-    if not is_due or marker[1] != _FIRST_RESTART + (state.restarts & 7):
+    """Go on after a restart marker. False unless there is one, and all data before it is read."""
+    left = _bits_left(state)
+    if (left >= 8) | (state.run + 1 >= state.run_count):
         return False
-    state.next += 2
-    state.restarts += 1
-    state.at_marker = state.filled = state.position = state.groups = 0
+    state.position += left
+    state.run += 1
+    state.run_stop += state.restart_interval
     for component in range(4):
         state.predictions[component] = 0
     return True
 
 
 @helper
-def _fill(state: Record, buffer: Address) -> None:
-    """Keep what is unread, and add data up to a marker. In the file, a data byte of 255 has a 0 after it."""
-    kept = state.filled - (state.position >> 3)
-    copy_bytes(buffer, buffer + state.filled - kept, kept)  # from the end of a full buffer: no overlap
-    state.position &= 7
-    data, out = pointer(state.next, np.uint8), pointer(buffer, np.uint8)
-    at, left = 0, state.end - state.next
-    while kept < BUFFER_BYTES:
-        if at + 16 <= left and everywhere(load(data, at, 16) < 255):
-            store(out, kept, load(data, at, 16))
-            at, kept = at + 16, kept + 16
-            continue
-        while at < left and data[at] != 255:  # there are fewer than 16
-            out[kept] = data[at]
-            at, kept = at + 1, kept + 1
-        if at + 2 > left or data[at + 1] != 0:
-            state.at_marker = 1
-            break
-        out[kept] = 255
-        at, kept = at + 2, kept + 1
-    state.next, state.filled = state.next + at, kept
-
-
-@subroutine
-def _long_entry(address: Address, number: int, window: int) -> int:
-    """The entry for a code that is not in the quick table. Codes count upwards, from length to length."""
-    given = pointer(_info_at(address, 0).huff_tbl_ptrs[number], np.uint8)
-    first, symbol = 0, _SYMBOLS
-    for bits in range(1, _LONGEST_CODE + 1):
-        rank = top_bits(window, bits) - first
-        if rank < given[bits]:
-            return _entry(int64(given[symbol + rank]), bits, number >= _FIRST_AC)
-        first, symbol = 2 * (first + given[bits]), symbol + given[bits]
-    _give_up(address)
-    return 0
+def _seek(memory: Address, group: int, column: int) -> bool:
+    """Go to the last mark up to this group. False if it lies outside the data."""
+    state = _state_at(memory, 0)
+    mark = column // state.spacing
+    number = group // state.columns * MARKS_PER_ROW + mark
+    state.position = read_mark(state.landmarks, number, memory + _PREDICTIONS)
+    state.next = group - column + mark * state.spacing
+    state.run = greater(state.next - 1, 0) // state.restart_interval
+    state.run_stop = (state.run + 1) * state.restart_interval
+    return state.run < state.run_count and _bits_left(state) >= 0
 
 
 @helper
-def _value(window: int, entry: int) -> int:
-    """The lower half of the values of each size stand for the negative ones."""
-    mask = entry >> 16 & 0xFFFF
-    value = top_bits(window, entry & 63) & mask
-    return value - (mask & ((2 * value - mask) >> 63))
+def _leave_mark(memory: Address, group: int, column: int) -> None:
+    """After this group. A row counts as known once the next row has its first mark."""
+    state = _state_at(memory, 0)
+    ends_row = column + 1 == state.columns
+    mark = MARKS_PER_ROW if ends_row else (column + 1) // state.spacing
+    number = group // state.columns * MARKS_PER_ROW + mark
+    write_mark(state.landmarks, number, state.position, memory + _PREDICTIONS)
+    state.next_mark = lesser((0 if ends_row else column + 1) + state.spacing, state.columns) - 1
+    if ends_row:
+        raise_to(state.landmarks, group + 1)
+
+
+@helper
+def _settle(address: Address, table: Address, window: int, sight: int) -> Record:
+    memory = _info_at(address, 0).client_data
+    entry = _state_at(memory, 0).long_entry = long_entry(table, window, sight)
+    if entry == 0:
+        _give_up(address)
+    return _entry_at(memory + _LONG_ENTRY, 0)
+
+
+@helper
+def _window(data: Address, position: int) -> int:
+    """At least 57 bits from there on."""
+    return word_at(data + (position >> 3)) << (position & 7)
+
+
+@helper
+def _read_ac(address: Address, data: Address, position: int, table: Address, block: Address) -> int:
+    """A block's coefficients after the first. Returns the position after them."""
+    out, window, place = pointer(block, np.int16), _window(data, position), 0
+    entry = _entry_at(table + ENTRIES, top_bits(window, AC_BITS))
+    while True:
+        first = place + entry.first_step
+        if first >= 63:
+            if entry.first_bits:  # the second code belongs to the next block
+                out[63] = entry.first_value
+                return position + entry.first_bits
+            if entry.bits == 0:
+                entry, first = _settle(address, table, window, AC_BITS), place + 1
+        bits, bias, first_value = np.int64(entry.bits), entry.bias, entry.first_value
+        place += entry.step
+        position += bits
+        out[_ZIGZAG[np.uint64(first)]] = first_value
+        out[_ZIGZAG[np.uint64(place)]] = top_bits(window, bits) + bias
+        if place >= 63:
+            return position
+        # The last window still holds the next codes, so the lookup need not wait for the new one.
+        entry = _entry_at(table + ENTRIES, top_bits(window << bits, AC_BITS))
+        window = _window(data, position)
+
+
+@helper
+def _read_group(address: Address, memory: Address, blocks: Address) -> None:
+    state, data = _state_at(memory, 0), memory + _DATA
+    if state.next == state.run_stop and not _restart(state):
+        _give_up(address)
+    position = state.position
+    for block in range(state.block_count):
+        out = pointer(blocks, np.int64)[block] if blocks else memory + _UNWANTED
+        table, window, component = state.dc_tables[block], _window(data, position), state.components[block]
+        entry = _entry_at(table + ENTRIES, top_bits(window, DC_BITS))
+        if entry.bits == 0:
+            entry = _settle(address, table, window, DC_BITS)
+        bits = np.int64(entry.bits)
+        state.predictions[component] += top_bits(window, bits) + entry.bias  # only 16 bits of it count
+        pointer(out, np.int16)[0] = state.predictions[component]
+        position = _read_ac(address, data, position + bits, state.ac_tables[block], out)
+    state.position = position
+    state.next += 1
+    if _bits_left(state) < 0:
+        _give_up(address)
 
 
 @compiled(int32(int64, int64), bookkeeping=True)
 def decode_group(address: Address, blocks: Address) -> int:
     """libjpeg's `decode_mcu`. `blocks` lists the group's blocks, which are zeroed, or is 0 to skip them."""
     memory = _info_at(address, 0).client_data
-    state, buffer = _state_at(memory, 0), memory + _BUFFER
-    if state.groups == state.restart_interval > 0 and not _restart(state):
+    state = _state_at(memory, 0)
+    group, column = state.asked, state.column
+    state.asked, state.column = group + 1, column + 1 if column + 1 < state.columns else 0
+    is_known = group < state.known
+    if is_known & ((blocks == 0) | (column < state.first_column) | (column >= state.stop_column)):
+        return 1
+    if state.next != group and not _seek(memory, group, column):
         _give_up(address)
-    if (state.at_marker == 0) & (state.filled - (state.position >> 3) < GROUP_BYTES):
-        _fill(state, buffer)
-    position = state.position
-    for block in range(state.block_count):
-        out = pointer(pointer(blocks, np.int64)[block] if blocks else memory + _UNWANTED, np.int16)
-        dc, ac = state.table_numbers[2 * block], state.table_numbers[2 * block + 1]
-        window = word_at(buffer + (position >> 3)) << (position & 7)
-        entry = int64(pointer(memory + _QUICK + dc * _TABLE_BYTES, np.uint32)[top_bits(window, QUICK_BITS)])
-        if entry == 0:
-            entry = _long_entry(address, dc, window)
-        component = state.components[block]
-        out[0] = state.predictions[component] = state.predictions[component] + _value(window, entry)
-        pairs, place = pointer(memory + _PAIRS + (ac - _FIRST_AC) * 2 * _TABLE_BYTES, np.int64), 0
-        while place < 63:
-            # The last window still holds the next codes, so the lookup need not wait for the new one.
-            pair = pairs[top_bits(window << (entry & 63), QUICK_BITS)]
-            position += entry & 255
-            window = word_at(buffer + (position >> 3)) << (position & 7)
-            if pair == 0:
-                pair = _alone(_long_entry(address, ac, window))
-            entry = pair >> 32
-            place += entry >> 8 & 255
-            out[_ZIGZAG[np.uint64(place)]] = _value(window, entry)
-            if place >= 63:
-                break
-            entry = pair
-            place += entry >> 8 & 255
-            out[_ZIGZAG[np.uint64(place)]] = _value(window, entry)
-        position += entry & 255
-    if position > 8 * state.filled:
-        _give_up(address)
-    state.position = position
-    state.groups += 1
+    while state.next <= group:
+        _read_group(address, memory, blocks if state.next == group else 0)
+    if (state.landmarks != 0) & (column == state.next_mark) & (not is_known):
+        _leave_mark(memory, group, column)
     return 1

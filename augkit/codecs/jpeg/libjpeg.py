@@ -11,17 +11,28 @@ is trusted, and on any doubt, even a warning, the caller asks Pillow.
 import ctypes
 import io
 import os
+import sys
 import threading
-from ctypes import c_char_p, c_int, c_long, c_size_t, c_void_p
+from ctypes import c_char_p, c_long, c_void_p
 from string import Template
 
 import numpy as np
 
-from augkit.codecs.jpeg.structures import ERROR_MANAGER, INFO_START, STATE, interface, offsets_of
+from augkit.codecs.jpeg.structures import (
+    ERROR_MANAGER,
+    INFO_START,
+    MOST_BYTES,
+    REQUEST,
+    SETUP,
+    interface,
+    offsets_of,
+    state_bytes,
+)
 from augkit.codecs.orientation import Window
+from augkit.errors import ConfigError
 
 # Each layout's J_COLOR_SPACE, and its channels.
-_LAYOUTS = {"gray": (1, 1), "rgb": (2, 3), "bgr": (8, 3), "rgba": (12, 4)}
+LAYOUTS = {"gray": (1, 1), "rgb": (2, 3), "bgr": (8, 3), "rgba": (12, 4)}
 # JPEG_LIB_VERSION in Pillow's wheels, and in conda's and Ubuntu's builds. The library refuses a version
 # or a size of its structure that is not its own.
 _VERSIONS = (62, 80)
@@ -40,7 +51,7 @@ declare void @jpeg_crop_scanline(ptr, ptr, ptr)
 declare i32 @jpeg_skip_scanlines(ptr, i32)
 declare i32 @jpeg_read_scanlines(ptr, ptr, i32)
 declare void @jpeg_destroy_decompress(ptr)
-declare void @take_over(ptr, ptr, ptr)
+declare void @take_over(ptr, ptr, ptr, ptr)
 declare i32 @decode_group(ptr, ptr)
 
 define internal void @on_error(ptr %info) {
@@ -79,15 +90,49 @@ good:
   ret void
 }
 
-; Returns 1 if it filled `out`. `height` is at least 1, and `state` begins with room for `setjmp`.
-define i32 @decode(i32 %version, i64 %info_size, ptr %places, ptr %state, ptr %data, i64 %size, ptr %out,
-                   i32 %space, i32 %channels, i32 %factor, i32 %left, i32 %top, i32 %width, i32 %height) {
+define internal i64 @word(ptr %record, i64 %offset) {
+  %slot = getelementptr i8, ptr %record, i64 %offset
+  %value = load i64, ptr %slot
+  ret i64 %value
+}
+
+define internal i32 @int(ptr %record, i64 %offset) {
+  %word = call i64 @word(ptr %record, i64 %offset)
+  %value = trunc i64 %word to i32
+  ret i32 %value
+}
+
+define internal ptr @address(ptr %record, i64 %offset) {
+  %word = call i64 @word(ptr %record, i64 %offset)
+  %value = inttoptr i64 %word to ptr
+  ret ptr %value
+}
+
+; The request's window is not empty, and `state` begins with room for `setjmp`.
+define void @decode(ptr %setup, ptr %request, ptr %state) {
 entry:
   %info = alloca [1024 x i8], align 16
   %errors = alloca [512 x i8], align 16
   %crop_left = alloca i32
   %crop_width = alloca i32
   %row_slot = alloca ptr
+
+  %version = call i32 @int(ptr %setup, i64 $version)
+  %info_size = call i64 @word(ptr %setup, i64 $info_size)
+  %data = call ptr @address(ptr %request, i64 $data)
+  %size = call i64 @word(ptr %request, i64 $size)
+  %out = call ptr @address(ptr %request, i64 $pixels)
+  %space = call i32 @int(ptr %request, i64 $space)
+  %channels = call i32 @int(ptr %request, i64 $channels)
+  %factor = call i32 @int(ptr %request, i64 $factor)
+  %left = call i32 @int(ptr %request, i64 $left)
+  %top = call i32 @int(ptr %request, i64 $top)
+  %right = call i32 @int(ptr %request, i64 $right)
+  %bottom = call i32 @int(ptr %request, i64 $bottom)
+  %width = sub i32 %right, %left
+  %height = sub i32 %bottom, %top
+  %filled = getelementptr i8, ptr %request, i64 $filled
+  store i64 0, ptr %filled
 
   call ptr @jpeg_std_error(ptr %errors)
   %error_exit = getelementptr i8, ptr %errors, i64 $error_exit
@@ -115,7 +160,7 @@ start:
   br i1 %is_all_read, label %crop, label %one_scan
 
 one_scan:
-  call void @take_over(ptr %info, ptr %places, ptr @decode_group)
+  call void @take_over(ptr %info, ptr %setup, ptr %request, ptr @decode_group)
   br label %crop
 
 crop:
@@ -148,28 +193,26 @@ advance:
 
 success:
   call void @jpeg_destroy_decompress(ptr %info)
-  ret i32 1
+  store i64 1, ptr %filled
+  ret void
 
 failure:
   call void @jpeg_destroy_decompress(ptr %info)
-  ret i32 0
+  ret void
 }
 """)
-_SIGNATURE = ctypes.CFUNCTYPE(
-    c_int, c_int, c_size_t, c_char_p, c_void_p, c_char_p, c_size_t, c_void_p, *[c_int] * 7
-)
+_SIGNATURE = ctypes.CFUNCTYPE(None, c_void_p, c_void_p, c_void_p)
+_INDEX_VARIABLE, _INDEX_MEGABYTES, _MOST_INDEX_MEGABYTES = "AUGKIT_JPEG_INDEX_MB", 256, 100_000
 
 
 class Decoder:
-    """The compiled shim, bound to one library. It holds no state, and runs without the GIL."""
+    """The compiled shim, bound to one library. Threads may share it, and it runs without the GIL."""
 
-    def __init__(self, library: ctypes.CDLL, hooks: dict[str, int]) -> None:
+    def __init__(self, library: ctypes.CDLL, hooks: dict[str, int], seek_index: np.ndarray) -> None:
         """`hooks` are the addresses of `huffman.py`'s functions. Raises unless it decodes as Pillow does."""
         from llvmlite import binding as llvm
 
-        if not ctypes.sizeof(c_void_p) == ctypes.sizeof(c_long) == 8:
-            raise OSError("the shim is written for 64-bit Unix")
-        offsets = offsets_of(ERROR_MANAGER) | offsets_of(INFO_START)
+        offsets = offsets_of(ERROR_MANAGER) | offsets_of(INFO_START) | offsets_of(SETUP) | offsets_of(REQUEST)
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         module = llvm.parse_assembly(_SHIM.substitute(offsets), llvm.create_context())
@@ -183,9 +226,12 @@ class Decoder:
                 address = hooks.get(function.name) or ctypes.cast(owner[function.name], c_void_p).value
                 self._engine.add_global_mapping(function, address)
         self._engine.finalize_object()
-        self._decode = _SIGNATURE(self._engine.get_function_address("decode"))
+        shim = self._engine.get_function_address("decode")
+        self._decode, self.seek_index = _SIGNATURE(shim), seek_index
         for version in _VERSIONS:
-            self._interface = version, *interface(version)
+            size, places = interface(version)
+            self._setup = np.array([(shim, version, size, seek_index.ctypes.data, places)], SETUP)
+            self.setup = self._setup.ctypes.data
             if self._agrees_with_pillow():
                 return
         raise OSError("this libjpeg does not decode as Pillow does")
@@ -195,13 +241,18 @@ class Decoder:
 
         The window is not empty, and its left edge lies on a group of blocks.
         """
+        if len(data) >= MOST_BYTES:
+            return None
         left, top, right, bottom = window
-        space, channels = _LAYOUTS[layout]
-        width, height = right - left, bottom - top
-        pixels, state = np.empty((height, width, channels), np.uint8), np.empty(STATE.itemsize, np.uint8)
-        job = (space, channels, factor, left, top, width, height)
-        filled = self._decode(*self._interface, state.ctypes.data, data, len(data), pixels.ctypes.data, *job)
-        return pixels if filled else None
+        space, channels = LAYOUTS[layout]
+        pixels = np.empty((bottom - top, right - left, channels), np.uint8)
+        state = np.empty(state_bytes(len(data)), np.uint8)
+        source = c_void_p.from_buffer(c_char_p(data)).value
+        request = np.array(
+            [(source, len(data), space, channels, factor, *window, pixels.ctypes.data, 0)], REQUEST
+        )
+        self._decode(self.setup, request.ctypes.data, state.ctypes.data)
+        return pixels if request["filled"][0] else None
 
     def _agrees_with_pillow(self) -> bool:
         from PIL import Image, JpegImagePlugin
@@ -209,15 +260,19 @@ class Decoder:
         noise = (np.arange(56 * 72 * 3) ** 2 % 251).astype(np.uint8).reshape(56, 72, 3)
         file = io.BytesIO()
 
-        Image.fromarray(noise).save(file, "JPEG", subsampling="4:2:0")
+        Image.fromarray(noise).save(file, "JPEG", subsampling="4:2:0", quality=95)
         data = file.getvalue()
         expected = np.asarray(JpegImagePlugin.JpegImageFile(io.BytesIO(data)))
-        whole, part = self.decode(data, "rgb", (0, 0, 72, 56)), self.decode(data, "bgr", (16, 19, 60, 45))
+        whole = self.decode(data, "rgb", (0, 0, 72, 56))
+        # The second time, the seek index leads to it.
+        parts = [self.decode(data, "bgr", (16, 19, 44, 45)) for _ in range(2)]
         return (
             whole is not None
-            and part is not None
             and np.array_equal(whole, expected)
-            and np.array_equal(part[:, 2:-2], expected[19:45, 18:58, ::-1])
+            and all(
+                part is not None and np.array_equal(part[:, 2:-2], expected[19:45, 18:42, ::-1])
+                for part in parts
+            )
             and self.decode(data[: len(data) // 2], "rgb", (0, 0, 72, 56)) is None
         )
 
@@ -235,20 +290,45 @@ def decoder() -> Decoder | None:
     if not _loaded:
         if os.environ.get("AUGKIT_JPEG") == "pillow":
             return None
-        from augkit.codecs.jpeg.huffman import decode_group, take_over
-
+        index_bytes = _index_bytes()
         # Compiling takes a lock that a fork waits for too, so it is not done under ours.
-        hooks = {"take_over": take_over.address, "decode_group": decode_group.address}
+        parts = _parts()
         with _lock:
             if not _loaded:
-                _loaded.append(_load(hooks))
+                _loaded.append(_load(*parts, index_bytes) if parts else None)
     return _loaded[0]
 
 
-def _load(hooks: dict[str, int]) -> Decoder | None:
+def _index_bytes() -> int:
+    text = os.environ.get(_INDEX_VARIABLE) or str(_INDEX_MEGABYTES)
+    if not (text.isdecimal() and int(text) <= _MOST_INDEX_MEGABYTES):
+        raise ConfigError(
+            f"{_INDEX_VARIABLE} is {text!r}. It must be a whole number of megabytes up to "
+            f"{_MOST_INDEX_MEGABYTES}, or 0 for no seek index."
+        )
+    return int(text) * 10**6
+
+
+def _parts() -> tuple[ctypes.CDLL, dict[str, int]] | None:
+    """The library and the hooks, which are compiled only for a library that can use them."""
+    if not ctypes.sizeof(c_void_p) == ctypes.sizeof(c_long) == 8 or sys.byteorder != "little":
+        return None  # the shim is written for 64-bit Unix, and the tables for one byte order
     try:
         from PIL import _imaging
 
-        return Decoder(ctypes.CDLL(_imaging.__file__), hooks)  # a lookup in it also searches what it links to
+        library = ctypes.CDLL(_imaging.__file__)  # a lookup in it also searches what it links to
+        library["jpeg_crop_scanline"]
+        from augkit.codecs.jpeg.huffman import decode_group, take_over
+
+        return library, {"take_over": take_over.address, "decode_group": decode_group.address}
     except Exception:  # whatever went wrong, Pillow still decodes every file
+        return None
+
+
+def _load(library: ctypes.CDLL, hooks: dict[str, int], index_bytes: int) -> Decoder | None:
+    from augkit.codecs.jpeg.seeking import new_index
+
+    try:
+        return Decoder(library, hooks, new_index(index_bytes))
+    except Exception:
         return None

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 MOST_BLOCKS = 10  # in a group, which libjpeg calls an MCU
-QUICK_BITS = 11  # codes up to this length take one lookup
-BUFFER_BYTES = 16 << 10
+AC_BITS, DC_BITS = 11, 9  # that one lookup sees
+LONGEST_CODE = 16
+MOST_BYTES = 1 << 31  # of a file
 GROUP_BYTES = MOST_BLOCKS * 64 * 4 + 64  # no group reads more: a coefficient has at most 31 bits
 
 
@@ -24,7 +25,9 @@ def _all(kind: str, names: str) -> list[tuple[str, str]]:
 ERROR_MANAGER = _struct(*_all("i8", "error_exit emit_message"))
 SOURCE_MANAGER = _struct(*_all("i8", "next_input_byte bytes_in_buffer"))
 ENTROPY_DECODER = _struct(*_all("i8", "start_pass decode_mcu"))
-COMPONENT = _struct(("id_to_quant_tbl_no", "i4", 5), *_all("i4", "dc_tbl_no ac_tbl_no"))
+COMPONENT = _struct(
+    *_all("i4", "component_id component_index h_samp_factor v_samp_factor quant_tbl_no dc_tbl_no ac_tbl_no")
+)
 
 # jpeg_decompress_struct, as far as it is the same in every version.
 _START = (
@@ -48,11 +51,12 @@ INFO_START = _struct(*_START)
 
 # The offsets of the later fields, which move with the version.
 PLACES = _struct(
-    *_all("i8", "arith_code restart_interval cur_comp_info blocks_in_MCU MCU_membership Ss entropy")
+    *_all("i8", "arith_code restart_interval comps_in_scan cur_comp_info MCUs_per_row MCU_rows_in_scan"),
+    *_all("i8", "blocks_in_MCU MCU_membership Ss entropy"),
 )
 
 
-def interface(version: int) -> tuple[int, bytes]:
+def interface(version: int) -> tuple[int, tuple[int, ...]]:
     """The size of jpeg_decompress_struct in this JPEG_LIB_VERSION, and its PLACES."""
     is_newer = version >= 80
     info = _struct(
@@ -75,30 +79,73 @@ def interface(version: int) -> tuple[int, bytes]:
         *_all("i8", "master main coef post inputctl marker entropy idct upsample cconvert cquantize"),
     )
     offsets = offsets_of(info)
-    return info.itemsize, np.array([offsets[name] for name in offsets_of(PLACES)], np.int64).tobytes()
+    return info.itemsize, tuple(offsets[name] for name in offsets_of(PLACES))
 
 
 def offsets_of(struct: np.dtype) -> dict[str, int]:
     return {name: field[1] for name, field in (struct.fields or {}).items()}
 
 
-# Ours, for one call of the shim. `client_data` points to it.
+# The rest are ours. This one is what every call of the shim needs to know, and begins with its address.
+SETUP = _struct(*_all("i8", "shim version info_size seek_index"), ("places", PLACES))
+
+# One file, and the window of it that is wanted.
+_REQUEST = (
+    *_all("i8", "data size"),
+    *_all("i8", "space channels factor left top right bottom"),
+    ("pixels", "i8"),  # the address for the window's rows
+    ("filled", "i8"),  # the answer: 1, or 0 on any doubt
+)
+REQUEST = _struct(*_REQUEST)
+
+# A file of a batch. All its fields are words, since NumPy copies rows of numbers much faster than records.
+FILE = _struct(
+    *_REQUEST,
+    *_all("i8", "height width"),
+    ("sampling", "i8"),  # the most blocks that a group has side by side
+    ("is_progressive", "i8"),
+    *_all("i8", "origin row_stride"),  # of the decoded window: the address that pixel (0, 0) would have
+)
+
+# What the next bits of the data mean: one coefficient, or two. `tables.py` says how.
+ENTRY = _struct(
+    *_all("u1", "bits step first_bits first_step"),
+    *_all("i2", "first_value bias"),
+)
+
+# A Huffman table. For the codes that a lookup does not settle, it has two numbers for each length.
+TABLE = _struct(
+    ("limits", "i8", LONGEST_CODE + 1),  # the first code that is longer, with zeros up to LONGEST_CODE bits
+    ("offsets", "i8", LONGEST_CODE + 1),  # from a code to its symbol's address
+    ("entries", "i8", 1 << AC_BITS),
+)
+
+# For one call of the shim. `client_data` points to it, and the scan's data follows it.
 STATE = _struct(
     ("jump", "u1", 1024),  # larger than any platform's jmp_buf
-    ("next", "i8"),  # the first byte of the file that has not gone into `buffer`
-    ("end", "i8"),
-    ("at_marker", "i8"),  # `next` is where this run of data ends
-    ("filled", "i8"),  # bytes in `buffer`
-    ("position", "i8"),  # bits of them that have been read
+    *_all("i8", "columns first_column stop_column"),  # of groups: all, and those of the window
+    *_all("i8", "asked column"),  # the number of the group that libjpeg asks for next, and its column
+    ("next", "i8"),  # the number of the group that begins at `position`
+    ("position", "i8"),  # in bits
     ("restart_interval", "i8"),
-    ("groups", "i8"),  # decoded since the last restart
-    ("restarts", "i8"),
+    *_all("i8", "run run_count"),  # restart markers divide the data into runs
+    ("run_stop", "i8"),  # the number of the first group of the next run
+    ("run_ends", "i8"),  # the address of a uint32 for each run: where it ends, in bytes
+    ("landmarks", "i8"),  # the address of the file's part of the seek index, or 0
+    ("known", "i8"),  # the groups that it covers
+    ("spacing", "i8"),  # of its marks, in columns
+    ("next_mark", "i8"),  # the column after whose group the next is due
     ("block_count", "i8"),
     ("components", "i8", MOST_BLOCKS),
-    ("table_numbers", "i8", 2 * MOST_BLOCKS),  # DC and AC for each block, as places in `huff_tbl_ptrs`
+    *[(name, "i8", MOST_BLOCKS) for name in ("dc_tables", "ac_tables")],  # their addresses
     ("predictions", "i8", 4),  # each component's last DC value
-    ("unwanted", "i2", 64),  # takes the blocks that libjpeg skips
-    ("quick", "u4", 8 << QUICK_BITS),
-    ("pairs", "i8", 4 << QUICK_BITS),
-    ("buffer", "u1", BUFFER_BYTES + GROUP_BYTES),  # the data without its stuffed zeros
+    ("long_entry", "i8"),
+    ("unwanted", "i2", 64),  # takes the blocks that make no pixels
+    ("singles", "i8", 1 << AC_BITS),  # while a table is made
+    ("tables", "u1", 8 * TABLE.itemsize),
 )
+
+
+def state_bytes(file_size: int) -> int:
+    """STATE, the data, and the ends of its runs, of which a file can have one for every two bytes."""
+    return STATE.itemsize + file_size + GROUP_BYTES + 2 * file_size + 16

@@ -1,0 +1,99 @@
+"""A batch's ordinary JPEG files as rows of a table, with no Python object and no GIL for each."""
+
+import ctypes
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from augkit import limits
+from augkit.codecs.jpeg import libjpeg
+from augkit.codecs.jpeg.header import Jpeg
+from augkit.codecs.jpeg.ordinary import MOST_FILE_BYTES, decode_files, open_files
+from augkit.codecs.jpeg.structures import FILE, offsets_of, state_bytes
+from augkit.fields import Field, Image
+from augkit.native.files import file_functions
+from augkit.native.memory import Address, address_of
+
+# The table's columns. A row whose size is 0 stands for a file that must be opened by itself.
+WORDS = FILE.itemsize // 8
+_DATA, SIZE, _SPACE, CHANNELS, _LEFT, HEIGHT, WIDTH, ORIGIN, ROW_STRIDE = (
+    offsets_of(FILE)[name] // 8
+    for name in ("data", "size", "space", "channels", "left", "height", "width", "origin", "row_stride")
+)
+WINDOW = slice(_LEFT, _LEFT + 4)
+
+_CHUNK_BYTES = 2 * MOST_FILE_BYTES
+
+
+def takes(field: Field) -> bool:
+    """Whether libjpeg's pixels are the field's value as they are."""
+    return (
+        type(field) is Image
+        and field.color in ("rgb", "bgr", "rgba")
+        and field.dtype in (None, "uint8")
+        and not field.draft
+        and libjpeg.decoder() is not None
+    )
+
+
+class JpegBatch:
+    """The memory for the files of one batch after another, for one thread at a time."""
+
+    def __init__(self) -> None:
+        decoder = libjpeg.decoder()
+        assert decoder is not None
+        self._decoder, self._functions = decoder, address_of(file_functions())
+        self._state = np.empty(state_bytes(MOST_FILE_BYTES), np.uint8)  # pages cost nothing until written
+        self._state_address = address_of(self._state)
+        self._chunks: list[tuple[np.ndarray, Address]] = []
+        self._used = 0
+
+    def read(self, values: Sequence[Path] | Sequence[bytes], field: Image) -> np.ndarray:
+        """A row for each value. It is good until `clear`, and while the caller holds the values."""
+        count, most_pixels = len(values), min(limits.max_pixels(), 1 << 62)
+        table = np.zeros((count, WORDS), np.int64)
+        table[:, _SPACE : CHANNELS + 1] = libjpeg.LAYOUTS[field.color]
+        at = address_of(table)
+        if isinstance(values[0], bytes):
+            table[:, _DATA] = np.frombuffer((ctypes.c_char_p * count)(*values), np.int64)
+            table[:, SIZE] = list(map(len, values))  # type: ignore[arg-type]
+            open_files.call(at, 0, count, 0, 0, 0, 0, most_pixels)
+            return table
+        try:
+            names = os.fsencode("\0".join(map(str, values)) + "\0")
+        except UnicodeError:
+            return table
+        first = 0 if names.count(0) == count else count  # a zero in a name would cut it short
+        names_at = ctypes.c_void_p.from_buffer(ctypes.c_char_p(names)).value
+        while first < count:
+            memory = self._chunk()
+            first = open_files.call(
+                at, first, count, names_at, self._functions, memory, _CHUNK_BYTES, most_pixels
+            )
+        return table
+
+    def _chunk(self) -> Address:
+        if self._used == len(self._chunks):
+            chunk = np.empty(_CHUNK_BYTES, np.uint8)
+            self._chunks.append((chunk, address_of(chunk)))
+        self._used += 1
+        return self._chunks[self._used - 1][1]
+
+    def decode(self, table: np.ndarray, first: int, memory: Address, room: int) -> int:
+        """Decode the windows of rows from `first` on into `memory`, as many as it can. Returns how many."""
+        setup, state = self._decoder.setup, self._state_address
+        return decode_files.call(address_of(table), first, len(table), setup, state, memory, room) - first
+
+    def by_itself(self, row: np.ndarray, value: Path | bytes, field: Field) -> Jpeg:
+        """The bytes that were read, since the file may have changed meanwhile."""
+        if isinstance(value, bytes):
+            return Jpeg(value, field, None)
+        return Jpeg(ctypes.string_at(int(row[_DATA]), int(row[SIZE])), field, str(value))
+
+    def clear(self) -> None:
+        """The next batch is likely to need as much memory as this one."""
+        if self._used:
+            del self._chunks[self._used :]
+            self._used = 0
