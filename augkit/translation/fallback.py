@@ -4,7 +4,8 @@ import random
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,7 @@ Run = Callable[[Values, dict[Key, Field], int], Values]  # the values, their fie
 TRIAL_SIDES = (256, 1024)  # of a made-up picture. The second is for a transform that needs a large one
 
 _ONE_AT_A_TIME = threading.RLock()
+_THREAD = threading.local()
 
 
 def run_as_it_is(
@@ -56,8 +58,16 @@ def run_as_it_is(
         return sample
     types = {key: type_of(items[key]) for key in keys}
     call = _Call(name, run, {key: fields[key] for key in keys}, types)
-    results = custom_op(call, returns=call.result_fields())(integers(0, 2**32), *(items[key] for key in keys))
-    for key, value in zip(keys, results, strict=True):
+    tried = _apart(call.trial)
+    views = {key: len(tried[key]) for key in keys if types[key].is_image and np.ndim(tried[key]) == 4}
+    returns: list[Field] = []
+    for key in keys:  # an operator returns views one by one
+        example = tried[key][0] if key in views else tried[key]
+        returns += [_result_field(fields[key], types[key], example)] * views.get(key, 1)
+    operator = custom_op(call, returns=tuple(returns))
+    results = iter(operator(integers(0, 2**32), *(items[key] for key in keys)))
+    for key in keys:
+        value = ops.stack([next(results) for _ in range(views[key])]) if key in views else next(results)
         is_planar = type_of(value).is_image and channels_first(types[key].channels_first)
         items[key] = ops.channels_first(value) if is_planar else value
     return rebuilt(sample, items)
@@ -78,54 +88,69 @@ class _Call:
             key: np.ascontiguousarray(np.moveaxis(value, -3, -1)) if kind.channels_first else value
             for (key, kind), value in zip(self.types.items(), given, strict=True)
         }
-        with _seeded(int(seed)):
-            results = self.run(values, self.fields, int(seed))
-        return tuple(results[key] for key in self.types)
+        results, flat = self._results(values, int(seed)), []
+        for key, kind in self.types.items():
+            flat += list(results[key]) if kind.is_image and np.ndim(results[key]) == 4 else [results[key]]
+        return tuple(flat)
 
-    def result_fields(self) -> tuple[Field, ...]:
-        tried = self._tried() or [None] * len(self.types)
-        return tuple(map(_result_field, self.fields.values(), self.types.values(), tried))
+    def _results(self, values: Values, seed: int) -> Values:
+        with _seeded(seed):
+            return self.run(values, self.fields, seed)
 
-    def _tried(self) -> tuple[np.ndarray, ...] | None:
+    def trial(self) -> Values:
+        """The results for made-up values. If there are none, they are taken to be like those values."""
         for side in TRIAL_SIDES:
+            values = {key: _made_up(kind, side) for key, kind in self.types.items()}
             try:
-                return self(0, *(_made_up(kind, side) for kind in self.types.values()))
+                return self._results(dict(values), 0)
             except TraceError:
                 raise
             except Exception:  # if real values fail too, the error comes then, and names the sample
                 continue
-        return None
+        return values
 
 
-def _result_field(field: Field, kind: Type, tried: np.ndarray | None) -> Field:
+def _apart(trial: Callable[[], Values]) -> Values:
+    """On another thread, as tracing refuses this one's draws. This one holds the lock for it."""
+
+    def use_own_lock() -> None:
+        _THREAD.lock = threading.RLock()
+
+    with _lock(), ThreadPoolExecutor(1, initializer=use_own_lock) as thread:
+        return thread.submit(trial).result()
+
+
+def _lock() -> AbstractContextManager[object]:
+    return getattr(_THREAD, "lock", _ONE_AT_A_TIME)
+
+
+def _result_field(field: Field, kind: Type, tried: np.ndarray) -> Field:
     if not isinstance(field, Image):
         objects = len(kind.shape) > 0 and (kind.is_per_object or kind.is_points)
-        shape = (kind.with_size(None, None) if kind.is_pixels else kind).shape
+        shape = kind.with_size(None, None).shape
         return field.replace(dtype=kind.dtype, shape=(None, *shape[1:]) if objects else shape)
-    if tried is None:
-        views = kind.shape[: len(kind.leading)]
-        return field.replace(dtype=kind.dtype, shape=(*views, None, None, kind.channels)[: len(kind.shape)])
-    if tried.ndim not in (2, 3, 4) or tried.dtype.name not in field.dtypes:  # as when it is flattened
+    if tried.ndim not in (2, 3) or tried.dtype.name not in field.dtypes:  # as when it is flattened
         return Value(dtype=tried.dtype.name, shape=(None,) * tried.ndim)
     channels = tried.shape[-1] if tried.ndim > 2 else 1
-    shape = (None, None) if tried.ndim == len(kind.shape) == 2 else (*tried.shape[:-3], None, None, channels)
+    shape = (None, None) if tried.ndim == len(kind.shape) == 2 else (None, None, channels)
     return (field if channels == kind.channels else Image()).replace(dtype=tried.dtype.name, shape=shape)
 
 
 def _made_up(kind: Type, side: int) -> np.ndarray:
-    """Noise for an image, and no objects."""
+    """Noise for an image, with its channels last, and no objects."""
     if kind.is_pixels:
         kind = kind.with_size(*(length or side for length in kind.size))
     shape = tuple(length or 0 for length in kind.shape)
     if not kind.is_image:
         return np.zeros(shape, kind.dtype)
+    shape = (*shape[:-3], *shape[-2:], shape[-3]) if kind.channels_first else shape
     return (np.random.default_rng(0).random(shape) * PEAKS.get(kind.dtype, 1)).astype(kind.dtype)
 
 
 @contextmanager
 def _seeded(seed: int) -> Iterator[None]:
     """Transforms draw from the process's generators, so those are borrowed, and put back as they were."""
-    with _ONE_AT_A_TIME, ExitStack() as stack:
+    with _lock(), ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())
         random.seed(seed)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from augkit import augmentations as A
 from augkit.errors import ConfigError
@@ -14,6 +14,7 @@ from augkit.steps.plain import plain
 from augkit.translation.reading import Description, Transform, UntranslatableError
 
 Translation = Callable[[Transform], Step | list[Step]]  # an empty list is for what does nothing
+T = TypeVar("T", bound=Translation)
 
 WITHOUT_STRICT = "Without strict, it runs as it is, in a custom operator."
 
@@ -21,8 +22,8 @@ WITHOUT_STRICT = "Without strict, it runs as it is, in a custom operator."
 class Table(dict[str, Translation]):
     """Translations by the name of the class."""
 
-    def translates(self, *names: str) -> Callable[[Translation], Translation]:
-        def register(translation: Translation) -> Translation:
+    def translates(self, *names: str) -> Callable[[T], T]:
+        def register(translation: T) -> T:
             assert self.keys().isdisjoint(names), f"{names} is translated twice"
             self.update(dict.fromkeys(names, translation))
             return translation

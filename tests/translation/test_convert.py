@@ -31,9 +31,8 @@ def converted(capsys, *words):
 def assert_same(recipe, pipeline):
     ours = instantiate(recipe, seed=0)
     for index in range(4):
-        np.testing.assert_equal(
-            ours({"image": PIXELS}, index=index), pipeline({"image": PIXELS}, index=index)
-        )
+        first, second = (one({"image": PIXELS}, index=index)["image"] for one in (ours, pipeline))
+        np.testing.assert_array_equal(first, second)
 
 
 @pytest.mark.parametrize("key", ["data.train", "data.test"])

@@ -73,6 +73,8 @@ def test_it_takes_what_the_original_takes():
     for given in (PLANES, PLANES[:1].float(), tv_tensors.Image(PLANES), torch.stack([PLANES, 255 - PLANES])):
         ours, theirs = pipeline(given), transform(given)
         assert type(ours) is type(theirs) and torch.equal(ours, theirs)
+    torch.testing.assert_close(ak.from_torchvision(TO_MODEL)(gray), TO_MODEL(gray))
+    np.testing.assert_array_equal(ak.from_torchvision(v2.ToPILImage())(PLANES), PIXELS)
     assert pipeline(PICTURE, torch.tensor([0.0, 1]))[1].tolist() == [0, 1]
 
 
@@ -85,6 +87,18 @@ def test_a_target_comes_back_as_tensors_with_its_rows_in_step():
     assert type(image) is type(ours["boxes"]) is torch.Tensor and torch.equal(image, expected)
     assert torch.equal(ours["boxes"], theirs["boxes"])
     assert [ours[name].tolist() for name in ("labels", "area", "image_id")] == [[2], [400], [5]]
+
+
+def test_labels_beside_boxes_in_a_tuple_leave_with_them():
+    crop = v2.CenterCrop(40)
+    image, boxes, labels = ak.from_torchvision(crop)(PICTURE, target()["boxes"], target()["labels"])
+    np.testing.assert_array_equal(image, crop(PICTURE))
+    assert (boxes.canvas_size, boxes.tolist(), labels.tolist()) == ((40, 40), [[10, 10, 30, 30]], [2])
+
+
+def test_normalize_takes_any_floats():
+    transform, floats = v2.Normalize([0.5], [0.25]), PLANES / 10 - 9
+    torch.testing.assert_close(ak.from_torchvision(transform)(floats), transform(floats))
 
 
 def test_a_loader_reads_samples_in_the_same_way():

@@ -48,7 +48,7 @@ def with_an_unknown_argument():
     ("transform", "named"),
     [
         (T.Resize(9, T.InterpolationMode.HAMMING), "Resize.*interpolation=.*hamming"),
-        (T.RandomRotation((5, 5), expand=True, center=(3, 4)), r"RandomRotation.*center=\(3, 4\)"),
+        (T.RandomRotation((5, 5), expand=True, center=(3, 4)), r"RandomRotation.*center=.3, 4."),
         (with_an_unknown_argument(), "CenterCrop.*jitter=3"),
         (Darker(9), "Darker"),
     ],
@@ -97,6 +97,18 @@ def test_its_draws_are_the_samples_and_leave_the_process_alone():
     assert before == (torch.get_rng_state().tolist(), random.getstate())
 
 
+def test_it_repeats_in_eager_mode_on_threads_and_from_a_file(tmp_path):
+    transform = T.Compose([T.ToTensor(), T.Lambda(lambda x: x * torch.rand(())), T.RandomCrop(20)])
+    pipeline, samples = translated(transform, seed=0), [{"image": PIXELS}] * 8
+    expected = pipeline.batch(samples, indices=range(8))["image"]
+    pipeline.save(tmp_path / "saved.json", example=samples[0])
+    loaded = ak.load(tmp_path / "saved.json", trust_code=True)
+    for other in (translated(transform, seed=0, mode="eager"), loaded):
+        np.testing.assert_allclose(other.batch(samples, indices=range(8))["image"], expected, atol=1e-6)
+    batches = ak.Loader(samples, pipeline, batch_size=2, threads=2)
+    np.testing.assert_array_equal(np.concatenate([batch["image"] for batch in batches]), expected)
+
+
 def test_a_transform_of_v2_is_given_the_labels():
     mask = tv_tensors.Mask(PIXELS[..., 0])
     boxes = tv_tensors.BoundingBoxes([[1.0, 2, 9, 8]], format="XYWH", canvas_size=(30, 40))
@@ -112,6 +124,7 @@ def test_a_transform_of_v2_is_given_the_labels():
     ("transform", "name", "value"),
     [
         (T.Lambda(ImageOps.mirror), "boxes", np.float32([[1, 2, 9, 8]])),
+        (v2.Lambda(lambda x: x.flip(-1), tv_tensors.Image), "mask", PIXELS[..., 0]),
         (Mirror(), "keypoints", np.float32([[1, 2, 2]])),
     ],
 )

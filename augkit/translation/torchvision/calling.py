@@ -12,7 +12,7 @@ from augkit.fields.forms import Key, form_for_users, in_form, items_in, top_of
 from augkit.fields.inference import is_pil
 from augkit.graph.types import Type
 from augkit.translation.fallback import Values
-from augkit.translation.torchvision.objects import is_v2, library_name
+from augkit.translation.torchvision.objects import is_v2
 
 FORMS = ("pil", "tensor", "array")
 MOST_CHANNELS = 4  # by which a tensor that was permuted is told from one with many bands
@@ -62,7 +62,7 @@ class Caller:
         is_alone = all(isinstance(field, kinds.Image) or field.ignores_moves for field in fields.values())
         whole = ["unpacked", "sample"] if top_of(self.sample_form) in ("list", "tuple") else ["sample"]
         passings = (["images"] if is_alone else []) + (whole if self.with_labels else [])
-        if is_v2(self.transform) and library_name(self.transform) != "Lambda":
+        if is_v2(self.transform):
             passings.sort(key=lambda passing: passing == "images")  # it picks its own values from a sample
         for passing in passings:
             for form in sorted(FORMS, key=lambda form: form != self.form):

@@ -38,7 +38,8 @@ def _(t: Transform) -> list[Step]:
 
 def _members(t: Transform) -> list[list[Step]]:
     members = list(t["transforms"])
-    if any(library_name(member) in FROM_PIL for member in members):
+    names = set(map(library_name, members))
+    if names.intersection(FROM_PIL) and "ToPILImage" not in names:
         t.notes.setdefault("form", "pil")
     t.notes["in_v2"] = t.notes.get("in_v2") or is_v2(t.description.make())
     return t.inner(members)
@@ -50,7 +51,8 @@ def fall_back(t: Transform) -> Step:
         raise UntranslatableError("a custom operator gets one sample at a time")
     if t.name == "SetClampingMode":
         raise UntranslatableError("augkit always clips boxes")
-    with_labels = is_v2(transform) or bool(t.notes.get("in_v2"))
-    form = t.notes.get("form", "tensor" if with_labels else "pil")
+    of_v2 = is_v2(transform) or bool(t.notes.get("in_v2"))
+    form = t.notes.get("form", "tensor" if of_v2 else "pil")
+    with_labels = of_v2 and t.name != "Lambda"  # a function of one value cannot move the others with it
     moves = not only_changes_colors(t)
     return untranslated(transform=transform, name=t.name, form=form, with_labels=with_labels, moves=moves)

@@ -16,7 +16,7 @@ from augkit.fields.grids import IMAGE_DTYPES
 from augkit.steps import Step
 from augkit.translation.reading import Transform, as_data
 from augkit.translation.torchvision.adapters.annotations import cast_annotations
-from augkit.translation.torchvision.adapters.images import as_numbers, to_pil, to_pure_tensor
+from augkit.translation.torchvision.adapters.images import as_numbers, normalize_any, to_pil, to_pure_tensor
 from augkit.translation.torchvision.adapters.untranslated import untranslated
 from augkit.translation.torchvision.objects import TABLE, by_class, resampling
 
@@ -96,13 +96,14 @@ def _name(t: Transform, dtype: Any) -> str:
 
 @TABLE.translates("Normalize")
 def _normalize(t: Transform) -> list[Step]:
-    """Floats are taken as they are. Integers, which torchvision refuses, count as shares of white."""
     t.ignore("inplace")
     mean, std = (np.ravel(as_data(t[name])).tolist() for name in ("mean", "std"))
     as_they_are = t.notes.get("floats") or _is_large(mean, std)
     steps = [A.denormalize(mean=0, std=1)] if t.notes.get("normalized") else []
     t.notes.update(form="tensor", floats=True, normalized=True)
-    return [*steps, A.normalize(mean=mean, std=std, max_value=1 if as_they_are else None)]
+    if as_they_are:
+        return [*steps, A.normalize(mean=mean, std=std, max_value=1)]
+    return [*steps, normalize_any(mean=mean, std=std)]
 
 
 def _is_large(*statistics: Any) -> bool:
@@ -146,9 +147,7 @@ def _with_one_normalize(steps: list[Step]) -> list[Step]:
     for first, second in pairwise(steps):
         scales = first.augmentation is A.to_dtype and first.parameters == A.to_dtype().parameters
         given = second.parameters
-        normalizes = (
-            second.augmentation is A.normalize and given["p"] == 1 and given["max_value"] in (1, None)
-        )
+        normalizes = second.augmentation is A.normalize and given["p"] == 1 and given["max_value"] == 1
         if scales and normalizes and not _is_large(given["mean"], given["std"]):
             result[-1] = A.normalize(**given | {"max_value": None})
         else:

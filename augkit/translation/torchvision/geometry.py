@@ -131,7 +131,7 @@ def _(t: Transform) -> Step:
 
 @TABLE.translates("ElasticTransform")
 def _(t: Transform) -> Step:
-    strengths = {}
+    strengths: dict[str, float | None] = {}
     for name in ("alpha", "sigma"):
         across, down = t[name]
         strengths |= {name: across, f"{name}_y": None if down == across else down}

@@ -17,7 +17,7 @@ TABLE = Table()
 PREFIXES = {"torchvision": "", "timm": "timm.", "torch": "nn."}  # timm reuses torchvision's names
 CONTAINERS = ("Compose", "nn.Sequential")
 # By InterpolationMode's values, and by Pillow's numbers.
-INTERPOLATIONS = {
+INTERPOLATIONS: dict[str | int, str] = {
     **{name: name for name in ("nearest", "bilinear", "bicubic", "lanczos")},
     **{"nearest-exact": "nearest", "box": "area"},
     **{0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "area"},

@@ -41,6 +41,17 @@ def oblong_blur(sample: Sample, *, width: PositiveInt, height: PositiveInt, sigm
 
 
 @adapter
+def normalize_any(sample: Sample, *, mean: tuple[float, ...], std: tuple[Positive, ...]) -> Sample:
+    """Floats are taken as they are. Integers, which torchvision refuses, count as shares of white."""
+
+    def normalize(image: Array) -> Array:
+        is_plain = image.dtype.kind == "f" and not type_of(image).range
+        return ak.ops.normalize(image, mean=mean, std=std, max_value=1 if is_plain else None)
+
+    return ak.ops.map_images(sample, normalize)
+
+
+@adapter
 def to_rgb(sample: Sample) -> Sample:
     """Repeat a gray channel, and drop alpha."""
 
