@@ -189,3 +189,13 @@ def test_every_node_knows_its_line():
                          "    if s['b'] > 1:\n        raise OSError\n    return s"))  # fmt: skip
     lines = {(node.op, graph.origins[node].line) for node in graph.nodes if node.op != "input"}
     assert lines >= {("coin_flip", 2), ("select", 3), ("add", 4), ("select", 5), ("fail", 6)}
+
+
+def test_a_frozen_draw_that_leads_to_a_raise_is_still_named():
+    def step(sample):
+        if np.random.rand() < 1:
+            raise ValueError("unlucky")
+        return sample
+
+    with pytest.raises(ak.TraceError, match="draws from"):
+        ak.Pipeline([step]).trace({"a": 1})

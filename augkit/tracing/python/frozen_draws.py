@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from augkit.errors import TraceError
+from augkit.errors import DataError, TraceError
 from augkit.graph.nodes import Origin
 from augkit.tracing.python.failures import error_at
 from augkit.tracing.python.rollback import Snapshot
@@ -47,9 +47,16 @@ def refuse_frozen_draws(snapshot: Snapshot, step: str) -> Iterator[None]:
     torch = sys.modules.get("torch")
     own += [torch.default_generator] if torch and hasattr(torch, "default_generator") else []
     threads, before = _other_threads(), _states(own)
-    with _torch_watch(torch)() if hasattr(torch, "overrides") else nullcontext():
-        yield
-    moved = _states(own) != before
+    try:
+        with _torch_watch(torch)() if hasattr(torch, "overrides") else nullcontext():
+            yield
+    except DataError:  # every path raises, which may be the doing of a frozen draw
+        _refuse(snapshot, step, moved=_states(own) != before, threads=threads)
+        raise
+    _refuse(snapshot, step, moved=_states(own) != before, threads=threads)
+
+
+def _refuse(snapshot: Snapshot, step: str, *, moved: bool, threads: dict[int, FrameType]) -> None:
     if moved and _all_slept(threads):
         lines = [line for function in snapshot.functions for line in _lines(function, makers_only=False)]
         lines += [(f.__code__.co_filename, f.__code__.co_firstlineno) for f in snapshot.functions] + [("", 0)]
