@@ -46,6 +46,7 @@ bench: .venv-peers/has-peers
 
 reference: .venv/has-tensorflow
 	$(BIN)/python docs/make_reference.py
+	$(BIN)/python docs/make_names.py
 
 .venv/has-%: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
