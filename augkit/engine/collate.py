@@ -10,6 +10,7 @@ from augkit import fields
 from augkit.backends.interface import Device
 from augkit.engine.fusing.fuser import Target
 from augkit.engine.planning.workspace import Workspace
+from augkit.engine.running.masks import write_patches
 from augkit.engine.running.render import stored_size
 from augkit.engine.running.values import read
 from augkit.fields import Field, Shape
@@ -116,7 +117,10 @@ class Collator:
         view = row * height * (count if has_planes else kind.channels if planar else 1)
         for place, links in enumerate(ids if view else ()):
             strides = (view * len(ids), row * height, row, row * height if planar else 0)
-            targets.append(Target(links, address + place * view, *strides))
+            target = Target(links, address + place * view, *strides)
+            if has_planes and write_patches(workspace, target):
+                continue
+            targets.append(target)
             if sizes is not None and workspace.backend.device:
                 # One launch, where each sample's margins would take their own. The jobs run after it.
                 first = 0 if has_planes else 1  # the count matters only for planes

@@ -7,6 +7,7 @@ from augkit.backends.interface import Backend
 from augkit.engine.collate import Collator
 from augkit.engine.fusing.fuser import fuse_plan
 from augkit.engine.host.serving import serve
+from augkit.engine.host.shortcuts.choosing import add_shortcuts
 from augkit.engine.inputs.binding import bind_inputs
 from augkit.engine.planning.planner import plan_batch
 from augkit.engine.planning.program import Program
@@ -19,6 +20,7 @@ from augkit.graph.graph import Graph
 class Executor:
     def __init__(self, graph: Graph, backend: Backend, collate: str, channels_first: bool = False) -> None:
         self.graph, self.program, self._backend = graph, Program(graph), backend
+        add_shortcuts(self.program, masks_on_host=backend.device is None)
         types = {key: node.type for key, node in graph.outputs.items()}
         self.collator = Collator(types, graph.output_form, collate, channels_first)
         self._idle: list[Workspace] = []

@@ -9,6 +9,7 @@ import numpy as np
 from augkit.engine.fusing.decodes import Decode, plan_decoding
 from augkit.engine.fusing.fuse import fuse
 from augkit.engine.fusing.passes import BUILDER, TABLES
+from augkit.engine.geometry.patches import make_whole
 from augkit.engine.planning.workspace import Workspace
 from augkit.native.memory import address_of
 from augkit.plan.tables import BUFFER, JOB, OP, PASS, Plan
@@ -40,6 +41,9 @@ class Fused(NamedTuple):
 
 
 def fuse_plan(workspace: Workspace, targets: Sequence[Target]) -> Fused:
+    for links, *_ in targets if workspace.program.has_patches else ():
+        while not make_whole.call(workspace.address, address_of(links), len(links)):
+            workspace.arena.grow()
     plan, reads_files = _tables.write(workspace, targets)
     decodes = plan_decoding(workspace, plan) if reads_files else ()
     if workspace.observer:

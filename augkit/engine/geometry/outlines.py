@@ -10,6 +10,7 @@ import numpy as np
 from numba import int64, void
 
 from augkit.engine.planning import matrices
+from augkit.engine.planning.arena import allocate
 from augkit.engine.planning.links import link_argument
 from augkit.engine.planning.records import instruction_at, link_at, machine_at
 from augkit.native.jit import compiled, helper, subroutine
@@ -19,17 +20,23 @@ from augkit.plan.instructions import Op
 CORNERS = 64  # the most that an outline can have
 OUTLINE = np.dtype(
     [
-        ("points", "f8", (2 * CORNERS,)),
         ("count", "i8"),
         ("turned", "i8"),  # it is no longer an upright rectangle around its object
         ("share", "f8"),  # of its area that has stayed in the frames
         ("clear", "f8"),  # the share of that which no hole hides
         ("bounds", "f8", (4,)),  # left, top, right, bottom
+        ("points", "f8", (2 * CORNERS,)),  # last, as few of them are in use
     ],
     align=True,
 )
 OUTLINE_SIZE = OUTLINE.itemsize
+_POINTS_AT = OUTLINE_SIZE - 16 * CORNERS
 outline_at = records(OUTLINE)
+
+
+@helper
+def copy_outline(target: Address, source: Address) -> None:
+    copy_bytes(target, source, _POINTS_AT + 16 * outline_at(source, 0).count)
 
 
 @subroutine
@@ -93,7 +100,10 @@ def _displaced(grid: Record, frame: Record, x: float, y: float) -> tuple[float, 
 def _clip(address: Address, count: int, room: int, spare: Address, frame: Record) -> int:
     """Cut a ring to the frame, in place (Sutherland-Hodgman). Returns its new length."""
     points, kept = pointer(address, np.float64), pointer(spare, np.float64)
-    for side in range(4 * (frame.height > 0)):
+    is_inside = True
+    for i in range(0, 2 * count, 2):
+        is_inside &= (0.0 <= points[i] <= frame.width) & (0.0 <= points[i + 1] <= frame.height)
+    for side in range(4 if frame.height > 0 and not is_inside else 0):
         axis, sign = side >> 1, 1.0 - 2.0 * (side & 1)
         limit, length = float((frame.height if axis else frame.width) * (side & 1)), 0
         for i in range(count):
@@ -142,18 +152,21 @@ def _set_bounds(outline: Record) -> None:
         outline.bounds[axis], outline.bounds[2 + axis] = low, high
 
 
-@helper
-def _start(address: Address, frame: Record, spare: Address) -> None:
+@subroutine
+def start_outline(address: Address, frame: Record, spare: Address) -> None:
+    """Make it the rectangle of its bounds, cut to the frame."""
     outline = outline_at(address, 0)
     for corner in range(4):
         outline.points[2 * corner] = outline.bounds[2 * (corner == 1 or corner == 2)]
         outline.points[2 * corner + 1] = outline.bounds[1 + 2 * (corner >= 2)]
-    outline.turned, outline.count = 0, _clip(address, 4, CORNERS, spare, frame)
+    outline.turned, outline.count = 0, _clip(address + _POINTS_AT, 4, CORNERS, spare, frame)
+    _set_bounds(outline)
 
 
-@helper
+@subroutine
 def _follow(machine: Record, link_id: int, row: int, address: Address, spare: Address) -> None:
-    stack, length, link = pointer(machine.stack, np.int64), 0, link_at(machine.links, link_id)
+    stack = pointer(machine.stack + 8 * machine.length, np.int64)  # the planner may be using the first half
+    length, link = 0, link_at(machine.links, link_id)
     while not link.outlines:
         instruction = instruction_at(machine.instructions, link.instruction)
         if instruction.op == Op.TAKE:
@@ -163,19 +176,33 @@ def _follow(machine: Record, link_id: int, row: int, address: Address, spare: Ad
             length += 1
         link_id = link.parent
         link = link_at(machine.links, link_id)
-    copy_bytes(address, link.outlines + row * OUTLINE_SIZE, OUTLINE_SIZE)
-    outline, points = outline_at(address, 0), pointer(address, np.float64)
+    copy_outline(address, link.outlines + row * OUTLINE_SIZE)
+    outline, ring = outline_at(address, 0), address + _POINTS_AT
+    points = pointer(ring, np.float64)
     for at in range(length - 1, -1, -1):
         link = link_at(machine.links, stack[at])
         matrix = matrices.load(link.matrix)
         if instruction_at(machine.instructions, link.instruction).op == Op.DISPLACE:
-            outline.count, outline.turned = _subdivide(address, outline.count, spare), 1
+            outline.count, outline.turned = _subdivide(ring, outline.count, spare), 1
         elif not (matrices.keeps_axes(matrix) or matrices.swaps_axes(matrix)):
             outline.turned = 1
-        _move(machine, link, address, outline.count)
+        _move(machine, link, ring, outline.count)
         whole = _area(points, outline.count)
-        outline.count = _clip(address, outline.count, CORNERS, spare, link.frame)
+        outline.count = _clip(ring, outline.count, CORNERS, spare, link.frame)
         outline.share *= _area(points, outline.count) / whole if whole > 0.0 else 0.0
+    _set_bounds(outline)
+
+
+@subroutine
+def outlines_in(machine: Record, link_id: int) -> Address:
+    """The table of a link's outlines, or 0 if the arena lacks memory."""
+    link = link_at(machine.links, link_id)
+    spare = 0 if link.outlines else allocate(machine, (link.count + 1) * OUTLINE_SIZE)
+    if spare:
+        for row in range(link.count):
+            _follow(machine, link_id, row, spare + (row + 1) * OUTLINE_SIZE, spare)
+        link.outlines = spare + OUTLINE_SIZE
+    return link.outlines
 
 
 @compiled(void(int64, int64, int64, int64, int64))
@@ -192,10 +219,9 @@ def trace_outlines(
         link = link_at(machine.links, link_id)
         for row in range(link.count):
             if starting:
-                _start(address, link.frame, target)
+                start_outline(address, link.frame, target)
             else:
                 _follow(machine, link_id, row, address, target)
-            _set_bounds(outline_at(address, 0))
             address += OUTLINE_SIZE
         link.outlines = first
 

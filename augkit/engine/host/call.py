@@ -14,7 +14,19 @@ from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.engine.running.values import WrongShape, read, write
 from augkit.errors import DataError
 from augkit.graph.builtins.arrays import reshape_p
+from augkit.graph.nodes import Node
 from augkit.native.memory import address_of
+
+
+def frame_argument(node: Node) -> int | None:
+    """Raw pixels keep their frame too, as they may become an image."""
+    kind, args = node.type, [arg.type for arg in node.args]
+    if kind.is_stack or not (kind.is_spatial or (len(kind.shape) > 1 and node.primitive is not reshape_p)):
+        return None
+    found = [position for position, arg in enumerate(args) if arg.is_spatial and not arg.is_stack]
+    if kind.is_image or not kind.is_spatial:
+        found += [position for position, arg in enumerate(args) if arg.field is None and len(arg.shape) > 1]
+    return found[0] if found else None
 
 
 class HostCall:
@@ -103,18 +115,7 @@ class HostCall:
         self.workspace.frames["bend"][self.ids()] += marks
 
     def frame_argument(self) -> int | None:
-        """Raw pixels keep their frame too, as they may become an image."""
-        kind, args = self.node.type, [arg.type for arg in self.node.args]
-        if kind.is_stack or not (
-            kind.is_spatial or (len(kind.shape) > 1 and self.node.primitive is not reshape_p)
-        ):
-            return None
-        found = [position for position, arg in enumerate(args) if arg.is_spatial and not arg.is_stack]
-        if kind.is_image or not kind.is_spatial:
-            found += [
-                position for position, arg in enumerate(args) if arg.field is None and len(arg.shape) > 1
-            ]
-        return found[0] if found else None
+        return frame_argument(self.node)
 
     def random_array(
         self, place: int, counter: int, shape: Sequence[int], normal: bool, per: str

@@ -3,7 +3,9 @@
 import numpy as np
 
 from augkit.engine.host.call import HostCall
+from augkit.engine.planning.records import NO_LINK
 from augkit.engine.planning.workspace import Rows, Workspace
+from augkit.engine.running.masks import render_patches
 from augkit.engine.running.render import store_pixels
 from augkit.engine.running.values import read
 from augkit.native.memory import address_of
@@ -13,8 +15,18 @@ from augkit.plan.instructions import Op
 def serve(workspace: Workspace, index: int, rows: Rows) -> None:
     if workspace.program.instructions["op"][index] == Op.STORED:
         _store(workspace, index, rows)
-    else:
+    elif not (workspace.program.instructions["shortcut"][index] and _provide(workspace, rows)):
         (workspace.program.servers[index] or HostCall.compute)(HostCall(workspace, index, rows))
+
+
+def _provide(workspace: Workspace, rows: Rows) -> bool:
+    """Whether a shortcut has only lacked something. It has that now, and is tried again."""
+    if workspace.arena.grow():
+        return True
+    wanted = sorted(set(workspace.wanted_masks[rows.numbers].tolist()) - {NO_LINK})
+    if wanted:
+        render_patches(workspace, np.array(wanted))
+    return bool(wanted)
 
 
 def _store(workspace: Workspace, index: int, rows: Rows) -> None:

@@ -114,6 +114,16 @@ def draw_one(
     return draw(op, key_of(seed, epoch, per_batch), counter, index, a, b)
 
 
+@subroutine
+def fill_with_draws(
+    target: Address, count: int, normal: int, key: np.uint64, counter: float, index: int
+) -> None:
+    values = pointer(target, np.float64)
+    for i in range(count):
+        u, v = _uniforms(key, counter, index, i)
+        values[i] = _normal(u, v) if normal else u
+
+
 @compiled(void(int64, int64, int64, int64, int64, int64, float64, int64))
 def draw_array(
     target: Address,
@@ -125,7 +135,4 @@ def draw_array(
     counter: float,
     index: int,
 ) -> None:
-    values, key = pointer(target, np.float64), key_of(seed, epoch, per_batch)
-    for i in range(count):
-        u, v = _uniforms(key, counter, index, i)
-        values[i] = _normal(u, v) if normal else u
+    fill_with_draws(target, count, normal, key_of(seed, epoch, per_batch), counter, index)

@@ -11,9 +11,17 @@ from numba import float64, int64
 
 from augkit.engine.planning.draws import draw, key_of, scrambled
 from augkit.engine.planning.links import extend, lies_on_an_image
-from augkit.engine.planning.records import FAULTED, FINISHED, Problem, instruction_at, link_at, machine_at
+from augkit.engine.planning.records import (
+    FAULTED,
+    FINISHED,
+    NO_LINK,
+    Problem,
+    instruction_at,
+    link_at,
+    machine_at,
+)
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, Record, pointer
+from augkit.native.memory import Address, Pointer, Record, address_of_record, call, pointer
 from augkit.plan.instructions import Group, Op
 
 READY = -1  # no argument is missing
@@ -34,19 +42,28 @@ def evaluate(
 
     Returns the first instruction that any sample now waits for, or FINISHED, or FAULTED.
     """
-    machine, waiting, earliest = machine_at(address, 0), pointer(waiting_at, np.int64), FINISHED
-    for row in range(size):
-        if waiting[row] == resume:
-            waiting[row] = _run(machine, row, root, seed, epoch, max_pixels)
-        if waiting[row] == FAULTED:
-            return FAULTED
-        if waiting[row] >= 0 and not 0 <= earliest <= waiting[row]:
-            earliest = waiting[row]
-    return earliest
+    machine, waiting = machine_at(address, 0), pointer(waiting_at, np.int64)
+    machine.seed, machine.epoch = seed, epoch
+    while True:
+        earliest = FINISHED
+        for row in range(size):
+            if waiting[row] == resume:
+                waiting[row] = _run(machine, row, size, root, seed, epoch, max_pixels)
+            if waiting[row] == FAULTED:
+                return FAULTED
+            if waiting[row] >= 0 and not 0 <= earliest <= waiting[row]:
+                earliest = waiting[row]
+        if (
+            earliest == FINISHED
+            or earliest == resume
+            or instruction_at(machine.instructions, earliest).op != Op.BORROW
+        ):
+            return earliest
+        resume = earliest  # the partners may have come as far by now
 
 
 @helper
-def _run(machine: Record, row: int, root: int, seed: int, epoch: int, max_pixels: float) -> int:
+def _run(machine: Record, row: int, size: int, root: int, seed: int, epoch: int, max_pixels: float) -> int:
     registers_at = machine.registers + 8 * row * machine.length
     registers, done = (
         pointer(registers_at, np.float64),
@@ -81,11 +98,22 @@ def _run(machine: Record, row: int, root: int, seed: int, epoch: int, max_pixels
             registers[index] = registers[max(arm, 0)]
             if arm < 0:
                 problem = Problem.NO_SUCH_BRANCH.value
-        elif (
-            op == Op.HOST
-            or op == Op.BORROW
-            or (op == Op.STORED and link_at(machine.links, int(a)).address == 0)
-        ):
+        elif op == Op.HOST:
+            if instruction.shortcut:
+                machine.row, machine.index = row, index
+                pointer(machine.wanted_masks, np.int64)[row] = NO_LINK
+                call(instruction.shortcut, (address_of_record(machine),))
+            if not done[index]:
+                return index
+        elif op == Op.BORROW:
+            theirs = (
+                _partner_row(row, size, min(b, 1.0) if b > 0.0 else 0.0, instruction.partner) * machine.length
+                + args[0]
+            )
+            if not (machine.usual_partners and pointer(machine.done, np.uint8)[theirs]):
+                return index
+            registers[index] = pointer(machine.registers, np.float64)[theirs]
+        elif op == Op.STORED and link_at(machine.links, int(a)).address == 0:
             return index
         elif op == Op.INDEX:
             registers[index] = float(pointer(machine.indices, np.int64)[row])
@@ -101,6 +129,12 @@ def _run(machine: Record, row: int, root: int, seed: int, epoch: int, max_pixels
         done[index] = 1
         depth -= 1
     return FINISHED
+
+
+@helper
+def _partner_row(row: int, size: int, choice: float, rank: int) -> int:
+    """As `partner_row` defines it."""
+    return (row + 1 + (int(choice * (size - 1)) + rank) % (size - 1)) % size if size > 1 else row
 
 
 @helper

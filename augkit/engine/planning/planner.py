@@ -9,7 +9,6 @@ from augkit.engine.planning.evaluate import evaluate
 from augkit.engine.planning.problems import planning_error
 from augkit.engine.planning.records import FAULTED, FINISHED, STARTING
 from augkit.engine.planning.workspace import Rows, Workspace
-from augkit.graph.builtins.control import partner_row
 from augkit.plan.instructions import Op
 
 Serve = Callable[[Workspace, int, Rows], None]  # gives an instruction its results for some rows
@@ -47,7 +46,7 @@ def _borrow(workspace: Workspace, index: int, rows: Rows, serve: Serve) -> None:
     rank = workspace.program.nodes[index].attrs["rank"]
     choices = np.nan_to_num(workspace.registers[rows.numbers, choice]).clip(0, 1).tolist()
     partners = [
-        partner_row(row, size, u, rank) for row, u in zip(rows.numbers.tolist(), choices, strict=True)
+        workspace.draws.partner(row, u, rank) for row, u in zip(rows.numbers.tolist(), choices, strict=True)
     ]
     waiting = np.full(size, FINISHED)
     waiting[partners] = STARTING

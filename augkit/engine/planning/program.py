@@ -36,6 +36,8 @@ class Program:
         self.args: list[Sequence[int]] = []
         self.index: dict[Node, int] = {}
         self.servers: dict[int, Callable[[Any], None] | None] = {}  # of the instructions that Python computes
+        self.tables: list[np.ndarray] = []  # what shortcuts are told
+        self.has_patches = False  # whether any of them reads masks
         self.slot: list[int] = []
         self.slots = 0
         self._rows: list[list[Any]] = []
@@ -77,7 +79,8 @@ class Program:
 
     def stored(self, node: Node) -> int:
         index = self.value(node)
-        if index in self.servers:  # what Python computes is a real array already
+        # What Python computes is a real array already. A shortcut's masks are not.
+        if index in self.servers and not node.type.has_planes:
             return index
         if index not in self._stored:
             self._stored[index] = self.emit(node, Op.STORED, [index])
@@ -148,6 +151,8 @@ class Program:
             "count": len(args),
             "slot": self.slots,
         }
+        if op == Op.BORROW:
+            columns["partner"] = node.attrs["rank"]
         row = list(_BLANK)
         for name, value in ((_array_columns(kind) if makes_link else {}) | columns).items():
             row[_COLUMNS[name]] = value

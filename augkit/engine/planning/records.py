@@ -14,6 +14,7 @@ from augkit.native.memory import records
 
 MAX_RANK = 4  # of the arrays whose shape is checked in compiled code
 ANY = -1  # a size that may vary
+NO_LINK = -1
 
 # What a sample waits for, if not for an instruction.
 FINISHED = -1
@@ -58,6 +59,10 @@ INSTRUCTION = np.dtype(
         ("count", "i8"),
         ("slot", "i8"),  # which of a sample's links is its result
         ("per_batch", "i8"),
+        ("partner", "i8"),  # for BORROW: its rank among the partners
+        # For a host op: the address of compiled code that tries first, or 0; and that of what it is told.
+        ("shortcut", "i8"),
+        ("settings", "i8"),
         # The result, if it is an array.
         ("layout", "i8"),
         ("dtype", "i8"),
@@ -108,7 +113,7 @@ LINK = np.dtype(
         ("registers", "i8"),  # the address of its sample's registers
         ("parent", "i8"),  # negative if it has none
         ("address", "i8"),  # of its array, or 0 if that does not exist yet
-        ("outlines", "i8"),  # for boxes: the address of their outlines, or 0
+        ("outlines", "i8"),  # the address of boxes' outlines or of masks' patches, or 0
         ("matrix", "f8", (9,)),  # for a move: from the parent's coordinates to its own
         ("inverse", "f8", (9,)),
     ],
@@ -129,6 +134,17 @@ MACHINE = np.dtype(
         ("problem", "i8"),
         ("problem_row", "i8"),
         ("problem_instruction", "i8"),
+        ("usual_partners", "i8"),  # if not, only Python can tell whom a sample borrows from
+        # What a shortcut is called for.
+        ("row", "i8"),
+        ("index", "i8"),
+        ("seed", "i8"),
+        ("epoch", "i8"),
+        ("wanted_masks", "i8"),  # for each sample: a link whose patches it waits for, or NO_LINK
+        # The arena.
+        ("free", "i8"),
+        ("end", "i8"),
+        ("lacking", "i8"),
     ],
     align=True,
 )

@@ -1,5 +1,7 @@
 """The memory in which one batch is planned. It is used again for later batches, by one thread at a time."""
 
+import ctypes
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -7,9 +9,11 @@ import numpy as np
 
 from augkit.backends.interface import Backend
 from augkit.backends.memory import device_address, is_on_device
+from augkit.engine.planning.arena import Arena
 from augkit.engine.planning.binding import bind, place
 from augkit.engine.planning.program import Program
-from augkit.engine.planning.records import LINK, MACHINE
+from augkit.engine.planning.records import LINK, MACHINE, NO_LINK
+from augkit.graph.builtins.control import partner_row
 from augkit.graph.types import Type
 from augkit.native import structs
 from augkit.native.memory import address_of
@@ -24,6 +28,10 @@ class Draws(NamedTuple):
     epoch: int
     indices: Sequence[int]
     row: int = 0  # in eager mode, whose turn it is
+
+    def partner(self, row: int, choice: float, rank: int) -> int:
+        """The row that a mixing step borrows from."""
+        return partner_row(row, len(self.indices), choice, rank)
 
 
 class Rows(NamedTuple):
@@ -47,6 +55,24 @@ class Observer(Protocol):
         """`plan` is about to write these links, in order, with a job for each of their planes."""
 
 
+class _Values(dict[int, Any]):
+    """By link: the arrays that exist, and the images still encoded. A shortcut's array is copied on demand."""
+
+    def __init__(self, links: np.ndarray, types: Sequence[Type]) -> None:
+        self._links, self._types = links, types
+
+    def __missing__(self, link_id: int) -> np.ndarray:
+        link = self._links[link_id]
+        if not link["address"]:
+            raise KeyError(link_id)
+        kind, frame = self._types[link["instruction"]], link["frame"]
+        sizes = (frame["height"], frame["width"]) if kind.has_planes else (frame["width"], link["channels"])
+        shape, dtype = (link["count"], *sizes)[: len(kind.shape)], np.dtype(kind.dtype)
+        memory = (ctypes.c_ubyte * int(math.prod(shape) * dtype.itemsize)).from_address(int(link["address"]))
+        array = self[link_id] = np.frombuffer(memory, dtype).reshape(shape).copy()
+        return array
+
+
 class Workspace:
     def __init__(self, program: Program, capacity: int, backend: Backend) -> None:
         self.program, self.capacity, self.backend = program, capacity, backend
@@ -59,7 +85,8 @@ class Workspace:
         self.indices = np.zeros(capacity, np.int64)
         self.waiting = Rows.of(np.zeros(capacity, np.int64))
         self.observer: Observer | None = None
-        self.values: dict[int, Any] = {}  # by link: the arrays that exist, and the images still encoded
+        self.wanted_masks = np.full(capacity, NO_LINK)
+        self.values = _Values(self.links, program.types)
         self.states: dict[int, Any] = {}  # by link: points in pixels, before rounding
         self.given: dict[int, Any] = {}  # by instruction: the inputs that are not arrays, as they came
         self.kept: list[Any] = []  # what links point into
@@ -68,7 +95,7 @@ class Workspace:
         self._stack = np.zeros(2 * length + 32, np.int64)
         self._fresh = (program.instructions["op"] == Op.GIVEN).astype(np.uint8)
         self.machine = np.zeros(1, MACHINE)
-        self.address = address_of(self.machine)
+        self.address, self.arena = address_of(self.machine), Arena(self.machine)
         for name, table in [
             ("instructions", program.instructions),
             ("arguments", program.arguments),
@@ -77,6 +104,7 @@ class Workspace:
             ("links", self.links),
             ("stack", self._stack),
             ("indices", self.indices),
+            ("wanted_masks", self.wanted_masks),
         ]:
             self.machine[name] = address_of(table)
         self.machine["length"], self.machine["slots"] = length, program.slots
@@ -92,12 +120,16 @@ class Workspace:
         self.draws = draws
         self.indices[:size] = draws.indices
         self.done[:size] = self._fresh
+        if self.program.needs_batch:
+            self.machine["usual_partners"] = type(draws).partner is Draws.partner
         if size != len(self.rows.numbers):
             self.rows = Rows(self._every_row.numbers[:size], self._every_row.address)
 
     def clear(self) -> None:
         """Let go of the batch, so that its memory can be used again."""
-        self.values = dict(self._constant_values)
+        self.values.clear()
+        self.values.update(self._constant_values)
+        self.arena.clear()
         self.states, self.given, self.kept, self.observer = {}, {}, [], None
 
     def ids(self, index: int, rows: Rows) -> np.ndarray:

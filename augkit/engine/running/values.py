@@ -58,7 +58,7 @@ def _read_points(
 def taken(workspace: Workspace, link: int) -> Any:
     """A stored value, or one that differs from a stored one only by the objects that have left."""
     chain = []
-    while link not in workspace.values:
+    while link not in workspace.values and workspace.links["parent"][link] >= 0:
         chain.append(link)
         link = int(workspace.links["parent"][link])
     value = workspace.values[link]

@@ -1,0 +1,46 @@
+"""Memory for the arrays that compiled code makes while a batch is planned. It all goes with the batch."""
+
+import numpy as np
+
+from augkit.native.jit import helper
+from augkit.native.memory import Address, Record, address_of
+
+FIRST_BYTES = 1 << 20
+KEPT_BYTES = 256 << 20  # one huge batch must not hold more than this for good
+SLACK = 64  # vectors may read this far past an array
+
+
+@helper
+def allocate(machine: Record, size: int) -> Address:
+    """`size` bytes, or 0: then give up. Python provides them, and calls again."""
+    address, size = machine.free, (size + 15) & -16
+    if address + size >= machine.end:
+        machine.lacking = size + 1
+        return 0
+    machine.free = address + size
+    return address
+
+
+class Arena:
+    def __init__(self, machine: np.ndarray) -> None:
+        self._machine = machine[0]
+        self._blocks: list[np.ndarray] = []
+        self._start = 0
+
+    def grow(self) -> bool:
+        """Whether compiled code has lacked memory, which it now has."""
+        if lacking := int(self._machine["lacking"]):
+            self._add(max(FIRST_BYTES, 2 * lacking, sum(map(len, self._blocks))))
+        return lacking > 0
+
+    def clear(self) -> None:
+        if len(self._blocks) > 1 or (self._blocks and len(self._blocks[0]) > KEPT_BYTES + SLACK):
+            size, self._blocks = sum(map(len, self._blocks)), []
+            self._add(min(size, KEPT_BYTES))
+        if self._blocks:
+            self._machine["free"] = self._start
+
+    def _add(self, size: int) -> None:
+        self._blocks.append(np.empty(size + SLACK, np.uint8))
+        self._start = self._machine["free"] = address_of(self._blocks[-1])
+        self._machine["end"], self._machine["lacking"] = self._start + size, 0
