@@ -53,11 +53,8 @@ def evaluate(
                 return FAULTED
             if waiting[row] >= 0 and not 0 <= earliest <= waiting[row]:
                 earliest = waiting[row]
-        if (
-            earliest == FINISHED
-            or earliest == resume
-            or instruction_at(machine.instructions, earliest).op != Op.BORROW
-        ):
+        is_new = (earliest != FINISHED) & (earliest != resume)
+        if not (is_new and instruction_at(machine.instructions, earliest).op == Op.BORROW):
             return earliest
         resume = earliest  # the partners may have come as far by now
 

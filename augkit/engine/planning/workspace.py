@@ -56,7 +56,7 @@ class Observer(Protocol):
 
 
 class _Values(dict[int, Any]):
-    """By link: the arrays that exist, and the images still encoded. A shortcut's array is copied on demand."""
+    """By link: the arrays that exist, and the images still encoded. A shortcut's is copied on demand."""
 
     def __init__(self, links: np.ndarray, types: Sequence[Type]) -> None:
         self._links, self._types = links, types
