@@ -10,6 +10,7 @@ from augkit import reference
 from augkit.backends.cpu.task import IMPLEMENTED
 from augkit.backends.cuda.source import FILES
 from augkit.engine.planning.program import Program
+from augkit.graph.builtins.clips import CLIP_PRIMITIVES
 from augkit.graph.graph import Graph
 from augkit.graph.primitive import PRIMITIVES, Primitive
 from augkit.graph.table import NodeTable
@@ -18,7 +19,8 @@ from augkit.plan.kernels import KERNELS
 from augkit.reference.kernels.base import BODIES
 
 
-@pytest.mark.parametrize("primitive", PRIMITIVES.values(), ids=PRIMITIVES)
+# Those about time are taken out of a graph before it is lowered. tests/clips compares them with NumPy.
+@pytest.mark.parametrize("primitive", [p for p in PRIMITIVES.values() if p not in CLIP_PRIMITIVES], ids=repr)
 def test_a_primitive_has_a_lowering_and_a_meaning(primitive):
     assert primitive.lowering or primitive.effects or primitive.compute
     assert reference.has_meaning(primitive)

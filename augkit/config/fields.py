@@ -37,9 +37,10 @@ def _nested(item: Any, key: str) -> Any:
 def _build(item: Any, key: str) -> Field:
     if isinstance(item, str):
         return _of_kind(item, {}, key)
-    if isinstance(item, Mapping) and str(item.get("_target_")).startswith("augkit."):
+    target = str(item.get("_target_")) if isinstance(item, Mapping) else ""
+    if target.startswith("augkit.") and not target.startswith("augkit.translation."):
         arguments = {name: value for name, value in item.items() if name not in HYDRA_KEYS}
-        return _of_kind(item["_target_"].rpartition(".")[2], arguments, key)
+        return _of_kind(target.rpartition(".")[2], arguments, key)
     item = from_target(item, key)
     if isinstance(item, functools.partial) and item.func in KINDS.values() and not item.args:
         return _of_kind(item.func.__name__, plain(item.keywords), key)
@@ -60,5 +61,7 @@ def _of_kind(name: str, arguments: dict[str, Any], key: str) -> Field:
     for argument in arguments:
         if argument not in known:
             raise ConfigError(f"{key}.{argument} is no argument of {name}. {suggestion(argument, known)}")
+    if name == "Frames" and arguments.get("field") is not None:
+        arguments = arguments | {"field": _build(arguments["field"], f"{key}.field")}
     with at_key(key):
         return KINDS[name](**arguments)

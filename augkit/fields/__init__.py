@@ -3,6 +3,7 @@
 from augkit.fields.arguments import Shape
 from augkit.fields.base import Field
 from augkit.fields.boxes import BOX_FORMATS, Boxes, RotatedBoxes
+from augkit.fields.frames import Frames
 from augkit.fields.grids import COLORS, INTERPOLATIONS, Grid, Image, Mask, Masks, Raster
 from augkit.fields.inference import DEFAULT_FIELDS, declarations
 from augkit.fields.plain import Count, Label, PerObject, Value
@@ -20,6 +21,7 @@ __all__ = [
     "Boxes",
     "Count",
     "Field",
+    "Frames",
     "Grid",
     "Image",
     "Keypoints",
@@ -40,5 +42,5 @@ __all__ = [
 PIXEL_FIELDS = (Image, Mask, Masks, Raster)
 POINT_FIELDS = (Boxes, RotatedBoxes, Keypoints, Polygons)
 KINDS: dict[str, type[Field]] = {
-    kind.__name__: kind for kind in (*PIXEL_FIELDS, *POINT_FIELDS, PerObject, Count, Label, Value)
+    kind.__name__: kind for kind in (*PIXEL_FIELDS, *POINT_FIELDS, PerObject, Count, Label, Value, Frames)
 }

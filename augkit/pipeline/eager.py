@@ -10,8 +10,9 @@ import numpy as np
 from augkit.engine.immediate import load_samples
 from augkit.engine.inputs.samples import TypedColumns, types_of
 from augkit.engine.planning.workspace import Draws
-from augkit.errors import AugkitError, DataError, TraceError
+from augkit.errors import AugkitError, ConfigError, DataError, TraceError
 from augkit.fields.forms import Key, items_of
+from augkit.graph.builtins.clips import is_clip
 from augkit.graph.types import Type, unify
 from augkit.graph.values import Concrete
 from augkit.ops.dispatch import plain_number, to_concrete, to_handle
@@ -32,6 +33,11 @@ def run_eagerly(
     setup: Setup, form: str, typed: TypedColumns, draws: Draws, *, batched: bool
 ) -> tuple[str, dict[Key, list[Concrete]], dict[Key, Type]]:
     """The form of the results, their columns, and the types by which to collate those."""
+    if clips := [key for key, (kind, _) in typed.items() if is_clip(kind)]:
+        raise ConfigError(
+            f"field {clips[0]!r} is a clip, whose frames only a graph can choose before they are read. Use "
+            "mode='graph'. To debug a step in eager mode, give it one frame as an image."
+        )
     output_form, results = _run_steps(setup.recipe, form, load_samples(typed, draws), draws, batched=batched)
     if any(result.keys() != results[0].keys() for result in results):
         raise TraceError("the steps gave the samples of one batch different fields.")

@@ -8,10 +8,13 @@ from typing import Any
 from augkit.errors import TraceError
 from augkit.fields import Field
 from augkit.fields.forms import Key, form_for_steps, form_for_users, form_of, in_form, items_in, items_of
+from augkit.fields.frames import of_one_frame
 from augkit.fields.nesting import Record
+from augkit.graph.builtins.clips import each_frame_p, is_clip
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import FIRST, LAST
 from augkit.graph.types import Type
+from augkit.ops.dispatch import apply
 from augkit.ops.objects import check_counts, counted, settled
 from augkit.ops.samples import adopted, check_alignment, check_unmoved, field_of, step_form
 from augkit.tracing import Context, Settings, TraceContext
@@ -66,7 +69,9 @@ def _kinds(items: dict[Key, Any]) -> list[type]:
 def take_step(context: Context, recipe: Recipe, name: str, step: Callable[[Any], Any], sample: Any) -> Any:
     items = items_of(sample)
     named = {
-        key: field for key, field in recipe.declared.items() if isinstance(key, str) and key not in items
+        key: of_one_frame(field)
+        for key, field in recipe.declared.items()
+        if isinstance(key, str) and key not in items
     }
     present = {key: field_of(key, items) for key in items}
     context.size, context.epochs = recipe.size, recipe.epochs
@@ -87,6 +92,7 @@ def trace(recipe: Recipe, form: str, types: Mapping[Key, Type], settings: Settin
     with TraceContext(settings) as context:
         handles = {key: context.input(key, kind) for key, kind in types.items()}
         inputs = {key: context.node_of(value) for key, value in handles.items()}
+        handles |= {key: apply(each_frame_p, handles[key]) for key, kind in types.items() if is_clip(kind)}
         sample, stages, forms = given_form(handles, form), {}, {}
         for name, step in recipe.with_ends():
             forms[name] = form_of(sample)

@@ -15,11 +15,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from augkit.backends.memory import to_host
+from augkit.engine.clips.rows import clip_rows
 from augkit.engine.immediate import load_samples
-from augkit.engine.inputs.samples import TypedColumns
+from augkit.engine.inputs.samples import TypedColumns, values_of
 from augkit.engine.planning.workspace import Draws
 from augkit.errors import DataError, TraceError
 from augkit.fields.forms import Key, items_of
+from augkit.graph.clips import split, takes_clips
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import Node
 from augkit.graph.types import Type
@@ -118,10 +120,15 @@ def verdicts(
     """
     if not (own := _own_steps(recipe)):
         return
-    draws = draws._replace(indices=draws.indices[:SAMPLES])
+    draws, given = draws._replace(indices=draws.indices[:SAMPLES]), list(graph.inputs)
+    if takes_clips(graph):  # steps are written for one frame, and are compared on the first
+        graph = split(graph).one_frame
+        typed = {
+            key: (graph.inputs[key].type, rows) for key, rows in clip_rows(graph, values_of(typed)).items()
+        }
     first = {key: (kind, list(map(to_host, values[:SAMPLES]))) for key, (kind, values) in typed.items()}
     comparison = _Comparison(recipe, graph, first, draws, batched)
-    before = graph.inputs
+    before: Mapping[Key, Node] = {key: graph.inputs[key] for key in given}
     for name, after in graph.stages.items():
         if name in own:
             yield from comparison.of_step(name, before, after)

@@ -13,6 +13,7 @@ from augkit.sources.split import split
 from augkit.sources.stream import stream
 from augkit.sources.table import table
 from augkit.sources.tfrecord import tfrecord
+from augkit.sources.video_folder import video_folder
 from augkit.sources.voc import voc
 from augkit.sources.webdataset import webdataset
 from augkit.sources.yolo import yolo
@@ -31,6 +32,7 @@ __all__ = [
     "stream",
     "table",
     "tfrecord",
+    "video_folder",
     "voc",
     "webdataset",
     "yolo",

@@ -9,7 +9,13 @@ from augkit import augmentations as A
 from augkit.steps import REGISTRY
 from tests.pictures import as_dtype, levels
 
-NAMES = sorted(name for name, one in REGISTRY.items() if one.__module__.startswith("augkit."))
+FOR_CLIPS = {
+    "frame_stride",
+    "reverse_time",
+    "sample_clip",
+    "tube_mask",
+}  # they refuse stills: see tests/clips
+NAMES = sorted({name for name, one in REGISTRY.items() if one.__module__.startswith("augkit.")} - FOR_CLIPS)
 SIZE = (48, 48)
 SIDES = [(40, 56), (60, 44), (52, 66), (45, 45)]
 FIELDS = {

@@ -38,6 +38,7 @@ SHAPES = {
     "yolo_eval": [(640, 640), (64, 64)],
 }
 NAMES = sorted(path.stem for path in CONFIGS.glob("pipeline/*.yaml"))
+FOR_VIDEO = {"kinetics", "kinetics_eval", "videomae"}  # tests/clips has these
 
 
 def shapes(annotations=OBJECTS, count=2, size=(120, 160)):
@@ -61,7 +62,7 @@ def test_a_recipe_lists_every_argument_and_its_departures(name):
     assert "# Source: " in text and "# Departures:" in text
 
 
-@pytest.mark.parametrize("name", sorted(set(NAMES) - {"detr", "dino", "dinov2"}))
+@pytest.mark.parametrize("name", sorted(set(NAMES) - {"detr", "dino", "dinov2"} - FOR_VIDEO))
 def test_a_recipe_follows_the_pipelines_size(name):
     source = shapes(["mask"] if name.startswith("segmentation") else OBJECTS)
     for overrides, expected in zip([[], ["pipeline.size=64"]], SHAPES[name], strict=True):

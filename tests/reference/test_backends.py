@@ -6,6 +6,7 @@ import pytest
 import augkit as ak
 from augkit import ops, reference
 from augkit.backends.memory import to_host
+from augkit.graph.builtins.clips import CLIP_PRIMITIVES
 from augkit.graph.primitive import PRIMITIVES
 from tests.augmentations import matrix
 from tests.fields import test_fitted_boxes as fitted_boxes
@@ -54,7 +55,8 @@ def case(name, **options):
 
 def test_the_cases_hold_every_primitive():
     graphs = (pipeline.trace(samples[0]) for pipeline, samples in map(case, CASES))
-    assert {node.op for graph in graphs for node in graph.nodes} == set(PRIMITIVES)
+    about_time = {"frames_at_rate", *(one.name for one in CLIP_PRIMITIVES)}  # tests/clips has these
+    assert {node.op for graph in graphs for node in graph.nodes} == set(PRIMITIVES) - about_time
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -8,7 +8,15 @@ from augkit import fields
 from augkit.errors import ConfigError, DataError
 from augkit.fields import Field
 from augkit.fields.forms import Key, is_file_record, items_of, name_of, top_of
-from augkit.fields.inference import declared_at, declared_for, infer_field, is_pil, is_scalar
+from augkit.fields.inference import (
+    declared_at,
+    declared_for,
+    infer_field,
+    is_encoded,
+    is_file_bytes,
+    is_pil,
+    is_scalar,
+)
 from augkit.fields.nesting import Nesting, PathKey, parts_of, spellings_of
 from augkit.graph.types import Type
 
@@ -19,6 +27,9 @@ def fields_of(form: str, columns: Columns, declared: Mapping[Key, Field]) -> dic
     """None for a value that nothing accounts for."""
     _check_positions(form, columns, declared)
     found = {key: infer_field(form, key, values[0], declared) for key, values in columns.items()}
+    for key in found:
+        if name_of(key, form) == "video" and not declared_for(key, declared, form):
+            found[key] = fields.Frames() if _is_video(columns[key][0], found) else found[key]
     files = [key for key, field in found.items() if field is None and is_file_record(columns[key][0])]
     if len(files) == 1 and not any(isinstance(field, fields.Image) for field in found.values()):
         found[files[0]] = fields.Image()  # beside another picture, it could as well be a mask
@@ -30,6 +41,15 @@ def fields_of(form: str, columns: Columns, declared: Mapping[Key, Field]) -> dic
             if _is_among_objects(key, found) and not is_scalar(columns[key][0]):
                 found[key] = _among_objects(key, field, columns)
     return found
+
+
+def _is_video(value: Any, found: Mapping[Key, Field | None]) -> bool:
+    """Beside a picture, a name or a file only says which video that picture was taken from."""
+    if isinstance(value, str):
+        return False
+    if is_encoded(value) or is_file_record(value) or is_file_bytes(value):
+        return not any(isinstance(field, fields.Image) for field in found.values())
+    return not is_scalar(value)
 
 
 def _check_positions(form: str, columns: Columns, declared: Mapping[Key, Field]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from augkit import codecs, fields
 from augkit.backends.interface import Device
 from augkit.backends.memory import contiguous, is_on_device, to_host
+from augkit.engine.inputs.clips import typed_clips
 from augkit.engine.inputs.lookalikes import check_rows, is_label_map, undeclared
 from augkit.engine.inputs.naming import check_one_group, fields_of
 from augkit.engine.inputs.tv_tensors import check_canvases, from_tv_tensor
@@ -19,6 +20,8 @@ from augkit.fields.forms import Key, items_in
 from augkit.fields.inference import NUMBERS, TEXT, declared_for, form_with, is_decodable, is_pil, is_tv_tensor
 from augkit.fields.nesting import Nesting
 from augkit.graph.types import Type
+
+IF_FRAMES = "If it is the frames of a clip or the slices of a scan, declare ak.Frames(ak.Image())"
 
 Declarations = Mapping[Key, Field]
 TypedColumns = dict[Key, tuple[Type, list[Any]]]
@@ -85,6 +88,10 @@ def typed_columns(
         try:
             if field is None:
                 raise undeclared(form, key, values[0])
+            if isinstance(field, fields.Frames):
+                values = [placed(x, field.field, device) if is_on_device(x) else x for x in values]
+                result[key] = typed_clips(values, field, earlier.get(key), _typed_column)
+                continue
             if (
                 size
                 and isinstance(field, fields.Label)
@@ -227,14 +234,20 @@ def _type_of(dtype: np.dtype, shape: tuple[int, ...], field: Field) -> Type:
 def _check_pixels(shape: tuple[int, ...], field: Field) -> None:
     if 0 in shape and not (field.per_object and shape[0] == 0):
         raise DataError(f"it has no pixels: its shape is {shape}")
+    if isinstance(field, fields.Image) and len(shape) == 4:
+        raise DataError(
+            f"its shape is {shape}, but Image must be height × width, with or without channels. {IF_FRAMES}"
+        )
     if isinstance(field, fields.Image) and len(shape) == 3 and field.shape is None:
         first, height, last = shape
         is_photo = (first == 3 and last > 4) or (first in (1, 4) and last > 16)
         has_bands = last > 16 and 4 * first <= min(height, last)
-        if height > 4 and (is_photo or has_bands):
+        is_scan = last > 32 and height == last and field.color != "bands"  # slices are square, as a rule
+        if height > 4 and (is_photo or has_bands or is_scan):
             raise DataError(
                 f"its shape {shape} looks channels first, but images are height × width × channels. "
-                f"Transpose it, or if it has {last} channels, declare ak.Image(shape=(None, None, {last}))"
+                f"Transpose it, or if it has {last} channels, declare ak.Image(shape=(None, None, {last})). "
+                + IF_FRAMES
             )
 
 

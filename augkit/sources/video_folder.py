@@ -1,0 +1,104 @@
+"""A folder of video files, with or without a folder for each class."""
+
+from array import array
+from collections.abc import Iterator
+from typing import Any
+
+from augkit import fields as F
+from augkit.errors import ConfigError, suggestion
+from augkit.sources.accounting import Account, Omission
+from augkit.sources.arguments import check_flags
+from augkit.sources.base import IndexedSource
+from augkit.sources.packed import PackedStrings
+from augkit.sources.splits import SPLITS
+from augkit.storage.files import Location, lazy_file
+from augkit.storage.listing import ANY_SUFFIX, entries, locate, walk
+from augkit.storage.text import Classes, TextFiles, class_names, clean_name, labels_by_name
+from augkit.terminal import track
+
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts"),
+    *(".flv", ".wmv", ".ogv", ".3gp", ".mxf", ".y4m", ".gif"),
+)
+_NOTES = (".txt", ".csv", ".json", ".md", ".yaml", ".yml", ".xml")
+_NO_VIDEO = Omission("files whose ending is not a video's", "Rename or convert those that are videos.")
+
+
+def video_folder(
+    root: Location, *, classes: Classes | None = None, labels: bool = True, encoding: str | None = None
+) -> "VideoFolder":
+    """The videos under `root`. If they lie in folders, each folder is a class and gives the `label`.
+
+    Labels follow the folders' sorted names, or `classes`. With `labels=False`, folders mean nothing.
+    `encoding` is that of a `classes` file which is not Unicode.
+    """
+    check_flags(labels=labels)
+    root = locate(root, "root", "folder")
+    account = Account(root)
+    names = list(track(_videos(root, account), "Listing videos"))
+    if not names:
+        raise ConfigError(f"{root} holds no videos. Their names must end in {', '.join(VIDEO_SUFFIXES)}.")
+    folders = [name.partition("/")[0] for name in names if "/" in name]
+    if not (labels and folders):
+        if classes is not None:
+            raise ConfigError(f"classes needs labels=True and a folder of videos for each class in {root}.")
+        return account.close(VideoFolder(root, PackedStrings(names)))
+    if len(folders) < len(names):
+        raise ConfigError(
+            f"{root} has class folders such as {folders[0]!r}, and videos of no class such as {names[0]!r}. "
+            "Move those into a class folder, or pass labels=False to read all videos without labels."
+        )
+    if classes is None:
+        classes = _folder_classes(root)
+    known = class_names(classes, TextFiles(encoding), ids=False)
+    label_of = labels_by_name(known)
+    for folder in dict.fromkeys(folders):
+        if clean_name(folder) not in label_of:
+            raise ConfigError(f"classes lacks {root}/{folder}. {suggestion(folder, known)}")
+    numbers = array("i", (label_of[clean_name(folder)] for folder in folders))
+    return account.close(VideoFolder(root, PackedStrings(names), numbers, known))
+
+
+def _videos(root: str, account: Account) -> Iterator[str]:
+    for name in walk(root, ANY_SUFFIX):
+        if name.lower().endswith(VIDEO_SUFFIXES):
+            yield name
+        elif not name.lower().endswith(_NOTES):
+            account.add(_NO_VIDEO, name)
+
+
+def _folder_classes(root: str) -> list[str]:
+    """An empty folder counts too, so that the splits of a dataset number their classes alike."""
+    folders = entries(root)[0]
+    if "train" in (lowered := {name.lower() for name in folders}) and lowered <= set(SPLITS):
+        raise ConfigError(
+            f"The folders in {root} are named like splits ({', '.join(folders)}), not classes. "
+            "Give one of them as root, or list them as classes=[...] if they are classes."
+        )
+    return sorted(map(clean_name, folders))
+
+
+class VideoFolder(IndexedSource):
+    def __init__(
+        self,
+        root: str,
+        names: PackedStrings,
+        labels: "array[int] | None" = None,
+        classes: tuple[str, ...] | None = None,
+    ) -> None:
+        self._root, self._names, self._labels = root, names, labels
+        self.classes = classes
+        label = {} if labels is None else {"label": F.Label(dtype="int64", shape=())}
+        self.fields = {"video": F.Frames(), **label}
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def _read(self, index: int) -> dict[str, Any]:
+        return {"video": lazy_file(self.describe(index)), **self._labels_only(index)}
+
+    def _labels_only(self, index: int) -> dict[str, Any]:
+        return {} if self._labels is None else {"label": self._labels[index]}
+
+    def describe(self, index: int) -> str:
+        return f"{self._root}/{self._names[index]}"

@@ -1,0 +1,3 @@
+defaults: [kinetics_clip, _self_]
+clips: 10
+position: spread
