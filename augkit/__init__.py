@@ -8,6 +8,7 @@ from augkit.errors import AugkitError, ConfigError, DataError, TraceError
 from augkit.fields import (
     Boxes,
     Count,
+    Frames,
     Image,
     Keypoints,
     Label,
@@ -36,6 +37,7 @@ __all__ = [
     "ConfigError",
     "Count",
     "DataError",
+    "Frames",
     "Image",
     "Keypoints",
     "Label",
