@@ -15,6 +15,7 @@ from augkit.ops.annotations import (
     with_corners,
 )
 from augkit.ops.arrays import arange, cast, concatenate, declare, mean, reshape, stack
+from augkit.ops.clips import frame_count, frame_times, take_frames
 from augkit.ops.color import (
     adjust_contrast,
     adjust_hsv,
@@ -130,6 +131,8 @@ __all__ = [
     "fit_boxes",
     "flip",
     "floor",
+    "frame_count",
+    "frame_times",
     "gaussian_blur",
     "gaussian_noise",
     "grayscale",
@@ -177,6 +180,7 @@ __all__ = [
     "stack",
     "superpixels",
     "swap_amplitudes",
+    "take_frames",
     "take_objects",
     "to_dtype",
     "tone_curve",
