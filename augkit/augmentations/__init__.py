@@ -3,6 +3,7 @@
 # ruff: noqa: F403
 from augkit.augmentations.adaptation import *
 from augkit.augmentations.cells import *
+from augkit.augmentations.clips import *
 from augkit.augmentations.color import *
 from augkit.augmentations.containers import *
 from augkit.augmentations.conversions import *
@@ -34,6 +35,7 @@ from augkit.augmentations.sensor import *
 from augkit.augmentations.stains import *
 from augkit.augmentations.targets import *
 from augkit.augmentations.texture import *
+from augkit.augmentations.video_crops import *
 from augkit.augmentations.warps import *
 from augkit.augmentations.weather import *
 from augkit.augmentations.whitening import *
