@@ -1,7 +1,8 @@
 """Writes reference.md and its pictures from the registry. Run it with `make reference`."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,9 @@ from PIL import Image
 import augkit as ak
 from augkit import augmentations as A
 from augkit.drawing import draw
+from augkit.graph.graph import Graph
+from augkit.lowered.dialects import ONNX, TENSORFLOW, rehearse
+from augkit.lowered.interpreter import Dialect
 from augkit.steps import REGISTRY, Augmentation
 from augkit.steps.decorator import REQUIRED
 from augkit.steps.validation import describe
@@ -21,16 +25,20 @@ SHAPE, SIZE = (132, 172), 148  # of the sample, and the Pipeline's
 TALLEST, GAP, TRIES = 240, 4, 8
 FAMILIES = {
     "Size": ["resizing", "padding"],
-    "Crops": ["crops", "guided_crops"],
-    "Flips and warps": ["flips", "warps", "distortions"],
-    "Colour": ["jitter", "color"],
-    "Filters and noise": ["filters", "noise"],
-    "Occlusion": ["occlusion"],
+    "Crops": ["crops", "guided_crops", "framing", "object_crops"],
+    "Flips and warps": ["flips", "warps", "distortions", "fitted_warps", "meshes", "cells"],
+    "Colour": ["jitter", "color", "stains"],
+    "Filters and noise": ["filters", "noise", "optics", "texture", "sensor"],
+    "Weather and light": ["weather", "lighting", "corruptions"],
+    "From a reference image": ["adaptation"],
+    "Occlusion": ["occlusion", "dropouts", "pasting"],
     "Mixing": ["mixing"],
     "Policies": ["policies"],
-    "Containers": ["containers"],
-    "Output": ["conversions", "targets"],
+    "Containers": ["containers", "parts"],
+    "Output": ["conversions", "targets", "whitening", "masking", "replay"],
 }
+UNMOVING = ("Colour", "Filters and noise", "Weather and light", "From a reference image", "Occlusion")
+ANNOTATIONS = (["boxes"], ["boxes", "masks"], ["mask"], ["boxes", "polygons"], ["boxes", "keypoints"])
 # Explained once, at the top of the page.
 COMMON = ("p", "size", "only", "interpolation", "antialias", "fill", "border", "padding_mode")
 # Containers have no default steps.
@@ -61,6 +69,9 @@ These parameters mean the same wherever they appear:
 | `border`, `padding_mode` | `constant`, `edge`, `reflect` or `symmetric` |
 
 A number may also be a [schedule](configs.md#schedules).
+
+"Exports to" says where a step can go as [ops that need no Python](serving.md), with `p=1` and otherwise its
+defaults. It comes from trying the export. Other parameters may change it: ONNX takes no step that draws.
 """
 
 
@@ -99,8 +110,41 @@ def entry(augmentation: Augmentation) -> str:
         f"`{name}({signature})`",
         inspect.getdoc(augmentation),
         "\n".join(allowed),
+        f"Exports to: {', '.join(targets(augmentation)) or 'neither TensorFlow nor ONNX'}.",
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def example_pipeline(augmentation: Augmentation) -> ak.Pipeline:
+    has_own_steps = augmentation.__module__.endswith(".parts")
+    given = {key: value for key, value in EXAMPLES.items() if key in augmentation.defaults and not has_own_steps}
+    return ak.Pipeline([augmentation(**given, p=1)], size=SIZE, seed=0)
+
+
+def traced(pipeline: ak.Pipeline, choices: Iterable[list[str]]) -> tuple[Graph, list[str]]:
+    """With the first of these annotations that the step takes."""
+    for annotations in choices:
+        with suppress(ak.ConfigError, ak.TraceError):
+            return pipeline.trace(examples(annotations, count=1)[0]), annotations
+    raise SystemExit(f"No example suits {pipeline}.")
+
+
+def exports_to(graph: Graph, dialect: Dialect) -> bool:
+    try:
+        rehearse(graph, dialect)
+    except ak.ConfigError:
+        return False
+    return True
+
+
+def targets(augmentation: Augmentation) -> Iterator[str]:
+    pipeline = example_pipeline(augmentation)
+    annotated, _ = traced(pipeline, [*ANNOTATIONS, []])
+    for dialect in (TENSORFLOW, ONNX):
+        if exports_to(annotated, dialect):
+            yield dialect.name
+        elif exports_to(traced(pipeline, [[], ["mask"], *ANNOTATIONS])[0], dialect):
+            yield f"{dialect.name} (without boxes)"
 
 
 def shown(value: Any) -> str:
@@ -109,31 +153,21 @@ def shown(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) and value != round(value, 4) else repr(value)
 
 
-def examples(annotations: list[str]) -> list[dict[str, Any]]:
+def examples(annotations: list[str], count: int = 4) -> list[dict[str, Any]]:
     source = ak.sources.shapes(size=SHAPE, annotations=annotations, max_objects=3, seed=3)
     # Neither black nor white, so that stretching the tones shows.
-    return [{**source[i], "image": source[i]["image"] // 4 * 3 + 32} for i in range(4)]
+    return [{**source[i], "image": source[i]["image"] // 4 * 3 + 32} for i in range(count)]
 
 
 def before_and_after(augmentation: Augmentation, family: str) -> Image.Image:
-    given = {key: value for key, value in EXAMPLES.items() if key in augmentation.defaults}
-    pipeline = ak.Pipeline([augmentation(**given, p=1)], size=SIZE, seed=0)
-    moves_nothing = family in ("Colour", "Filters and noise", "Occlusion")
-    for annotations in (
-        [[]] if moves_nothing else [["boxes"], ["boxes", "masks"], ["mask"], ["boxes", "polygons"]]
-    ):
-        samples = examples(annotations)
-        try:
-            graph = pipeline.trace(samples[0])
-        except ak.ConfigError:
-            continue  # it needs another kind of annotation
-        fields = {key: node.type.field for key, node in graph.outputs.items()}
-        del fields["label"]
-        before = fitted(draw({key: value for key, value in samples[0].items() if key != "label"}))
-        loader = ak.Loader(samples, pipeline, batch_size=len(samples), collate="ragged", threads=0)
-        afters = [fitted(draw(first_row(loader, fields), fields)) for _ in range(TRIES)]
-        return side_by_side(before, max(afters, key=lambda after: change(before, after)))
-    raise SystemExit(f"No example suits {augmentation.name}.")
+    pipeline = example_pipeline(augmentation)
+    graph, annotations = traced(pipeline, [[], *ANNOTATIONS] if family in UNMOVING else [*ANNOTATIONS, []])
+    samples = examples(annotations)
+    fields = {key: node.type.field for key, node in graph.outputs.items() if key != "label"}
+    before = fitted(draw({key: value for key, value in samples[0].items() if key != "label"}))
+    loader = ak.Loader(samples, pipeline, batch_size=len(samples), collate="ragged", threads=0)
+    afters = [fitted(draw(first_row(loader, fields), fields)) for _ in range(TRIES)]
+    return side_by_side(before, max(afters, key=lambda after: change(before, after)))
 
 
 def first_row(loader: ak.Loader, keys: Iterable[Any]) -> dict[Any, Any]:

@@ -2,12 +2,14 @@
 
 from argparse import Namespace
 
+from augkit.cli import export_ops
 from augkit.cli.arguments import Parser
 from augkit.cli.destinations import destination
 from augkit.cli.jobs import make_jobs
 from augkit.errors import ConfigError
 
-FORMATS = ("tfrecord", "folder", "coco")
+OPS_FORMATS = ("saved_model", "onnx")  # of the pipeline itself, not of its results
+FORMATS = ("tfrecord", "folder", "coco", *OPS_FORMATS)
 
 
 def add_arguments(parser: Parser) -> None:
@@ -16,8 +18,8 @@ def add_arguments(parser: Parser) -> None:
         "-o",
         "--out",
         required=True,
-        metavar="DIR",
-        help="a new folder; with -m, it gets one for each variant",
+        metavar="PATH",
+        help="a new folder, or an .onnx file; with -m, the folder gets one for each variant",
     )
     parser.add_choice("--format", FORMATS, "what to write", required=True)
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier export in that folder")
@@ -36,9 +38,20 @@ def add_arguments(parser: Parser) -> None:
     parser.add_choice(
         "--on-error", ("raise", "skip"), "for samples that fail (default: raise)", default="raise"
     )
+    group = parser.add_argument_group("for saved_model and onnx")
+    group.add_argument(
+        "--fields", type=lambda text: text.split(","), metavar="FIELD,...", help="the inputs (default: image)"
+    )
+    group.add_argument("--decoded", action="store_true", help="a SavedModel takes pixels, and not files")
+    group.add_argument("--load", metavar="FILE", help="a saved pipeline, in place of a config")
+    group.add_argument("--trust-code", action="store_true", help="run the custom operators in that file")
 
 
 def run(arguments: Namespace) -> None:
+    if arguments.format in OPS_FORMATS:
+        return export_ops.run(arguments, destination(arguments.out))
+    if arguments.fields or arguments.decoded or arguments.load or arguments.trust_code:
+        raise ConfigError("--fields, --decoded, --load and --trust-code are for saved_model and onnx only.")
     from augkit.export.datasets.dataset import Export  # numba is slow to import
     from augkit.export.datasets.staging import check_target, staged
 

@@ -38,7 +38,7 @@ class _Lowered:
         self._run.get_concrete_function()
 
     def __call__(self, items: Mapping[Key, Handle], index: Any, epoch: Any) -> dict[Key, Handle]:
-        index = tf.random.uniform([], *FRESH_INDICES, tf.int64) if index is None else index
+        index = _fresh_index() if index is None else index
         numbers = (
             tf.cast(x, tf.int64) if tf.is_tensor(x) else tf.constant(x, tf.int64) for x in (index, epoch)
         )
@@ -135,6 +135,12 @@ def save(function: TensorFlowFunction, path: str | os.PathLike[str]) -> None:
     tf.saved_model.save(
         function, os.fspath(path), tf.function(serve, autograph=False).get_concrete_function(*specs)
     )
+
+
+def _fresh_index() -> Handle:
+    """Not by `tf.random.uniform`: after `tf.random.set_seed`, each pass over a dataset would repeat it."""
+    low, high = (tf.constant(bound, tf.int64) for bound in FRESH_INDICES)
+    return tf.raw_ops.RandomUniformInt(shape=tf.zeros([0], tf.int32), minval=low, maxval=high)
 
 
 def _has_form(sample: Any, graph: Graph) -> bool:

@@ -24,6 +24,8 @@ _FILTERS = {
     Interpolation.BICUBIC: "keyscubic",
     Interpolation.LANCZOS: "lanczos3",
 }
+# TensorFlow is several times faster with a whole row to broadcast than with a value for each channel.
+_BROADCASTING, _FEW_CHANNELS = ("add", "subtract", "multiply", "divide"), ((2,), (3,), (4,))
 _LOGIC = {"and": tf.logical_and, "or": tf.logical_or, "xor": tf.not_equal}
 
 
@@ -170,6 +172,8 @@ class TensorFlowOps:
             return tf.constant(attrs["value"], dtype)
         if op == "cast":
             return tf.cast(handles[0], dtype)
+        if op in _BROADCASTING and args[0].ndim == 3 and args[1].dims in _FEW_CHANNELS:
+            handles[1] = tf.tile(handles[1][None], [args[0].dims[1] or tf.shape(handles[0])[1], 1])
         tensor = (_LOGIC[op] if op in _LOGIC and dtype == tf.bool else OPS[op])(*handles, **attrs)
         if any(size is not None for size in result.dims):
             tensor.set_shape(result.dims)

@@ -89,6 +89,9 @@ def _example(form: str, key: Key, tensor: Tensor, declared: Mapping[Key, Field],
     field = infer_field(form, key, b"" if is_text and not shape else blank[()], declared)
     if isinstance(field, fields.Polygons):
         return []
+    if is_decodable(field) and len(shape) == (1 if is_text else 4) and field.shape is None:
+        reason = "it is a batch, but a pipeline takes one sample: map it before `batch`, or after `unbatch`."
+        raise DataError(reason, field=key)
     if is_decodable(field) and (not shape if is_text else len(shape) == 1):
         return _file(field, size)
     usual = field.shape or field.usual[1] if field else ()
