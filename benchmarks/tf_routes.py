@@ -77,7 +77,9 @@ def main() -> None:
     times = {name: np.min([one[name] for one in rounds], axis=0) for name in datasets}
     print("| route | µs an image | against antialiased tf.image | s to the first batch |\n|---|---|---|---|")
     for name, (each, start) in times.items():
-        print(f"| {name} | {each * 1e6:,.0f} | {each / times['tf.image, antialiased'][0]:.2f}× | {start:.2f} |")
+        print(
+            f"| {name} | {each * 1e6:,.0f} | {each / times['tf.image, antialiased'][0]:.2f}× | {start:.2f} |"
+        )
 
 
 if __name__ == "__main__":

@@ -117,7 +117,9 @@ def entry(augmentation: Augmentation) -> str:
 
 def example_pipeline(augmentation: Augmentation) -> ak.Pipeline:
     has_own_steps = augmentation.__module__.endswith(".parts")
-    given = {key: value for key, value in EXAMPLES.items() if key in augmentation.defaults and not has_own_steps}
+    given = {
+        key: value for key, value in EXAMPLES.items() if key in augmentation.defaults and not has_own_steps
+    }
     return ak.Pipeline([augmentation(**given, p=1)], size=SIZE, seed=0)
 
 

@@ -51,7 +51,9 @@ def _graph(arguments: Namespace) -> tuple[Graph, int]:
     """And the key of its draws."""
     if arguments.load:
         if arguments.overrides or arguments.config_name or arguments.fields:
-            raise ConfigError("a saved pipeline has its steps and fields, so --load takes no config or --fields.")
+            raise ConfigError(
+                "a saved pipeline has its steps and fields, so --load takes no config or --fields."
+            )
         saved = file.read(arguments.load, trust_code=arguments.trust_code)
         return saved.graph, saved.key
     (job,) = make_jobs(arguments)
@@ -69,5 +71,7 @@ def _graph(arguments: Namespace) -> tuple[Graph, int]:
 
 
 def _inputs(graph: Graph, encoded: list) -> str:
-    kinds = {key: "a JPEG or PNG file's bytes" if key in encoded else x.type for key, x in graph.inputs.items()}
+    kinds = {
+        key: "a JPEG or PNG file's bytes" if key in encoded else x.type for key, x in graph.inputs.items()
+    }
     return ", ".join(f"{key} ({kind})" for key, kind in kinds.items())

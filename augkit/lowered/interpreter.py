@@ -141,9 +141,7 @@ class _Interpreter:
         if primitive is partner_p:
             raise Unsupported("it mixes samples, and an export sees one at a time")
         if self._follows_frames and _may_move_pixels(node):
-            raise Unsupported(
-                "labels cannot follow pixels that indexing moves; use ak.ops.crop or flip"
-            )
+            raise Unsupported("labels cannot follow pixels that indexing moves; use ak.ops.crop or flip")
         if primitive in self._dialect.meanings:
             return self._dialect.meanings[primitive](self._tape, node, *values)
         if not is_known([value.data for value in values]):

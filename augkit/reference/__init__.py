@@ -2,6 +2,8 @@
 
 It is slow, and shares no planner and no kernel with the backends, which are tested against it. It takes
 samples that are right already, as arrays; finding users' mistakes is the engine's job.
+
+The exports to TensorFlow and ONNX record these same meanings. `portable.py` says how to write one for that.
 """
 
 from augkit.reference.interpreter import has_meaning, run

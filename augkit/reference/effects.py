@@ -6,7 +6,7 @@ from typing import Any
 from augkit.graph.nodes import Node
 from augkit.graph.terms import Term
 from augkit.plan.kernels import Effect, PointKernel
-from augkit.reference.kernels.base import run_kernel
+from augkit.reference.kernels import run_kernel
 from augkit.reference.values import Value, channels_last, in_layout, pixels_value
 
 

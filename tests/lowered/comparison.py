@@ -25,7 +25,9 @@ def differences(pipeline, function, samples, indices=None, epoch=0):
     graph = pipeline.trace(samples[0])
     found = {key: [] for key in graph.outputs}
     for index, sample in zip(indices or range(len(samples)), samples, strict=True):
-        expected, got = (items_in(run(sample, index=index, epoch=epoch), graph.output_form) for run in (pipeline, function))
+        expected, got = (
+            items_in(run(sample, index=index, epoch=epoch), graph.output_form) for run in (pipeline, function)
+        )
         assert list(got) == list(expected)
         for key, node in graph.outputs.items():
             kind, ours, theirs = node.type, np.asarray(got[key]), np.asarray(expected[key])

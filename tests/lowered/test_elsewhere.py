@@ -46,7 +46,9 @@ def test_serving(tmp_path, environment):
     archive.track(model)
     archive.add_endpoint(
         "serve",
-        lambda files: model(tf.map_fn(lambda x: preprocess({"image": x})["image"], files, fn_output_signature="float32")),
+        lambda files: model(
+            tf.map_fn(lambda x: preprocess({"image": x})["image"], files, fn_output_signature="float32")
+        ),
         [tf.TensorSpec([None], tf.string)],
     )
     archive.write_out(str(tmp_path / "classifier"), verbose=False)
@@ -55,8 +57,11 @@ def test_serving(tmp_path, environment):
     tf.saved_model.save(training.to_tf_function(sample), str(tmp_path / "training"))
 
     evaluation.save(tmp_path / "saved.json", example=sample)
-    assert main(f"export --load {tmp_path}/saved.json --format saved_model --out {tmp_path}/command".split()) == 0
-    assert main(f"export pipeline=yolo_eval pipeline.size=64 --format onnx --out {tmp_path}/letterbox.onnx".split()) == 0
+    assert (
+        main(f"export --load {tmp_path}/saved.json --format saved_model --out {tmp_path}/command".split())
+        == 0
+    )
+    assert main(f"export pipeline=yolo_eval --format onnx --out {tmp_path}/letterbox.onnx".split()) == 0
 
     subprocess.run([*PROGRAM, "serve", str(tmp_path)], env=environment, cwd=tmp_path, check=True, timeout=600)
     results, expected = np.load(tmp_path / "results.npz"), evaluation(sample)["image"]
@@ -64,7 +69,7 @@ def test_serving(tmp_path, environment):
     np.testing.assert_allclose(results["command"], expected, atol=LEVEL)
     np.testing.assert_allclose(results["indexed"], training(sample, index=7, epoch=2)["image"], atol=LEVEL)
     assert not np.array_equal(*results["fresh"])
-    letterbox = recipe("yolo_eval", "pipeline.size=64")(sample)["image"]
+    letterbox = recipe("yolo_eval")(sample)["image"]
     np.testing.assert_allclose(results["letterbox"], letterbox, atol=1.001 / 255)
 
 
@@ -85,7 +90,9 @@ def test_a_training_recipe_on_the_tf_data_service(tmp_path, environment):
     with ExitStack() as stack:
         stack.callback(dispatcher.stop)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "env": environment, "cwd": tmp_path}
-        workers = [stack.enter_context(subprocess.Popen([*PROGRAM, "work", address], **pipes)) for _ in range(2)]
+        workers = [
+            stack.enter_context(subprocess.Popen([*PROGRAM, "work", address], **pipes)) for _ in range(2)
+        ]
         stack.callback(lambda: [worker.kill() for worker in workers])
         assert [worker.stdout.readline() for worker in workers] == [b"ready\n"] * 2
         results = list(dataset.as_numpy_iterator())

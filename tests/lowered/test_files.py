@@ -47,7 +47,9 @@ def test_real_files(whole_and_part, data):
 
 def test_other_formats_are_refused(whole_and_part):
     for file in (saved(Image.new("RGB", (40, 40)), "WEBP"), b""):
-        with pytest.raises(tf.errors.InvalidArgumentError, match="image.*: an export decodes only JPEG and PNG"):
+        with pytest.raises(
+            tf.errors.InvalidArgumentError, match=r"image.*: an export decodes only JPEG and PNG"
+        ):
             whole_and_part[1]({"image": file})
 
 

@@ -26,12 +26,18 @@ def colors(sample):
     return {key: x for key, x in cases.colors(sample).items() if key not in ("jpeg", "clahe", "median_blur")}
 
 
-@pytest.mark.parametrize("name", ["draws", "branches", "numbers", "elementwise", "arrays", "colors", "flip", "warp"])
+@pytest.mark.parametrize(
+    "name", ["draws", "branches", "numbers", "elementwise", "arrays", "colors", "flip", "warp"]
+)
 def test_ops_in_tensorflow(name):
     steps, keys = cases.CASES[name]
-    pipeline = ak.Pipeline([colors] if name == "colors" else steps, fields=cases.FIELDS, seed=11, verify=False)
+    pipeline = ak.Pipeline(
+        [colors] if name == "colors" else steps, fields=cases.FIELDS, seed=11, verify=False
+    )
     samples = without_polygons(cases.samples(*keys))
-    assert_alike(pipeline, pipeline.to_tf_function(samples[0]), samples, indices=[5, 0, 2**40, 2**62 + 1], epoch=2)
+    assert_alike(
+        pipeline, pipeline.to_tf_function(samples[0]), samples, indices=[5, 0, 2**40, 2**62 + 1], epoch=2
+    )
 
 
 def undrawn(sample):
@@ -69,7 +75,10 @@ def test_ops_in_both(tmp_path):
 
 @pytest.mark.parametrize("name", ["transpose", "resize", "pad", "warp"])
 def test_moves_in_onnx(name, tmp_path):
-    pipeline, samples = ak.Pipeline(cases.CASES[name][0], fields=cases.FIELDS), without_polygons(cases.samples())
+    pipeline, samples = (
+        ak.Pipeline(cases.CASES[name][0], fields=cases.FIELDS),
+        without_polygons(cases.samples()),
+    )
     objects = ("boxes", "masks", "rotated_boxes", "keypoints", "labels")
     samples.append(samples[0] | {key: samples[0][key][:0] for key in objects})
     assert_alike(pipeline, onnx_function(pipeline, samples[0], tmp_path / "move.onnx"), samples)
@@ -78,7 +87,9 @@ def test_moves_in_onnx(name, tmp_path):
 def test_every_filter(tmp_path):
     def resize_each_way(sample):
         return {
-            f"{name} {antialias} {size}": ops.resize(sample["image"], size=size, interpolation=name, antialias=antialias)
+            f"{name} {antialias} {size}": ops.resize(
+                sample["image"], size=size, interpolation=name, antialias=antialias
+            )
             for name in ak.fields.INTERPOLATIONS
             for antialias in (True, False)
             for size in [(7, 40)]

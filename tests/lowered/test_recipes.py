@@ -42,7 +42,9 @@ def annotated(file, number, keys):
 def samples_for(name, photos):
     objects = ["boxes", "labels"]
     keys = {"detr": objects, "yolo": objects, "pose": [*objects, "keypoints"], "segmentation": ["mask"]}
-    return [annotated(file, n, keys.get(name.removesuffix("_eval"), ["label"])) for n, file in enumerate(photos)]
+    return [
+        annotated(file, n, keys.get(name.removesuffix("_eval"), ["label"])) for n, file in enumerate(photos)
+    ]
 
 
 def decoded(samples):

@@ -1,4 +1,4 @@
-"""What cannot be exported says so at export, and a bad sample fails in the export as it does in the pipeline."""
+"""What cannot be exported says so at export, and a bad sample fails there as it does in the pipeline."""
 
 import numpy as np
 import pytest
@@ -28,7 +28,10 @@ def mirror_by_hand(sample):
 @pytest.mark.parametrize(
     ("step", "message"),
     [
-        (A.jpeg(p=0.5), r"step 'mine' \(jpeg\).*the op 'jpeg' cannot be exported to TensorFlow: it is computed by Python"),
+        (
+            A.jpeg(p=0.5),
+            r"step 'mine' \(jpeg\).*the op 'jpeg' cannot be exported to TensorFlow: it is computed by Python",
+        ),
         (A.mixup(num_classes=4), "step 'mine'.*the op 'partner' .* it mixes samples"),
         (darker, r"step 'mine'.*test_refusals.py:\d+: the op 'custom' .* @darken.tensorflow"),
         (mirror_by_hand, "step 'mine'.*the op 'index' .* use ak.ops.crop or flip"),
@@ -40,7 +43,9 @@ def test_tensorflow_names_the_step_and_the_op(step, message):
 
 
 def test_onnx_refuses_a_draw_and_writes_nothing(tmp_path):
-    with pytest.raises(ak.ConfigError, match=r"step 'horizontal_flip'.*'coin_flip' cannot be exported to ONNX: it draws"):
+    with pytest.raises(
+        ak.ConfigError, match=r"step 'horizontal_flip'.*'coin_flip' cannot be exported to ONNX: it draws"
+    ):
         ak.Pipeline([A.horizontal_flip()]).to_onnx(tmp_path / "flip.onnx", example=SAMPLE)
     assert not list(tmp_path.iterdir())
 

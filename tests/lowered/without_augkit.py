@@ -1,4 +1,4 @@
-"""Programs for processes in which augkit cannot be imported. They are run as a script, with a name and arguments."""
+"""Programs for processes in which augkit cannot be imported. Run it with a name and arguments."""
 
 import sys
 
@@ -13,14 +13,15 @@ def serve(folder):
     import tensorflow as tf
 
     file, pixels = tf.io.read_file(f"{folder}/photo.jpg"), np.load(f"{folder}/photo.npy")
-    training = tf.saved_model.load(f"{folder}/training")
+    names = ("training", "classifier", "command")
+    training, classifier, command = (tf.saved_model.load(f"{folder}/{name}") for name in names)
     session = onnxruntime.InferenceSession(f"{folder}/letterbox.onnx")
     np.savez(
         f"{folder}/results.npz",
-        scores=tf.saved_model.load(f"{folder}/classifier").serve(tf.stack([file, file])),
+        scores=classifier.serve(tf.stack([file, file])),
         indexed=training({"image": file}, index=7, epoch=2)["image"],
         fresh=[training({"image": file})["image"] for _ in range(2)],
-        command=tf.saved_model.load(f"{folder}/command").signatures["serving_default"](image=file)["image"],
+        command=command.signatures["serving_default"](image=file)["image"],
         letterbox=session.run(["image_out"], {"image": pixels})[0],
     )
 

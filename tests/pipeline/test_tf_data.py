@@ -47,13 +47,17 @@ def test_nested_and_ragged_elements_with_an_index():
     steps = [A.random_crop(size=20), A.horizontal_flip(), lambda s: s | {"image": noisy(s["image"])}]
     pipeline = ak.Pipeline(steps, fields={"objects/bbox": ak.Boxes()}, seed=0)
     labels, masks = [np.arange(len(boxes)) for boxes in BOXES], [png(x[..., 0] // 64) for x in PICTURES]
-    rings = [[[box.reshape(2, 2)[[[0, 0], [1, 0], [1, 1]], [0, 1]].tolist()] for box in boxes] for boxes in BOXES]
+    rings = [
+        [[box.reshape(2, 2)[[[0, 0], [1, 0], [1, 1]], [0, 1]].tolist()] for box in boxes] for boxes in BOXES
+    ]
     objects = {
         "bbox": tf.ragged.constant([boxes.tolist() for boxes in BOXES]),
         "labels": tf.ragged.constant(labels),
         "polygons": tf.ragged.constant(rings, ragged_rank=3),
     }
-    dataset = tf.data.Dataset.from_tensor_slices({"image": FILES, "mask": masks, "name": list("abcd"), "objects": objects})
+    dataset = tf.data.Dataset.from_tensor_slices(
+        {"image": FILES, "mask": masks, "name": list("abcd"), "objects": objects}
+    )
     mapped = dataset.enumerate().map(lambda index, x: pipeline(x, index=index, epoch=1), num_parallel_calls=2)
     assert mapped.element_spec["objects"]["bbox"] == tf.TensorSpec((None, 4))
     for index, result in enumerate(mapped.as_numpy_iterator()):
