@@ -15,8 +15,26 @@ from augkit.plan.tables import Plan
 DEVICES = ("cpu", "cuda")
 
 
+class Store(Protocol):
+    """Host memory that the device has a copy of, so that plans which read it upload no pixels."""
+
+    is_out_of_memory: bool
+
+    def copies(self, arrays: list[np.ndarray]) -> list[np.ndarray] | None:
+        """Copies in that memory, or None if there is no room for them all."""
+
+
 class Device(Protocol):
     """What a backend has in addition if its memory is not the host's."""
+
+    @property
+    def host(self) -> "Backend":
+        """Makes pixels that Python is going to read, from sources in the host's memory."""
+
+    def store(self, budget: int) -> Store: ...
+
+    def shrink_windows(self, table: np.ndarray) -> None:
+        """Each row is a window in bytes, its origin on the device and a row stride. It shrinks to what is not 0."""
 
     def active(self) -> AbstractContextManager[Any]:
         """The context in which a thread may use the backend and its arrays."""

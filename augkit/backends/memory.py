@@ -1,8 +1,10 @@
-"""Arrays that may be in a GPU's memory. Nothing here imports cupy."""
+"""Arrays that may be in a GPU's memory. cupy is imported only when there is one."""
 
 from typing import Any
 
 import numpy as np
+
+from augkit.backends.cuda.threads import selected
 
 # Added to an address on a device. A backend can then tell what it must upload, with no flag to keep in step.
 ON_DEVICE = 1 << 62
@@ -26,11 +28,11 @@ def to_host(value: Any) -> Any:
         return value
     if hasattr(value, "detach"):
         return value.detach().cpu().numpy()
-    if not hasattr(value, "get"):
-        import cupy
+    import cupy
 
-        value = cupy.asarray(value)
-    return value.get()
+    value = value if hasattr(value, "get") else cupy.asarray(value)
+    with selected(cupy, value.device.id):
+        return value.get()
 
 
 def contiguous(value: Any, dtype: str) -> Any:

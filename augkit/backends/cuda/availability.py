@@ -1,5 +1,6 @@
 """Find the GPU that was asked for, or say what is missing."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from augkit.errors import ConfigError
@@ -24,3 +25,14 @@ def find_gpu(device: str) -> tuple[Any, int]:
     if index >= count:
         raise ConfigError(f"device={device!r} does not exist: CUDA sees {count}, numbered from 0.")
     return cupy, index
+
+
+def compiled_kernels(cupy: Any, code: str, options: tuple[str, ...], names: Sequence[str]) -> list[Any]:
+    try:
+        module = cupy.RawModule(code=code, options=options)
+        return [module.get_function(name) for name in names]
+    except (RuntimeError, cupy.cuda.compiler.CompileException) as error:
+        raise ConfigError(
+            f"cupy could not compile augkit's kernels ({error}). It needs CUDA's compiler library and headers, "
+            f"which the driver does not bring: {_INSTALL}."
+        ) from error

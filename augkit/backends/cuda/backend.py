@@ -4,33 +4,80 @@ Kernels are queued on cupy's current stream, and nothing waits for them unless t
 batch is like any cupy array: later work on that stream sees it finished, and its memory is reused in order.
 """
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from augkit.backends.cuda.layout import THREADS, WORK, Layout, lay_out, packed
+from augkit.backends import cpu
+from augkit.backends.cuda.availability import compiled_kernels
+from augkit.backends.cuda.layout import THREADS, WORK, Entry, packed
+from augkit.backends.cuda.mirrors import Mirrors, Store
+from augkit.backends.cuda.packing import PIXELS, Layout
 from augkit.backends.cuda.source import OPTIONS, kernel_source
-from augkit.backends.cuda.staging import Stage, Uploader, relocate
+from augkit.backends.cuda.staging import Uploader
+from augkit.backends.cuda.threads import apart_from_captures, selected
 from augkit.backends.memory import ON_DEVICE, device_address, to_host
-from augkit.native.memory import address_of
+from augkit.backends.pool import Pool
 from augkit.plan import kernels
 from augkit.plan.tables import Plan
+
+
+class _HostSide:
+    device = None
+
+    def __init__(self) -> None:
+        self.empty, self.run = Pool().take, cpu.run
+
+
+class _Inputs(threading.local):
+    """The arrays that this thread has adopted for its batch."""
+
+    def __init__(self) -> None:
+        self.arrays: list[Any] = []
 
 
 class CudaBackend:
     def __init__(self, cupy: Any, index: int) -> None:
         self._cupy, self._index = cupy, index
-        self.device = self
-        with self.active():
-            module = cupy.RawModule(code=kernel_source(), options=OPTIONS)
-            self._kernels = {name: module.get_function(name) for name in ("prepare", "finish")}
+        self.device, self.host = self, _HostSide()
+        self._mirrors, self._inputs = Mirrors(), _Inputs()
+        self._lent: deque[tuple[Any, list[Any]]] = deque()  # inputs, and the event that follows their kernels
+        with selected(cupy, index), apart_from_captures():
+            names = [*(entry.name.lower() for entry in Entry), "bounds"]
+            *self._entries, self._bounds = compiled_kernels(cupy, kernel_source(), OPTIONS, names)
             self._uploader, self._small_uploader = Uploader(cupy), Uploader(cupy)
 
-    def active(self) -> AbstractContextManager[Any]:
-        return self._cupy.cuda.Device(self._index)
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        self._uploader.start_batch()
+        self._small_uploader.start_batch()
+        with selected(self._cupy, self._index), apart_from_captures():
+            try:
+                yield
+            finally:
+                self._keep_inputs()
+
+    def _keep_inputs(self) -> None:
+        """An input's allocator may follow another stream, and would reuse it before our kernels have read it."""
+        while self._lent:
+            try:
+                oldest = self._lent.popleft()
+            except IndexError:  # another thread was first
+                break
+            if not oldest[0].done:
+                self._lent.appendleft(oldest)
+                break
+        if self._inputs.arrays:
+            self._lent.append((self._cupy.cuda.get_current_stream().record(), self._inputs.arrays))
+            self._inputs.arrays = []
+
+    def store(self, budget: int) -> Store:
+        return Store(self._cupy, self.active, self._mirrors, budget)
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> tuple[Any, int]:
         array = self._cupy.empty(shape, dtype)
@@ -41,15 +88,16 @@ class CudaBackend:
         value = value.detach() if hasattr(value, "detach") else value
         if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[1] != self._index:
             return to_host(value)
-        with self.active():
+        with selected(cupy, self._index):
             if not isinstance(value, cupy.ndarray):
                 # DLPack orders the producer's stream ahead of ours. The array interface may name no stream.
                 value = cupy.from_dlpack(value) if hasattr(value, "__dlpack__") else cupy.asarray(value)
+            self._inputs.arrays.append(value)
             return cupy.ascontiguousarray(value)
 
     def put(self, arrays: Sequence[np.ndarray]) -> list[Any]:
-        offsets, size = packed(np.array([array.nbytes for array in arrays], np.int64))
-        size, places = max(size, 1), list(zip(arrays, offsets.tolist(), strict=True))
+        offsets, size = packed([array.nbytes for array in arrays])
+        size, places = max(size, 1), list(zip(arrays, offsets, strict=True))
         memory = self._cupy.empty(size, np.uint8).data
         # Not cupy.asarray, whose source must stay as it is until a copy that we cannot wait for has run.
         with self._small_uploader.stage(size) as stage:
@@ -59,54 +107,32 @@ class CudaBackend:
         return [self._cupy.ndarray(array.shape, array.dtype, memory + offset) for array, offset in places]
 
     def run(self, plan: Plan, first_job: int, stop_job: int) -> None:
-        layout = lay_out(plan, first_job, stop_job)
+        mirrors = self._mirrors.table()
+        layout = Layout(plan, first_job, stop_job, mirrors)
         if not layout.launches:
             return
-        tables = [plan.jobs, plan.passes, plan.ops, plan.buffers, plan.numbers, layout.works]
-        offsets, table_bytes = packed(np.array([table.nbytes for table in tables]))
-        scratch = self._cupy.empty(max(layout.scratch_bytes, 1), np.uint8)
-        with self._uploader.stage(table_bytes + layout.upload_bytes) as stage:
-            copies = [
-                _copy(table, stage, offset) for table, offset in zip(tables, offsets.tolist(), strict=True)
-            ]
-            _place_buffers(copies[3], layout, stage, table_bytes, scratch.data.ptr)
-            copies[5]["memory"] += scratch.data.ptr
-            self._uploader.upload(stage, table_bytes + layout.upload_bytes)
+        scratch = self._cupy.empty(layout.scratch_bytes, np.uint8).data
+        with self._uploader.stage(layout.upload_bytes) as stage:
+            start = stage.device.data.ptr
+            layout.pack(stage.pinned.ptr, start, scratch.ptr)
+            self._uploader.upload(stage, layout.upload_bytes)
             if layout.zeroed_bytes:
-                scratch.data.memset_async(0, layout.zeroed_bytes)
-            *addresses, works = offsets + stage.device.data.ptr  # NumPy's int64, which cupy passes as it is
-            for kernel, first, count, blocks in layout.launches:
-                self._kernels[kernel](
-                    (blocks,), (THREADS,), (*addresses, works + first * WORK.itemsize, np.int64(count))
-                )
+                scratch.memset_async(0, layout.zeroed_bytes)
+            *tables, works = np.array(layout.offsets[:PIXELS], np.int64) + start  # cupy passes int64 as it is
+            for entry, first, count, blocks in layout.launches:
+                self._entries[entry]((blocks,), (THREADS,), (*tables, works + first * WORK.itemsize, np.int64(count)))
             if (plan.ops["kind"] == kernels.CHECK_RANGE.code).any():
                 jobs = stage.device[: plan.jobs.nbytes].get().view(plan.jobs.dtype)
                 plan.jobs["fault"][first_job:stop_job] = jobs["fault"][first_job:stop_job]
 
-
-def _copy(table: np.ndarray, stage: Stage, offset: int) -> np.ndarray:
-    """As bytes: NumPy copies records field by field."""
-    copy = stage.host[offset : offset + table.nbytes]
-    copy[...] = table.view(np.uint8)
-    return copy.view(table.dtype)
-
-
-def _place_buffers(buffers: np.ndarray, layout: Layout, stage: Stage, pixels_at: int, scratch: int) -> None:
-    """Turn every address into the device's, and pack the pixels that come from the host."""
-    addresses = buffers["address"]
-    addresses[addresses >= ON_DEVICE // 2] -= ON_DEVICE
-    for indices, offsets, device, pinned in [
-        (
-            layout.uploaded,
-            layout.upload_offsets,
-            stage.device.data.ptr + pixels_at,
-            stage.pinned.ptr + pixels_at,
-        ),
-        (layout.scratch, layout.scratch_offsets, scratch, 0),
-    ]:
-        relocate.call(
-            address_of(buffers), address_of(indices), address_of(offsets), len(indices), device, pinned
-        )
+    def shrink_windows(self, table: np.ndarray) -> None:
+        if not len(table):
+            return
+        windows, reaches = self.put([table - [0, 0, 0, 0, ON_DEVICE, 0], np.zeros((len(table), 4), np.int32)])
+        self._bounds((len(table),), (THREADS,), (np.int64(windows.data.ptr), np.int64(reaches.data.ptr)))
+        found = reaches.get()
+        table[:, :2] = np.where(found[:, :2] > 0, table[:, 2:4] - found[:, :2], 0)
+        table[:, 2:4] = found[:, 2:]
 
 
 @cache

@@ -10,10 +10,10 @@ from augkit.backends.cuda import layout
 from augkit.plan import kernels, tables
 
 FILES = (
-    *("pixels", "geometry", "bodies"),
+    *("numbers", "pixels", "geometry", "bodies", "resampling"),
     *("linear", "rgb", "mean", "tones", "histograms", "noise", "overlays", "blur", "median"),
     *("remapping", "layers", "gathering"),
-    *("dispatch", "passes"),
+    *("dispatch", "passes", "bounds"),
 )
 OPTIONS = ("--std=c++17",)
 
@@ -26,11 +26,31 @@ _STRUCTS = {
     "Work": layout.WORK,
 }
 # Every field is of eight-byte words, so C++ lays them out as NumPy does.
-_TYPES = {np.dtype(np.int64): "i64", np.dtype(np.float64): "double", _STRUCTS["Rect"]: "Rect"}
+_TYPES = {np.dtype(np.int64): "i64", np.dtype(np.float64): "Real", _STRUCTS["Rect"]: "Rect"}
+
+# What `narrowing` makes of doubles, each in the double's own eight bytes.
+_NARROW_TYPES = """
+struct alignas(8) Wide {
+    float high, low;
+};
+union Real {
+    double exact;
+    Wide wide;
+    i64 bits;
+    __device__ explicit operator double() const { return exact; }
+    __device__ explicit operator Wide() const { return wide; }
+    __device__ bool is_zero() const { return bits == 0; }
+};
+struct alignas(8) Number {
+    float value;
+    int whole;
+    __device__ operator float() const { return value; }
+};"""
 
 
 def _header() -> Iterator[str]:
     yield "typedef long long i64;"
+    yield _NARROW_TYPES
     for name, value in (vars(tables) | vars(kernels) | vars(layout)).items():
         if name.isupper() and name[0] != "_" and type(value) in (int, float):
             yield f"[[maybe_unused]] constexpr auto {name} = {value!r};"
@@ -52,11 +72,11 @@ def _kernels() -> Iterator[str]:
     for kernel in kernels.KERNELS.values():
         yield f"struct {kernel!r} {{"
         yield f"    static constexpr int CODE = {kernel.code};"
-        yield from (f"    double {name};" for name in kernel.numbers)
+        yield from (f"    Number {name};" for name in kernel.numbers)
         for name in kernel.lists:
-            yield f"    double {name}_at;"
-            start = f"(const double*)this + (int){name}_at"
-            yield f"    __device__ const double* {name}() const {{ return {start}; }}"
+            yield f"    Number {name}_at;"
+            start = f"(const Number*)this + {name}_at.whole"
+            yield f"    __device__ const Number* {name}() const {{ return {start}; }}"
         yield "};"
     sorts = {
         "POINT_KERNELS": kernels.PointKernel,

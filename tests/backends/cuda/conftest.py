@@ -1,6 +1,5 @@
 import os
 import shutil
-import sys
 
 import pytest
 
@@ -15,7 +14,7 @@ def cupy(monkeypatch):
     if not ON_GPU:
         if not shutil.which("g++"):
             pytest.skip("the double for cupy needs g++")
-        monkeypatch.setitem(sys.modules, "cupy", double_module)
+        double_module.install(monkeypatch)
     import cupy
 
     yield cupy

@@ -3,14 +3,19 @@
 It is as unhelpful as a GPU is allowed to be. Queued work runs only when something waits for it, so a missing
 event or pinned memory that is used again too early gives wrong pixels. Memory starts as garbage, has guard
 zones, and turns to garbage again when its stream reaches the point where it was freed. NumPy cannot read it.
+
+It also has cupy's and CUDA's habits: leaving a device selects the one before it, which makes a context there; the
+pool of pinned memory rounds up and keeps its blocks; and a graph's capture forbids other threads to allocate or wait.
 """
 
 import ctypes
 import hashlib
 import subprocess
+import sys
 import threading
 import weakref
 from collections import Counter, deque
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,44 +23,101 @@ from types import SimpleNamespace
 import numpy as np
 from filelock import FileLock
 
+from augkit.backends.cuda import threads
 from augkit.native.cache import cache_folder
 
 GUARD, GARBAGE = 256, 0xFF
 
-counts = Counter()  # launches, uploads, bytes uploaded, downloads
-settings = SimpleNamespace(executes=True)  # without it, work is only counted
+counts = Counter()  # launches, uploads, downloads, their bytes, and the times that the host waits
+held = Counter()  # bytes of "device" and "pinned" memory
+contexts = set()  # the GPUs that have been selected
+# Without `executes`, work is only counted.
+settings = SimpleNamespace(executes=True, has_headers=True, device_bytes=2**40, is_capturing=False)
 
 _lock = threading.RLock()
 _local = threading.local()
 _guards = {}
+_streams = weakref.WeakValueDictionary()
 
 
-class _Entered:
-    """A context manager that sets one of the thread's current things."""
-
-    def __enter__(self):
-        vars(_local).setdefault(type(self).__name__, []).append(self)
-        return self
-
-    def __exit__(self, *error):
-        vars(_local)[type(self).__name__].pop()
+def install(monkeypatch):
+    """In the place of cupy and of the driver's library."""
+    monkeypatch.setitem(sys.modules, "cupy", sys.modules[__name__])
+    driver = SimpleNamespace(cuThreadExchangeStreamCaptureMode=_exchange_capture_mode)
+    monkeypatch.setattr(threads, "driver_library", lambda: driver)
 
 
-class Device(_Entered):
-    def __init__(self, device=None):
-        self.id = _current_device() if device is None else device
+class CUDARuntimeError(RuntimeError):
+    def __init__(self, status):
+        self.status = status
+
+
+class CompileException(Exception):
+    pass
+
+
+def _exchange_capture_mode(mode):
+    mode[0], _local.capture_mode = getattr(_local, "capture_mode", 0), mode[0]
+
+
+@contextmanager
+def capturing():
+    """As `torch.cuda.graph` does, in the global mode."""
+    settings.is_capturing = True
+    try:
+        yield
+    finally:
+        settings.is_capturing = False
+
+
+def _unsafe_in_captures():
+    if settings.is_capturing and not getattr(_local, "capture_mode", 0):
+        raise CUDARuntimeError(900)  # cudaErrorStreamCaptureUnsupported
 
 
 def _current_device():
-    entered = vars(_local).get("Device")
-    return entered[-1].id if entered else 0
+    return getattr(_local, "device", None) or 0
 
 
-class Stream(_Entered):
+def _set_device(device):
+    _local.device = device
+    contexts.add(device)
+
+
+def _set_context(context):
+    assert context == 0
+    _local.device = None
+
+
+class Device:
+    def __init__(self, device=None):
+        self.id = _current_device() if device is None else device
+
+    def __enter__(self):
+        vars(_local).setdefault("devices", []).append(_current_device())
+        _set_device(self.id)
+        return self
+
+    def __exit__(self, *error):
+        _set_device(_local.devices.pop())
+
+    def synchronize(self):
+        Stream.null.synchronize()
+
+
+class Stream:
     def __init__(self, null=False, non_blocking=False):
         assert null or non_blocking, "a blocking stream would not overlap with the default one"
         self.ptr = 0 if null else id(self)
         self._queue = deque()
+        _streams[self.ptr] = self
+
+    def __enter__(self):
+        vars(_local).setdefault("Stream", []).append(self)
+        return self
+
+    def __exit__(self, *error):
+        _local.Stream.pop()
 
     def enqueue(self, work):
         if settings.executes:
@@ -67,6 +129,8 @@ class Stream(_Entered):
                 self._queue.popleft()()
 
     def synchronize(self):
+        _unsafe_in_captures()
+        counts["waits"] += bool(self._queue)
         self.run_while(lambda: True)
         with _lock:
             for zones in list(_guards.values()):
@@ -93,9 +157,13 @@ class Event:
     def __init__(self, block=False, disable_timing=False):
         self.happened, self.wait = [True], lambda: None
 
-    done = property(lambda self: bool(self.happened))
+    @property
+    def done(self):
+        _unsafe_in_captures()
+        return bool(self.happened)
 
     def synchronize(self):
+        counts["waits"] += not self.done
         self.wait()
 
 
@@ -103,14 +171,23 @@ def _check(zones):
     assert all((zone == GARBAGE).all() for zone in zones), "a kernel wrote outside its memory"
 
 
-class _Memory:
+def _hold(owner, side, size):
+    _unsafe_in_captures()
+    if side == "device" and held[side] + size > settings.device_bytes:
+        raise CUDARuntimeError(2)
+    held[side] += size
+    weakref.finalize(owner, held.subtract, {side: size})
+
+
+class Memory:
     def __init__(self, size):
-        whole = (np.full if settings.executes else lambda n, _, t: np.empty(n, t))(
-            size + 2 * GUARD, GARBAGE, np.uint8
-        )
+        _hold(self, "device", size)
+        whole = np.empty(size + 2 * GUARD, np.uint8)
         start = GUARD - whole.ctypes.data % 64
         self.bytes, self.device = whole[start : start + size], _current_device()
+        self.ptr = self.bytes.ctypes.data
         if settings.executes:
+            whole.fill(GARBAGE)
             _guards[id(whole)] = whole[:start], whole[start + size :]
             weakref.finalize(self, get_current_stream().enqueue, lambda: _release(whole))
 
@@ -122,7 +199,7 @@ def _release(whole):
 
 class MemoryPointer:
     def __init__(self, mem, offset=0):
-        self.mem, self.offset, self.ptr = mem, offset, mem.bytes.ctypes.data + offset
+        self.mem, self.offset, self.ptr = mem, offset, mem.ptr + offset
 
     def __add__(self, offset):
         return MemoryPointer(self.mem, self.offset + offset)
@@ -149,16 +226,36 @@ class _Pinned(np.ndarray):
     ptr = property(lambda self: self.ctypes.data)
 
 
-def alloc_pinned_memory(size):
+def PinnedMemory(size, flags=0):
     memory = np.full(size, GARBAGE, np.uint8).view(_Pinned)
+    _hold(memory, "pinned", size)
     _pinned[memory.ptr] = memory
     return memory
+
+
+def PinnedMemoryPointer(mem, offset):
+    assert offset == 0
+    return mem
+
+
+_pinned_pool = []
+
+
+def alloc_pinned_memory(size):
+    _pinned_pool.append(PinnedMemory(1 << (size - 1).bit_length()))
+    return _pinned_pool[-1]
+
+
+def _copy_async(dst, src, size, kind, stream):
+    assert kind == cuda.runtime.memcpyHostToDevice
+    counts.update({"uploads": 1, "bytes uploaded": size})
+    _streams[stream].enqueue(lambda: ctypes.memmove(dst, src, size))
 
 
 class ndarray:
     def __init__(self, shape, dtype=float, memptr=None):
         shape = (shape,) if isinstance(shape, int) else shape
-        memptr = memptr or MemoryPointer(_Memory(int(np.prod(shape)) * np.dtype(dtype).itemsize))
+        memptr = memptr or MemoryPointer(Memory(int(np.prod(shape)) * np.dtype(dtype).itemsize))
         assert np.dtype(dtype).kind in "biuf"
         self._memory, self._view = memptr.mem, np.ndarray(shape, dtype, memptr.mem.bytes, memptr.offset)
 
@@ -215,8 +312,9 @@ class ndarray:
         return self.astype(self.dtype)
 
     def get(self):
-        counts["downloads"] += 1
-        get_current_stream().synchronize()
+        counts.update({"downloads": 1, "bytes downloaded": self._view.nbytes})
+        with self.device:
+            get_current_stream().synchronize()
         return self._view.copy() if settings.executes else np.zeros_like(self._view)
 
     def __dlpack_device__(self):
@@ -270,16 +368,18 @@ def _library(code, options):
 
 class RawModule:
     def __init__(self, *, code, options=()):
+        if not settings.has_headers:
+            raise RuntimeError("Failed to find CUDA headers.")
         self._library = _library(code, options) if settings.executes else None
 
     def get_function(self, name):
         def launch(grid, block, args):
-            (blocks,), (threads,), library = grid, block, self._library
-            assert 0 < blocks < 2**31 and 0 < threads <= 1024
-            assert [type(arg) for arg in args] == [np.int64] * 7, "the kernels take seven words"
-            words = (ctypes.c_longlong * 7)(*args)
+            (blocks,), (width,), library = grid, block, self._library
+            assert 0 < blocks < 2**31 and 0 < width <= 1024
+            assert [type(arg) for arg in args] == [np.int64] * (2 if name == "bounds" else 8)
+            words = (ctypes.c_longlong * 8)(*args)
             counts["launches"] += 1
-            get_current_stream().enqueue(lambda: library.walk_grid(library[name], blocks, threads, words))
+            get_current_stream().enqueue(lambda: library.walk_grid(library[name], blocks, width, words))
 
         return launch
 
@@ -287,8 +387,23 @@ class RawModule:
 cuda = SimpleNamespace(
     Device=Device,
     Event=Event,
+    Memory=Memory,
+    MemoryPointer=MemoryPointer,
+    PinnedMemory=PinnedMemory,
+    PinnedMemoryPointer=PinnedMemoryPointer,
     Stream=Stream,
     alloc_pinned_memory=alloc_pinned_memory,
+    compiler=SimpleNamespace(CompileException=CompileException),
+    driver=SimpleNamespace(
+        ctxGetCurrent=lambda: int(getattr(_local, "device", None) is not None), ctxSetCurrent=_set_context
+    ),
     get_current_stream=get_current_stream,
-    runtime=SimpleNamespace(getDeviceCount=lambda: 2, getDevice=_current_device),
+    runtime=SimpleNamespace(
+        CUDARuntimeError=CUDARuntimeError,
+        getDevice=_current_device,
+        getDeviceCount=lambda: 2,
+        memcpyAsync=_copy_async,
+        memcpyHostToDevice=1,
+        setDevice=_set_device,
+    ),
 )

@@ -29,34 +29,23 @@ struct Blur {
     }
 };
 
-// A blur's first half is in `memory`: float values for the region's rows and the source's readable columns.
-__device__ inline float* half_blurred(const Reading& reading, const Area& area, int channels, int x, int y) {
-    return (float*)reading.memory + ((y - reading.pass.region.top) * area.width() + (x - area.left)) * channels;
-}
-
 __device__ inline void blur_down(const BLUR& n, const Reading& reading, int x, int y) {
     Picture source(reading.source());
     Area area = reading.area();
     Blur blur(n);
-    float* to = half_blurred(reading, area, source.channels, x, y);
     for (int first = 0; first < source.channels; first += LANES) {
         Values sums = blur.sum(y, area.top, area.bottom, [&](int row) { return source.values(x, row, first); });
-        EACH_LANE(k) if (first + k < source.channels) to[first + k] = sums.lane[k];
+        Halfway(reading).store(x, y, first, sums);
     }
 }
 
 __device__ inline Values filtered(const BLUR& n, const Reading& reading, Place at, Values centre) {
     Area area = reading.area();
     Blur blur(n);
-    int channels = (int)reading.source().channels;
+    Halfway halfway(reading);
     int rim = lesser(lesser(at.x - area.left, area.right - 1 - at.x), lesser(at.y - area.top, area.bottom - 1 - at.y));
     if (blur.border == FilterBorder::KEEP && rim < blur.radius) return centre;
-    Values blurred = blur.sum(at.x, area.left, area.right, [&](int column) {
-        const float* pixel = half_blurred(reading, area, channels, column, at.y) + at.first;
-        Values values;
-        EACH_LANE(k) values.lane[k] = at.first + k < channels ? pixel[k] : 0.0f;
-        return values;
-    });
+    Values blurred = blur.sum(at.x, area.left, area.right, [&](int column) { return halfway.values(column, at.y, at.first); });
     if (blur.amount == -1 && blur.threshold <= 0) return blurred;
     EACH_LANE(k) {
         float x = centre.lane[k], detail = x - blurred.lane[k];

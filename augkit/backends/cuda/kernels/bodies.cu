@@ -6,6 +6,8 @@
 //   measurement    void measure_share(const KERNEL&, const Reading&, Share), and then, in a second launch,
 //                  void finish_measuring(const KERNEL&, const Reading&, Share, float* table)
 //
+// A parameter is a `Number`, which reads as a float. No body may use doubles, except `finish_measuring`.
+//
 // Each thread of a measurement writes a partial result, or adds to counts, in the reading's `memory`. One block
 // then combines them in a fixed order, so that a result does not depend on how threads were scheduled.
 
@@ -40,7 +42,30 @@ struct Share {
     int part, parts;
 };
 
-__device__ inline float clip_to(float x, double low, double high) { return clip(x, (float)low, (float)high); }
+// What the first half of a blur or a resize leaves in `memory`: floats for the region's rows and the source's
+// readable columns.
+struct Halfway {
+    float* floats;
+    int left, top, width, channels;
+
+    __device__ explicit Halfway(const Reading& reading)
+        : floats((float*)reading.memory), left(reading.area().left), top((int)reading.pass.region.top),
+          width(reading.area().width()), channels((int)reading.source().channels) {}
+
+    __device__ float* pixel(int x, int y) const { return floats + ((i64)(y - top) * width + (x - left)) * channels; }
+
+    __device__ void store(int x, int y, int first, const Values& values) const {
+        EACH_LANE(k) if (first + k < channels) pixel(x, y)[first + k] = values.lane[k];
+    }
+
+    __device__ Values values(int x, int y, int first) const {
+        Values result;
+        EACH_LANE(k) result.lane[k] = first + k < channels ? __ldg(pixel(x, y) + first + k) : 0.0f;
+        return result;
+    }
+};
+
+__device__ inline float clip_to(float x, float low, float high) { return clip(x, low, high); }
 
 template <class Visit> __device__ inline void visit_share(const Area& area, Share share, Visit visit) {
     if (area.is_empty()) return;

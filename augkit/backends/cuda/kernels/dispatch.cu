@@ -29,7 +29,7 @@ __device__ inline void run_point_kernel(const Tables& tables, const Op& op, Job&
                                         Values& pixel) {
     const Buffer* operand = op.operand == NONE ? nullptr : &tables.buffers[op.operand];
     int count = channels - at.first;
-    Site site = {operand, &job, at, channels, count, lesser((int)op.colors - at.first, count), (float)op.peak};
+    Site site = {operand, &job, at, channels, count, lesser((int)op.colors - at.first, count), op.peak.wide.high};
 #define CASE(KERNEL) case KERNEL::CODE: return apply(numbers_of<KERNEL>(tables, op.numbers), site, pixel);
     switch (op.kind) { POINT_KERNELS(CASE) }
 #undef CASE

@@ -2,8 +2,8 @@
 
 constexpr int TOP_LEVEL = LEVELS - 1;
 
-__device__ inline int level_of(float value, double peak) {
-    return to_whole(__fmul_rn(value, (float)(TOP_LEVEL / peak)), TOP_LEVEL);
+__device__ inline int level_of(float value, float peak) {
+    return to_whole(__fmul_rn(value, TOP_LEVEL / peak), TOP_LEVEL);
 }
 
 __device__ inline void equalize(const unsigned* counts, double peak, float* table) {
@@ -29,7 +29,7 @@ __device__ inline void measure_share(const EQUALIZE& n, const Reading& reading, 
 
 __device__ inline void finish_measuring(const EQUALIZE& n, const Reading& reading, Share share, float* table) {
     for (i64 c = share.part; c < reading.source().channels; c += THREADS)
-        equalize((const unsigned*)reading.memory + c * LEVELS, n.peak, table + c * LEVELS);
+        equalize((const unsigned*)reading.memory + c * LEVELS, (float)n.peak, table + c * LEVELS);
 }
 
 __device__ inline float map_color(const LOOKUP& n, Color color, float x) {
@@ -38,13 +38,13 @@ __device__ inline float map_color(const LOOKUP& n, Color color, float x) {
 
 // EQUALIZE_TILES and CLAHE have the same parameters.
 template <class Tiles> __device__ inline int luma_level(const Tiles& n, const Values& pixel) {
-    const double* weights = n.weights();
+    const Number* weights = n.weights();
     float second = n.colors == 3 ? pixel.lane[1] : pixel.lane[0], third = n.colors == 3 ? pixel.lane[2] : pixel.lane[0];
     float sum = __fadd_rn(__fmul_rn(pixel.lane[0], (float)weights[0]), __fmul_rn(second, (float)weights[1]));
     return level_of(__fadd_rn(sum, __fmul_rn(third, (float)weights[2])), n.peak);
 }
 
-__device__ inline int tile_side(i64 side, double tiles) { return ((int)side - 1) / (int)tiles + 1; }
+__device__ inline int tile_side(i64 side, float tiles) { return ((int)side - 1) / (int)tiles + 1; }
 
 __device__ inline void equalize_tile(const unsigned* counts, i64 area, double clip_limit, float* table) {
     i64 limit = greater(floor_index(clip_limit * area / LEVELS), 1), excess = 0, total = 0;
@@ -71,10 +71,11 @@ __device__ inline void measure_share(const EQUALIZE_TILES& n, const Reading& rea
 
 __device__ inline void finish_measuring(const EQUALIZE_TILES& n, const Reading& reading, Share share, float* table) {
     int height = tile_side(reading.source().height, n.rows), width = tile_side(reading.source().width, n.columns);
+    double clip_limit = reading.tables.doubles[&n.clip_limit - reading.tables.numbers];
     if (!share.part) table[0] = (float)height, table[1] = (float)width;
     for (int tile = share.part; tile < (int)n.rows * (int)n.columns; tile += THREADS) {
         const unsigned* counts = (const unsigned*)reading.memory + tile * LEVELS;
-        equalize_tile(counts, (i64)height * width, n.clip_limit, table + TILE_HEADER + tile * LEVELS);
+        equalize_tile(counts, (i64)height * width, clip_limit, table + TILE_HEADER + tile * LEVELS);
     }
 }
 

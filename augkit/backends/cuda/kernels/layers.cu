@@ -1,8 +1,8 @@
 // The point kernels whose strength at each pixel is read from a second picture, the layer.
 
-__device__ inline float layer_at(const Site& site, int channel, double unit) {
+__device__ inline float layer_at(const Site& site, int channel, float unit) {
     Picture layer(*site.operand);
-    return layer.value(site.at.x, site.at.y, lesser(channel, layer.channels - 1)) * (float)unit;
+    return layer.value(site.at.x, site.at.y, lesser(channel, layer.channels - 1)) * unit;
 }
 
 __device__ inline void apply(const OVERLAY& n, const Site& site, Values& pixel) {

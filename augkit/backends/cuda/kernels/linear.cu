@@ -1,7 +1,7 @@
 // The point kernels that scale, round and check values.
 
 __device__ inline void apply(const LINEAR& n, const Site& site, Values& pixel) {
-    const double *scale = n.scales() + site.at.first, *shift = n.shifts() + site.at.first;
+    const Number *scale = n.scales() + site.at.first, *shift = n.shifts() + site.at.first;
     EACH_LANE(k) {
         if (k < site.count) pixel.lane[k] = clip_to(fmaf(pixel.lane[k], (float)scale[k], (float)shift[k]), n.low, n.high);
     }

@@ -7,8 +7,8 @@ __device__ inline unsigned mix(unsigned h) {
     return h ^ h >> 16;
 }
 
-__device__ inline float uniform_draw(double seed, int y, unsigned index) {
-    unsigned key = mix(mix((unsigned)(i64)floor(fmin(fmax(seed, -0x1p40), 0x1p40))) + y);
+__device__ inline float uniform_draw(Number seed, int y, unsigned index) {
+    unsigned key = mix(mix((unsigned)seed.whole) + y);
     return (mix((index * 0x9E3779B1u) ^ key) >> 9) * 0x1p-23f + 0x1p-24f;
 }
 
@@ -31,7 +31,7 @@ __device__ inline float count_photons(float expected, float u) {
     return (float)photons;
 }
 
-__device__ inline float draw_for(Color color, double seed, bool per_channel) {
+__device__ inline float draw_for(Color color, Number seed, bool per_channel) {
     return uniform_draw(seed, color.y, per_channel ? (unsigned)color.x * color.channels + color.channel : color.x);
 }
 

@@ -5,7 +5,7 @@ __device__ inline void apply(const BLEND& n, const Site& site, Values& pixel) {
     EACH_LANE(k) pixel.lane[k] = clip_to(pixel.lane[k] * (float)(1 - n.weight) + other.lane[k] * (float)n.weight, n.low, n.high);
 }
 
-__device__ inline bool within(int position, double start, double length, double period) {
+__device__ inline bool within(int position, Number start, Number length, Number period) {
     int distance = position - floor_index(start), repeat = floor_index(period);
     if (repeat > 0) distance = modulo(distance, repeat);
     return 0 <= distance && distance < floor_index(length);

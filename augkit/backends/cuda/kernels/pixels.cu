@@ -18,22 +18,9 @@ struct Tables {
     const Pass* passes;
     const Op* ops;
     const Buffer* buffers;
-    const double* numbers;
+    const Number* numbers;
+    const double* doubles;  // the same numbers, as the plan has them
 };
-
-template <class T> __device__ inline T lesser(T a, T b) { return b < a ? b : a; }
-template <class T> __device__ inline T greater(T a, T b) { return b > a ? b : a; }
-
-// NaN stays NaN.
-template <class T> __device__ inline T clip(T x, T low, T high) { return lesser(greater(x, low), high); }
-
-// Safe to do arithmetic on, also for NaN and infinities.
-__device__ inline int floor_index(double x) { return (int)floor(fmin(fmax(x, -5e8), 5e8)); }
-
-// a x + b, rounded twice as on the CPU, so that both backends pick the same nearest pixel.
-__device__ inline double scaled(double a, double x, double b) { return __dadd_rn(__dmul_rn(a, x), b); }
-
-__device__ inline int modulo(int a, int b) { return (a % b + b) % b; }
 
 // The index within start..stop that a tap at `index` reads.
 __device__ inline int border_index(int index, int start, int stop, int border) {
@@ -94,9 +81,9 @@ struct Picture {
 
     __device__ float value(int x, int y, int channel) const {
         const unsigned char* pixel = bytes(x, y);
-        if (dtype == Dtype::UINT8) return pixel[channel];
-        if (dtype == Dtype::FLOAT32) return ((const float*)pixel)[channel];
-        unsigned bits = ((const unsigned short*)pixel)[channel];
+        if (dtype == Dtype::UINT8) return __ldg(pixel + channel);
+        if (dtype == Dtype::FLOAT32) return __ldg((const float*)pixel + channel);
+        unsigned bits = __ldg((const unsigned short*)pixel + channel);
         return dtype == Dtype::UINT16 ? (float)bits : from_half(bits);
     }
 

@@ -41,7 +41,7 @@ __device__ inline void apply(const STAIN& n, const Site& site, Values& pixel) {
     bool is_tissue = luma < (float)n.below;
 #pragma unroll
     for (int k = 0; k < 3; k++) {
-        const double* row = (is_tissue ? n.tissue() : n.matrix()) + 3 * k;
+        const Number* row = (is_tissue ? n.tissue() : n.matrix()) + 3 * k;
         float mixed = density[0] * (float)row[0] + density[1] * (float)row[1] + density[2] * (float)row[2];
         pixel.lane[k] = expf(-greater(mixed + (is_tissue ? (float)n.shifts()[k] : 0.0f), 0.0f)) * site.peak;
     }

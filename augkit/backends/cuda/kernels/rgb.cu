@@ -24,14 +24,14 @@ __device__ inline void apply(const MIX& n, const Site& site, Values& pixel) {
     float r = pixel.lane[0], g = pixel.lane[1], b = pixel.lane[2];
 #pragma unroll
     for (int k = 0; k < 3; k++) {
-        const double* row = n.matrix() + 3 * k;
+        const Number* row = n.matrix() + 3 * k;
         pixel.lane[k] = clip(r * (float)row[0] + g * (float)row[1] + b * (float)row[2], 0.0f, site.peak);
     }
 }
 
 __device__ inline void apply(const HUE& n, const Site&, Values& pixel) {
     Wheel wheel(pixel.lane[0], pixel.lane[1], pixel.lane[2]);
-    wheel.hue += wheel.chroma * (float)(6 * (n.turns - ceil(n.turns)));
+    wheel.hue += wheel.chroma * (6 * (n.turns - ceilf(n.turns)));
     if (wheel.hue < 0) wheel.hue += wheel.chroma * 6;
     wheel.write(pixel.lane[0], pixel.lane[1], pixel.lane[2]);
 }
