@@ -9,7 +9,6 @@ only counts calls.
 
 import argparse
 import os
-import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
@@ -17,6 +16,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 from unittest import mock
+
+import pytest
 
 import augkit as ak
 from benchmarks.jobs import JOBS, find_photos
@@ -36,10 +37,11 @@ def has_gpu() -> bool:
 
 def host_row(name: str, photos: Sequence[Path], size: int, batches: int, epochs: int) -> list[str]:
     """Time is the process's CPU time on one thread."""
-    from augkit.backends.cuda import backend
+    from augkit.backends.cuda import packing
     from tests.backends.cuda import double
 
-    sys.modules["cupy"], double.settings.executes = double, False
+    double.install(pytest.MonkeyPatch())
+    double.settings.executes = False
     pipeline, samples = JOBS[name].pipeline(device="cuda"), JOBS[name].samples(photos, size * batches)
     loader = ak.Loader(samples, pipeline, batch_size=size, threads=0)
     double.counts.clear()
@@ -47,9 +49,7 @@ def host_row(name: str, photos: Sequence[Path], size: int, batches: int, epochs:
     launches, uploads, sent = (
         double.counts[key] / (1 + epochs) / batches for key in ("launches", "uploads", "bytes uploaded")
     )
-    relocate = backend.relocate.call
-    without_pixels = SimpleNamespace(call=lambda *arguments: relocate(*arguments[:-1], 0))
-    with mock.patch.object(backend, "relocate", without_pixels):
+    with mock.patch.object(packing, "pack_pixels", SimpleNamespace(call=lambda *_: None)):
         rest = microseconds(lambda: loader, batches, epochs)
     return [
         f"{launches:.1f}",

@@ -34,7 +34,7 @@ class Device(Protocol):
     def store(self, budget: int) -> Store: ...
 
     def shrink_windows(self, table: np.ndarray) -> None:
-        """Each row is a window in bytes, its origin on the device and a row stride. It shrinks to what is not 0."""
+        """A row is a window in bytes, an origin on the device and a stride. It shrinks to what is not 0."""
 
     def active(self) -> AbstractContextManager[Any]:
         """The context in which a thread may use the backend and its arrays."""

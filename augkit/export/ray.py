@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import uuid
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,7 +43,8 @@ def augment(
             no order of rows. For a source it is added, and holds the sample's index.
         epoch: Another epoch gives other draws.
         batch_size: Rows that a worker takes at once.
-        options: Passed to `Dataset.map_batches`, such as `num_cpus`.
+        options: Passed to `Dataset.map_batches`, such as `num_cpus`. A CUDA pipeline asks for
+            `num_gpus=1` unless they say otherwise.
     """
     epoch, batch_size = whole_number("epoch", epoch, 0), whole_number("batch_size", batch_size, 1)
     reader = None
@@ -53,8 +56,20 @@ def augment(
                 "files with ray.data."
             )
         data = ray.data.range(reader.length)
-    job = _Job(uuid.uuid4().hex, ray.put((pipeline, reader)), index, epoch)
+    if setup_of(pipeline).placement != "cpu":
+        options.setdefault("num_gpus", 1)
+    job = _Job(uuid.uuid4().hex, ray.put((_for_workers(pipeline), reader)), index, epoch)
     return data.map_batches(job.augment, batch_size=batch_size, batch_format="numpy", **options)
+
+
+def _for_workers(pipeline: Pipeline) -> Pipeline:
+    """Ray shows a worker only the GPU that it was given, so the driver's number means nothing there."""
+    setup = setup_of(pipeline)
+    if setup.placement == "cpu":
+        return pipeline
+    moved = copy.copy(pipeline)
+    vars(moved).update(device="cuda:0", _setup=replace(setup_of(moved), placement="cuda:0"))
+    return moved
 
 
 class _Job:

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,7 @@ class MemoryCache:
 
     def decoded(self, index: int) -> Any:
         """Samples that do not fit are decoded too, so a batch never depends on what the cache holds."""
-        return self._decoded(self._reader.read([index], [None])[0])
+        return self._mapped(self._reader.read([index], [None])[0], _decode)
 
     def keep(self, index: int, sample: Any) -> None:
         size = _size(sample)
@@ -71,13 +71,13 @@ class MemoryCache:
             else:
                 self._is_full = True
 
-    def _decoded(self, sample: Any) -> Any:
+    def _mapped(self, sample: Any, change: Callable[[Any, Field | None], Any]) -> Any:
         declared = {**carried_fields([sample], {}), **self._declared}
         form = form_with(sample, declared)
         items = items_in(sample, form)
         for key, value in items.items():
             try:
-                items[key] = _decode(value, infer_field(form, key, value, declared))
+                items[key] = change(value, infer_field(form, key, value, declared))
             except DataError as error:
                 error.field = None if form == "bare" else key
                 raise

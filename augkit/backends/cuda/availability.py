@@ -33,6 +33,6 @@ def compiled_kernels(cupy: Any, code: str, options: tuple[str, ...], names: Sequ
         return [module.get_function(name) for name in names]
     except (RuntimeError, cupy.cuda.compiler.CompileException) as error:
         raise ConfigError(
-            f"cupy could not compile augkit's kernels ({error}). It needs CUDA's compiler library and headers, "
-            f"which the driver does not bring: {_INSTALL}."
+            f"cupy could not compile augkit's kernels ({error}). It needs CUDA's compiler library and "
+            f"headers, which the driver does not bring: {_INSTALL}."
         ) from error

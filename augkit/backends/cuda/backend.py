@@ -63,7 +63,7 @@ class CudaBackend:
                 self._keep_inputs()
 
     def _keep_inputs(self) -> None:
-        """An input's allocator may follow another stream, and would reuse it before our kernels have read it."""
+        """An input's allocator may follow another stream, and reuse it before our kernels have read it."""
         while self._lent:
             try:
                 oldest = self._lent.popleft()
@@ -120,7 +120,9 @@ class CudaBackend:
                 scratch.memset_async(0, layout.zeroed_bytes)
             *tables, works = np.array(layout.offsets[:PIXELS], np.int64) + start  # cupy passes int64 as it is
             for entry, first, count, blocks in layout.launches:
-                self._entries[entry]((blocks,), (THREADS,), (*tables, works + first * WORK.itemsize, np.int64(count)))
+                self._entries[entry](
+                    (blocks,), (THREADS,), (*tables, works + first * WORK.itemsize, np.int64(count))
+                )
             if (plan.ops["kind"] == kernels.CHECK_RANGE.code).any():
                 jobs = stage.device[: plan.jobs.nbytes].get().view(plan.jobs.dtype)
                 plan.jobs["fault"][first_job:stop_job] = jobs["fault"][first_job:stop_job]

@@ -115,7 +115,7 @@ def _count_works(layout: Record, job: Record) -> None:
 
 @helper
 def _add_works(layout: Record, number: int, measured: int) -> int:
-    """`measured` is where the next measurement's memory starts. A job's other halves take turns in one place."""
+    """`measured` is where the next measurement's memory starts. A job's other halves share one place."""
     job, shared = job_at(layout.jobs, number), layout.scratch_bytes
     for turn in range(job.pass_count):
         index = job.first_pass + turn
@@ -149,17 +149,27 @@ def _needs(layout: Record, step: Record) -> tuple[int, int, int, int]:
     region_width, rows = _sides(step.region)
     columns = 0
     if height and region_width and (step.sampler == _BLUR or _is_separated(step)):
-        columns = max(min(step.window.right, source.needed.right) - max(step.window.left, source.needed.left), 0)
+        columns = max(
+            min(step.window.right, source.needed.right) - max(step.window.left, source.needed.left), 0
+        )
         columns *= min(step.window.bottom, source.needed.bottom) > max(step.window.top, source.needed.top)
     entry = Entry.EXACT.value if needs_doubles(step) else Entry.FINISH.value
-    return _tiles(columns, rows), entry, _tiles(region_width, rows), _aligned(columns * rows * source.channels * 4)
+    return (
+        _tiles(columns, rows),
+        entry,
+        _tiles(region_width, rows),
+        _aligned(columns * rows * source.channels * 4),
+    )
 
 
 @helper
 def _is_separated(step: Record) -> bool:
     if step.sampler != Sampler.RESIZE or step.interpolation == Interpolation.NEAREST:
         return False
-    return _taps(step.interpolation, step.stretch_x) * _taps(step.interpolation, step.stretch_y) > _MOST_DIRECT_TAPS
+    return (
+        _taps(step.interpolation, step.stretch_x) * _taps(step.interpolation, step.stretch_y)
+        > _MOST_DIRECT_TAPS
+    )
 
 
 @helper
@@ -167,7 +177,9 @@ def _taps(interpolation: int, stretch: float) -> float:
     stretch = max(stretch, 1.0)
     if interpolation == Interpolation.AREA:
         return stretch + 1
-    return stretch * (4 if interpolation == Interpolation.BICUBIC else 6 if interpolation == Interpolation.LANCZOS else 2)
+    return stretch * (
+        4 if interpolation == Interpolation.BICUBIC else 6 if interpolation == Interpolation.LANCZOS else 2
+    )
 
 
 @helper
@@ -184,22 +196,29 @@ def _place_buffers(layout: Record, job: Record) -> None:
             layout.scratch_bytes += _size(buffer)
         elif buffer.address >= ON_DEVICE // 2:
             place.home, place.offset = Home.DEVICE.value, buffer.address - ON_DEVICE
-        elif shift := _to_mirror(layout, buffer):
-            place.home, place.offset = Home.DEVICE.value, buffer.address + shift
         else:
-            place.home, place.offset = Home.UPLOAD.value, layout.upload_bytes
-            layout.upload_bytes += _size(buffer)
+            _place_source(layout, buffer, place)
     for index in range(job.first_buffer, job.first_buffer + job.buffer_count):
         slot, place = buffer_at(layout.buffers, index).slot, place_at(layout.places, index)
-        if slot == Slot.SCRATCH_A or slot == Slot.SCRATCH_B:  # noqa: SIM109 (for numba)
+        if slot == Slot.SCRATCH_A or slot == Slot.SCRATCH_B:
             place.home = Home.SCRATCH.value
             place.offset = layout.scratch_bytes + (largest_a if slot == Slot.SCRATCH_B else 0)
     layout.scratch_bytes += largest_a + largest_b
 
 
 @helper
+def _place_source(layout: Record, buffer: Record, place: Record) -> None:
+    shift = _to_mirror(layout, buffer)
+    if shift:
+        place.home, place.offset = Home.DEVICE.value, buffer.address + shift
+    else:
+        place.home, place.offset = Home.UPLOAD.value, layout.upload_bytes
+        layout.upload_bytes += _size(buffer)
+
+
+@helper
 def _to_mirror(layout: Record, buffer: Record) -> int:
-    """From a source on the host to its copy on the device, or 0. A decoded window's (0, 0) may lie anywhere."""
+    """From a source on the host to its copy on the device, or 0. Its (0, 0) may lie anywhere."""
     first = buffer.address + buffer.needed.top * buffer.row_stride
     first += buffer.needed.left * buffer.channels * buffer.item_size
     low, high = 0, layout.mirror_count

@@ -70,7 +70,9 @@ class Store:
                     return None
                 host, device, start = self._host, self._device, self._used
                 self._used += size
-            copies = [np.ndarray(x.shape, x.dtype, host, start + at) for x, at in zip(arrays, offsets, strict=True)]
+            copies = [
+                np.ndarray(x.shape, x.dtype, host, start + at) for x, at in zip(arrays, offsets, strict=True)
+            ]
             for copy, array in zip(copies, arrays, strict=True):
                 copy[...] = array
                 copy.flags.writeable = False

@@ -48,7 +48,9 @@ class Layout:
 
 
 @compiled(void(int64, int64, int64, int64, int64), bookkeeping=True)
-def pack_tables(address: Address, parts_at: Address, work_count: int, pixels: Address, scratch: Address) -> None:
+def pack_tables(
+    address: Address, parts_at: Address, work_count: int, pixels: Address, scratch: Address
+) -> None:
     layout, parts = layout_at(address, 0), pointer(parts_at, np.int64)
     copy_bytes(parts[JOBS], layout.jobs, layout.job_count * _JOB)
     copy_bytes(parts[PASSES], layout.passes, layout.pass_count * _PASS)
@@ -94,7 +96,10 @@ def pack_pixels(address: Address, pixels: Address) -> None:
             row = (needed.right - needed.left) * pixel
             if place.home != Home.UPLOAD or row <= 0 or needed.bottom <= needed.top:
                 continue
-            source, rows = buffer.address + needed.top * buffer.row_stride + needed.left * pixel, needed.bottom - needed.top
+            source, rows = (
+                buffer.address + needed.top * buffer.row_stride + needed.left * pixel,
+                needed.bottom - needed.top,
+            )
             if row == buffer.row_stride:
                 row, rows = row * rows, 1
             for y in range(rows):

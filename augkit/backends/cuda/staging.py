@@ -16,7 +16,7 @@ class Stage:
     """Pinned memory and as much device memory. Both are in use until `released` has happened."""
 
     def __init__(self, cupy: Any, size: int) -> None:
-        # Not from cupy's pools, which keep what a stage has outgrown, and round pinned sizes up to powers of 2.
+        # Not from cupy's pools, which keep outgrown blocks, and round pinned sizes up to powers of 2.
         cuda, self.size = cupy.cuda, size
         self.pinned = cuda.PinnedMemoryPointer(cuda.PinnedMemory(size), 0)
         self.host = np.frombuffer(self.pinned, np.uint8, size)

@@ -27,7 +27,7 @@ def selected(cupy: Any, index: int) -> Iterator[None]:
 
 @contextmanager
 def apart_from_captures() -> Iterator[None]:
-    """By default, to allocate or to wait while any other thread is in `torch.cuda.graph` spoils that graph."""
+    """By default, to allocate or to wait while another thread is in `torch.cuda.graph` spoils that graph."""
     mode, exchange = ctypes.c_int(_THREAD_LOCAL), driver_library().cuThreadExchangeStreamCaptureMode
     exchange(ctypes.pointer(mode))
     try:

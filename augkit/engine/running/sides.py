@@ -1,7 +1,7 @@
 """Which side makes the pixels that Python reads in the middle of a batch.
 
-A device would have to be waited for, and its pixels fetched. So the CPU makes them, wherever their sources are
-in the host's memory.
+A device would have to be waited for, and its pixels fetched. So the CPU makes them, wherever their sources
+are in the host's memory.
 """
 
 from collections.abc import Iterator
@@ -39,9 +39,9 @@ def _suits_host(workspace: Workspace, index: int) -> bool:
 
 
 def _candidates(program: Program) -> dict[int, np.ndarray]:
-    """The instructions that the host may serve, each with flags for those whose pixels it could come to read.
+    """The instructions that the host may serve, each with flags for those whose pixels it may read.
 
-    They are Python's own, but for operators that run on the device, and those that store masks which it reads.
+    They are Python's own, except operators that run on the device, and those that store masks for them.
     """
     found = {
         index: _sources(program, index)

@@ -4,8 +4,8 @@ It is as unhelpful as a GPU is allowed to be. Queued work runs only when somethi
 event or pinned memory that is used again too early gives wrong pixels. Memory starts as garbage, has guard
 zones, and turns to garbage again when its stream reaches the point where it was freed. NumPy cannot read it.
 
-It also has cupy's and CUDA's habits: leaving a device selects the one before it, which makes a context there; the
-pool of pinned memory rounds up and keeps its blocks; and a graph's capture forbids other threads to allocate or wait.
+It has the habits of cupy and CUDA: leaving a device selects the one before it, which makes a context there;
+the pool of pinned memory rounds up and keeps its blocks; a graph's capture forbids allocating and waiting.
 """
 
 import ctypes

@@ -10,7 +10,7 @@
 #define __device__
 #define __global__
 #define __noinline__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __trap __builtin_trap
 
 static struct { unsigned x; } blockIdx, threadIdx;

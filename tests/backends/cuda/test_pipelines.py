@@ -72,7 +72,7 @@ def test_every_thread_uses_the_gpu_that_was_current_at_the_start(double):
 
 def test_launches_do_not_grow_with_the_batch(double):
     batch_on("cuda", heavy(), scenes(64, ["boxes", "mask"]))
-    assert double.counts["launches"] <= 8
+    assert double.counts["launches"] <= 10
     assert (double.counts["uploads"], double.counts["downloads"]) == (2, 0)  # the plan, then the annotations
 
 

@@ -60,7 +60,7 @@ template <class R> __device__ inline void make_pixel(const Tables& tables, const
 }
 
 // The first half of a blur, a resize or a measurement.
-extern "C" __global__ void __launch_bounds__(THREADS) prepare(PARAMETERS) {
+extern "C" __global__ void __launch_bounds__(THREADS, 2) prepare(PARAMETERS) {
     Tables tables = {jobs, passes, ops, buffers, numbers, doubles};
     const Work& work = find_work(works, (int)count);
     const Pass& pass = passes[work.step];
@@ -78,12 +78,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) prepare(PARAMETERS) {
 }
 
 // The pixels of every pass that floats can make.
-extern "C" __global__ void __launch_bounds__(THREADS) finish(PARAMETERS) {
+extern "C" __global__ void __launch_bounds__(THREADS, 2) finish(PARAMETERS) {
     make_pixel<Wide>({jobs, passes, ops, buffers, numbers, doubles}, find_work(works, (int)count));
 }
 
 // The one with doubles. It picks the same nearest pixels as the CPU, and makes a table of each measurement.
-extern "C" __global__ void __launch_bounds__(THREADS) exact(PARAMETERS) {
+extern "C" __global__ void __launch_bounds__(THREADS, 2) exact(PARAMETERS) {
     Tables tables = {jobs, passes, ops, buffers, numbers, doubles};
     const Work& work = find_work(works, (int)count);
     const Pass& pass = passes[work.step];
