@@ -24,10 +24,11 @@ from augkit.fields.carrying import carried_fields, like
 from augkit.fields.forms import Key, in_form
 from augkit.fields.inference import infer_field, is_decodable
 from augkit.loader.readers import Fields, Reader
+from augkit.storage.files import LocalFile
 from augkit.storage.store import Store, Stored
 
 SETTLED = 2 * 10**9  # nanoseconds. A younger file could change again within one tick of its times
-_PATH = type(Path())
+_PATHS = (type(Path()), LocalFile)
 
 
 class DiskCache:
@@ -91,7 +92,7 @@ class _Shelf:
     def pixels(self, value: Any) -> Any:
         """An array, or else something that the pipeline treats just as it would `value`."""
         try:
-            file = value if type(value) is _PATH else codecs.as_file(value, self._field)
+            file = value if type(value) in _PATHS else codecs.as_file(value, self._field)
         except DataError:
             return value
         identity, is_settled = _identity(file)

@@ -49,6 +49,10 @@ class IndexedSource(Source):
         """A sample with at least its `label` or `labels`. Readers give them without opening the image."""
         return self._read(index)
 
+    def _batch(self, indices: Sequence[int]) -> list[Any] | None:
+        """Samples for a pipeline alone, with `LocalFile` for paths. None if the source has no short cut."""
+        return None
+
     @overload
     def __getitem__(self, index: int) -> FieldedSample: ...
 
@@ -82,6 +86,11 @@ class SourceSlice(IndexedSource):
 
     def _labels_only(self, index: int) -> Mapping[str, Any]:
         return self._source._labels_only(int(self._indices[index]))
+
+    def _batch(self, indices: Sequence[int]) -> list[Any] | None:
+        if type(self) is not SourceSlice:
+            return None
+        return self._source._batch([self._indices[index] for index in indices])
 
     def describe(self, index: int) -> str | None:
         return self._source.describe(int(self._indices[index]))

@@ -1,16 +1,18 @@
 """A folder of images, with or without a folder for each class."""
 
 from array import array
+from collections.abc import Sequence
 from typing import Any
 
 from augkit import fields as F
 from augkit.errors import ConfigError, suggestion
+from augkit.fields.carrying import FieldedSample
 from augkit.sources.accounting import Account
 from augkit.sources.arguments import check_flags
 from augkit.sources.base import IndexedSource
 from augkit.sources.packed import PackedStrings
 from augkit.sources.splits import SPLITS
-from augkit.storage.files import Location, lazy_file
+from augkit.storage.files import LocalFile, Location, is_remote, lazy_file
 from augkit.storage.listing import IMAGE_SUFFIXES, entries, locate, no_images, walk
 from augkit.storage.text import Classes, TextFiles, class_names, clean_name, labels_by_name
 from augkit.terminal import Progress, track
@@ -75,6 +77,16 @@ class ImageFolder(IndexedSource):
     def _read(self, index: int) -> dict[str, Any]:
         image = lazy_file(self.describe(index))
         return {"image": image} if self._labels is None else {"image": image, "label": self._labels[index]}
+
+    def _batch(self, indices: Sequence[int]) -> list[Any] | None:
+        if type(self) is not ImageFolder or is_remote(self._root):
+            return None
+        folder, labels, fields = f"{self._root}/", self._labels, self._carried
+        files = [LocalFile(folder + name) for name in self._names.take(indices)]
+        if labels is None:
+            return [FieldedSample({"image": file}, fields) for file in files]
+        pairs = zip(files, indices, strict=True)
+        return [FieldedSample({"image": file, "label": labels[index]}, fields) for file, index in pairs]
 
     def _labels_only(self, index: int) -> dict[str, Any]:
         return {} if self._labels is None else {"label": self._labels[index]}

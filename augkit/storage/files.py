@@ -55,6 +55,16 @@ class RemoteFile(FileValue):
         return read_file(self.url)
 
 
+@dataclass(slots=True)
+class LocalFile(FileValue):
+    """A `Path` for samples that go straight to a pipeline: parsing a real one costs more than planning does."""
+
+    name: str
+
+    def __fspath__(self) -> str:
+        return self.name
+
+
 def is_remote(path: Location) -> bool:
     return "://" in os.fspath(path)
 
