@@ -14,7 +14,7 @@ def pasted(sample: Any, patch: Any, *, objects: bool = False, **placement: Any) 
     """
     theirs, fields, changes = ak.ops.values(patch, Grid), ak.ops.fields(sample), {}
     for key, value in ak.ops.values(sample, Grid).items():
-        if fields[key].per_object and not objects:
+        if "objects" in fields[key].leading_axes(value.ndim) and not objects:
             continue
         if value.ndim == 4:
             views = zip(value, theirs[key], strict=True)

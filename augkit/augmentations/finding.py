@@ -82,7 +82,7 @@ def foreground(
     sample: Any, step: str, ignore_values: tuple[float, ...] = (), ignore_channels: tuple[int, ...] = ()
 ) -> Any:
     """Height × width booleans: where the semantic mask has a class, or without one, where any object is."""
-    instances = list(ak.ops.values(sample, ak.Masks).values())
+    instances = list((ak.ops.values(sample, ak.Masks) or stacks_of(sample)).values())
     if instances and not ak.ops.values(sample, ak.Mask):
         return instances[0].any(axis=0)
     mask = first_of(sample, ak.Mask, step)
@@ -92,6 +92,12 @@ def foreground(
     if mask.ndim == 2:
         return found
     return found[..., [i for i in range(mask.shape[2]) if i not in ignore_channels]].any(axis=2)
+
+
+def stacks_of(sample: Any) -> dict[Any, Any]:
+    """The stacks of masks that belong to no objects."""
+    fields, grids = ak.ops.fields(sample), ak.ops.values(sample, ak.fields.Grid)
+    return {key: value for key, value in grids.items() if "planes" in fields[key].leading_axes(value.ndim)}
 
 
 def annotations_of(sample: Any) -> list[Any]:

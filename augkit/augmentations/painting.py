@@ -7,6 +7,7 @@ import numpy as np
 
 import augkit as ak
 from augkit.augmentations.covering import without_empty_masks, without_points_under
+from augkit.augmentations.finding import stacks_of
 from augkit.augmentations.noise import draw_seed
 from augkit.ops.color import black
 from augkit.ops.holes import cover_objects, hole_mask
@@ -96,6 +97,8 @@ def _changed_under(sample: Any, hidden: Any, fill_mask: float | None, hide_keypo
     }
     for key, masks in ak.ops.values(sample, ak.Masks).items():
         changes[key] = masks & (hidden == 0) if masks.dtype == bool else masks * (hidden == 0)
+    for key, stack in stacks_of(sample).items():
+        changes[key] = ak.ops.where(hidden == 0, stack, fill_mask).astype(stack.dtype)
     return without_empty_masks(ak.ops.update(sample, changes))
 
 

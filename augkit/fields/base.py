@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from augkit.fields.arguments import Declared, Shape, dtype_name, shape_tuple
 from augkit.fields.canvas import Canvas
 
-Axis = Literal["views", "objects"]
+Axis = Literal["views", "objects", "planes"]  # planes are pictures that belong to no object
 # Side by side, as in mosaic; in part under another sample, as in cutmix; and see-through, as in mixup.
 Mixing = Literal["tile", "cover", "blend"]
 ANY_MIXING: tuple[Mixing, ...] = ("tile", "cover", "blend")

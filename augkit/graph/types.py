@@ -75,8 +75,8 @@ class Type:
 
     @property
     def has_planes(self) -> bool:
-        """A picture for each object."""
-        return "objects" in self.leading and self.is_pixels
+        """Any number of pictures that move as one, such as one for each object."""
+        return self.is_pixels and ("objects" in self.leading or "planes" in self.leading)
 
     @property
     def is_continuous(self) -> bool:
