@@ -79,7 +79,7 @@ class BoxRows(_Rows):
 
 
 class KeypointRows(_Rows):
-    """Keypoints in one of Albumentations' formats: a pixel's centre is at `i`, and angles run clockwise."""
+    """Keypoints in one of Albumentations' formats: a pixel's centre is at `i`, and y points down."""
 
     usual = ("float32", (None, 2))
 
@@ -110,7 +110,7 @@ class KeypointRows(_Rows):
         if self.points_each == 1:
             return centres[:, None]
         angles = value[:, self.format.index("a")] / self._radian if "a" in self.format else centres[:, 0] * 0
-        cos, sin = PROBE * np.cos(angles), PROBE * np.sin(angles)
+        cos, sin = PROBE * np.cos(angles), -PROBE * np.sin(angles)  # counter-clockwise
         return np.stack([centres, centres + np.c_[cos, sin], centres + np.c_[-sin, cos]], axis=1)
 
     def from_points(self, xy: np.ndarray, value: np.ndarray) -> np.ndarray:
@@ -118,7 +118,7 @@ class KeypointRows(_Rows):
         rows[:, [column("x"), column("y")]] = xy[:, 0] - 0.5
         steps = (xy[:, 1:] - xy[:, :1]) / PROBE
         if "a" in self.format:
-            angles = np.arctan2(steps[:, 0, 1], steps[:, 0, 0]).round(6) % (2 * np.pi)
+            angles = np.arctan2(-steps[:, 0, 1], steps[:, 0, 0]).round(6) % (2 * np.pi)
             rows[:, column("a")] = angles * self._radian
         if "s" in self.format and len(rows):
             rows[:, column("s")] *= np.linalg.norm(np.nan_to_num(steps), ord=2, axis=(1, 2))

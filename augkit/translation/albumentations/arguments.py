@@ -11,7 +11,15 @@ from augkit.translation.reading import Transform, UntranslatableError, as_data
 TABLE = Table()
 
 # By OpenCV's numbers.
-INTERPOLATIONS = {0: "nearest", 1: "bilinear", 2: "bicubic", 3: "area", 4: "lanczos", 5: "bilinear", 6: "nearest"}
+INTERPOLATIONS = {
+    0: "nearest",
+    1: "bilinear",
+    2: "bicubic",
+    3: "area",
+    4: "lanczos",
+    5: "bilinear",
+    6: "nearest",
+}
 WARP_INTERPOLATIONS = INTERPOLATIONS | {3: "bilinear"}  # as OpenCV's warps take it
 BORDERS = {0: "constant", 1: "edge", 2: "symmetric", 4: "reflect"}
 

@@ -17,7 +17,11 @@ PER_IMAGE = {"image": "standard", "min_max": "min_max"}
 def _(t: Transform) -> Step:
     limits = {name: around_zero(t, name) for name in ("brightness_limit", "contrast_limit")}
     options = t.take("brightness_by_max", "ensure_safe_range")
-    if t["brightness_by_max"] and not t["ensure_safe_range"] and max(map(abs, limits["brightness_limit"])) <= 1:
+    if (
+        t["brightness_by_max"]
+        and not t["ensure_safe_range"]
+        and max(map(abs, limits["brightness_limit"])) <= 1
+    ):
         return A.brightness_contrast(**limits)
     return tones.linear_tones(**limits, **options)
 
@@ -32,7 +36,9 @@ def _(t: Transform) -> Step:
 def _(t: Transform) -> Step:
     """A part that changes nothing is left out."""
     neutral = {"brightness": 1, "contrast": 1, "saturation": 1, "hue": 0}
-    return A.color_jitter(**{name: 0.0 if as_data(t[name]) == [x, x] else t[name] for name, x in neutral.items()})
+    return A.color_jitter(
+        **{name: 0.0 if as_data(t[name]) == [x, x] else t[name] for name, x in neutral.items()}
+    )
 
 
 @translates("RGBShift")

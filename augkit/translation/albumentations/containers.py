@@ -37,7 +37,9 @@ def fall_back(t: Transform) -> Step:
     if t.name == "Lambda" and "__name__" in t:
         raise UntranslatableError("a file does not hold its functions; translate the object itself")
     t.notes["moves"] = t.notes.get("moves", 0) + 1
-    return untranslated(transform=t.description.make(), name=t.name, p=min(chance_of(t.description, t.key), 1))
+    return untranslated(
+        transform=t.description.make(), name=t.name, p=min(chance_of(t.description, t.key), 1)
+    )
 
 
 def finish(steps: list[Step], notes: dict[str, Any]) -> list[Step]:
@@ -117,7 +119,9 @@ def _state_samples(t: Transform) -> None:
         t.fields["keypoints"] = KeypointRows(points["format"], points["angle_in_degrees"])
         options |= {"keypoint_labels": points["label_fields"], "remove_invisible": points["remove_invisible"]}
     if shared := set(options.get("box_labels", ())) & set(options.get("keypoint_labels", ())):
-        raise ConfigError(f"{t.key}: {shared.pop()!r} cannot label both boxes and keypoints. Give each its own.")
+        raise ConfigError(
+            f"{t.key}: {shared.pop()!r} cannot label both boxes and keypoints. Give each its own."
+        )
     for name in (*options.get("box_labels", ()), *options.get("keypoint_labels", ())):
         t.fields[name] = Value()
     if "image" in _state_targets(t) or options:

@@ -79,7 +79,9 @@ def _(t: Transform) -> Step:
 
 @translates("RandomSizedBBoxSafeCrop")
 def _(t: Transform) -> list[Step]:
-    return moving(t, A.box_safe_crop(size=_size(t), erosion_rate=t["erosion_rate"], erode="union", **resampling(t)))
+    return moving(
+        t, A.box_safe_crop(size=_size(t), erosion_rate=t["erosion_rate"], erode="union", **resampling(t))
+    )
 
 
 @translates("RandomCropNearBBox")

@@ -33,7 +33,9 @@ def _(t: Transform) -> Step:
 
 @translates("Erasing")
 def _(t: Transform) -> Step:
-    return _painted(t, A.erasing(**t.take("scale", "ratio"), variant="albumentations", **_painting(t, "value")))
+    return _painted(
+        t, A.erasing(**t.take("scale", "ratio"), variant="albumentations", **_painting(t, "value"))
+    )
 
 
 @translates("GridDropout")

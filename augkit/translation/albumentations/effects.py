@@ -52,12 +52,17 @@ def _(t: Transform) -> Step:
 
 @translates("Defocus")
 def _(t: Transform) -> list[Step]:
-    return [A.defocus(radius=span(t, "radius", 1)), A.gaussian_blur(kernel_size=3, sigma=span(t, "alias_blur", 0))]
+    return [
+        A.defocus(radius=span(t, "radius", 1)),
+        A.gaussian_blur(kernel_size=3, sigma=span(t, "alias_blur", 0)),
+    ]
 
 
 @translates("AdvancedBlur")
 def _(t: Transform) -> Step:
-    limits = {name: span(t, name, 0) for name in ("sigma_x_limit", "sigma_y_limit", "beta_limit", "noise_limit")}
+    limits = {
+        name: span(t, name, 0) for name in ("sigma_x_limit", "sigma_y_limit", "beta_limit", "noise_limit")
+    }
     return A.advanced_blur(blur_limit=_odd_sizes(t), rotate_limit=around_zero(t, "rotate_limit"), **limits)
 
 
@@ -95,12 +100,16 @@ def _(t: Transform) -> Step:
 @translates("Superpixels")
 def _(t: Transform) -> Step:
     ranges = {"p_replace": span(t, "p_replace", 0), "n_segments": whole(span(t, "n_segments", 1))}
-    return A.superpixels(max_size=t["max_size"], interpolation=t.choose("interpolation", INTERPOLATIONS), **ranges)
+    return A.superpixels(
+        max_size=t["max_size"], interpolation=t.choose("interpolation", INTERPOLATIONS), **ranges
+    )
 
 
 @translates("ChromaticAberration")
 def _(t: Transform) -> Step:
-    limits = {name: around_zero(t, name) for name in ("primary_distortion_limit", "secondary_distortion_limit")}
+    limits = {
+        name: around_zero(t, name) for name in ("primary_distortion_limit", "secondary_distortion_limit")
+    }
     interpolation = t.choose("interpolation", INTERPOLATIONS | {3: "bilinear"})
     return A.chromatic_aberration(mode=t["mode"], interpolation=interpolation, **limits)
 
@@ -123,7 +132,11 @@ def _(t: Transform) -> Step:
         return A.gaussian_noise(mean=low, sigma=deviation, per_channel=t["per_channel"])
     mode = "per_pixel" if t["per_channel"] else "shared"
     return A.additive_noise(
-        noise_type="gaussian", spatial_mode=mode, mean_range=(low, high), scale_range=deviation, approximation=scale
+        noise_type="gaussian",
+        spatial_mode=mode,
+        mean_range=(low, high),
+        scale_range=deviation,
+        approximation=scale,
     )
 
 
@@ -189,7 +202,9 @@ def _(t: Transform) -> Step:
 
 @translates("Spatter")
 def _(t: Transform) -> Step:
-    ranges = {name: span(t, name, 0) for name in ("mean", "std", "gauss_sigma", "cutout_threshold", "intensity")}
+    ranges = {
+        name: span(t, name, 0) for name in ("mean", "std", "gauss_sigma", "cutout_threshold", "intensity")
+    }
     return A.spatter(mode=t["mode"], color=t["color"] or t.choose("mode", SPATTER_COLORS), **ranges)
 
 

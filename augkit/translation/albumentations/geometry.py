@@ -54,7 +54,9 @@ def _(t: Transform) -> list[Step]:
 
 @translates("RandomScale")
 def _(t: Transform) -> list[Step]:
-    return moving(t, A.random_scale(scale_limit=around_zero(t, "scale_limit"), rounding="down", **resampling(t)))
+    return moving(
+        t, A.random_scale(scale_limit=around_zero(t, "scale_limit"), rounding="down", **resampling(t))
+    )
 
 
 def _max_sizes(t: Transform, unset: int) -> list[Any]:
@@ -71,7 +73,9 @@ def _any_of(steps: list[Step]) -> Step:
 
 @translates("LongestMaxSize")
 def _(t: Transform) -> list[Step]:
-    return moving(t, _any_of([A.longest_side(size=size, **resampling(t)) for size in _max_sizes(t, ANY_SIDE)]))
+    return moving(
+        t, _any_of([A.longest_side(size=size, **resampling(t)) for size in _max_sizes(t, ANY_SIDE)])
+    )
 
 
 @translates("SmallestMaxSize")
@@ -125,7 +129,10 @@ def _(t: Transform) -> list[Step]:
 def _(t: Transform) -> list[Step]:
     """As there, each axis draws its own scale."""
     t.ignore("shift_limit")
-    x, y = (around_zero(t, "shift_limit" if t[name] is None else name) for name in ("shift_limit_x", "shift_limit_y"))
+    x, y = (
+        around_zero(t, "shift_limit" if t[name] is None else name)
+        for name in ("shift_limit_x", "shift_limit_y")
+    )
     step = A.affine_xy(
         scale=[round(1 + end, 12) for end in around_zero(t, "scale_limit")],
         degrees=around_zero(t, "rotate_limit"),
@@ -164,7 +171,9 @@ def _(t: Transform) -> list[Step]:
 
 @translates("OpticalDistortion")
 def _(t: Transform) -> list[Step]:
-    return moving(t, A.lens_distortion(distort_limit=around_zero(t, "distort_limit"), mode=t["mode"], **_bending(t)))
+    return moving(
+        t, A.lens_distortion(distort_limit=around_zero(t, "distort_limit"), mode=t["mode"], **_bending(t))
+    )
 
 
 @translates("ThinPlateSpline")

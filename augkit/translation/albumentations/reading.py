@@ -26,7 +26,12 @@ from augkit.translation.reading import Description, UntranslatableError, as_data
 SAVED_CLASS = "__class_fullname__"
 PARAMETERS = ("BboxParams", "KeypointParams")
 UNFORCED = ("SomeOf", "RandomOrder", "OneOrOther")  # they keep their p even where a parent has chosen them
-EARLIER_NAMES = {"value": "fill", "fill_value": "fill", "mask_value": "fill_mask", "mask_fill_value": "fill_mask"}
+EARLIER_NAMES = {
+    "value": "fill",
+    "fill_value": "fill",
+    "mask_value": "fill_mask",
+    "mask_fill_value": "fill_mask",
+}
 WORDS = ("random", "random_uniform", "inpaint_telea", "inpaint_ns")  # that may stand in a fill's place
 
 
@@ -46,7 +51,7 @@ def read(item: Any, key: str) -> Description:
         item = {"_target_": "albumentations.Compose", "transforms": list(item)}
     if isinstance(item, Mapping):
         return _checked(_of_mapping(item, key), key)
-    if not any(_is_theirs(kind.__module__) for kind in type(item).__mro__):
+    if isinstance(item, type) or not any(_is_theirs(kind.__module__) for kind in type(item).__mro__):
         is_class = isinstance(item, type)
         got = f"the class {item.__name__}; call it" if is_class else f"{item!r:.60}"
         raise ConfigError(
@@ -103,7 +108,9 @@ def _loaded(path: Path) -> Any:
             is_json = path.suffix.lower() == ".json"
             data = json.load(file) if is_json else OmegaConf.to_container(OmegaConf.load(file))
     except (OSError, ValueError, yaml.YAMLError, OmegaConfBaseException) as error:
-        raise ConfigError(f"{path} cannot be read as a saved pipeline: {' '.join(str(error).split())}") from error
+        raise ConfigError(
+            f"{path} cannot be read as a saved pipeline: {' '.join(str(error).split())}"
+        ) from error
     if not isinstance(data, Mapping) or not data.keys() & {"transform", SAVED_CLASS}:
         raise ConfigError(f"{path} is not what albumentations.save writes: it has no 'transform'.")
     return data
@@ -121,7 +128,9 @@ def _of_object(item: Any) -> Description:
         return _described(name, {"p": getattr(item, "p", 1.0)}, lambda: item, known=False)
     if name == "Lambda":
         functions = item.custom_apply_fns.items()
-        arguments = {target: f for target, f in functions if not _is_theirs(getattr(f, "__module__", None) or "")}
+        arguments = {
+            target: f for target, f in functions if not _is_theirs(getattr(f, "__module__", None) or "")
+        }
     elif hasattr(item, "get_transform_init_args"):
         arguments = item.get_transform_init_args()
     else:

@@ -21,11 +21,15 @@ def to_float(sample: Sample, *, max_value: Positive) -> Sample:
 
 
 @adapter
-def from_float(sample: Sample, *, dtype: Literal["uint8", "uint16", "float32"], max_value: Positive) -> Sample:
+def from_float(
+    sample: Sample, *, dtype: Literal["uint8", "uint16", "float32"], max_value: Positive
+) -> Sample:
     """Multiply by `max_value`, and round. Floats that stay floats stay as they are."""
     if dtype == "float32":
         return sample
-    return ak.ops.map_images(sample, lambda x: ak.ops.to_dtype(_divided(x, 1 / max_value), dtype=dtype, scale=False))
+    return ak.ops.map_images(
+        sample, lambda x: ak.ops.to_dtype(_divided(x, 1 / max_value), dtype=dtype, scale=False)
+    )
 
 
 @adapter
@@ -33,7 +37,9 @@ def to_tensor(sample: Sample, *, transpose_mask: bool = False) -> Sample:
     """Put the channels of images first, and with `transpose_mask` those of masks."""
     masks = ak.ops.values(sample, ak.Mask) if transpose_mask else {}
     changes = {
-        key: ak.ops.declare(ak.ops.stack([mask[..., i] for i in range(mask.shape[2])]), MaskStack(), frame=mask)
+        key: ak.ops.declare(
+            ak.ops.stack([mask[..., i] for i in range(mask.shape[2])]), MaskStack(), frame=mask
+        )
         for key, mask in masks.items()
         if mask.ndim == 3
     }

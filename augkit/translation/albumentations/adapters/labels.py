@@ -61,7 +61,9 @@ def with_labels(
     remove_invisible: bool = False,
 ) -> Sample:
     """Apply `steps` to a sample in Albumentations' form, as a Compose with these parameters does."""
-    options = Options(box_labels, keypoint_labels, min_visibility, clip, filter_invalid_bboxes, remove_invisible)
+    options = Options(
+        box_labels, keypoint_labels, min_visibility, clip, filter_invalid_bboxes, remove_invisible
+    )
     result = A.sequence(opened(sample, options), steps=steps)
     result = _within_limits(result, min_area, min_width, min_height, max_accept_ratio)
     return closed(result, sample, options)
@@ -135,14 +137,20 @@ def _with_open_boxes(sample: Sample, options: Options) -> Sample:
         rows = next(iter(tables.values()), None)
         columns = {column_key(i): rows[:, i] for i in range(4, rows.shape[1])} if tables else {}
         labels = _labels(sample, options.box_labels, rows, "boxes") if tables or has_outlines(sample) else {}
-        changes = dict.fromkeys(tables) | {k: ak.ops.declare(x, ak.PerObject()) for k, x in (columns | labels).items()}
+        changes = dict.fromkeys(tables) | {
+            k: ak.ops.declare(x, ak.PerObject()) for k, x in (columns | labels).items()
+        }
     if not tables:
         return ak.ops.update(sample, changes) if changes else sample
     if has_outlines(sample):
-        raise ak.ConfigError(f"the sample has {BOXES!r} beside other boxes or polygons. Give it only one of them.")
+        raise ak.ConfigError(
+            f"the sample has {BOXES!r} beside other boxes or polygons. Give it only one of them."
+        )
     field = ak.ops.fields(sample)[next(iter(tables))].boxes(max(options.min_visibility, ANY_SHARE))
     numbers = rows if rows.shape[1] == 4 else rows[:, :4]
-    boxes = ak.ops.declare(numbers if numbers.dtype.kind == "f" else numbers.astype("float32"), field, frame=sample)
+    boxes = ak.ops.declare(
+        numbers if numbers.dtype.kind == "f" else numbers.astype("float32"), field, frame=sample
+    )
     return _with_valid_boxes(ak.ops.update(sample, changes | {BOXES: boxes}), options)
 
 
@@ -156,7 +164,9 @@ def _with_valid_boxes(sample: Sample, options: Options) -> Sample:
         ak.ops.require((abs(corners / frame - 0.5) <= 0.5 + SLACK).all(), message)
     is_solid = corners[:, 2:] > corners[:, :2]
     if not options.filter_invalid_bboxes:
-        message = "a box has no area, or ends before it starts. Check the format, or set filter_invalid_bboxes=True"
+        message = (
+            "a box has no area, or ends before it starts. Check the format, or set filter_invalid_bboxes=True"
+        )
         ak.ops.require(is_solid.all(), message)
     if not (options.clip or options.filter_invalid_bboxes):
         return sample
@@ -186,7 +196,9 @@ def _with_closed_boxes(sample: Sample, given: Sample, options: Options) -> Sampl
         rows = ak.ops.concatenate([plain[own], table[places[own]][:, 4:]], axis=1)
         changes[key] = ak.ops.declare(rows.astype("float32"), field, frame=sample)
         if key == BOXES:
-            changes |= {name: ak.ops.declare(values[name][places[own]], ak.Value()) for name in options.box_labels}
+            changes |= {
+                name: ak.ops.declare(values[name][places[own]], ak.Value()) for name in options.box_labels
+            }
         start = start + table.shape[0]
     return ak.ops.update(sample, changes | {ROW: None})
 
@@ -213,7 +225,9 @@ def _with_open_keypoints(sample: Sample, options: Options) -> Sample:
     _labels(sample, options.keypoint_labels, tables.get("keypoints"), "keypoints")
     for key, table in tables.items():
         plain, returns = ak.ops.declare(table, ak.Value()), ak.Value(dtype="float64", shape=(None, 3))
-        points = ak.custom_op(partial(points_of, field=fields[key]), returns=returns)(plain, *ak.ops.size(sample))
+        points = ak.custom_op(partial(points_of, field=fields[key]), returns=returns)(
+            plain, *ak.ops.size(sample)
+        )
         changes |= {key: ak.ops.declare(points, ak.Keypoints(), frame=sample), table_key(key): plain}
     return ak.ops.update(sample, changes) if changes else sample
 
@@ -227,5 +241,7 @@ def _with_closed_keypoints(sample: Sample, given: Sample, options: Options) -> S
         rows, kept = ak.custom_op(read, returns=returns)(values[key], values[table_key(key)])
         changes |= {key: ak.ops.declare(rows, fields[key], frame=sample), table_key(key): None}
         if key == "keypoints":
-            changes |= {name: ak.ops.declare(values[name][kept], ak.Value()) for name in options.keypoint_labels}
+            changes |= {
+                name: ak.ops.declare(values[name][kept], ak.Value()) for name in options.keypoint_labels
+            }
     return ak.ops.update(sample, changes) if changes else sample

@@ -43,7 +43,9 @@ def with_masks(
         elif isinstance(field, ak.Mask) and fill is not None:
             during[key] = field.replace(fill=fill)
     during = {key: field for key, field in during.items() if field != before[key]}
-    return redeclared(A.sequence(redeclared(sample, during), steps=steps), {key: before[key] for key in during})
+    return redeclared(
+        A.sequence(redeclared(sample, during), steps=steps), {key: before[key] for key in during}
+    )
 
 
 def inpaint(image: np.ndarray, holes: np.ndarray, method: str) -> np.ndarray:
@@ -55,7 +57,9 @@ def inpaint(image: np.ndarray, holes: np.ndarray, method: str) -> np.ndarray:
     levels = np.rint(image * scale).clip(0, 255).astype(np.uint8) if scale > 1 else image
     way = cv2.INPAINT_TELEA if method == "telea" else cv2.INPAINT_NS
     filled = cv2.inpaint(levels, holes.astype(np.uint8), INPAINT_RADIUS, way).reshape(image.shape)
-    return np.where(holes.reshape(holes.shape + (1,) * (image.ndim - 2)), filled / scale, image).astype(image.dtype)
+    return np.where(holes.reshape(holes.shape + (1,) * (image.ndim - 2)), filled / scale, image).astype(
+        image.dtype
+    )
 
 
 def _inpaint_black(image: np.ndarray, probe: np.ndarray, *, method: str) -> np.ndarray:
@@ -66,7 +70,12 @@ def _inpaint_black(image: np.ndarray, probe: np.ndarray, *, method: str) -> np.n
 def inpainted(sample: Sample, *, steps: Steps, method: Literal["telea", "ns"]) -> Sample:
     """Apply `steps`, which paint holes black, and fill those from their surroundings with OpenCV."""
     height, width = ak.ops.size(sample)
-    white = ak.ops.pad(ak.ops.declare(np.ones((1, 1), np.uint8), ak.Image("gray")), bottom=height - 1, right=width - 1, fill=1)
+    white = ak.ops.pad(
+        ak.ops.declare(np.ones((1, 1), np.uint8), ak.Image("gray")),
+        bottom=height - 1,
+        right=width - 1,
+        fill=1,
+    )
     sample = A.sequence(ak.ops.update(sample, {PROBE: white}), steps=steps)
     probe, fill = ak.ops.values(sample, ak.Image)[PROBE], ak.custom_op(partial(_inpaint_black, method=method))
     return ak.ops.map_images(ak.ops.update(sample, {PROBE: None}), lambda image: fill(image, probe))

@@ -33,14 +33,20 @@ def _decoded(path: str | os.PathLike[str]) -> np.ndarray:
 
 
 def _reference(
-    pictures: Sequence[Any] | None, draw: float, *, spare: Sequence[Any] | None, read: Callable[..., Any] | None
+    pictures: Sequence[Any] | None,
+    draw: float,
+    *,
+    spare: Sequence[Any] | None,
+    read: Callable[..., Any] | None,
 ) -> np.ndarray:
     if pictures:
         return np.asarray(pictures[int(draw * len(pictures))])
     if not spare:
         raise ValueError("the list of reference images is empty")
     chosen = spare[int(draw * len(spare))]
-    return np.asarray(read(chosen) if read else chosen if isinstance(chosen, np.ndarray) else _decoded(chosen))
+    return np.asarray(
+        read(chosen) if read else chosen if isinstance(chosen, np.ndarray) else _decoded(chosen)
+    )
 
 
 @adapter
@@ -80,7 +86,9 @@ def _resized(pixels: np.ndarray, size: tuple[int, int], smooth: bool) -> np.ndar
     return (result if pixels.dtype.kind == "f" else np.rint(result)).reshape(*size, *pixels.shape[2:])
 
 
-def _overlaid(target: np.ndarray, elements: Sequence[Mapping[str, Any]], seed: int, *, is_mask: bool) -> np.ndarray:
+def _overlaid(
+    target: np.ndarray, elements: Sequence[Mapping[str, Any]], seed: int, *, is_mask: bool
+) -> np.ndarray:
     rng, (height, width) = np.random.default_rng(seed), target.shape[:2]
     for element in elements:
         picture = np.asarray(element["image"])
@@ -112,7 +120,9 @@ def overlay_elements(sample: Sample, *, metadata: str) -> Sample:
 
 
 def _texts(items: Sequence[Mapping[str, Any]], height: int, width: int, share: float, seed: int) -> tuple:
-    chosen = [items[i] for i in np.random.default_rng(seed).permutation(len(items))[: int(len(items) * share)]]
+    chosen = [
+        items[i] for i in np.random.default_rng(seed).permutation(len(items))[: int(len(items) * share)]
+    ]
     corners = np.array([_in_pixels(item["bbox"], height, width) for item in chosen], np.int64).reshape(-1, 4)
     return np.array([item["text"] for item in chosen], object), corners
 
@@ -140,7 +150,9 @@ def write_texts(
     """Write a share of the items' `text` into their `bbox`, which `clear_bg` first inpaints."""
     returns = ak.Value(dtype="object", shape=(None,)), ak.Value(dtype="int64", shape=(None, 4))
     draws = ak.random.uniform(*fraction_range), ak.random.integers(0, 2**31)
-    texts, corners = ak.custom_op(_texts, returns=returns)(listed(sample, metadata), *ak.ops.size(sample), *draws)
+    texts, corners = ak.custom_op(_texts, returns=returns)(
+        listed(sample, metadata), *ak.ops.size(sample), *draws
+    )
     if clear_bg:
         sample = ak.ops.map_images(sample, lambda image: ak.custom_op(_cleared)(image, corners))
     sample = A.text_overlay(

@@ -58,7 +58,9 @@ def grid_mosaic(
     seed, cells = ak.random.integers(0, 2**31), []
     fit = A.resize_to_cover if fit_mode == "cover" else A.longest_side
     for place, (top, left) in enumerate(corners):
-        rank = sum(other >= areas[place] if i < place else other > areas[place] for i, other in enumerate(areas))
+        rank = sum(
+            other >= areas[place] if i < place else other > areas[place] for i, other in enumerate(areas)
+        )
         item = _item(own, fields, KeypointRows(*keypoints) if keypoints else None, items, seed, rank)
         item = fit(item, size=cell_shape, interpolation=interpolation, antialias=False)
         item = A.crop(item, size=cell_shape, fill=fill)
@@ -71,7 +73,10 @@ def grid_mosaic(
         result = ak.ops.join_objects(result, placed[1:])
     if riders:
         joined = {key: ak.ops.concatenate([one[key] for one in placed]) for key in (KEYPOINTS, *riders)}
-        changes = {key: ak.ops.declare(x, fields[key], frame=result if key == KEYPOINTS else None) for key, x in joined.items()}
+        changes = {
+            key: ak.ops.declare(x, fields[key], frame=result if key == KEYPOINTS else None)
+            for key, x in joined.items()
+        }
         result = ak.ops.update(result, changes)
     return ak.ops.update(sample, ak.ops.crop(result, top=starts[0], left=starts[1], size=target_size))
 
@@ -100,37 +105,57 @@ def _item(
 ) -> Sample:
     """A sample like `own`. Its values come back as plain numbers, since they lie in a frame of their own."""
     fixed = {key: 2 + fields[key].per_object if isinstance(fields[key], Grid) else 1 for key in own}
-    returns = tuple(ak.Value(dtype=x.dtype, shape=(*[None] * fixed[key], *x.shape[fixed[key] :])) for key, x in own.items())
+    returns = tuple(
+        ak.Value(dtype=x.dtype, shape=(*[None] * fixed[key], *x.shape[fixed[key] :]))
+        for key, x in own.items()
+    )
     choose = partial(_chosen, keys=tuple(own), points=points)
-    values = dict(zip(own, ak.custom_op(choose, returns=returns)(items, seed, rank, *own.values()), strict=True))
+    values = dict(
+        zip(own, ak.custom_op(choose, returns=returns)(items, seed, rank, *own.values()), strict=True)
+    )
     image = ak.ops.declare(values["image"], fields["image"])
     is_placed = {key: not fields[key].ignores_moves for key in own}
     return {
-        key: image if key == "image" else ak.ops.declare(x, fields[key], frame=image if is_placed[key] else None)
+        key: image
+        if key == "image"
+        else ak.ops.declare(x, fields[key], frame=image if is_placed[key] else None)
         for key, x in values.items()
     }
 
 
 def _chosen(
-    items: Sequence[Mapping[str, Any]], seed: int, rank: int, *own: np.ndarray, keys: tuple, points: KeypointRows | None
+    items: Sequence[Mapping[str, Any]],
+    seed: int,
+    rank: int,
+    *own: np.ndarray,
+    keys: tuple,
+    points: KeypointRows | None,
 ) -> tuple[np.ndarray, ...]:
     if not 0 < rank <= len(items):
         return own
-    item, like = dict(items[np.random.default_rng(seed).permutation(len(items))[rank - 1]]), dict(zip(keys, own, strict=True))
+    item, like = (
+        dict(items[np.random.default_rng(seed).permutation(len(items))[rank - 1]]),
+        dict(zip(keys, own, strict=True)),
+    )
     if BOXES in like:
         extra = [key for key in keys if key in map(column_key, range(4, 4 + len(keys)))]
         table = _rows(item.get(BOXES), 4 + len(extra))
         item |= {BOXES: table[:, :4]} | dict(zip(extra, table[:, 4:].T, strict=True))
     if points and KEYPOINTS in like:
         table = _rows(item.get(KEYPOINTS), like[table_key(KEYPOINTS)].shape[1])
-        item |= {KEYPOINTS: points_of(table, *item["image"].shape[:2], field=points), table_key(KEYPOINTS): table}
+        item |= {
+            KEYPOINTS: points_of(table, *item["image"].shape[:2], field=points),
+            table_key(KEYPOINTS): table,
+        }
     results = []
     for key, value in like.items():
         if item.get(key) is None and value.ndim > 1:
             raise ValueError(f"an item of the mosaic has no {key!r}, which the sample has")
         found = np.asarray(item.get(key, ()))
         if found.size and found.dtype.kind in "USO" and value.dtype != object:
-            raise ValueError(f"{key!r} holds names in an item, but not in the sample; give it as an array of objects")
+            raise ValueError(
+                f"{key!r} holds names in an item, but not in the sample; give it as an array of objects"
+            )
         results.append(found.astype(value.dtype))
     return tuple(results)
 
@@ -138,5 +163,7 @@ def _chosen(
 def _rows(given: Any, columns: int) -> np.ndarray:
     table = np.zeros((0, columns)) if given is None or not len(given) else np.asarray(given, np.float64)
     if table.shape[1:] != (columns,):
-        raise ValueError(f"an item of the mosaic has rows of {table.shape[1:]} numbers, but the sample has {columns}")
+        raise ValueError(
+            f"an item of the mosaic has rows of {table.shape[1:]} numbers, but the sample has {columns}"
+        )
     return table

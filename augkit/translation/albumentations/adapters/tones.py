@@ -73,7 +73,11 @@ def equalize_luma(sample: Sample, *, mode: Literal["cv", "pil"]) -> Sample:
         else:
             negative = partial(ak.ops.scale_colors, scale=-1, shift=1)
             even = negative(ak.ops.equalize(negative(gray)))
-        change = ak.ops.blend(ak.ops.to_dtype(even, dtype="float32"), ak.ops.scale_colors(ak.ops.to_dtype(gray, dtype="float32"), scale=-1, shift=1), weight=0.5)
+        change = ak.ops.blend(
+            ak.ops.to_dtype(even, dtype="float32"),
+            ak.ops.scale_colors(ak.ops.to_dtype(gray, dtype="float32"), scale=-1, shift=1),
+            weight=0.5,
+        )
         return ak.ops.overlay(image, change, shift=2, zero=0.5)
 
     return ak.ops.map_images(sample, equalize)

@@ -1,6 +1,7 @@
 """The step for a transform that runs as it is."""
 
 import copy
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -37,7 +38,10 @@ def untranslated(sample: Sample, *, transform: Any, name: str) -> Sample:
     keys += [key for key in needed if key in fields and key not in keys and fields[key].ignores_moves]
     is_left_out = any(key not in keys and not field.ignores_moves for key, field in fields.items())
     image = next(iter(ak.ops.values(sample, ak.Image).values()), None)
-    moves = is_left_out and image is not None and _moves_pixels(transform, image.shape[2:], image.dtype)
+    moves = False
+    if is_left_out and image is not None:
+        with ThreadPoolExecutor(1) as pool:  # a thread that traces must not draw from NumPy's generators
+            moves = pool.submit(_moves_pixels, transform, image.shape[2:], image.dtype).result()
     if is_left_out and not moves and boxes:
         moves = any(field.per_object and key not in keys for key, field in fields.items())  # boxes may leave
     return run_as_it_is(sample, name, _Caller(transform), keys, moves=moves)
@@ -49,7 +53,9 @@ def _targets_of(transform: Any) -> set[str]:
     if isinstance(transform, theirs.BaseCompose):
         return set(TARGETS.values())
     if isinstance(transform, theirs.Lambda):
-        given = {name for name, f in transform.custom_apply_fns.items() if getattr(f, "__name__", "") != "noop"}
+        given = {
+            name for name, f in transform.custom_apply_fns.items() if getattr(f, "__name__", "") != "noop"
+        }
         return given | {"image"} | ({"masks"} if "mask" in given else set())
     methods = {name: getattr(method, "__func__", method) for name, method in transform.targets.items()}
     unwritten = theirs.DualTransform.apply_to_bboxes, theirs.DualTransform.apply_to_keypoints
@@ -105,15 +111,21 @@ class _Caller:
         found = {key: _returned(results[names[key]], values[key], fields[key], size) for key in values}
         if "bboxes" in firsts:
             rows = np.reshape(results["bboxes"], (-1, data["bboxes"].shape[1]))[:, -1].astype(np.int64)
-            found |= {key: x[rows] for key, x in found.items() if isinstance(fields[key], ak.PerObject | ak.Masks)}
+            found |= {
+                key: x[rows] for key, x in found.items() if isinstance(fields[key], ak.PerObject | ak.Masks)
+            }
         return found
 
 
-def _given(value: np.ndarray, field: Field, size: Any, values: Values, fields: dict[Key, Field]) -> np.ndarray:
+def _given(
+    value: np.ndarray, field: Field, size: Any, values: Values, fields: dict[Key, Field]
+) -> np.ndarray:
     if isinstance(field, ak.Boxes):
         corners = to_corners(value.astype(np.float64), field.format) / (1 if field.normalized else size * 2)
         columns = [x for key, x in values.items() if isinstance(fields[key], ak.PerObject) and x.ndim == 1]
-        labels = [x if x.dtype != object else np.unique(x.astype(str), return_inverse=True)[1] for x in columns]
+        labels = [
+            x if x.dtype != object else np.unique(x.astype(str), return_inverse=True)[1] for x in columns
+        ]
         return np.column_stack([corners, *labels, np.arange(len(value))])
     if isinstance(field, ak.Keypoints):
         xy = value[:, :2] * (size if field.normalized else 1) - 0.5
