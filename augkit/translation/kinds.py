@@ -11,7 +11,7 @@ from augkit.errors import DataError, check_choice
 from augkit.fields import INTERPOLATIONS, Boxes, Grid, Masks, Points, Value
 from augkit.fields.arguments import Declared, Shape, flag, number
 from augkit.fields.base import Axis
-from augkit.fields.points import MOST_NORMALIZED
+from augkit.fields.points import MOST_NORMALIZED, Located
 
 BOX_FORMATS = {
     "pascal_voc": ("xyxy", False),
@@ -35,6 +35,9 @@ class _Rows(Points):
     def expected(self, dtype: str, shape: Shape) -> str | None:
         fits = len(shape) == 2 and (shape[1] or 0) >= self.columns and dtype not in ("object", "bool")
         return None if fits else f"rows of {self.columns} or more numbers (put names in a label field)"
+
+    def read(self, located: Located, size: np.ndarray, dtype: str) -> np.ndarray:
+        return located.value.astype(dtype) if located.untouched else super().read(located, size, dtype)
 
     def from_user(self, value: Any) -> Any:
         if not isinstance(value, list | tuple | np.ndarray):

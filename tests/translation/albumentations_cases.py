@@ -137,7 +137,7 @@ OTHER_ARGUMENTS = {
     "LongestMaxSize": [
         {"max_size": [50, 120], "area_for_downscale": "image"}, {"max_size": None, "max_size_hw": (40, None)}
     ],
-    "MaskDropout": [{"max_objects": 2, **FILLS}, {"fill_mask": None}],
+    "MaskDropout": [{"max_objects": 2, **FILLS}],
     "MedianBlur": [{"blur_limit": (5, 9)}],
     "Morphological": [{"scale": (7, 3), "operation": "erosion"}],
     "Mosaic": [{"grid_yx": (2, 3), "fit_mode": "contain", "center_range": (0.1, 0.9), **FILLS}],

@@ -75,10 +75,11 @@ def test_the_public_pipelines(data):
     assert paths
     image = np.tile(IMAGE, (5, 4, 1))
     for path in paths:
+        (compose := alb.load(path)).set_random_seed(0)
         labels = {"bboxes": BOXES, "labels": LABELS} if "pascal_voc" in path.read_text() else {}
         ours, theirs = (
             x(image=image, **labels)["image"]
-            for x in (ak.from_albumentations(path, strict=True), alb.load(path))
+            for x in (ak.from_albumentations(path, strict=True, seed=0), compose)
         )
         assert (type(ours), ours.dtype, ours.shape) == (type(theirs), theirs.dtype, theirs.shape), path.name
 

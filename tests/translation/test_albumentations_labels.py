@@ -45,7 +45,7 @@ def test_boxes(format, extra):
     compose = alb.Compose(moves(), alb.BboxParams(format, ["names", "ids"]))
     out = assert_as_there(compose, bboxes=list(map(tuple, rows)), names=NAMES, ids=[5, 6, 7, 8])
     assert out["names"] == ["a", "b", "d"]
-    assert_as_there(compose, bboxes=rows.astype(np.float32), names=NAMES, ids=np.arange(4))
+    assert_as_there(compose, bboxes=rows.astype(np.float32), names=NAMES, ids=[0.5, 1, 2, 3])
     assert_as_there(compose, bboxes=[], names=[], ids=[])
 
 
@@ -179,7 +179,9 @@ def test_additional_targets():
         "keypoints": POINTS[:2],
         "marks": POINTS[:, :2],
     }
-    assert_as_there(compose, twin=IMAGE[::-1].copy(), parts=MASK, layers=np.stack([MASK] * 2), mask=None, **labels)
+    assert_as_there(
+        compose, twin=IMAGE[::-1].copy(), parts=MASK, layers=np.stack([MASK] * 2), mask=None, **labels
+    )
 
 
 def test_label_fields_beside_more_boxes():

@@ -145,7 +145,9 @@ def _(t: Transform) -> Step:
 
 @translates("PlanckianJitter")
 def _(t: Transform) -> Step:
-    return tones.planckian_jitter(**t.take("mode", "temperature_limit", "sampling_method"))
+    light = t.choose("mode", tones.LIGHTS)
+    limits = t["temperature_limit"] or (min(light), max(light))
+    return tones.planckian_jitter(temperature_limit=limits, **t.take("mode", "sampling_method"))
 
 
 @translates("HEStain")

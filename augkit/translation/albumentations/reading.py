@@ -81,7 +81,7 @@ def parameters_of(given: Any, name: str, key: str) -> dict[str, Any] | None:
     if isinstance(given, Mapping):
         arguments = _of_target(given, name)
     else:
-        arguments = {one: getattr(given, one) for one in SIGNATURES[name] if hasattr(given, one)}
+        arguments = {one: plain(getattr(given, one)) for one in SIGNATURES[name] if hasattr(given, one)}
     for one in arguments.keys() - SIGNATURES[name].keys():
         raise ConfigError(f"{key}.{one} is no argument of {name}. {suggestion(one, SIGNATURES[name])}")
     found = _checked(_described(name, arguments, dict), key)
@@ -139,7 +139,7 @@ def _of_object(item: Any) -> Description:
             if one in SIGNATURES[name] and target in item.processors:
                 arguments[one] = item.processors[target].params
         arguments.pop("mask_interpolation", None)  # it has set its transforms' own
-    return _described(name, {**arguments, "p": item.p}, lambda: item)
+    return _described(name, plain({**arguments, "p": item.p}), lambda: item)
 
 
 def _of_mapping(item: Mapping[str, Any], key: str) -> Description:

@@ -147,31 +147,32 @@ def _with_open_boxes(sample: Sample, options: Options) -> Sample:
             f"the sample has {BOXES!r} beside other boxes or polygons. Give it only one of them."
         )
     field = ak.ops.fields(sample)[next(iter(tables))].boxes(max(options.min_visibility, ANY_SHARE))
-    numbers = rows if rows.shape[1] == 4 else rows[:, :4]
-    boxes = ak.ops.declare(
-        numbers if numbers.dtype.kind == "f" else numbers.astype("float32"), field, frame=sample
-    )
-    return _with_valid_boxes(ak.ops.update(sample, changes | {BOXES: boxes}), options)
+    numbers = ak.ops.declare(rows, ak.Value())[:, :4]
+    numbers = numbers if numbers.dtype.kind == "f" else numbers.astype("float32")
+    sample = ak.ops.update(sample, changes | {BOXES: ak.ops.declare(numbers, field, frame=sample)})
+    return _with_valid_boxes(sample, numbers, field, options)
 
 
-def _with_valid_boxes(sample: Sample, options: Options) -> Sample:
-    boxes, (height, width) = ak.ops.values(sample, ak.Boxes)[BOXES], ak.ops.size(sample)
-    corners, frame = ak.ops.box_corners(boxes), ak.ops.stack([width, height] * 2)
-    if options.clip or options.filter_invalid_bboxes:
-        corners = ak.ops.clip(corners, 0, frame)
+def _with_valid_boxes(sample: Sample, numbers: Array, field: ak.Boxes, options: Options) -> Sample:
+    """The numbers are judged as they were given, since a Boxes field clips them when it is read."""
+    first, second = numbers[:, :2], numbers[:, 2:]
+    starts = first - second / 2 if field.format == "cxcywh" else first
+    ends = second if field.format == "xyxy" else starts + second
+    frame = ak.ops.stack(ak.ops.size(sample)[::-1])
+    limit, clips = 1.0 if field.normalized else frame, options.clip or options.filter_invalid_bboxes
+    if clips:
+        starts, ends = ak.ops.clip(starts / limit, 0, 1) * frame, ak.ops.clip(ends / limit, 0, 1) * frame
     else:
         message = "a box sticks out of the image. Check the format, or set clip=True in bbox_params"
-        ak.ops.require((abs(corners / frame - 0.5) <= 0.5 + SLACK).all(), message)
-    is_solid = corners[:, 2:] > corners[:, :2]
+        ak.ops.require(((starts >= -SLACK * limit) & (ends <= (1 + SLACK) * limit)).all(), message)
     if not options.filter_invalid_bboxes:
-        message = (
-            "a box has no area, or ends before it starts. Check the format, or set filter_invalid_bboxes=True"
-        )
-        ak.ops.require(is_solid.all(), message)
-    if not (options.clip or options.filter_invalid_bboxes):
+        remedy = "Check the format, or set filter_invalid_bboxes=True in bbox_params"
+        ak.ops.require((ends > starts).all(), f"a box has no area, or ends before it starts. {remedy}")
+    if not clips:
         return sample
-    corners = ak.ops.where(is_solid.all(axis=1)[:, None], corners, 0.0)  # which then leave
-    return ak.ops.fit_boxes(ak.ops.update(sample, {BOXES: ak.ops.with_corners(boxes, corners)}))
+    corners = ak.ops.concatenate([starts, ak.ops.maximum(starts, ends)], axis=1)
+    boxes = ak.ops.with_corners(ak.ops.values(sample, ak.Boxes)[BOXES], corners)
+    return ak.ops.fit_boxes(ak.ops.update(sample, {BOXES: boxes}))
 
 
 def _with_closed_boxes(sample: Sample, given: Sample, options: Options) -> Sample:

@@ -116,7 +116,7 @@ def stretch(
     def stretched(image: Array) -> Array:
         returns = ak.Value(dtype="float32", shape=(256, ak.ops.color_count(image)))
         table = ak.custom_op(measure, returns=returns)(ak.ops.to_dtype(image, dtype="uint8"))
-        return ak.ops.apply_curve(image, table=table)
+        return ak.ops.apply_curve(image, table=table.reshape(*returns.shape))
 
     return ak.ops.map_images(sample, stretched)
 
@@ -173,12 +173,11 @@ def planckian_jitter(
     sample: Sample,
     *,
     mode: Literal["blackbody", "cied"],
-    temperature_limit: Span[Annotated[float, Range(3000, 15000)]] | None,
+    temperature_limit: Span[Annotated[float, Range(3000, 15000)]],
     sampling_method: Literal["uniform", "gaussian"],
 ) -> Sample:
     """Scale red and blue for a light that is drawn to one side of 6000 kelvins, out to the limit."""
-    light = LIGHTS[mode]
-    low, high = temperature_limit or (min(light), max(light))
+    light, (low, high) = LIGHTS[mode], temperature_limit
     reach = ak.ops.where(ak.random.coin_flip(WARM_CHANCE), low, high) - WHITE_LIGHT
     share = ak.random.uniform() if sampling_method == "uniform" else abs(ak.random.normal(0, 1 / 3))
     kelvins = ak.ops.clip(WHITE_LIGHT + reach * share, low, high)

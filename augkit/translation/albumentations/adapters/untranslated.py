@@ -1,8 +1,8 @@
 """The step for a transform that runs as it is."""
 
 import copy
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -13,7 +13,7 @@ from augkit.fields import Field
 from augkit.fields.boxes import from_corners, to_corners
 from augkit.fields.forms import Key
 from augkit.ops.arguments import Sample
-from augkit.translation.fallback import Values, _seeded, run_as_it_is
+from augkit.translation.fallback import Values, _apart, _seeded, run_as_it_is
 from augkit.translation.kinds import MaskStack
 from augkit.translation.library import adapter
 
@@ -40,8 +40,7 @@ def untranslated(sample: Sample, *, transform: Any, name: str) -> Sample:
     image = next(iter(ak.ops.values(sample, ak.Image).values()), None)
     moves = False
     if is_left_out and image is not None:
-        with ThreadPoolExecutor(1) as pool:  # a thread that traces must not draw from NumPy's generators
-            moves = pool.submit(_moves_pixels, transform, image.shape[2:], image.dtype).result()
+        moves = _apart(partial(_moves_pixels, transform, image.shape[2:], image.dtype))
     if is_left_out and not moves and boxes:
         moves = any(field.per_object and key not in keys for key, field in fields.items())  # boxes may leave
     return run_as_it_is(sample, name, _Caller(transform), keys, moves=moves)
