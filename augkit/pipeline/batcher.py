@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from augkit import codecs
+from augkit.engine.clips.executor import ClipExecutor, Outputs
 from augkit.engine.collate import SINGLE, Collator, Column
 from augkit.engine.executor import Executor
 from augkit.engine.immediate import collate_concretes
@@ -20,6 +21,7 @@ from augkit.fields.carrying import carried_fields
 from augkit.fields.forms import Key, in_form, items_of, with_marked_lists
 from augkit.fields.nesting import Nesting
 from augkit.graph.builtins.control import NEEDS_BATCH
+from augkit.graph.clips import takes_clips
 from augkit.graph.graph import Graph
 from augkit.pipeline.eager import run_eagerly
 from augkit.pipeline.setup import Setup
@@ -27,11 +29,15 @@ from augkit.pipeline.verification import is_verified, verify
 
 __all__ = ["Batcher", "Column"]
 
+AnyExecutor = Executor | ClipExecutor
+
 _WIDEST = (np.bool_, np.int64, np.uint64, np.float64)
 
 
 class Batcher:
     """Any number of threads may call it at once. The pipeline's fields win over all others."""
+
+    most_frames: int | None = None  # to which a longer clip is thinned, by those who only look at it
 
     def __init__(
         self,
@@ -46,8 +52,8 @@ class Batcher:
         self._setup, self._collate, self._channels_first = setup, collate, channels_first
         self._declared = declarations(fields) | dict(setup.recipe.declared)
         self._backend = ready_backend(setup.placement)
-        self._executors: dict[Graph, Executor] = {}
-        self._last: tuple[Executor, Mapping[Key, Field]] | None = (
+        self._executors: dict[Graph, AnyExecutor] = {}
+        self._last: tuple[AnyExecutor, Mapping[Key, Field]] | None = (
             None  # and the fields that its samples carried
         )
 
@@ -116,6 +122,7 @@ class Batcher:
         self, samples: Sequence[Any], draws: Draws, observer: Observer | None
     ) -> tuple[dict[Key, Any], str]:
         form, columns, carried = self._read(samples)
+        collator: Collator | Outputs
         if self._setup.mode == "eager":
             outputs, collator = self._eagerly(form, self._typed(form, columns, carried), draws)
         else:
@@ -134,7 +141,7 @@ class Batcher:
         carried: Mapping[Key, Field],
         draws: Draws,
         observer: Observer | None,
-    ) -> tuple[dict[Key, Any], Collator]:
+    ) -> tuple[dict[Key, Any], Collator | Outputs]:
         """Most batches are like the last one, and then need no look at each value from Python."""
         if self._last:
             executor, carried_before = self._last
@@ -165,14 +172,19 @@ class Batcher:
         device = None if self._setup.mode == "eager" else self._backend.device
         return typed_columns(form, columns, {**carried, **self._declared}, earlier, device)
 
-    def _executor(self, form: str, typed: TypedColumns) -> Executor:
+    def _executor(self, form: str, typed: TypedColumns) -> AnyExecutor:
         graph = self._setup.graphs(form, types_of(typed))
         if (executor := self._executors.get(graph)) is None:
-            executor = Executor(graph, self._backend, self._collate, self._channels_first)
-            self._executors[graph] = executor
+            executor = self._executors[graph] = self._new_executor(graph)
         if executor.program.needs_batch and self._collate == SINGLE:
             raise ConfigError(NEEDS_BATCH)
         return executor
+
+    def _new_executor(self, graph: Graph) -> AnyExecutor:
+        settings = (self._backend, self._collate, self._channels_first)
+        if takes_clips(graph):
+            return ClipExecutor(graph, *settings, most_frames=self.most_frames)
+        return Executor(graph, *settings)
 
 
 def _use_python_numbers(outputs: dict[Key, Any], columns: Mapping[Key, list[Any]]) -> None:
