@@ -37,7 +37,7 @@ def is_in_a_library(function):
 
 
 def cell(translation):
-    steps = dict.fromkeys(steps_named_by(translation, set()))
+    steps = dict.fromkeys(steps_named_by(inspect.unwrap(translation), set()))
     own = sorted(f"`{step.name}`" for step in steps if getattr(augmentations, step.name, None) is step)
     adapters = sorted(
         f"*{step.name}*" for step in steps if getattr(augmentations, step.name, None) is not step

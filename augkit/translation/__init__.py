@@ -11,6 +11,7 @@ from augkit.errors import ConfigError
 from augkit.pipeline import Pipeline
 from augkit.steps import Step, building
 from augkit.steps.plain import plain
+from augkit.translation import kinds  # noqa: F401  (so that ak.load knows those kinds of field)
 from augkit.translation.library import Library, Translator, as_one
 
 __all__ = ["from_albumentations", "from_torchvision"]

@@ -42,6 +42,23 @@ def test_a_part_of_a_hydra_config(key, tmp_path, capsys):
     assert_same(converted(capsys, path, "--key", key), ak.from_torchvision(original, seed=0))
 
 
+def test_a_hydra_config_of_albumentations(tmp_path, capsys):
+    (path := tmp_path / "steps.yaml").write_text(
+        "flip: {_target_: albumentations.HorizontalFlip, p: 1}\n"
+        "crop: {_target_: albumentations.Crop, x_min: 0, y_min: 0, x_max: 9, y_max: 5}"
+    )
+    np.testing.assert_array_equal(
+        instantiate(converted(capsys, path))(image=PIXELS)["image"], PIXELS[:5, :-10:-1]
+    )
+
+
+@pytest.mark.parametrize("name", ["17.json", "21.json"])
+def test_a_saved_pipeline_of_albumentations(name, data, capsys):
+    path = data / "pipelines" / name
+    recipe = converted(capsys, path)
+    assert instantiate(recipe).to_config() == ak.from_albumentations(path).to_config()
+
+
 def test_a_list_of_steps_without_their_defaults(tmp_path, capsys):
     (path := tmp_path / "steps.yaml").write_text("- _target_: torchvision.transforms.RandomHorizontalFlip")
     steps = converted(capsys, path).steps
