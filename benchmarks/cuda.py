@@ -1,23 +1,26 @@
 """The four jobs on CUDA.
 
-    python -m benchmarks.cuda PHOTOS
+    python -m benchmarks.cuda [PHOTOS]
 
 With a GPU: images a second, by the wall clock, beside augkit on the CPU and beside DALI and torchvision where
 they are installed. Without one, or with --host: what a batch costs the host, against a double for cupy that
-only counts calls.
+only counts calls. Without PHOTOS, it makes pictures of the size of ImageNet's.
 """
 
 import argparse
 import os
+import tempfile
 import time
-from collections import deque
+import traceback
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import augkit as ak
 from benchmarks.jobs import JOBS, find_photos
@@ -25,6 +28,7 @@ from benchmarks.peers.on_gpu import WAYS
 from benchmarks.timing import EPOCHS, microseconds
 
 BATCH_SIZE = 256
+DISTINCT_BATCHES, EPOCH_BATCHES = 4, 400  # on a GPU, an epoch goes round the same samples
 
 
 def has_gpu() -> bool:
@@ -35,13 +39,34 @@ def has_gpu() -> bool:
     return True
 
 
-def host_row(name: str, photos: Sequence[Path], size: int, batches: int, epochs: int) -> list[str]:
-    """Time is the process's CPU time on one thread."""
-    from augkit.backends.cuda import packing
+def made_photos(folder: Path) -> list[Path]:
+    """Noise at three scales, which makes JPEG files about as large as photos."""
+    rng, paths = np.random.default_rng(0), [folder / f"{index}.jpg" for index in range(32)]
+    for index, path in enumerate(paths):
+        size = (500, 375) if index % 4 else (375, 500)
+        layers = (
+            Image.fromarray(rng.integers(0, 256, (n, n, 3), np.uint8)).resize(size) for n in (6, 50, 300)
+        )
+        pixels = sum(
+            np.asarray(layer) * share for layer, share in zip(layers, (0.6, 0.25, 0.15), strict=True)
+        )
+        Image.fromarray(pixels.astype(np.uint8)).save(path, quality=92)
+    return paths
+
+
+def install_double() -> Any:
     from tests.backends.cuda import double
 
     double.install(pytest.MonkeyPatch())
     double.settings.executes = False
+    return double
+
+
+def host_row(name: str, photos: Sequence[Path], size: int, batches: int, epochs: int) -> list[str]:
+    """Time is the process's CPU time on one thread."""
+    from augkit.backends.cuda import packing
+
+    double = install_double()
     pipeline, samples = JOBS[name].pipeline(device="cuda"), JOBS[name].samples(photos, size * batches)
     loader = ak.Loader(samples, pipeline, batch_size=size, threads=0)
     double.counts.clear()
@@ -61,31 +86,42 @@ def host_row(name: str, photos: Sequence[Path], size: int, batches: int, epochs:
     ]
 
 
-def gpu_row(
-    name: str, photos: Sequence[Path], size: int, batches: int, epochs: int, threads: int
-) -> list[str]:
+def rate(epoch: Callable[[], Iterable[Any]], size: int, seconds: float) -> float:
+    """Images a second, until the GPU has finished. A first run compiles kernels and fills caches."""
     import cupy
 
-    samples = JOBS[name].samples(photos, size * batches)
+    def measure() -> float:
+        start, batches = time.perf_counter(), 0
+        while batches < 2 * DISTINCT_BATCHES or time.perf_counter() - start < seconds:
+            for _ in epoch():
+                batches += 1
+                if batches >= 2 * DISTINCT_BATCHES and time.perf_counter() - start >= seconds:
+                    break
+        cupy.cuda.Device().synchronize()
+        return batches * size / (time.perf_counter() - start)
 
-    def rate(epoch: Callable[[], Iterable[Any]]) -> str:
-        seconds = []
-        for _ in range(1 + epochs):
-            start = time.perf_counter()
-            deque(epoch(), maxlen=0)
-            cupy.cuda.Device().synchronize()
-            seconds.append(time.perf_counter() - start)
-        return f"{len(samples) / min(seconds[1:]):,.0f}"
+    measure()
+    return measure()
 
-    row = []
-    for device in ("cuda", "cpu"):
-        loader = ak.Loader(samples, JOBS[name].pipeline(device=device), batch_size=size, threads=threads)
-        row.append(rate(loader.__iter__))
+
+def gpu_row(name: str, photos: Sequence[Path], size: int, seconds: float, threads: int) -> list[str]:
+    job = JOBS[name]
+    size = min(size, job.batch_size) if name == "instances" else size  # 256 of these take 1.3 GB
+    samples = job.samples(photos, size * DISTINCT_BATCHES)
+    order = list(range(len(samples))) * (EPOCH_BATCHES // DISTINCT_BATCHES)
+    row = [str(size)]
+    for device, cache in (("cuda", None), ("cuda", "device"), ("cpu", None)):
+        pipeline = job.pipeline(device=device)
+        loader = ak.Loader(samples, pipeline, batch_size=size, threads=threads, sampler=order, cache=cache)
+        row.append(f"{rate(loader.__iter__, size, seconds):,.0f}")
     for way in WAYS.values():
         try:
-            row.append(rate(way(name, samples, size, threads)))
+            row.append(f"{rate(way(name, samples, size, threads), size, seconds):,.0f}")
         except ImportError:
             row.append("not installed")
+        except Exception:  # a peer's fault must not cost the other figures
+            traceback.print_exc()
+            row.append("failed")
     return row
 
 
@@ -93,33 +129,37 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("photos", help="a folder of JPEG files")
+    parser.add_argument("photos", nargs="?", help="a folder of JPEG files")
     parser.add_argument("--host", action="store_true", help="measure only the host's work, also with a GPU")
+    parser.add_argument("--double", action="store_true", help="try the GPU's table against the double")
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--batch-size", type=int, default=BATCH_SIZE)
-    parser.add_argument("--batches", type=int, help="in an epoch: by default 2, or 40 with a GPU")
-    parser.add_argument("--epochs", type=int, default=EPOCHS)
-    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--batches", type=int, default=2, help="in an epoch of the host's table")
+    parser.add_argument("--epochs", type=int, default=EPOCHS, help="of the host's table")
+    parser.add_argument("--seconds", type=float, default=1.5, help="for each figure of the GPU's table")
+    parser.add_argument("--threads", type=int, default=min(os.cpu_count() or 1, 16))
     given = parser.parse_args()
-    photos, on_gpu = find_photos(given.photos, given.batch_size), not given.host and has_gpu()
-    settings = (photos, given.batch_size, given.batches or (40 if on_gpu else 2), given.epochs)
+    if given.double:
+        install_double()
+    on_gpu = not given.host and has_gpu()
     if on_gpu:
-        print(f"Images a second, in batches of {given.batch_size}, with {given.threads} threads.\n")
-        columns = ["augkit, CUDA", "augkit, CPU", *WAYS]
+        print(
+            f"Images a second, with {given.threads} threads. Only the device cache skips decoding and uploads.\n"
+        )
+        columns = ["batch", "augkit, CUDA", "with the device cache", "augkit, CPU", *WAYS]
     else:
         print(f"No GPU was used. For each batch of {given.batch_size}; decoding counts as host work.\n")
-        columns = [
-            "launches",
-            "uploads",
-            "bytes uploaded",
-            "host µs",
-            "host µs, copies aside",
-            "the same, per image",
-        ]
+        columns = ["launches", "uploads", "bytes uploaded", "host µs"]
+        columns += ["host µs, copies aside", "the same, per image"]
     print(f"| job | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}")
-    for name in given.jobs:
-        row = gpu_row(name, *settings, given.threads) if on_gpu else host_row(name, *settings)
-        print(f"| {name} | {' | '.join(row)} |", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        photos = find_photos(given.photos, given.batch_size) if given.photos else made_photos(Path(folder))
+        for name in given.jobs:
+            if on_gpu:
+                row = gpu_row(name, photos, given.batch_size, given.seconds, given.threads)
+            else:
+                row = host_row(name, photos, given.batch_size, given.batches, given.epochs)
+            print(f"| {name} | {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

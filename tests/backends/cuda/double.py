@@ -366,11 +366,23 @@ def _library(code, options):
     return ctypes.CDLL(path)
 
 
+def take_loads():
+    """Since the last call: the values that kernels have read from pictures, and the most that one thread has."""
+    get_current_stream().synchronize()
+    counters = [ctypes.c_longlong.in_dll(RawModule.library, name) for name in ("loads", "most_loads")]
+    found = [counter.value for counter in counters]
+    for counter in counters:
+        counter.value = 0
+    return found
+
+
 class RawModule:
+    library = None
+
     def __init__(self, *, code, options=()):
         if not settings.has_headers:
             raise RuntimeError("Failed to find CUDA headers.")
-        self._library = _library(code, options) if settings.executes else None
+        self._library = RawModule.library = _library(code, options) if settings.executes else None
 
     def get_function(self, name):
         def launch(grid, block, args):
@@ -378,7 +390,7 @@ class RawModule:
             assert 0 < blocks < 2**31 and 0 < width <= 1024
             assert [type(arg) for arg in args] == [np.int64] * (2 if name == "bounds" else 8)
             words = (ctypes.c_longlong * 8)(*args)
-            counts["launches"] += 1
+            counts.update(["launches", f"launches of {name}"])
             get_current_stream().enqueue(lambda: library.walk_grid(library[name], blocks, width, words))
 
         return launch

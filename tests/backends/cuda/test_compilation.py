@@ -1,7 +1,9 @@
 """With the real cupy and NVRTC, neither of which needs a driver."""
 
 import inspect
+import re
 import sys
+from functools import cache
 
 import pytest
 
@@ -11,21 +13,39 @@ from tests.backends.cuda import double
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the test extra has cupy only on Linux")
 
 
-@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
-def test_nvrtc_compiles_every_kernel(architecture):
+@cache
+def compiled(architecture):
+    """The PTX, and what ptxas says of each function."""
     from cupy_backends.cuda.libs import nvrtc
 
     program = nvrtc.createProgram(kernel_source(), "augkit.cu", [], [])
+    options = [*OPTIONS, "-ftz=true", f"--gpu-architecture={architecture}"]  # as cupy has them
     try:
-        nvrtc.compileProgram(
-            program, [*OPTIONS, "-ftz=true", f"--gpu-architecture={architecture}"]
-        )  # as cupy does
-        cubin = nvrtc.getCUBIN(program)
+        # With its cache, NVRTC may skip ptxas, which then says nothing.
+        uncached = ["--no-cache"] if nvrtc.getVersion() >= (12, 9) else []
+        nvrtc.compileProgram(program, [*options, *uncached, "--ptxas-options=--verbose"])
+        return nvrtc.getPTX(program).decode(), nvrtc.getProgramLog(program)
+    except nvrtc.NVRTCError:
+        pytest.fail(nvrtc.getProgramLog(program))
     finally:
-        log = nvrtc.getProgramLog(program)
         nvrtc.destroyProgram(program)
-        assert not log.strip(), log
-    assert b".text.prepare" in cubin and b".text.finish" in cubin
+
+
+@pytest.mark.parametrize("architecture", ["sm_80", "sm_90"])
+def test_every_kernel_compiles_with_no_warning_and_no_spill(architecture):
+    log = compiled(architecture)[1]
+    assert "warning" not in log, log
+    pattern = r"properties for (\w+)\D+(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill"
+    local_bytes = {name: sum(map(int, sizes)) for name, *sizes in re.findall(pattern, log)}
+    assert {"prepare", "finish", "exact", "bounds"} <= local_bytes.keys(), log
+    assert not any(local_bytes.values()), log
+
+
+def test_only_the_exact_kernel_has_doubles():
+    names_and_bodies = re.split(r"\.(?:entry|func) +(?:\(.*?\) )?(\w+)", compiled("sm_90")[0])[1:]
+    functions = list(zip(names_and_bodies[::2], names_and_bodies[1::2], strict=True))
+    assert {"prepare", "finish", "bounds"} < {name for name, _ in functions}
+    assert {name for name, body in functions if ".f64" in body} == {"exact"}
 
 
 def parameters_of(function):

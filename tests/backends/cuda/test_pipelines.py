@@ -159,9 +159,7 @@ def test_images_on_the_device_stay_there(double):
 @pytest.fixture
 def torch():
     """Ask for it ahead of `cupy`: while it is imported, it may look for the real one."""
-    import torch
-
-    return torch
+    return pytest.importorskip("torch")
 
 
 def test_cuda_tensors_as_input(torch, cupy):
@@ -226,6 +224,7 @@ def test_torch_gets_finished_batches_on_any_stream(torch, cupy):
 
 @pytest.mark.parametrize("export", ["to_tf", "tf_tensors"])
 def test_tensorflow(cupy, export):
+    pytest.importorskip("tensorflow")
     loader, on_cpu = loaders()
     pairs = list(getattr(loader, export)(x="image", y="label"))
     gc.collect()
