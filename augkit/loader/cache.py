@@ -9,7 +9,7 @@ import numpy as np
 
 from augkit import codecs
 from augkit.errors import DataError
-from augkit.fields import Field, declarations
+from augkit.fields import Field, Frames, declarations
 from augkit.fields.carrying import carried_fields, like
 from augkit.fields.forms import in_form, items_in
 from augkit.fields.inference import form_with, infer_field, is_decodable, is_pil
@@ -85,6 +85,9 @@ class MemoryCache:
 
 
 def _decode(value: Any, field: Field | None) -> Any:
+    if isinstance(field, Frames) and isinstance(value, list | tuple):
+        return [_decode(frame, field.field) for frame in value]
+    # A video file stays as it is, since a plan reads little of it.
     if not is_decodable(field):
         return value
     value = codecs.as_file(value, field)

@@ -8,7 +8,7 @@ import numpy as np
 
 from augkit.backends.interface import Store, open_backend
 from augkit.errors import ConfigError
-from augkit.fields import Field, Grid
+from augkit.fields import Field, Frames, Grid
 from augkit.loader.cache import MemoryCache
 from augkit.loader.readers import Reader
 from augkit.pipeline import Pipeline, setup_of
@@ -35,7 +35,7 @@ class DeviceCache(MemoryCache):
         return {**super().__getstate__(), "_store": None}
 
     def keep(self, index: int, sample: Any) -> None:
-        if index in self._samples:
+        if self._is_full or index in self._samples:
             return
         pixels: list[np.ndarray] = []
 
@@ -49,8 +49,8 @@ class DeviceCache(MemoryCache):
             self._is_full = True
             return
         mirrored = iter(copies)
-        self._samples[index] = self._mapped(
-            sample, lambda value, field: next(mirrored) if _is_pixels(value, field) else value
+        super().keep(
+            index, self._mapped(sample, lambda x, field: next(mirrored) if _is_pixels(x, field) else x)
         )
 
     def warn_if_full(self) -> None:
@@ -77,4 +77,5 @@ class DeviceCache(MemoryCache):
 
 
 def _is_pixels(value: Any, field: Field | None) -> bool:
+    field = field.field if isinstance(field, Frames) else field
     return isinstance(field, Grid) and isinstance(value, np.ndarray) and value.dtype.kind in "biuf"

@@ -1,5 +1,6 @@
 """Every registered augmentation and every recipe, against the CPU backend."""
 
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -8,29 +9,18 @@ from hydra import compose, initialize
 from hydra.utils import instantiate
 
 import augkit as ak
-from augkit.steps import REGISTRY
+from tests.augmentations import matrix
 from tests.backends.cuda.agreement import RARE, assert_same_batch
 
-RECIPES = sorted(path.stem for path in (Path(__file__).parents[3] / "configs" / "pipeline").glob("*.yaml"))
-BUILT_IN = sorted(name for name, step in REGISTRY.items() if step.__module__.startswith("augkit."))
-STEPS = ["rotate", "horizontal_flip", "invert"]
-ARGUMENTS = {
-    **{name: {"steps": STEPS} for name in ("one_of", "random_order", "sequence", "some_of")},
-    "views": {"views": {"image": {"steps": ["random_resized_crop"], "count": 2}}},
-    "random_shortest_size": {"min_size": [30, 50], "max_size": 60},
-}
+FOR_CLIPS = {"kinetics", "kinetics_eval", "videomae"}  # tests/clips runs these on the device
+RECIPES = sorted(
+    {path.stem for path in (Path(__file__).parents[3] / "configs/pipeline").glob("*.yaml")} - FOR_CLIPS
+)
 EVERY = ("boxes", "masks", "keypoints", "mask")
-# What an augmentation or a recipe is given, where that is not everything.
+# What a recipe is given, where that is not everything.
 ANNOTATIONS = {
-    "mixup": (),
-    "cutmix": (),
-    "mixup_or_cutmix": (),
-    "masks_from_polygons": ("boxes", "polygons"),
-    "copy_paste": ("boxes", "masks"),
+    **dict.fromkeys(("deit", "imagenet_v2", "dinov2", "fixmatch", "fixmatch_shared"), ()),
     "lsj_copy_paste": ("boxes", "masks"),
-    "views": (),
-    "deit": (),
-    "imagenet_v2": (),
 }
 
 
@@ -44,26 +34,34 @@ def samples_for(name):
     return samples
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+def textured(sample):
+    noise = np.random.default_rng(0).integers(0, 40, sample["image"].shape, np.uint8)
+    return sample | {"image": sample["image"] + noise}
+
+
+@pytest.mark.parametrize("name", matrix.NAMES)
 def test_augmentation(cupy, name):
-    samples = samples_for(name)
+    samples = list(map(textured, matrix.samples(name)))
     expected, result = (
-        ak.Pipeline([REGISTRY[name](**ARGUMENTS.get(name, {}))], size=32, seed=0, device=device).batch(
-            samples, indices=range(4)
-        )
-        for device in ("cpu", "cuda")
+        matrix.run(matrix.pipeline(name, device=device), samples) for device in ("cpu", "cuda")
     )
-    assert_same_batch(result, expected, outliers=RARE if name == "shot_noise" else 0)
+    assert_same_batch(result, expected, matrix.IMAGES, outliers=RARE if name == "shot_noise" else 0)
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_recipe(cupy, name):
+def test_a_recipe_agrees_and_never_waits_for_the_device(cupy, name):
     def batch(device):
         with initialize(version_base=None):
             config = compose(overrides=[f"+pipeline={name}", f"pipeline.device={device}"]).pipeline
         config.size = config.size and 40
-        if name == "dino":
+        if name in ("dino", "dinov2"):
             config.steps.views.views.local.count = 1
         return instantiate(config).batch(samples_for(name), indices=range(4))
 
-    assert_same_batch(batch("cuda"), batch("cpu"), inexact=("global_1", "global_2", "local"))
+    counts = getattr(cupy, "counts", Counter())  # a real GPU counts nothing
+    counts.clear()
+    result = batch("cuda")
+    assert (counts["waits"], counts["downloads"]) == (0, 0)
+    expected = batch("cpu")
+    images = [key for key, x in expected.items() if getattr(x, "ndim", 0) >= 4 and key != "masks"]
+    assert_same_batch(result, expected, inexact=images)
