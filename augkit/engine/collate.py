@@ -12,6 +12,7 @@ from augkit.engine.fusing.fuser import Target
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.masks import write_patches
 from augkit.engine.running.render import stored_size
+from augkit.engine.running.rows import clear_margins, padded_rows
 from augkit.engine.running.values import read
 from augkit.fields import Field, Shape
 from augkit.fields.forms import Key, key_for
@@ -126,6 +127,9 @@ class Collator:
                 first = 0 if has_planes else 1  # the count matters only for planes
                 if any(size[first:] != (count, height, width)[first:] for size in sizes[place]):
                     batch[:, place] = batch.dtype.type(kind.padding)
+            elif sizes is not None and kind.padding == 0:
+                planes = count if has_planes else kind.channels if planar else 1
+                clear_margins(workspace, target, planes, row // width, has_planes)
             elif sizes is not None:
                 _fill_padding(batch[:, place], sizes[place], has_planes, planar, kind.padding)
         return batch if kind.is_stack else batch[:, 0]
@@ -136,6 +140,10 @@ class Collator:
             given = workspace.given.get(index)
             numbers = workspace.registers[: len(workspace.rows.numbers), index] if given is None else given
             return numbers.astype(kind.dtype)
+        is_padded = self._collate != SINGLE and not column.ragged
+        batch = padded_rows(workspace, self._ids(workspace, key), kind) if is_padded and kind.shape else None
+        if batch is not None:
+            return self._on_padded_images(workspace, key, batch)
         values = read(workspace, index, workspace.rows, kind)
         if key in self._planar and not kind.channels_first:
             values = [np.moveaxis(value, -1, -3) for value in values]
@@ -147,7 +155,10 @@ class Collator:
             return np.fromiter(values, object, len(values))
         if column.ragged:
             return [value.copy() for value in values]
-        batch = _padded(values, column)
+        return self._on_padded_images(workspace, key, _padded(values, column))
+
+    def _on_padded_images(self, workspace: Workspace, key: Key, batch: np.ndarray) -> np.ndarray:
+        kind = self.types[key]
         if self._varies and kind.normalized and not kind.own_frame:
             self._rescale(workspace, key, batch)
         return batch

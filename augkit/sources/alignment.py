@@ -1,13 +1,14 @@
 """Check annotations against the image that they belong to, and turn them as its EXIF tag turns the image."""
 
+import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from augkit import fields as F
 from augkit.codecs import Encoded, open_encoded
-from augkit.codecs.orientation import UPRIGHT
+from augkit.codecs.orientation import UPRIGHT, Orientation
 from augkit.errors import DataError, check_choice
 from augkit.sources.rotation import rectangles_around
 from augkit.storage.files import is_remote, lazy_file
@@ -16,10 +17,46 @@ Size = tuple[int, int]  # height, width
 
 _IMAGE, _MASK = F.Image(), F.Mask()
 
+MOST_KNOWN = 200_000  # files whose headers are remembered, at about 400 bytes each
+_KNOWN: dict[str, tuple[int, Size, Orientation]] = {}
+
 
 def check_orientation(orientation: str | None) -> None:
     if orientation is not None:
         check_choice("orientation", orientation, ("upright", "stored"))
+
+
+class _Header(NamedTuple):
+    file: Path | bytes
+    size: Size  # once it is upright
+    orientation: Orientation
+
+
+def _file_of(encoded: Encoded) -> Path | bytes:
+    """A remote file has just been fetched for its header, and must not be fetched twice."""
+    return encoded.data if not encoded.name or is_remote(encoded.name) else Path(encoded.name)
+
+
+def _header_of(encoded: Encoded) -> _Header:
+    return _Header(_file_of(encoded), (encoded.shape[0], encoded.shape[1]), encoded.orientation)
+
+
+def _read_header(path: str) -> _Header:
+    """A local file is opened only when it is new or has changed, and not again in every epoch."""
+    try:
+        status = None if is_remote(path) else os.stat(path)
+    except (OSError, ValueError):  # opening it gives the message
+        status = None
+    if status is None:
+        return _header_of(open_encoded(lazy_file(path), _IMAGE))
+    version = hash((status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    known = _KNOWN.get(path)
+    if known and known[0] == version:
+        return _Header(Path(path), *known[1:])
+    header = _header_of(open_encoded(Path(path), _IMAGE))
+    if known or len(_KNOWN) < MOST_KNOWN:
+        _KNOWN[path] = version, header.size, header.orientation
+    return header
 
 
 class Frame:
@@ -32,9 +69,9 @@ class Frame:
 
     def __init__(self, path: str, orientation: str | None, data: bytes | None = None) -> None:
         self._path, self._orientation = path, orientation
-        self._header = open_encoded(lazy_file(path) if data is None else data, _IMAGE)
+        self._header = _read_header(path) if data is None else _header_of(open_encoded(data, _IMAGE))
         self.turn = self._header.orientation if orientation == "stored" else UPRIGHT
-        height, width = self._header.shape[:2]
+        height, width = self._header.size
         self.size: Size = (width, height) if self.turn.swap else (height, width)
 
     def check(self, stated: Size, what: str, file: str, *, pixels: bool = False) -> None:
@@ -66,13 +103,12 @@ class Frame:
         self, annotations: dict[str, Any], flip_pairs: tuple[tuple[int, int], ...] = ()
     ) -> dict[str, Any]:
         """The image, still encoded, with annotations that fit it once it is decoded upright."""
-        sample = {"image": self._header, **annotations}
-        for name, value in sample.items():
-            if name != "image" and self.turn != UPRIGHT:
+        sample = {"image": self._header.file, **annotations}
+        for name, value in annotations.items():
+            if self.turn != UPRIGHT:
                 sample[name] = self._turned(name, value, flip_pairs)
             elif isinstance(value, Encoded):
-                # A remote file has just been fetched for its header, and must not be fetched twice.
-                sample[name] = value.data if not value.name or is_remote(value.name) else Path(value.name)
+                sample[name] = _file_of(value)
         return sample
 
     def _turned(self, name: str, value: Any, flip_pairs: tuple[tuple[int, int], ...]) -> Any:
@@ -92,7 +128,7 @@ class Frame:
             case "mask":
                 return self.turn.upright(value.decode() if isinstance(value, Encoded) else value)
             case "masks":
-                turned = np.empty((len(value), *self._header.shape[:2]), value.dtype)
+                turned = np.empty((len(value), *self._header.size), value.dtype)
                 for target, mask in zip(turned, value, strict=True):
                     target[...] = self.turn.upright(mask)
                 return turned

@@ -13,7 +13,7 @@ import numpy as np
 
 _FIRST_CHARACTER, _BITS, _PAYLOAD, _SIGN, _MORE = 48, 5, 0x1F, 0x10, 0x20
 _MOST_CHARACTERS = 12  # of one number, so that it fits 64 bits
-_REACH = 8  # how many image sizes a vertex may lie outside; the rasterizer's memory grows with the outline
+REACH = 8  # how many image sizes a vertex may lie outside; the rasterizer's memory grows with the outline
 
 
 class Stretch(NamedTuple):
@@ -30,7 +30,7 @@ def polygon_runs(rings: Sequence[np.ndarray], height: int, width: int) -> np.nda
 
     if not rings:
         return np.array([height * width])
-    if max(np.abs(ring).max() for ring in rings) > _REACH * max(height, width):
+    if max(np.abs(ring).max() for ring in rings) > REACH * max(height, width):
         raise ValueError("a polygon reaches far outside its image")
     parts = coco_mask.frPyObjects([ring.ravel().tolist() for ring in rings], height, width)
     return read_runs(coco_mask.merge(parts)["counts"], height, width)

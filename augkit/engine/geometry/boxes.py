@@ -3,15 +3,28 @@
 import itertools
 
 import numpy as np
+from numba import int64
 
 from augkit.engine.geometry.outlines import OUTLINE, trace_outlines
+from augkit.engine.geometry.views import (
+    corners_at,
+    form_address,
+    form_at,
+    form_of,
+    new_view,
+    start_boxes_of,
+    value_at,
+    view_at,
+)
+from augkit.engine.planning.records import link_at, machine_at
 from augkit.engine.planning.workspace import Workspace
 from augkit.errors import DataError
 from augkit.fields import Boxes
 from augkit.fields.boxes import from_corners, to_corners
-from augkit.fields.points import in_dtype
+from augkit.fields.points import MOST_NORMALIZED, in_dtype
 from augkit.graph.types import Type
-from augkit.native.memory import address_of
+from augkit.native.jit import compiled
+from augkit.native.memory import Address, address_of, pointer
 
 
 def frame_sizes(workspace: Workspace, ids: np.ndarray) -> np.ndarray:
@@ -24,6 +37,12 @@ def start_boxes(
     workspace: Workspace, ids: np.ndarray, field: Boxes, boxes: list[np.ndarray], *, given: bool
 ) -> None:
     """Give these links outlines. Boxes that were `given` by the user are checked for likely mistakes."""
+    form = form_of(workspace.program.types[workspace.links["instruction"][ids[0]]])
+    while form:
+        if _start_plain_boxes.call(workspace.address, address_of(ids), len(ids), form_address(form)):
+            return
+        if not workspace.arena.grow():
+            break
     numbers = np.concatenate(boxes).astype(np.float64)
     corners, sizes = to_corners(numbers, field.format), frame_sizes(workspace, ids)
     owners = np.repeat(ids // workspace.program.slots, workspace.counts[ids])
@@ -38,6 +57,33 @@ def start_boxes(
     outlines["bounds"][1:] = corners * sizes if field.normalized else corners
     outlines["share"] = outlines["clear"] = 1.0
     trace(workspace, ids, outlines, starting=True)
+
+
+@compiled(int64(int64, int64, int64, int64), bookkeeping=True)
+def _start_plain_boxes(machine_address: Address, ids_at: Address, count: int, form_address: Address) -> int:
+    """Returns 0 if memory lacks, or if `Boxes.mistakes` might object to a box."""
+    machine, form = machine_at(machine_address, 0), form_at(form_address, 0)
+    for k in range(count):
+        link = link_at(machine.links, pointer(ids_at, np.int64)[k])
+        address = new_view(machine, form.element, 2, link.count, 4, 1)
+        if not address:
+            return 0
+        view = view_at(address, 0)
+        view.address = link.address
+        for row in range(link.count):
+            left, top, right, bottom = corners_at(view, row, form.format)
+            largest = -np.inf
+            for side in range(4):
+                largest = max(largest, value_at(view, row, side, 0))
+            if (
+                right < left
+                or bottom < top
+                or (largest > MOST_NORMALIZED if form.normalized else largest <= 1)
+            ):
+                return 0
+        if not start_boxes_of(machine, link, form, view):
+            return 0
+    return 1
 
 
 def blank_outlines(count: int) -> np.ndarray:

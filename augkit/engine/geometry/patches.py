@@ -12,7 +12,7 @@ from augkit.engine.planning.links import link_argument
 from augkit.engine.planning.records import Layout, instruction_at, link_at, machine_at
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Record, copy_bytes, pointer, records, set_bytes
-from augkit.native.vectors import everywhere, fence, load, splat, stream
+from augkit.native.vectors import everywhere, fence, load, prefetch, splat, stream
 from augkit.plan.instructions import Op
 
 PATCH = np.dtype(
@@ -30,6 +30,7 @@ PATCH_SIZE = PATCH.itemsize
 patch_at = records(PATCH)
 
 _RUN = 32
+_AHEAD = 4096  # bytes that a scan prefetches by
 _STREAMED = 4096  # a run of zeros this long goes past the cache
 
 
@@ -50,22 +51,21 @@ def _is_blank(row: Address, start: int, stop: int) -> bool:
         return seen == 0
     lanes = load(pixels, stop - _RUN, _RUN)
     for x in range(start, stop - _RUN, _RUN):
+        prefetch(row + x + _AHEAD)
         lanes |= load(pixels, x, _RUN)
     return everywhere(lanes == 0)
 
 
 @subroutine
 def shrink(patch: Record) -> None:
-    """To what is not 0. Of most rows, only the ends outside the bounds so far are read."""
-    start, stop, top, bottom = patch.left, patch.right, patch.top, patch.bottom
-    while top < bottom and _is_blank(patch.origin + top * patch.stride, start, stop):
-        top += 1
-    while top < bottom and _is_blank(patch.origin + (bottom - 1) * patch.stride, start, stop):
-        bottom -= 1
+    """To what is not 0."""
+    start, stop, top, bottom = patch.left, patch.right, patch.bottom, patch.top
     left, right = stop, start
-    for y in range(top, bottom):
+    for y in range(patch.top, patch.bottom):
         address = patch.origin + y * patch.stride
-        row = pointer(address, np.uint8)
+        if _is_blank(address, start, stop):
+            continue
+        row, top, bottom = pointer(address, np.uint8), min(top, y), y + 1
         if not _is_blank(address, start, left):
             left = start
             while left + _RUN <= stop and everywhere(load(row, left, _RUN) == 0):

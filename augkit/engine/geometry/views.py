@@ -12,7 +12,7 @@ from augkit.engine.planning.records import link_at
 from augkit.fields.boxes import BOX_FORMATS
 from augkit.graph.types import Type
 from augkit.native.jit import helper, subroutine
-from augkit.native.memory import Address, Record, address_of_record, copy_bytes, pointer, records
+from augkit.native.memory import Address, Record, address_of, address_of_record, copy_bytes, pointer, records
 
 MOST_AXES = 3
 MOST_VALUES = 1 << 14  # NumPy is quicker on more
@@ -47,6 +47,7 @@ VIEW = np.dtype(
 )
 VIEW_SIZE = VIEW.itemsize
 form_at, view_at = records(FORM), records(VIEW)
+_FORMS: dict[tuple[int, ...], tuple[np.ndarray, Address]] = {}
 
 
 def form_of(kind: Type) -> tuple[int, ...] | None:
@@ -59,6 +60,13 @@ def form_of(kind: Type) -> tuple[int, ...] | None:
         return *plain, True, BOX_FORMATS.index(field.format), field.normalized
     is_plain = field is None or type(field) in (fields.PerObject, fields.Value, fields.Label)
     return (*plain, False, 0, False) if is_plain else None
+
+
+def form_address(form: tuple[int, ...]) -> Address:
+    if form not in _FORMS:
+        table = np.array([form], FORM)
+        _FORMS.setdefault(form, (table, address_of(table)))  # another thread's may be in use by now
+    return _FORMS[form][1]
 
 
 @helper

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -123,9 +123,11 @@ class Coco(IndexedSource):
             found["polygons"] = [[] for _ in rows]
         if "keypoints" in self.fields:
             found["keypoints"] = np.zeros((len(rows), len(self.keypoint_names), 3), np.float32)
-        for place, row in enumerate(rows.tolist()):
+        unread = self._fill_plain_masks(rows.tolist(), found)
+        for place, row in enumerate(rows.tolist() if unread or "keypoints" in found else ()):
             try:
-                self._read_outline(row, place, frame, found)
+                if place in unread:
+                    self._read_outline(row, place, frame, found)
                 self._read_keypoints(row, place, found)
             except ValueError as error:
                 cause = error.reason if isinstance(error, DataError) else f"{error}."
@@ -138,9 +140,17 @@ class Coco(IndexedSource):
     def describe(self, index: int) -> str:
         return join(self._folder, self._index.names[index].removeprefix(self._prefix))
 
+    def _fill_plain_masks(self, rows: list[int], found: dict[str, Any]) -> Collection[int]:
+        """Returns the places of the objects whose outlines are still to be read."""
+        if "polygons" in found:
+            return range(len(rows))
+        if "masks" not in found or not rows:
+            return ()
+        from augkit.sources.coco.filling import fill_polygons  # numba is slow to import
+
+        return set(fill_polygons([self._index.detail("segmentation", row) for row in rows], found["masks"]))
+
     def _read_outline(self, row: int, place: int, frame: Frame, found: dict[str, Any]) -> None:
-        if "masks" not in found and "polygons" not in found:
-            return
         segmentation = self._index.detail("segmentation", row)
         if not segmentation or segmentation == [[]]:
             raise ValueError("it has no segmentation. Add one, or read the file without masks and polygons")

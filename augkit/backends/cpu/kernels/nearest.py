@@ -33,10 +33,11 @@ from augkit.backends.cpu.task import (
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, call, copy_bytes, pointer, set_bytes
 from augkit.native.scalars import floor_index, greater, lesser
-from augkit.native.vectors import floor, load, maximum, minimum, prefetch, store, to_index
+from augkit.native.vectors import everywhere, floor, load, maximum, minimum, prefetch, store, to_index
 from augkit.plan.tables import Border, Dtype, Sampler
 
 _TILE_WIDTH, _TILE_HEIGHT = 32, 64  # of a transposition
+_RUN = 32
 _PICKER = taking(3)
 
 
@@ -199,6 +200,39 @@ def _find_offsets(task: Record, buffer: Record, table: Address, count: int) -> N
         store(pointer(table, np.int64), i, to_index(y * stride + x * pixel))
 
 
+@helper
+def _is_shift_within(task: Record) -> bool:
+    """Whether the block is a part of the source, as a paste's is."""
+    m, readable = pass_at(task.step, 0).matrix, task.readable
+    is_shift = (m[0] == 1) & (m[1] == 0) & (m[3] == 0) & (m[4] == 1) & (m[6] == 0) & (m[7] == 0) & (m[8] == 1)
+    left, top = task.left + floor_index(m[2] + 0.5), task.top + floor_index(m[5] + 0.5)
+    is_within = (left >= readable.left) & (left + task.width <= readable.right)
+    return is_shift & is_within & (top >= readable.top) & (top + task.rows <= readable.bottom)
+
+
+@helper
+def _paste_runs(task: Record, out: Address, stride: int) -> None:
+    """Copy each run of the mask in one piece."""
+    source, mask, m = buffer_at(task.source, 0), buffer_at(task.operand, 0), pass_at(task.step, 0).matrix
+    across, down, pixel = floor_index(m[2] + 0.5), floor_index(m[5] + 0.5), source.channels * source.item_size
+    for y in range(task.top, task.top + task.rows):
+        span, flags = span_at(task.spans, y), pointer(pixel_address(mask, across, y + down), np.uint8)
+        x, stop, to = span.left, span.right, out + (y - task.top) * stride - task.left * pixel
+        while x < stop:
+            while x + _RUN <= stop and everywhere(load(flags, x, _RUN) == 0):
+                x += _RUN
+            while x < stop and flags[x] == 0:
+                x += 1
+            start = x
+            while x + _RUN <= stop and everywhere(load(flags, x, _RUN) == flags[start]):
+                x += _RUN
+            while x < stop and flags[x] != 0:
+                x += 1
+            copy_bytes(
+                to + start * pixel, pixel_address(source, start + across, y + down), (x - start) * pixel
+            )
+
+
 @compiled(_PICKER)
 def pick_scattered(address: Address, out: Address, stride: int) -> None:
     """Any matrix or displacement, and pasting through a mask."""
@@ -206,6 +240,9 @@ def pick_scattered(address: Address, out: Address, stride: int) -> None:
     source = buffer_at(task.source, 0)
     pixel = source.channels * source.item_size
     masked = (task.operand != 0) & (pass_at(task.step, 0).sampler != Sampler.DISPLACE)
+    if masked and _is_shift_within(task):
+        _paste_runs(task, out, stride)
+        return
     gather = find(task, GATHER + (pixel if pixel <= LARGEST_PIXEL else 0))
     fade = find(task, FADE) if fades(task) else 0
     table = workspace(task, POSITION_BYTES + 16 * CHUNK) + POSITION_BYTES

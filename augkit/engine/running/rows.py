@@ -1,0 +1,74 @@
+"""Write a batch's padding and its small per-object arrays, each in one compiled call."""
+
+import numpy as np
+from numba import int64, void
+
+from augkit.engine.fusing.fuser import Target
+from augkit.engine.geometry.patches import clear_bytes
+from augkit.engine.geometry.views import form_address, form_at, form_of, view_at, view_of
+from augkit.engine.planning.records import link_at, machine_at
+from augkit.engine.planning.workspace import Workspace
+from augkit.graph.types import Type
+from augkit.native.jit import compiled
+from augkit.native.memory import Address, address_of, copy_bytes, pointer, set_bytes
+from augkit.native.vectors import fence
+
+
+def padded_rows(workspace: Workspace, ids: np.ndarray, kind: Type) -> np.ndarray | None:
+    """The arrays of these links as one, or None if Python must make it."""
+    if not kind.is_per_object or None in kind.shape[1:] or not (form := form_of(kind)):
+        return None
+    batch = np.empty((len(ids), max(workspace.counts[ids].tolist()), *kind.shape[1:]), kind.dtype)  # type: ignore[arg-type]
+    batch.fill(kind.padding)
+    target = address_of(batch), batch.nbytes // len(ids)
+    while not _copy_rows.call(workspace.address, address_of(ids), len(ids), form_address(form), *target):
+        if not workspace.arena.grow():
+            return None
+    return batch
+
+
+@compiled(int64(int64, int64, int64, int64, int64, int64), bookkeeping=True)
+def _copy_rows(
+    machine_address: Address, ids_at: Address, count: int, form: Address, target: Address, stride: int
+) -> int:
+    for k in range(count):
+        address = view_of(machine_at(machine_address, 0), pointer(ids_at, np.int64)[k], form_at(form, 0))
+        size = view_at(address, 0).shape[0] * view_at(address, 0).strides[0] if address else 0
+        if not address or size > stride:
+            return 0
+        copy_bytes(target + k * stride, view_at(address, 0).address, size)
+    return 1
+
+
+def clear_margins(workspace: Workspace, target: Target, planes: int, pixel: int, has_planes: bool) -> None:
+    """Put zeros around the links' pixels in the host's memory. Each has room for `planes` pictures."""
+    ids = target.links
+    strides = target.sample_stride, target.object_stride, target.row_stride
+    _clear_margins.call(
+        workspace.address, address_of(ids), len(ids), target.address, *strides, planes, pixel, has_planes
+    )
+
+
+@compiled(void(int64, int64, int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
+def _clear_margins(
+    machine_address: Address,
+    ids_at: Address,
+    count: int,
+    target: Address,
+    sample_stride: int,
+    plane_stride: int,
+    row_stride: int,
+    planes: int,
+    pixel: int,
+    has_planes: int,
+) -> None:
+    for k in range(count):
+        link = link_at(machine_at(machine_address, 0).links, pointer(ids_at, np.int64)[k])
+        used = link.frame.width * pixel
+        for plane in range(planes):
+            start = target + k * sample_stride + plane * plane_stride
+            height = 0 if has_planes and plane >= link.count else link.frame.height
+            for y in range(height if used < row_stride else 0):
+                set_bytes(start + y * row_stride + used, 0, row_stride - used)
+            clear_bytes(start + height * row_stride, plane_stride - height * row_stride)
+    fence()
