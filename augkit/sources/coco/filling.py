@@ -1,6 +1,6 @@
 """Fill all polygons of an image in one compiled call, with the pixels that pycocotools gives.
 
-COCO's rule rounds the vertices to a grid that is five times as fine as the pixels, and walks each edge on it in
+COCO's rule rounds the vertices to a grid five times as fine as the pixels, and walks each edge on it in
 single steps. Wherever the walk crosses the middle of a column, the pixels from there down change sides.
 """
 
