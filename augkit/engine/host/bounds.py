@@ -3,7 +3,7 @@
 import numpy as np
 from numba import int64, void
 
-from augkit.backends.memory import to_host
+from augkit.backends.interface import Device
 from augkit.engine.fusing.fuser import Target, fuse_plan
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.render import run_plan
@@ -27,7 +27,7 @@ def mask_bounds(
         strides, origins = _places(workspace, kind, ids, chosen)
     else:
         _memory, strides, origins = _rendered(workspace, kind, ids, chosen, windows)
-    return _scanned(origins, strides, windows, np.dtype(kind.dtype).itemsize)
+    return _scanned(origins, strides, windows, np.dtype(kind.dtype).itemsize, workspace.backend.device)
 
 
 def tight_bounds(masks: np.ndarray) -> np.ndarray:
@@ -54,7 +54,7 @@ def _places(
 def _rendered(
     workspace: Workspace, kind: Type, ids: np.ndarray, chosen: np.ndarray, windows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The windows, packed in the host's memory; and the row strides and origins that they would have."""
+    """The windows, packed in the backend's memory; and the row strides and origins that they would have."""
     nowhere, item = np.zeros(len(ids), np.int64), np.dtype(kind.dtype).itemsize
     fused = fuse_plan(workspace, [Target(ids, address_of(nowhere))])
     plan = fused.plan
@@ -74,13 +74,17 @@ def _rendered(
     pixels, address = workspace.backend.empty((1 << int(sizes.sum()).bit_length(),), np.dtype(np.uint8))
     plan.buffers["address"][outputs], plan.buffers["row_stride"][outputs] = address + offsets, strides
     run_plan(workspace, fused)
-    pixels = to_host(pixels[: int(sizes.sum())])
-    return pixels, strides, address_of(pixels) + offsets
+    return pixels, strides, address + offsets
 
 
-def _scanned(origins: np.ndarray, strides: np.ndarray, windows: np.ndarray, item: int) -> np.ndarray:
+def _scanned(
+    origins: np.ndarray, strides: np.ndarray, windows: np.ndarray, item: int, device: Device | None = None
+) -> np.ndarray:
     table = np.column_stack([windows * [item, 1, item, 1], origins, strides]).astype(np.int64, order="C")
-    shrink_windows.call(address_of(table), len(table))
+    if device:
+        device.shrink_windows(table)
+    else:
+        shrink_windows.call(address_of(table), len(table))
     table[:, 2] += item - 1
     return (table[:, :4] // [item, 1, item, 1]).astype(np.float64)
 

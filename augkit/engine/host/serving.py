@@ -7,16 +7,18 @@ from augkit.engine.planning.records import NO_LINK
 from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.engine.running.masks import render_patches
 from augkit.engine.running.render import store_pixels
+from augkit.engine.running.sides import on_nearer_side
 from augkit.engine.running.values import read
 from augkit.native.memory import address_of
 from augkit.plan.instructions import Op
 
 
 def serve(workspace: Workspace, index: int, rows: Rows) -> None:
-    if workspace.program.instructions["op"][index] == Op.STORED:
-        _store(workspace, index, rows)
-    elif not (workspace.program.instructions["shortcut"][index] and _provide(workspace, rows)):
-        (workspace.program.servers[index] or HostCall.compute)(HostCall(workspace, index, rows))
+    with on_nearer_side(workspace, index):
+        if workspace.program.instructions["op"][index] == Op.STORED:
+            _store(workspace, index, rows)
+        elif not (workspace.program.instructions["shortcut"][index] and _provide(workspace, rows)):
+            (workspace.program.servers[index] or HostCall.compute)(HostCall(workspace, index, rows))
 
 
 def _provide(workspace: Workspace, rows: Rows) -> bool:
