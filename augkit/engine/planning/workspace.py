@@ -11,6 +11,7 @@ from augkit.backends.interface import Backend
 from augkit.backends.memory import device_address, is_on_device
 from augkit.engine.planning.arena import Arena
 from augkit.engine.planning.binding import bind, place
+from augkit.engine.planning.files import Files
 from augkit.engine.planning.program import Program
 from augkit.engine.planning.records import LINK, MACHINE, NO_LINK
 from augkit.graph.builtins.control import partner_row
@@ -90,6 +91,7 @@ class Workspace:
         self.states: dict[int, Any] = {}  # by link: points in pixels, before rounding
         self.given: dict[int, Any] = {}  # by instruction: the inputs that are not arrays, as they came
         self.kept: list[Any] = []  # what links point into
+        self.files = Files()
         self.draws = Draws(0, 0, ())
         self._every_row = self.rows = Rows.of(np.arange(capacity))
         self._stack = np.zeros(2 * length + 32, np.int64)
@@ -130,6 +132,7 @@ class Workspace:
         self.values.clear()
         self.values.update(self._constant_values)
         self.arena.clear()
+        self.files.clear()
         self.states, self.given, self.kept, self.observer = {}, {}, [], None
 
     def ids(self, index: int, rows: Rows) -> np.ndarray:
