@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from augkit import fields as kinds
-from augkit.backends.memory import to_host
 from augkit.errors import ConfigError, DataError, TraceError, check_choice
 from augkit.fields import DEFAULT_FIELDS, Field
 from augkit.fields.forms import Key, in_form, items_in, name_of
@@ -16,6 +15,7 @@ from augkit.ops.arrays import declare
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.frames import TRANSFORM_SIZE, transform_p
 from augkit.ops.geometry import warp
+from augkit.ops.predictions import as_arrays, is_torch, like_given
 from augkit.ops.samples import frame_of, typed_items
 
 
@@ -52,10 +52,10 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
     Pixels may be at the image's size, padded as its batch is, or smaller by a model's stride. Normalized
     coordinates are shares of the padded image, or with `relative_to="image"` of their own; they come back
     as shares of the source. Boxes are clipped to the source. Rows past a Count, and other fields, stay as
-    they are.
+    they are. Tensors of torch and TensorFlow come back as such, and channels that were first stay first.
     """
     check_choice("relative_to", relative_to, ("batch", "image"))
-    transform = to_host(transform)
+    transform = as_arrays(transform)
     ways, is_batch = _ways(np.asarray(transform)), np.ndim(transform) == 2
     if (
         is_batch
@@ -71,7 +71,9 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
         )
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     form = "bare" if isinstance(fields, Field) else form_with(predictions, _given(fields))
-    items = {key: to_host(value) for key, value in items_in(predictions, form).items()}
+    originals = items_in(predictions, form)
+    items = {key: as_arrays(value) for key, value in originals.items()}
+    undone = {}
     declared = _fields(items, form, fields, is_batch)
     counts = [np.ravel(items[key]) for key, field in declared.items() if isinstance(field, kinds.Count)]
     for key, field in declared.items():
@@ -87,14 +89,15 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
         for position, (value, way) in enumerate(zip(given, ways, strict=True)):
             count = int(counts[0][position]) if counts else None
             try:
-                results.append(_undo_value(to_host(value), field, way, count, relative_to))
+                results.append(_undo_value(value, field, way, count, relative_to, is_torch(originals[key])))
             except DataError as error:
                 raise DataError(error.reason, field=key, index=position if is_batch else None) from None
         stays_stacked = (
             not isinstance(given, list | tuple) and isinstance(field, kinds.Points) and len(results)
         )
-        items[key] = results[0] if not is_batch else np.stack(results) if stays_stacked else results
-    return in_form(items, form)
+        result = results[0] if not is_batch else np.stack(results) if stays_stacked else results
+        undone[key] = like_given(result, originals[key])
+    return in_form(originals | undone, form)
 
 
 def _ways(transform: np.ndarray) -> list[Way]:
@@ -139,9 +142,18 @@ def _rank(value: Any) -> int:
     return 1 + max(map(_rank, value), default=0) if isinstance(value, list | tuple) else np.ndim(value)
 
 
-def _undo_value(value: Any, field: Field, way: Way, count: int | None, relative_to: str) -> Any:
+def _undo_value(
+    value: Any, field: Field, way: Way, count: int | None, relative_to: str, from_torch: bool
+) -> Any:
     if not isinstance(field, kinds.Points):
-        return _undo_pixels(np.asarray(value), field, way)
+        array = np.asarray(value)
+        if field.per_object and array.shape == (0, 0, 0):  # a ragged tensor's empty row has no size
+            return np.zeros((0, *way.source), array.dtype)
+        if field.per_object and array.ndim == 4 and array.shape[1] == 1:  # as Mask R-CNN gives them
+            return _undo_pixels(array[:, 0], field, way)[:, None]
+        if not field.per_object and array.ndim == 3 and _has_channels_first(array.shape, way, from_torch):
+            return np.moveaxis(_undo_pixels(np.moveaxis(array, 0, -1), field, way), -1, 0)
+        return _undo_pixels(array, field, way)
     frame = way.canvas if relative_to == "batch" else way.image
     back = WayBack(way.matrix, frame[::-1], way.source[::-1])
     if field.usual[0] == "object":
@@ -173,6 +185,22 @@ def _undo_pixels(array: np.ndarray, field: Field, way: Way) -> np.ndarray:
     pixels = declare(array[(slice(None),) * axis + (slice(rows), slice(columns))], field.replace(shape=None))
     matrix = way.matrix @ np.diag([stride[1], stride[0], 1])
     return np.asarray(warp(pixels, matrix=matrix, size=way.source))
+
+
+def _has_channels_first(shape: tuple[int, ...], way: Way, from_torch: bool) -> bool:
+    """By which two axes fit the image better. Where both fit alike, by the library's custom."""
+    first, last = _fit((shape[1], shape[2]), way), _fit((shape[0], shape[1]), way)
+    return from_torch if first == last else first > last
+
+
+def _fit(size: tuple[int, int], way: Way) -> int:
+    """3 for the image's size, 2 for a smaller one of its shape, 1 for a padded one, and else 0."""
+    if size in (way.image, way.canvas):
+        return 3
+    try:
+        return 0 if 0 in size else 1 if _stride(size, way) == (1, 1) else 2
+    except DataError:
+        return 0
 
 
 def _stride(size: tuple[int, int], way: Way) -> tuple[float, float]:
