@@ -20,6 +20,7 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import MISSING, Container, DictConfig, ListConfig, OmegaConf
 
+from augkit.config.seeds import seed_of
 from augkit.config.targets import target_of, to_config
 from augkit.errors import ConfigError
 from augkit.steps import REGISTRY, Augmentation
@@ -38,6 +39,7 @@ def register() -> None:
     is_old = omegaconf.__version__.startswith("2.3.")
     add_resolver: Any = OmegaConf.register_new_resolver if is_old else OmegaConf.register_resolver
     add_resolver("augkit.scaled", _scaled, replace=True)
+    add_resolver("augkit.seed_of", seed_of, replace=True)
     Singleton.instance(_RegistryCarrier)
 
 
