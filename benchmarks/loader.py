@@ -20,6 +20,7 @@ from benchmarks.report import print_table
 
 MIB = 2**20
 THREADS, PREFETCH = 2, 2
+EXPORTED_BATCH = 128
 
 
 def least_seconds(contenders: Mapping[str, Iterable[Any]], epochs: int) -> dict[str, float]:
@@ -70,8 +71,8 @@ def thread_rows(photos: Sequence[Path], batches: int, epochs: int) -> Iterable[l
 
 def export_rows(photos: Sequence[Path], batches: int, epochs: int) -> Iterable[list[str]]:
     job = JOBS["heavy"]
-    samples = job.samples(photos, batches * job.batch_size)
-    loader = job.loader(samples, threads=THREADS)
+    samples = job.samples(photos, batches * EXPORTED_BATCH)
+    loader = job.loader(samples, threads=THREADS, batch_size=EXPORTED_BATCH)
     seconds = least_seconds(
         {"Loader": loader, "to_tf()": loader.to_tf(), "to_torch()": loader.to_torch()}, epochs
     )
@@ -101,7 +102,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             thread_rows(photos, arguments.batches, arguments.epochs),
         ),
         "exports": (
-            ["heavy, two threads", "images/s", "of the loader's"],
+            [f"heavy, two threads, batches of {EXPORTED_BATCH}", "images/s", "of the loader's"],
             export_rows(photos, arguments.batches, arguments.epochs),
         ),
     }

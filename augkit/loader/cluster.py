@@ -50,7 +50,8 @@ def _launcher_shard() -> tuple[int, int] | None:
     if count not in ("", "1"):
         raise ConfigError(
             f"shard='auto' sees WORLD_SIZE={count} but no RANK. Build the loader after "
-            "torch.distributed.init_process_group, or pass shard=(rank, count)."
+            "torch.distributed.init_process_group (under Lightning, in train_dataloader()), or pass "
+            "shard=(rank, count)."
         )
     return None
 

@@ -8,12 +8,14 @@ import weakref
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from augkit.errors import ConfigError, DataError
 from augkit.fields.forms import items_of
 from augkit.loader.assembly import Assembler, Collate, Made, MakeBatch, batch_maker, name_sample
 from augkit.loader.cache import MemoryCache
+from augkit.loader.lightning import follow_trainer, is_lightning_calling
 from augkit.loader.pool import Pool
 from augkit.loader.readers import IndexedReader, Reader, Stopped, StreamReader, Task
 from augkit.loader.sampling import SampledOrder
@@ -31,6 +33,17 @@ if TYPE_CHECKING:
 Batches = Generator[Any, None, None]
 
 
+class Form(NamedTuple):
+    """How an export wants its batches."""
+
+    channels_first: bool = False
+    collate: str | None = None  # in place of the loader's
+    finish: Callable[[Any], Any] | None = None  # the last work on a batch, done in the loader's threads
+
+
+PLAIN = Form()
+
+
 @dataclass(eq=False)
 class Feed:
     reader: Reader
@@ -46,7 +59,7 @@ class Feed:
     workers: str = "threads"
     position: Position = field(default_factory=Position)
     skipped: dict[int, None] = field(default_factory=dict)  # an ordered set
-    _batchers: dict[tuple[int, bool], MakeBatch] = field(default_factory=dict)
+    _batchers: dict[tuple[int, bool, str | None], MakeBatch] = field(default_factory=dict)
     _last_pool: weakref.ref[Pool[Any, Any]] | None = None
     _processes: Processes | None = None
 
@@ -79,6 +92,7 @@ class Feed:
 
     def set_epoch(self, epoch: int) -> None:
         self.position.set_epoch(whole_number("epoch", epoch, 0))
+        self.position.is_chosen = True
 
     def state(self) -> dict[str, Any]:
         state = write_state(self.position.reached, self.seed, self._fingerprint())
@@ -91,6 +105,7 @@ class Feed:
         seed = settings.seed if settings.is_random else None
         place, self.seed = read_state(state, self._fingerprint(), seed, most)
         self.position.move(place)
+        self.position.is_chosen = not is_lightning_calling()
         if self.sampled is not None:
             self.sampled.opening = (
                 dict(opening) if isinstance(opening := state.get("opening"), Mapping) else None
@@ -100,12 +115,15 @@ class Feed:
         found = fingerprint(self.settings, self.reader.length, self.streams, self.pipeline.seed)
         return found if self.sampled is None else {**found, "sampler": self.sampled.size()}
 
-    def next_epoch(self, channels_first: bool = False) -> Batches:
+    def next_epoch(self, form: Form = PLAIN) -> Batches:
         # A generator, so an iterator that is never pulled from does not use up an epoch.
-        yield from self.batches(self.position.begin(), channels_first)
+        if follow_trainer(self):
+            yield from self.batches(self.position.begin(), form)
 
-    def batches(self, start: Place, channels_first: bool = False) -> Batches:
-        epoch, assemble = start.epoch, self._work(start.epoch, channels_first)
+    def batches(self, start: Place, form: Form = PLAIN) -> Batches:
+        epoch, assemble = start.epoch, self._work(start.epoch, form)
+        if form.finish is not None:
+            assemble = partial(_finished, assemble, form.finish)
         self._leave_stream()
         pool = Pool(assemble, self.threads, self.prefetch, slow_tasks=self.streams)
         self._last_pool = weakref.ref(pool)
@@ -134,9 +152,9 @@ class Feed:
         self.reader.check_length()
         return self.sampled.tasks(start.epoch, start.batch)
 
-    def _work(self, epoch: int, channels_first: bool) -> Callable[[Task], Made]:
+    def _work(self, epoch: int, form: Form) -> Callable[[Task], Made]:
         if self.workers == "threads" or self.threads == 0:
-            read, make = (self.cache or self.disk_cache or self.reader).read, self._batcher(channels_first)
+            read, make = (self.cache or self.disk_cache or self.reader).read, self._batcher(form)
             return Assembler(self.reader, read, make, self.settings, self.keeps_count, epoch)
         from augkit.loader.workers.messages import Job, Texts
         from augkit.loader.workers.processes import Processes
@@ -145,8 +163,12 @@ class Feed:
             self._processes = Processes(self.threads, self.prefetch)
         reader = self.reader.for_workers()
         disk_cache = self.disk_cache and self.disk_cache.reading(reader)
-        job = Job(reader, disk_cache, self.pipeline, self.settings, self.collate, Texts.here())
-        return self._processes.work(job, self.reader, self.cache, epoch, channels_first, self.keeps_count)
+        job = Job(
+            reader, disk_cache, self.pipeline, self.settings, form.collate or self.collate, Texts.here()
+        )
+        return self._processes.work(
+            job, self.reader, self.cache, epoch, form.channels_first, self.keeps_count
+        )
 
     def signature(self) -> tuple[str, dict[Any, Column]]:
         """The form and the columns of a batch, learnt from an early sample.
@@ -155,7 +177,7 @@ class Feed:
         """
         from augkit.pipeline.batcher import Batcher
 
-        batcher = self._batcher(False)
+        batcher = self._batcher(PLAIN)
         if not isinstance(batcher, Batcher):
             raise ConfigError(
                 "to_tf() must know a batch's types ahead, and cannot with a function for collate. Use "
@@ -188,10 +210,11 @@ class Feed:
                 "use two loaders."
             )
 
-    def _batcher(self, channels_first: bool) -> MakeBatch:
-        key = (os.getpid(), channels_first)  # a forked child must not share locks with its parent's threads
+    def _batcher(self, form: Form) -> MakeBatch:
+        # A forked child must not share locks with its parent's threads.
+        key, collate = (os.getpid(), form.channels_first, form.collate), form.collate or self.collate
         if key not in self._batchers:
-            self._batchers[key] = batch_maker(self.pipeline, self.reader.fields, self.collate, channels_first)
+            self._batchers[key] = batch_maker(self.pipeline, self.reader.fields, collate, form.channels_first)
         return self._batchers[key]
 
     def _note(self, errors: Sequence[DataError]) -> None:
@@ -199,6 +222,11 @@ class Feed:
             if error.index is not None and error.index not in self.skipped:
                 self.skipped[error.index] = None
                 warnings.warn(f"skipped {error}", stacklevel=4)
+
+
+def _finished(assemble: Callable[[Task], Made], finish: Callable[[Any], Any], task: Task) -> Made:
+    made = assemble(task)
+    return made if made.batch is None else made._replace(batch=finish(made.batch))
 
 
 def _is_empty(value: Any) -> bool:

@@ -16,8 +16,10 @@ from augkit.loader.feed import Feed
 from augkit.loader.readers import IndexedReader, open_reader
 from augkit.loader.sampling import SampledOrder
 from augkit.loader.settings import Settings, checked_weights, order_seed
+from augkit.loader.tensors import warn_of_own_order
 from augkit.pipeline import Pipeline
 from augkit.sources.arguments import check_flags, whole_number
+from augkit.sources.stream import Stream
 
 
 class Loader:
@@ -92,6 +94,8 @@ class Loader:
                     "If its samples fit in memory, pass list(source)."
                 )
         rank, shards = resolve_shard(shard)
+        if shards > 1:
+            warn_of_own_order(source._origin if isinstance(source, Stream) else source)
         settings = Settings(
             batch_size=whole_number("batch_size", batch_size, 1),
             shuffle=shuffle,
@@ -164,11 +168,14 @@ class Loader:
         """Make the next iteration give the batches that were left when `state` was taken."""
         self._feed.restore(state)
 
-    def to_tf(self, x: Keys = None, y: Keys = None) -> Any:
-        """A finite `tf.data.Dataset`, each pass of which is the next epoch. With `x` and `y`, of pairs."""
+    def to_tf(self, x: Keys = None, y: Keys = None, sample_weight: Keys = None) -> Any:
+        """A finite `tf.data.Dataset`, each pass of which is the next epoch. With `x` and `y`, of tuples.
+
+        Each names a field, a list of fields, or a mapping from new names to fields.
+        """
         from augkit.loader.adapters.tensorflow import to_dataset
 
-        return to_dataset(self._feed, x, y)
+        return to_dataset(self._feed, x, y, sample_weight)
 
     def tf_tensors(self, x: Keys = None, y: Keys = None) -> Iterator[Any]:
         """The next epoch as TensorFlow tensors. Unlike those of `to_tf`, CUDA batches stay on the GPU."""
@@ -176,14 +183,20 @@ class Loader:
 
         return tensorflow_batches(self._feed, x, y)
 
-    def to_torch(self, x: Keys = None, y: Keys = None) -> Any:
-        """A sized iterable of tensors, images channels first. With `x` and `y`, of pairs."""
+    def to_torch(
+        self, x: Keys = None, y: Keys = None, *, model: str | None = None, pin_memory: bool = False
+    ) -> Any:
+        """A sized iterable of tensors, images channels first. With `x` and `y`, of pairs.
+
+        After `A.detection_targets`, the same `model` gives that model's arguments: `(images, targets)` for
+        "torchvision", and keywords for "detr". `pin_memory` copies batches into page-locked memory.
+        """
         from augkit.loader.adapters.torch import TorchBatches
 
-        return TorchBatches(self._feed, x, y)
+        return TorchBatches(self._feed, x, y, model, pin_memory)
 
     def keras_callback(self) -> Any:
-        """A callback for `model.fit` that keeps the loader's epoch equal to Keras's."""
-        from augkit.loader.adapters.tensorflow import epoch_callback
+        """A callback for `model.fit` that keeps the loader's epochs in step with Keras's."""
+        from augkit.loader.adapters.tensorflow import EpochCallback
 
-        return epoch_callback(self.set_epoch)
+        return EpochCallback(self._feed)

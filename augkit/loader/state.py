@@ -21,6 +21,12 @@ class Place(NamedTuple):
 class Position:
     """`upcoming` is where the next iteration starts, and `reached` is where a resumed run would."""
 
+    # Defaults of the class, which a pickle from an earlier release lacks.
+    is_chosen = False  # the user has said where the next iteration starts
+    _lead = 0  # how many epochs that choice is ahead of the trainer's count
+    _proposed: int | None = None
+    _was_left = False  # an iteration has begun while the one before was unfinished
+
     def __init__(self) -> None:
         self.move(Place(0, 0))
 
@@ -34,7 +40,32 @@ class Position:
             self.upcoming = Place(epoch, 0)
         self.reached = self.upcoming
 
+    def follow(self, place: Place) -> None:
+        """Go to a trainer's place. A user's choice wins, and later epochs count on from it."""
+        if self.is_chosen:
+            self._lead = self.upcoming.epoch - place.epoch
+            if self.upcoming.batch > 0:
+                return
+        self.move(Place(max(place.epoch + self._lead, 0), place.batch))
+
+    def restart(self, epoch: int) -> None:
+        """`set_epoch` for a new run, to which earlier iterations do not matter."""
+        self.set_epoch(epoch)
+        self._running, self._proposed, self._was_left = None, None, False
+
+    def propose(self, epoch: int, may_go_back: bool) -> None:
+        """The next iteration's epoch, unless that would repeat one that an endless reader has had.
+
+        Such a reader finishes every iteration. Where one was left, it was a peek, and its epoch is free.
+        """
+        if may_go_back or epoch >= self.upcoming.epoch:
+            self._proposed = epoch
+
     def begin(self) -> Place:
+        self._was_left |= self._running is not None
+        if self._proposed is not None and (self._was_left or self._proposed >= self.upcoming.epoch):
+            self.set_epoch(self._proposed)
+        self._proposed, self.is_chosen = None, False
         place = self.upcoming
         self.take_up(place)
         return place

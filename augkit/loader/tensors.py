@@ -1,6 +1,7 @@
 """Samples from TensorFlow and torch, as NumPy values. A framework is used only if it is already imported."""
 
 import sys
+import warnings
 from collections.abc import Iterator, Mapping
 from operator import attrgetter
 from typing import Any
@@ -65,6 +66,34 @@ def _rows(array: Any) -> Any:
     if array.dtype == object and len(array) and isinstance(array[0], np.ndarray):
         return [_rows(row) for row in array]
     return array
+
+
+def warn_of_own_order(dataset: Any) -> None:
+    """For a stream that is dealt to shards by place, which must be the same stream on every rank."""
+    pending = [dataset] if is_instance(dataset, "tensorflow", "data.Dataset") else []
+    while pending:
+        stage = pending.pop()
+        pending += stage._inputs()
+        seeds = [getattr(stage, name, 1) for name in ("_seed", "_seed2")]  # both 0 stand for none
+        if all(sys.modules["tensorflow"].get_static_value(seed) == 0 for seed in seeds):
+            cause, remedy = (
+                "is shuffled without a seed",
+                "Give its shuffle or list_files one seed on all ranks",
+            )
+        elif getattr(stage, "_deterministic", None) == "false" or _is_unordered(stage):
+            cause, remedy = "has deterministic=False", "Leave that out"
+        else:
+            continue
+        warnings.warn(
+            f"the tf.data.Dataset {cause}, so each rank sees another order, and the shards repeat some "
+            f"samples and miss others. {remedy}, and let the loader shuffle.",
+            stacklevel=3,
+        )
+        return
+
+
+def _is_unordered(stage: Any) -> bool:
+    return stage.options().deterministic is False
 
 
 class TensorFlowElements:

@@ -5,22 +5,29 @@ from typing import Any
 
 from augkit.errors import ConfigError, suggestion
 
-Keys = str | int | Sequence[str] | Sequence[int] | None
+Keys = str | int | Sequence[str] | Sequence[int] | Mapping[str, "Keys"] | None
 
 
-def check_pair(x: Keys, y: Keys) -> None:
+def check_pair(x: Keys, y: Keys, sample_weight: Keys = None) -> None:
     if x is None and y is not None:
         raise ConfigError("y needs x: name the model's input too, as in x='image'.")
+    if y is None and sample_weight is not None:
+        raise ConfigError("sample_weight needs y: name the target too, as in y='label'.")
 
 
-def select(batch: Any, x: Keys, y: Keys) -> Any:
-    """The whole batch, its part `x`, or the pair of its parts `x` and `y`."""
+def select(batch: Any, x: Keys, y: Keys, sample_weight: Keys = None) -> Any:
+    """The whole batch, its part `x`, or a tuple of the parts that are named."""
     if x is None:
         return batch
-    return _part(batch, "x", x) if y is None else (_part(batch, "x", x), _part(batch, "y", y))
+    if y is None:
+        return _part(batch, "x", x)
+    named = {"x": x, "y": y, "sample_weight": sample_weight}
+    return tuple(_part(batch, name, keys) for name, keys in named.items() if keys is not None)
 
 
 def _part(batch: Any, name: str, keys: Any) -> Any:
+    if isinstance(keys, Mapping):
+        return {new_name: _part(batch, name, key) for new_name, key in keys.items()}
     if isinstance(keys, Sequence) and not isinstance(keys, str):
         values = {key: _part(batch, name, key) for key in keys}
         return values if isinstance(batch, Mapping) else tuple(values[key] for key in keys)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from augkit.errors import ConfigError
+from augkit.errors import AugkitError, ConfigError
 from augkit.loader.adapters.selection import Keys, check_pair
 from augkit.loader.adapters.tensorflow_layout import Layout, tf
 from augkit.loader.state import Place
@@ -18,10 +19,11 @@ if TYPE_CHECKING:
     from augkit.loader.feed import Batches, Feed
 
 
-def to_dataset(feed: Feed, x: Keys, y: Keys) -> Any:
-    check_pair(x, y)
+def to_dataset(feed: Feed, x: Keys, y: Keys, sample_weight: Keys) -> Any:
+    check_pair(x, y, sample_weight)
     settings = feed.settings
-    layout = Layout(*feed.signature(), x, y, settings.batch_size if settings.drop_last else None)
+    size = settings.batch_size if settings.drop_last else None
+    layout = Layout(*feed.signature(), (x, y, sample_weight), size)
     count = feed.count if feed.keeps_count else None
     passes = _Passes(feed, layout, count)
     dataset = passes.generated() if feed.streams or count is None else passes.addressed(count)
@@ -61,8 +63,12 @@ class _Passes:
 
         def call(function: Callable[..., Any], args: list[Any], dtypes: Any) -> Any:
             def alone(*values: np.ndarray) -> Any:
-                with self._lock:  # each iterator may be read by a prefetching thread of its own
-                    return function(*values)
+                try:
+                    with self._lock:  # each iterator may be read by a prefetching thread of its own
+                        return function(*values)
+                except AugkitError as error:
+                    failure = _without_history(error)
+                raise failure
 
             return tf.numpy_function(alone, args, dtypes, stateful=False)
 
@@ -110,10 +116,16 @@ class _Passes:
         start = self._begin()
         if start is None:
             return
-        with closing(self._feed.batches(start)) as batches:
-            for batch in batches:
-                yield tuple(self._layout.flatten(batch))
-        self._finish(start.epoch)
+        try:
+            with closing(self._feed.batches(start)) as batches:
+                for batch in batches:
+                    yield tuple(self._layout.flatten(batch))
+        except AugkitError as error:
+            failure = _without_history(error)
+        else:
+            self._finish(start.epoch)
+            return
+        raise failure
 
     def _begin_addressed(self, token: np.ndarray) -> np.ndarray:
         start = self._begin()
@@ -142,5 +154,37 @@ class _Passes:
         return np.False_
 
 
-def epoch_callback(set_epoch: Callable[[int], None]) -> Any:
-    return tf.keras.callbacks.LambdaCallback(on_epoch_begin=lambda epoch, logs=None: set_epoch(epoch))
+def _without_history(error: AugkitError) -> AugkitError:
+    """TensorFlow makes one message of the whole traceback and all causes, in which ours would be lost."""
+    cause: BaseException = error
+    while cause.__cause__ is not None:
+        cause = cause.__cause__
+    if cause is not error and (frames := traceback.extract_tb(cause.__traceback__)):
+        error.add_note(f"The {type(cause).__name__} was raised at {frames[-1].filename}:{frames[-1].lineno}.")
+    error.__cause__ = error.__context__ = None
+    return error.with_traceback(None)
+
+
+class EpochCallback(tf.keras.callbacks.Callback):
+    """With `repeat` and `steps_per_epoch`, Keras's epochs are not the loader's, which must then run on."""
+
+    def __init__(self, feed: Feed) -> None:
+        super().__init__()
+        self._feed, self._is_first = feed, True
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._is_first = True
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        position, count = self._feed.position, self._feed.count
+        steps = (self.params or {}).get("steps")
+        if not self._is_first:
+            position.propose(epoch, may_go_back=steps in (None, count))
+            return
+        self._is_first = False
+        if count and steps and steps > count:
+            epoch, batch = divmod(epoch * steps, count)
+            is_restored = position.upcoming.epoch == epoch and position.upcoming.batch > 0
+            if batch and not is_restored:
+                epoch += 1  # the run before has had a part of that one
+        position.restart(epoch)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,7 +27,10 @@ __all__ = ["Layout", "tf"]
 
 
 class Layout:
-    def __init__(self, form: str, columns: Mapping[Any, Column], x: Keys, y: Keys, size: int | None) -> None:
+    def __init__(
+        self, form: str, columns: Mapping[Any, Column], keys: Sequence[Keys], size: int | None
+    ) -> None:
+        """`keys` are those of x, y and sample_weight."""
         parts = {
             key: (_Ragged if column.ragged else _Dense)(key, column, size) for key, column in columns.items()
         }
@@ -38,7 +41,7 @@ class Layout:
             whole = build(
                 with_kinds(self._nesting.root, lambda _, kind: tuple if kind is list else kind), parts
             )
-        self._structure = select(whole[0] if self._is_bare else whole, x, y)
+        self._structure = select(whole[0] if self._is_bare else whole, *keys)
         self._parts: list[_Dense] = tf.nest.flatten(self._structure)
         self.specs = [spec for part in self._parts for spec in part.specs]
 
