@@ -30,6 +30,8 @@ _MODULES = {
     "augkit.backends": "kernels",
     "augkit.engine.fusing": "planning",
     "augkit.engine.running.render": "planning",
+    "augkit.engine.running.rows": "planning",
+    "augkit.engine.running.masks": "kernels",
     "augkit.engine.host": "host ops",
     "augkit.engine.geometry": "host ops",
 }

@@ -96,6 +96,7 @@ class Workspace:
         self._every_row = self.rows = Rows.of(np.arange(capacity))
         self._stack = np.zeros(2 * length + 32, np.int64)
         self._fresh = (program.instructions["op"] == Op.GIVEN).astype(np.uint8)
+        self._index_reads = np.flatnonzero(program.instructions["op"] == Op.INDEX).tolist()
         self.machine = np.zeros(1, MACHINE)
         self.address, self.arena = address_of(self.machine), Arena(self.machine)
         for name, table in [
@@ -126,6 +127,8 @@ class Workspace:
             self.machine["usual_partners"] = type(draws).partner is Draws.partner
         if size != len(self.rows.numbers):
             self.rows = Rows(self._every_row.numbers[:size], self._every_row.address)
+        for index in self._index_reads:
+            self.given[index] = self.indices[:size].copy()  # exact, unlike a register
 
     def clear(self) -> None:
         """Let go of the batch, so that its memory can be used again."""

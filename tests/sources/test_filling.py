@@ -1,0 +1,48 @@
+import os
+
+import numpy as np
+import pytest
+from PIL import Image
+from pycocotools import mask as coco_mask
+
+from augkit.sources import alignment
+from augkit.sources.coco.filling import fill_polygons
+
+
+@pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")
+@pytest.mark.parametrize("decimals", [0, 1, 6])
+def test_polygons_have_the_pixels_of_pycocotools(decimals):
+    rng = np.random.default_rng(decimals)
+    for _ in range(150):
+        height, width = rng.integers(1, 70, 2).tolist()
+
+        def ring(size=(width, height)):
+            points = rng.uniform(-0.2, 1.2, 2) + rng.normal(
+                0, rng.choice([0.03, 0.5]), (rng.integers(3, 9), 2)
+            )
+            return (points * size).round(decimals).ravel().tolist()
+
+        objects = [[ring() for _ in range(rng.integers(1, 4))] for _ in range(4)]
+        masks = np.zeros((4, height, width), np.uint8)
+        assert fill_polygons(objects, masks) == []
+        for mask, rings in zip(masks, objects, strict=True):
+            expected = coco_mask.decode(coco_mask.merge(coco_mask.frPyObjects(rings, height, width)))
+            np.testing.assert_array_equal(mask, expected)
+
+
+@pytest.mark.parametrize("number", [float("nan"), float("inf"), 1e9, -1e9, None, "x", [1], 10**400])
+def test_doubtful_numbers_are_left_to_the_careful_reader(number):
+    masks = np.zeros((2, 9, 9), np.uint8)
+    assert fill_polygons([[[0, 0, 8, 0, 8, 8]], [[0, 0, 8, number, 8, 8]]], masks) == [0, 1]
+    assert not masks.any()
+
+
+def test_a_header_is_read_again_only_when_its_file_has_changed(tmp_path, monkeypatch):
+    path, opened, original = str(tmp_path / "a.bmp"), [], alignment.open_encoded
+    monkeypatch.setattr(alignment, "open_encoded", lambda *args: opened.append(args) or original(*args))
+    Image.new("RGB", (8, 4)).save(path)
+    assert [alignment.Frame(path, None).size for _ in range(2)] == [(4, 8)] * 2
+    assert len(opened) == 1
+    Image.new("RGB", (4, 8)).save(path)  # as many bytes
+    os.utime(path, (1, 1))
+    assert alignment.Frame(path, None).size == (8, 4)
