@@ -16,6 +16,8 @@ _OWN, _PILLOW, _TIFF = "libjpeg-turbo with augkit's Huffman decoder", "Pillow", 
 # By the module and the name of the function that makes one picture's pixels.
 _DECODERS = {
     ("augkit.codecs.jpeg.libjpeg", "decode"): _OWN,
+    ("augkit.codecs.jpeg.batch", "decode"): _OWN,  # this and the next return how many
+    ("augkit.engine.running.supplying", "run_supplied"): _OWN,
     ("augkit.codecs.pillow", "read_pixels"): _PILLOW,
     ("augkit.codecs.bands", "decode"): _TIFF,
 }
@@ -33,7 +35,7 @@ def decoders(loader: Iterable[object]) -> str:
     def watch(frame: FrameType, event: str, result: object) -> None:
         if event == "return" and result is not None:  # None from a decoder that declines
             name = _DECODERS.get((frame.f_globals.get("__name__", ""), frame.f_code.co_name))
-            calls.update([name] if name else [])
+            calls.update([name] * (result if isinstance(result, int) else 1) if name else [])
 
     previous = sys.getprofile()
     sys.setprofile(watch)

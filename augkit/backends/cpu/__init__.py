@@ -7,7 +7,7 @@ import numpy as np
 from augkit.backends.cpu.driver import drive
 from augkit.backends.cpu.table import ADDRESSES, provide
 from augkit.backends.cpu.task import TASK
-from augkit.native.memory import address_of
+from augkit.native.memory import Address, address_of
 from augkit.plan.tables import Plan
 
 __all__ = ["run"]
@@ -32,15 +32,20 @@ class _Scratch(threading.local):
 _scratch = _Scratch()
 
 
-def run(plan: Plan, first_job: int = 0, stop_job: int | None = None) -> None:
-    """Run these jobs. Sources and outputs have their addresses. Threads may share out a plan's jobs."""
+def run(plan: Plan, first_job: int = 0, stop_job: int | None = None, supplier: Address = 0) -> None:
+    """Run these jobs. Sources and outputs have their addresses. Threads may share out a plan's jobs.
+
+    With a `SUPPLIER`, it stops before the first job that this declines.
+    """
     scratch = _scratch
     stop = len(plan.jobs) if stop_job is None else stop_job
     tables = plan.jobs, plan.passes, plan.ops, plan.buffers, plan.numbers
-    while (first_job := drive.call(*tables, scratch.address, first_job, stop)) < stop:
+    while (first_job := drive.call(*tables, scratch.address, first_job, stop, supplier)) < stop:
         if wanted := int(scratch.task["wanted_kernel"]):
             provide(wanted - 1)
+        elif end := int(scratch.task["wanted_end"]):
+            scratch.allocate((end - scratch.address) * 5 // 4)
         else:
-            scratch.allocate((int(scratch.task["wanted_end"]) - scratch.address) * 5 // 4)
+            break
     if len(scratch.memory) > _KEPT_BYTES:
         scratch.allocate(_FIRST_BYTES)

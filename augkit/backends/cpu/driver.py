@@ -28,7 +28,7 @@ from augkit.backends.cpu.task import (
     workspace,
 )
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Record, call, copy_bytes
+from augkit.native.memory import Address, Record, call, copy_bytes, records
 from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import fence, prefetch
 from augkit.plan.tables import BUFFER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
@@ -36,6 +36,10 @@ from augkit.plan.tables import BUFFER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
 BLOCK_VALUES = 4096  # half of a small L1 cache
 STREAM_BYTES = 16 << 20  # a batch of this size will not stay in the cache, so it is written past it
 
+# What makes a job's source just in time. `function` takes this record, the job's number and its first buffer.
+SUPPLIER = np.dtype([("function", "i8"), ("declines", "i8")])
+
+_supplier_at = records(SUPPLIER)
 _TASK_BYTES, _SPAN_BYTES, _JOB_BYTES = TASK.itemsize, SPAN.itemsize, JOB.itemsize
 _PASS_BYTES, _OP_BYTES, _BUFFER_BYTES = PASS.itemsize, OP.itemsize, BUFFER.itemsize
 _MOVE, _NEAREST, _UINT8 = Sampler.MOVE.value, Sampler.NEAREST.value, Dtype.UINT8.value
@@ -197,7 +201,7 @@ _TABLES = [numba.from_dtype(dtype)[::1] for dtype in (JOB, PASS, OP, BUFFER, np.
 
 
 # It takes arrays, since asking NumPy for five addresses would cost more than a small job does.
-@compiled(types.int64(*_TABLES, types.int64, types.int64, types.int64), bookkeeping=True)
+@compiled(types.int64(*_TABLES, *[types.int64] * 4), bookkeeping=True)
 def drive(
     jobs: np.ndarray,
     passes: np.ndarray,
@@ -207,6 +211,7 @@ def drive(
     address: Address,
     first_job: int,
     stop_job: int,
+    supplier: Address,
 ) -> int:
     """Run jobs with the task at `address`. Returns `stop_job`, or the job that wants something."""
     task = task_at(address, 0)
@@ -215,6 +220,11 @@ def drive(
     for index in range(first_job, stop_job):
         task.job = np.int64(jobs.ctypes.data) + index * _JOB_BYTES
         job = job_at(task.job, 0)
+        if supplier:
+            source = task.buffers + job.first_buffer * _BUFFER_BYTES
+            call(_supplier_at(supplier, 0).function, (supplier, index, source))
+            if _supplier_at(supplier, 0).declines:
+                return index
         free = task.free = _place_buffers(task, job, _aligned(address + _TASK_BYTES))
         workspace(task, 0)
         for number in range(job.first_pass, job.first_pass + job.pass_count):

@@ -24,6 +24,7 @@ _DATA, SIZE, _SPACE, CHANNELS, _LEFT, HEIGHT, WIDTH, ORIGIN, ROW_STRIDE = (
 )
 WINDOW = slice(_LEFT, _LEFT + 4)
 
+WINDOW_BYTES = 16 << 20  # a larger window is decoded by itself
 _CHUNK_BYTES = 2 * MOST_FILE_BYTES
 
 
@@ -38,6 +39,13 @@ def takes(field: Field) -> bool:
     )
 
 
+def most_bytes(rows: np.ndarray) -> int:
+    """That the rows' windows can take, at the pictures' full width."""
+    _, top, _, bottom = rows[:, WINDOW].T
+    heights = np.clip(bottom - top, 1, rows[:, HEIGHT]) * (rows[:, SIZE] > 0)
+    return int(heights @ (rows[:, WIDTH] * rows[:, CHANNELS]))
+
+
 class JpegBatch:
     """The memory for the files of one batch after another, for one thread at a time."""
 
@@ -45,8 +53,11 @@ class JpegBatch:
         decoder = libjpeg.decoder()
         assert decoder is not None
         self._decoder, self._functions = decoder, address_of(file_functions())
-        self._state = np.empty(state_bytes(MOST_FILE_BYTES), np.uint8)  # pages cost nothing until written
-        self._state_address = address_of(self._state)
+        # Pages cost nothing until they are written.
+        self._state, self._window = (
+            np.empty(size, np.uint8) for size in (state_bytes(MOST_FILE_BYTES), WINDOW_BYTES)
+        )
+        self._state_address, self._window_address = address_of(self._state), address_of(self._window)
         self._chunks: list[tuple[np.ndarray, Address]] = []
         self._used = 0
 
@@ -81,10 +92,15 @@ class JpegBatch:
         self._used += 1
         return self._chunks[self._used - 1][1]
 
-    def decode(self, table: np.ndarray, first: int, memory: Address, room: int) -> int:
-        """Decode the windows of rows from `first` on into `memory`, as many as it can. Returns how many."""
-        setup, state = self._decoder.setup, self._state_address
-        return decode_files.call(address_of(table), first, len(table), setup, state, memory, room) - first
+    def decode(self, rows: np.ndarray, memory: Address, room: int) -> int:
+        """Decode the rows' windows into `memory`. Returns how many it could: the others get the size 0."""
+        return decode_files.call(
+            address_of(rows), len(rows), self._decoder.setup, self._state_address, memory, room
+        )
+
+    def for_one_window(self) -> tuple[Address, Address, Address, int]:
+        """The arguments of `decode_file`, for windows of which each is used up before the next is decoded."""
+        return self._decoder.setup, self._state_address, self._window_address, len(self._window)
 
     def by_itself(self, row: np.ndarray, value: Path | bytes, field: Field) -> Jpeg:
         """The bytes that were read, since the file may have changed meanwhile."""

@@ -147,28 +147,32 @@ def _widen(file: Record) -> None:
     file.right = file.width if file.is_progressive else lesser(right + margin, file.width)
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
+@helper
+def decode_file(address: Address, setup: Address, state: Address, memory: Address, room: int) -> int:
+    """Decode a FILE's window into `memory`. Returns its bytes, or 0 if it is too large or doubtful."""
+    file = _file_at(address, 0)
+    if file.size == 0:
+        return 0
+    _widen(file)
+    file.row_stride = (file.right - file.left) * file.channels
+    size = (file.bottom - file.top) * file.row_stride
+    file.factor, file.pixels, file.filled = 1, memory, 0
+    if size <= room:
+        call(pointer(setup, np.int64)[0], (setup, address, state))
+    if not file.filled:
+        file.size = 0  # so that it is not tried again
+        return 0
+    file.origin = memory - file.top * file.row_stride - file.left * file.channels
+    return size
+
+
+@compiled(int64(int64, int64, int64, int64, int64, int64), bookkeeping=True)
 def decode_files(
-    files: Address, first: int, stop: int, setup: Address, state: Address, memory: Address, room: int
+    files: Address, count: int, setup: Address, state: Address, memory: Address, room: int
 ) -> int:
-    """Decode windows into `memory`. Returns the first file that is not ordinary, too large, or doubtful."""
-    for number in range(first, stop):
-        file = _file_at(files, number)
-        if file.size == 0:
-            return number
-        window = file.left, file.top, file.right, file.bottom
-        _widen(file)
-        file.row_stride = (file.right - file.left) * file.channels
-        size = (file.bottom - file.top) * file.row_stride
-        if size > room:
-            file.left, file.top, file.right, file.bottom = window
-            return number
-        file.factor, file.pixels = 1, memory
-        call(pointer(setup, np.int64)[0], (setup, files + number * _FILE_BYTES, state))
-        if not file.filled:
-            file.size = 0
-            file.left, file.top, file.right, file.bottom = window
-            return number
-        file.origin = memory - file.top * file.row_stride - file.left * file.channels
-        memory, room = memory + size, room - size
-    return stop
+    """Decode windows into `memory`, one after the other. Returns how many it could."""
+    decoded = 0
+    for number in range(count):
+        size = decode_file(files + number * _FILE_BYTES, setup, state, memory, room)
+        memory, room, decoded = memory + size, room - size, decoded + (size > 0)
+    return decoded

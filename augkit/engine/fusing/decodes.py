@@ -8,39 +8,57 @@ import numpy as np
 
 from augkit.codecs.encoded import Encoded
 from augkit.engine.planning.workspace import Workspace
-from augkit.plan.tables import Plan, Sampler, Slot
+from augkit.plan.tables import BUFFER, Plan, Sampler, Slot
+
+# A plan's buffers as rows of numbers, which NumPy picks from much faster than from records.
+_WORDS = BUFFER.itemsize // 8
+_SLOT, _LINK, _NEEDED = (BUFFER.fields[name][1] // 8 for name in ("slot", "link", "needed"))  # type: ignore[index]
+_SOURCE = Slot.SOURCE.value
 
 
-class Decode(NamedTuple):
-    """What must be decoded into the buffer `source` before `job` runs."""
+class Decodes(NamedTuple):
+    """What must be decoded: a row for each job that reads a file, in the jobs' order."""
 
-    job: int
-    source: int
-    link: int
-    window: tuple[int, int, int, int] | None  # None for all of it, since other jobs read it too
-    reduction: int = 1  # above 1, the job reads the whole image at that scale
+    jobs: np.ndarray
+    sources: np.ndarray  # the buffers that the pixels are for
+    links: np.ndarray
+    windows: np.ndarray  # left, top, right and bottom
+    shared: list[int]  # the links that several jobs read
+    reductions: dict[int, int]  # by link, where the job reads the whole image at that scale
+
+    def only(self, rows: np.ndarray) -> "Decodes":
+        return Decodes(*(column[rows] for column in self[:4]), self.shared, self.reductions)  # type: ignore[call-overload]
 
 
-def plan_decoding(workspace: Workspace, plan: Plan) -> list[Decode]:
+Decode = Decodes
+
+
+def plan_decoding(workspace: Workspace, plan: Plan) -> Decodes | None:
     """A job that can do with a reduced image is changed to read that."""
-    buffers, firsts = plan.buffers, plan.jobs["first_buffer"]  # a job's first buffer is its chain's source
-    is_encoded = workspace.links["address"][buffers["link"][firsts]] == 0
-    jobs = np.flatnonzero(is_encoded & (buffers["slot"][firsts] == Slot.SOURCE))
-    sources = firsts[jobs]
-    links, windows = buffers["link"][sources].tolist(), buffers["needed"][sources].tolist()
-    readers, decodes = Counter(links), []
-    for job, source, link, window in zip(jobs.tolist(), sources.tolist(), links, windows, strict=True):
-        if readers[link] > 1:
-            decodes.append(Decode(job, source, link, None))
-        else:
-            decodes.append(Decode(job, source, link, window, _reduce(workspace.values[link], plan, job)))
-    return decodes
+    firsts = plan.jobs["first_buffer"]  # a job's first buffer is its chain's source
+    buffers = plan.buffers.view(np.int64).reshape(-1, _WORDS).take(firsts, 0)
+    is_encoded = workspace.links["address"][buffers[:, _LINK]] == 0
+    (jobs,) = (is_encoded & (buffers[:, _SLOT] == _SOURCE)).nonzero()
+    if not len(jobs):
+        return None
+    buffers = buffers.take(jobs, 0)
+    links, shared, reductions = buffers[:, _LINK].tolist(), [], {}
+    if len(set(links)) < len(links):
+        shared = [link for link, readers in Counter(links).items() if readers > 1]
+    for job, link in enumerate(links):
+        if is_draft(file := workspace.values[link]) and link not in shared:
+            reductions[link] = _reduce(file, plan, jobs[job])
+    return Decodes(
+        jobs, firsts[jobs], buffers[:, _LINK], buffers[:, _NEEDED : _NEEDED + 4], shared, reductions
+    )
+
+
+def is_draft(file: object) -> bool:
+    return hasattr(file, "field") and getattr(file.field, "draft", False)
 
 
 def _reduce(encoded: Encoded, plan: Plan, job: int) -> int:
-    """The factor, which is 1 unless the field allows a draft and the job begins by shrinking enough."""
-    if not getattr(encoded.field, "draft", False):
-        return 1
+    """The factor, which is 1 unless the job begins by shrinking enough."""
     first = plan.passes[plan.jobs["first_pass"][job]]
     shrink = min(first["stretch_x"], first["stretch_y"]) if first["sampler"] == Sampler.RESIZE else 1
     factor = next((factor for factor in (8, 4, 2) if factor <= shrink), 1)

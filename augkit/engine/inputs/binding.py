@@ -9,6 +9,7 @@ from augkit import fields
 from augkit.backends.memory import to_host
 from augkit.codecs import Encoded
 from augkit.engine.geometry.boxes import start_boxes
+from augkit.engine.inputs.files import are_files, bind_encoded, bind_files
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.values import write
 from augkit.errors import DataError
@@ -22,21 +23,25 @@ EXACT_INTEGERS = 2**53  # registers are float64
 
 def bind_inputs(workspace: Workspace, columns: Mapping[Key, list[Any]], *, vetted: bool) -> bool:
     """Values not `vetted` by `typed_columns` are taken only if all are just as the program expects."""
-    program, frame = workspace.program, None
+    program, frame, files = workspace.program, None, []
     for key, index in program.inputs.items():
         kind, values = program.types[index], columns[key]
         if not kind.shape:
             if not _bind_scalars(workspace, key, values, vetted):
                 return False
+        elif not vetted and are_files(workspace, index, values):
+            files.append(key)  # they are read last, so that it is not in vain
         elif not (vetted or kind.dtype != "object") or not workspace.bind(
             index, workspace.rows, values, vetted=vetted
         ):
             return False
-        elif kind.is_pixels:
+        if kind.is_pixels:
             if vetted:
-                _measure_encoded(workspace, index, values)
+                bind_encoded(workspace, index, values)
             if frame is None or _frame_rank(kind) < _frame_rank(program.types[frame]):
                 frame = index
+    if not all(bind_files(workspace, program.inputs[key], columns[key]) for key in files):
+        return False
     for key, index in program.inputs.items():
         try:
             _place(workspace, index, columns[key], frame)
@@ -72,15 +77,6 @@ def _bind_scalars(workspace: Workspace, key: Key, values: list[Any], vetted: boo
         workspace.registers[: len(values), index] = numbers
     workspace.given[index] = numbers
     return True
-
-
-def _measure_encoded(workspace: Workspace, index: int, values: list[Any]) -> None:
-    rows = [row for row, value in enumerate(values) if isinstance(value, Encoded)]
-    if rows:
-        ids = workspace.ids(index, workspace.rows)[rows]
-        sizes = np.array([values[row].shape[:2] for row in rows])
-        workspace.set_source_sizes(ids, *sizes.T)
-        workspace.links["channels"][ids] = workspace.program.types[index].channels
 
 
 def _place(workspace: Workspace, index: int, values: list[Any], frame: int | None) -> None:

@@ -7,6 +7,7 @@ from augkit.codecs.jpeg.batch import SIZE, WORDS, JpegBatch
 from augkit.fields import Field
 
 MOST_KEPT_BYTES = 256 * 10**6  # of pictures that one batch keeps whole, because it reads them several times
+_ENOUGH_FILES = 8  # to judge a pipeline by
 
 
 class Files:
@@ -14,19 +15,18 @@ class Files:
         self.fields: dict[int, Field] = {}  # by instruction: the inputs that last came as files
         self.jpegs: JpegBatch | None = None
         self.pool = Pool()  # for pixels, which are decoded on the host whatever the device
-        self.keeps = False  # a batch has decoded more of its files, window by window, than there is of them
         self._table = np.zeros((0, WORDS), np.int64)  # by link
         self._bound: list[np.ndarray] = []
-        self._areas: dict[int, int] = {}  # by link: of the files of which windows have been decoded
-        self._decoded_area = self._kept_bytes = 0
+        self._seen: set[int] = set()  # the links of which windows have been decoded
+        self._kept_bytes = 0
+        self._files_seen = self._excess = 0  # over all batches: the area of windows, less that of their files
 
     def clear(self) -> None:
         for links in self._bound:
             self._table[links, SIZE] = 0
         if self.jpegs:
             self.jpegs.clear()
-        self._bound, self._areas = [], {}
-        self._decoded_area = self._kept_bytes = 0
+        self._bound, self._seen, self._kept_bytes = [], set(), 0
 
     def bind(self, links: np.ndarray, rows: np.ndarray, link_count: int) -> None:
         """Note the rows that `jpegs` has read for these links."""
@@ -48,10 +48,16 @@ class Files:
 
     @property
     def has_windows(self) -> bool:
-        return bool(self._areas)
+        return bool(self._seen)
+
+    @property
+    def keeps(self) -> bool:
+        """Whether several plans read so much of a file, as a mosaic's do, that it pays to decode it whole."""
+        return self._excess > 0 and self._files_seen >= _ENOUGH_FILES
 
     def note_windows(self, links: list[int], areas: list[int], decoded_area: int) -> None:
         """`areas` are those of the whole pictures."""
-        self._areas.update(zip(links, areas, strict=True))
-        self._decoded_area += decoded_area
-        self.keeps |= self._decoded_area > sum(self._areas.values())
+        new = {link: area for link, area in zip(links, areas, strict=True) if link not in self._seen}
+        self._seen.update(new)
+        self._files_seen += len(new)
+        self._excess += decoded_area - sum(new.values())

@@ -1,59 +1,158 @@
-"""Run a plan whose sources are still encoded, decoding only what it reads."""
+"""Run a plan whose sources are still encoded, decoding only what it reads, and no file over and over.
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+A link's value is an `Encoded`, or else the path or the bytes of a JPEG that has a row in `workspace.files`.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 
+from augkit.backends import cpu
 from augkit.codecs import Encoded
-from augkit.engine.fusing.decodes import Decode
+from augkit.codecs.jpeg.batch import CHANNELS, HEIGHT, ORIGIN, ROW_STRIDE, SIZE, WIDTH, WINDOW, most_bytes
+from augkit.engine.fusing.decodes import Decodes, is_draft
 from augkit.engine.planning.workspace import Workspace
+from augkit.engine.running.supplying import run_supplied
 from augkit.errors import DataError
 from augkit.native.memory import address_of
 from augkit.plan.tables import Plan
 
+_BYTE = np.dtype(np.uint8)
+_EVERYTHING = (0, 0, 1 << 16, 1 << 16)  # a window, of any JPEG
 
-def decode_and_run(workspace: Workspace, plan: Plan, decodes: Sequence[Decode]) -> None:
-    """On the CPU each image is decoded just before its job, so only one at a time takes memory."""
-    addresses, row_strides, finished = plan.buffers["address"], plan.buffers["row_stride"], 0
-    for decode in decodes:
-        pixels, left, top = _decode(workspace, decode)
-        row_stride = row_strides[decode.source] = pixels.nbytes // len(pixels)
-        offset = top * row_stride + left * (row_stride // pixels.shape[1])
-        addresses[decode.source] = address_of(pixels) - offset
-        if workspace.backend.device:  # all of them go up in one transfer
-            workspace.kept.append(pixels)
-        else:
-            workspace.backend.run(plan, finished, decode.job + 1)
-            finished = decode.job + 1
+
+def decode_and_run(workspace: Workspace, plan: Plan, decodes: Decodes, *, is_last: bool) -> None:
+    """`is_last` if no later plan of this batch can read the same files."""
+    files = workspace.files
+    decodes = _without_kept(workspace, plan, decodes, is_last)
+    rows = files.rows(decodes.links)
+    rows[:, WINDOW] = decodes.windows
+    if workspace.backend.run is cpu.run:
+        _run_in_turns(workspace, plan, decodes, rows)
+    else:
+        _run_at_once(workspace, plan, decodes, rows)
+    if len(rows) and (files.has_windows or not is_last):
+        left, top, right, bottom = rows[:, WINDOW].T
+        areas = workspace.heights[decodes.links] * workspace.widths[decodes.links]
+        files.note_windows(decodes.links.tolist(), areas.tolist(), int((right - left) @ (bottom - top)))
+
+
+def _run_in_turns(workspace: Workspace, plan: Plan, decodes: Decodes, rows: np.ndarray) -> None:
+    """Each window is decoded just before its job, so only one at a time takes memory."""
+    jobs, jpegs, row, finished = decodes.jobs, workspace.files.jpegs, 0, 0
+    while row < len(jobs):
+        if jpegs and rows[row, SIZE]:
+            row += run_supplied(plan, finished, jobs[row:], rows[row:], jpegs)
+            if row == len(jobs):
+                return
+            finished = int(jobs[row])
+        _pixels = _decode_window(workspace, plan, decodes, rows, row)  # held while the job runs
+        cpu.run(plan, finished, stop := int(jobs[row]) + 1)
+        row, finished = row + 1, stop
     if finished < len(plan.jobs):
-        workspace.backend.run(plan, finished, len(plan.jobs))
+        cpu.run(plan, finished)
 
 
-def _decode(workspace: Workspace, decode: Decode) -> tuple[np.ndarray, int, int]:
-    """The pixels, and their left and top in the image."""
-    if decode.window is None:
-        return decode_whole(workspace, decode.link), 0, 0
-    with _decoding(workspace, decode.link) as encoded:
-        if decode.reduction > 1:
-            return encoded.decode_reduced(decode.reduction), 0, 0
-        is_empty = decode.window[2] == 0
-        return encoded.decode_window(*((0, 0, 1, 1) if is_empty else decode.window))
+def _run_at_once(workspace: Workspace, plan: Plan, decodes: Decodes, rows: np.ndarray) -> None:
+    """All windows go to the device in one transfer."""
+    files = workspace.files
+    if files.jpegs and rows[:, SIZE].any():
+        memory, address = files.pool.take((most_bytes(rows),), _BYTE)
+        workspace.kept.append(memory)
+        files.jpegs.decode(rows, address, len(memory))
+        plan.buffers["address"][decodes.sources] = rows[:, ORIGIN]
+        plan.buffers["row_stride"][decodes.sources] = rows[:, ROW_STRIDE]
+    for row in np.flatnonzero(rows[:, SIZE] == 0).tolist():
+        workspace.kept.append(_decode_window(workspace, plan, decodes, rows, row))
+    workspace.backend.run(plan, 0, len(plan.jobs))
 
 
-def decode_whole(workspace: Workspace, link: int) -> np.ndarray:
-    if isinstance(workspace.values[link], Encoded):
-        with _decoding(workspace, link) as encoded:
-            workspace.values[link] = encoded.decode()
-        workspace.links["address"][link] = address_of(workspace.values[link])
-    return workspace.values[link]
+def _without_kept(workspace: Workspace, plan: Plan, decodes: Decodes, is_last: bool) -> Decodes:
+    """Decode those files whole that are read again, as far as there is room. Returns the other decodes."""
+    files, links = workspace.files, decodes.shared
+    if files.keeps and not is_last:
+        # What a draft gives depends on whether it is still encoded, and that must not depend on earlier batches.
+        links = [link for link in set(decodes.links.tolist()) if not is_draft(workspace.values[link])]
+        links = list(dict.fromkeys(decodes.shared + sorted(links)))
+    if not links:
+        return decodes
+    buffers = plan.buffers[decodes.sources]
+    sizes = buffers["height"] * buffers["row_stride"]
+    size_of = dict(zip(decodes.links.tolist(), sizes.tolist(), strict=True))
+    for link in _decode_whole_jpegs(workspace, [link for link in links if files.may_keep(size_of[link])]):
+        if link in decodes.shared:
+            _decode_whole(workspace, link)
+        else:
+            with suppress(DataError):  # the damage may lie below the window
+                _decode_whole(workspace, link)
+    addresses = workspace.links["address"][decodes.links]
+    plan.buffers["address"][decodes.sources] = addresses
+    return decodes.only(addresses == 0)
+
+
+def _decode_window(
+    workspace: Workspace, plan: Plan, decodes: Decodes, rows: np.ndarray, row: int
+) -> np.ndarray:
+    """One file by itself. Its buffer points into the result."""
+    link, window = int(decodes.links[row]), decodes.windows[row].tolist()
+    with _decoding(workspace, link) as encoded:
+        if (reduction := decodes.reductions.get(link, 1)) > 1:
+            pixels, left, top = encoded.decode_reduced(reduction), 0, 0
+        else:
+            pixels, left, top = encoded.decode_window(*((0, 0, 1, 1) if window[2] == 0 else window))
+    rows[row, WINDOW] = left, top, left + pixels.shape[1], top + len(pixels)
+    source, row_stride = decodes.sources[row], pixels.nbytes // len(pixels)
+    offset = top * row_stride + left * (row_stride // pixels.shape[1])
+    plan.buffers["address"][source], plan.buffers["row_stride"][source] = (
+        address_of(pixels) - offset,
+        row_stride,
+    )
+    return pixels
+
+
+def decode_whole(workspace: Workspace, links: list[int]) -> None:
+    """Make arrays of the files that these links stand for."""
+    files = [link for link in links if isinstance(workspace.values[link], Encoded | Path | bytes)]
+    for link in _decode_whole_jpegs(workspace, files):
+        _decode_whole(workspace, link)
+
+
+def _decode_whole_jpegs(workspace: Workspace, links: list[int]) -> list[int]:
+    """Returns the links that must be decoded one by one."""
+    files = workspace.files
+    if not (files.jpegs and links):
+        return links
+    rows = files.rows(np.array(links))
+    rows[:, WINDOW] = _EVERYTHING
+    memory, address = files.pool.take((most_bytes(rows),), _BYTE)
+    files.jpegs.decode(rows, address, len(memory))
+    others = []
+    for link, row in zip(links, rows.tolist(), strict=True):
+        if row[SIZE]:
+            shape = row[HEIGHT], row[WIDTH], row[CHANNELS]
+            workspace.values[link] = np.ndarray(shape, _BYTE, memory, row[ORIGIN] - address)
+        else:
+            others.append(link)
+    workspace.links["address"][links] = rows[:, ORIGIN]
+    return others
+
+
+def _decode_whole(workspace: Workspace, link: int) -> None:
+    with _decoding(workspace, link) as encoded:
+        workspace.values[link] = encoded.decode()
+    workspace.links["address"][link] = address_of(workspace.values[link])
 
 
 @contextmanager
 def _decoding(workspace: Workspace, link: int) -> Iterator[Encoded]:
+    files, value, (row, index) = workspace.files, workspace.values[link], workspace.maker(link)
     try:
-        yield workspace.values[link]
+        if not isinstance(value, Encoded):
+            assert files.jpegs is not None
+            value = files.jpegs.by_itself(files.rows(np.array([link]))[0], value, files.fields[index])
+        yield value
     except DataError as error:
-        row, index = workspace.maker(link)
         error.position, error.field = row, workspace.program.nodes[index].attrs.get("key")
         raise

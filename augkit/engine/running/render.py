@@ -20,9 +20,8 @@ def stored_size(kind: Type, count: int, height: int, width: int) -> tuple[int, .
 def store_pixels(workspace: Workspace, kind: Type, ids: np.ndarray) -> None:
     """Make real arrays of these links. Later chains start from them."""
     addresses = workspace.links["address"]
-    for link in np.unique(ids[addresses[ids] == 0]).tolist():
-        if link in workspace.values:
-            decode_whole(workspace, link)
+    pending = np.unique(ids[addresses[ids] == 0]).tolist()
+    decode_whole(workspace, [link for link in pending if link in workspace.values])
     missing = np.unique(ids[addresses[ids] == 0])
     if not len(missing):
         return
@@ -35,16 +34,17 @@ def store_pixels(workspace: Workspace, kind: Type, ids: np.ndarray) -> None:
     flat, address = workspace.backend.empty((int(ends[-1]),), dtype)
     starts = np.concatenate([[0], ends[:-1]])
     targets = address + starts * dtype.itemsize
-    run_plan(workspace, fuse_plan(workspace, [Target(missing, address_of(targets))]))
+    run_plan(workspace, fuse_plan(workspace, [Target(missing, address_of(targets))]), is_last=False)
     addresses[missing] = targets
     for link, start, end, shape in zip(missing.tolist(), starts.tolist(), ends.tolist(), shapes, strict=True):
         workspace.values[link] = flat[start:end].reshape(shape)
 
 
-def run_plan(workspace: Workspace, fused: Fused) -> None:
+def run_plan(workspace: Workspace, fused: Fused, *, is_last: bool = True) -> None:
+    """`is_last` unless later plans of this batch may read the same files."""
     plan = fused.plan
     if fused.decodes:
-        decode_and_run(workspace, plan, fused.decodes)
+        decode_and_run(workspace, plan, fused.decodes, is_last=is_last)
     elif len(plan.jobs):
         workspace.backend.run(plan, 0, len(plan.jobs))
     if np.count_nonzero(faults := plan.jobs["fault"]):

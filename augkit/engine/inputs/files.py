@@ -1,0 +1,67 @@
+"""Bind a column of image files that is like the last one, with no look at each value from Python."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from augkit import fields
+from augkit.codecs import Encoded, open_encoded
+from augkit.codecs.jpeg.batch import HEIGHT, SIZE, WIDTH, WORDS, JpegBatch, takes
+from augkit.codecs.jpeg.header import Jpeg
+from augkit.engine.planning.workspace import Workspace
+from augkit.errors import DataError
+
+_PATH = type(Path())
+
+
+def bind_encoded(workspace: Workspace, index: int, values: list[Any]) -> None:
+    """Measure the opened files among vetted values, and note whether the next column may come unopened."""
+    rows = [row for row, value in enumerate(values) if isinstance(value, Encoded)]
+    workspace.files.fields.pop(index, None)
+    if not rows:
+        return
+    sizes = np.array([values[row].shape[:2] for row in rows])
+    _set_sizes(workspace, index, workspace.ids(index, workspace.rows)[rows], *sizes.T)
+    field = values[rows[0]].field
+    is_plain_mask = type(field) is fields.Mask and len(workspace.program.types[index].shape) == 2
+    is_photo = type(field) is fields.Image and any(type(value) is Jpeg for value in values) and takes(field)
+    if (is_plain_mask or is_photo) and not any((field.shape or ())[:2]):
+        workspace.files.fields[index] = field
+
+
+def are_files(workspace: Workspace, index: int, values: list[Any]) -> bool:
+    """Whether `bind_files` should try these."""
+    return index in workspace.files.fields and set(map(type, values)) in ({_PATH}, {bytes})
+
+
+def bind_files(workspace: Workspace, index: int, values: list[Any]) -> bool:
+    """False if any is unreadable or of another type. Vetting them will then say what is the matter."""
+    files, kind, field = workspace.files, workspace.program.types[index], workspace.files.fields[index]
+    if isinstance(field, fields.Image):
+        files.jpegs = files.jpegs or JpegBatch()
+        rows = files.jpegs.read(values, field)
+    else:
+        rows = np.zeros((len(values), WORDS), np.int64)
+    if 0 in (sizes := rows[:, SIZE].tolist()):
+        values = list(values)
+        for row in (row for row, size in enumerate(sizes) if not size):
+            try:
+                file = values[row] = open_encoded(values[row], field)
+            except DataError:
+                return False
+            if file.dtype != kind.dtype or file.shape[2:] != kind.shape[2:]:
+                return False
+            rows[row, HEIGHT], rows[row, WIDTH] = file.shape[:2]
+    workspace.bind(index, workspace.rows, values)
+    links = workspace.ids(index, workspace.rows)
+    files.bind(links, rows, len(workspace.links))
+    _set_sizes(workspace, index, links, rows[:, HEIGHT], rows[:, WIDTH])
+    return True
+
+
+def _set_sizes(
+    workspace: Workspace, index: int, links: np.ndarray, heights: np.ndarray, widths: np.ndarray
+) -> None:
+    workspace.set_source_sizes(links, heights, widths)
+    workspace.links["channels"][links] = workspace.program.types[index].channels
