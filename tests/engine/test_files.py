@@ -183,3 +183,20 @@ def test_a_file_that_changes_between_epochs(tmp_path):
     saved(ORDINARY[::-1], tmp_path)
     arrays.reverse()
     assert_same(*loaders)
+
+
+@pytest.mark.parametrize("labels", [True, False])
+def test_an_image_folder_gives_the_batches_of_its_samples(labels, calls, tmp_path):
+    for number, name in enumerate(["cat", "dög"]):
+        (tmp_path / name).mkdir()
+        saved(ORDINARY[number::2], tmp_path / name, ".jpg")
+    source = ak.sources.image_folder(tmp_path, labels=labels)
+    for part in (source, source[::-1][2:]):
+        loader = ak.Loader(part, ak.Pipeline([CROP], seed=0), batch_size=SIZE, threads=0, shuffle=False)
+        samples = [{**sample, "image": decoded(sample["image"].read_bytes())} for sample in part]
+        assert_same(loader, batches(samples, [CROP]))
+    assert calls["opened in Python"] == 2 * SIZE
+    source[5]["image"].write_bytes(b"")  # it is in the last batch
+    with pytest.raises(ak.DataError, match="empty") as caught:
+        list(loader)
+    assert caught.value.file == source.describe(5)

@@ -3,7 +3,6 @@
 import ctypes
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -61,7 +60,7 @@ class JpegBatch:
         self._chunks: list[tuple[np.ndarray, Address]] = []
         self._used = 0
 
-    def read(self, values: Sequence[Path] | Sequence[bytes], field: Image) -> np.ndarray:
+    def read(self, values: Sequence[os.PathLike[str]] | Sequence[bytes], field: Image) -> np.ndarray:
         """A row for each value. It is good until `clear`, and while the caller holds the values."""
         count, most_pixels = len(values), min(limits.max_pixels(), 1 << 62)
         table = np.zeros((count, WORDS), np.int64)
@@ -73,7 +72,7 @@ class JpegBatch:
             open_files.call(at, 0, count, 0, 0, 0, 0, most_pixels)
             return table
         try:
-            names = os.fsencode("\0".join(map(str, values)) + "\0")
+            names = os.fsencode("\0".join(map(os.fspath, values)) + "\0")
         except UnicodeError:
             return table
         first = 0 if names.count(0) == count else count  # a zero in a name would cut it short
@@ -102,11 +101,11 @@ class JpegBatch:
         """The arguments of `decode_file`, for windows of which each is used up before the next is decoded."""
         return self._decoder.setup, self._state_address, self._window_address, len(self._window)
 
-    def by_itself(self, row: np.ndarray, value: Path | bytes, field: Field) -> Jpeg:
+    def by_itself(self, row: np.ndarray, value: os.PathLike[str] | bytes, field: Field) -> Jpeg:
         """The bytes that were read, since the file may have changed meanwhile."""
         if isinstance(value, bytes):
             return Jpeg(value, field, None)
-        return Jpeg(ctypes.string_at(int(row[_DATA]), int(row[SIZE])), field, str(value))
+        return Jpeg(ctypes.string_at(int(row[_DATA]), int(row[SIZE])), field, os.fspath(value))
 
     def clear(self) -> None:
         """The next batch is likely to need as much memory as this one."""

@@ -27,7 +27,12 @@ class Decodes(NamedTuple):
     reductions: dict[int, int]  # by link, where the job reads the whole image at that scale
 
     def only(self, rows: np.ndarray) -> "Decodes":
-        return Decodes(*(column[rows] for column in self[:4]), self.shared, self.reductions)  # type: ignore[call-overload]
+        return self._replace(
+            jobs=self.jobs[rows],
+            sources=self.sources[rows],
+            links=self.links[rows],
+            windows=self.windows[rows],
+        )
 
 
 Decode = Decodes
@@ -42,19 +47,23 @@ def plan_decoding(workspace: Workspace, plan: Plan) -> Decodes | None:
     if not len(jobs):
         return None
     buffers = buffers.take(jobs, 0)
-    links, shared, reductions = buffers[:, _LINK].tolist(), [], {}
+    links, shared = buffers[:, _LINK].tolist(), []
     if len(set(links)) < len(links):
         shared = [link for link, readers in Counter(links).items() if readers > 1]
-    for job, link in enumerate(links):
-        if is_draft(file := workspace.values[link]) and link not in shared:
-            reductions[link] = _reduce(file, plan, jobs[job])
+    drafts = drafts_among(workspace, links)
+    reductions = {
+        link: _reduce(workspace.values[link], plan, jobs[links.index(link)])
+        for link in drafts.difference(shared)
+    }
     return Decodes(
         jobs, firsts[jobs], buffers[:, _LINK], buffers[:, _NEEDED : _NEEDED + 4], shared, reductions
     )
 
 
-def is_draft(file: object) -> bool:
-    return hasattr(file, "field") and getattr(file.field, "draft", False)
+def drafts_among(workspace: Workspace, links: list[int]) -> set[int]:
+    """Those whose field lets them be decoded at a reduced scale."""
+    values = workspace.values
+    return {link for link in links if getattr(getattr(values[link], "field", None), "draft", False)}
 
 
 def _reduce(encoded: Encoded, plan: Plan, job: int) -> int:

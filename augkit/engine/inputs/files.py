@@ -11,8 +11,9 @@ from augkit.codecs.jpeg.batch import HEIGHT, SIZE, WIDTH, WORDS, JpegBatch, take
 from augkit.codecs.jpeg.header import Jpeg
 from augkit.engine.planning.workspace import Workspace
 from augkit.errors import DataError
+from augkit.storage.files import LocalFile
 
-_PATH = type(Path())
+_COLUMNS = ({type(Path())}, {LocalFile}, {bytes})  # the types of their values
 
 
 def bind_encoded(workspace: Workspace, index: int, values: list[Any]) -> None:
@@ -32,7 +33,7 @@ def bind_encoded(workspace: Workspace, index: int, values: list[Any]) -> None:
 
 def are_files(workspace: Workspace, index: int, values: list[Any]) -> bool:
     """Whether `bind_files` should try these."""
-    return index in workspace.files.fields and set(map(type, values)) in ({_PATH}, {bytes})
+    return index in workspace.files.fields and set(map(type, values)) in _COLUMNS
 
 
 def bind_files(workspace: Workspace, index: int, values: list[Any]) -> bool:

@@ -3,16 +3,16 @@
 A link's value is an `Encoded`, or else the path or the bytes of a JPEG that has a row in `workspace.files`.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import numpy as np
 
 from augkit.backends import cpu
 from augkit.codecs import Encoded
 from augkit.codecs.jpeg.batch import CHANNELS, HEIGHT, ORIGIN, ROW_STRIDE, SIZE, WIDTH, WINDOW, most_bytes
-from augkit.engine.fusing.decodes import Decodes, is_draft
+from augkit.engine.fusing.decodes import Decodes, drafts_among
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.supplying import run_supplied
 from augkit.errors import DataError
@@ -74,8 +74,8 @@ def _without_kept(workspace: Workspace, plan: Plan, decodes: Decodes, is_last: b
     files, links = workspace.files, decodes.shared
     if files.keeps and not is_last:
         # What a draft gives depends on whether it is still encoded, and that must not depend on earlier batches.
-        links = [link for link in set(decodes.links.tolist()) if not is_draft(workspace.values[link])]
-        links = list(dict.fromkeys(decodes.shared + sorted(links)))
+        read = decodes.links.tolist()
+        links = sorted(set(read) - drafts_among(workspace, read) | set(links))
     if not links:
         return decodes
     buffers = plan.buffers[decodes.sources]
@@ -114,7 +114,7 @@ def _decode_window(
 
 def decode_whole(workspace: Workspace, links: list[int]) -> None:
     """Make arrays of the files that these links stand for."""
-    files = [link for link in links if isinstance(workspace.values[link], Encoded | Path | bytes)]
+    files = [link for link in links if isinstance(workspace.values[link], Encoded | os.PathLike | bytes)]
     for link in _decode_whole_jpegs(workspace, files):
         _decode_whole(workspace, link)
 
