@@ -57,7 +57,7 @@ class RemoteFile(FileValue):
 
 @dataclass(slots=True)
 class LocalFile(FileValue):
-    """A `Path` for samples that go straight to a pipeline: parsing a real one costs more than planning does."""
+    """A `Path` for samples that go straight to a pipeline: parsing a real one costs more than planning."""
 
     name: str
 

@@ -63,7 +63,7 @@ def _int_at(address: Address) -> int:
 
 @helper
 def _unstuff(memory: Address, start: Address, size: int) -> None:
-    """Copy the data up to the first marker that is not the restart in turn. A data byte of 255 loses its 0."""
+    """Copy the data up to the first marker that is not the restart in turn. A byte of 255 loses its 0."""
     state, data, out = _state_at(memory, 0), pointer(start, np.uint8), pointer(memory + _DATA, np.uint8)
     state.run_ends = (memory + _DATA + size + GROUP_BYTES + 3) & -4
     ends, at, kept, runs = pointer(state.run_ends, np.uint32), 0, 0, 0

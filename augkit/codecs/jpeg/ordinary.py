@@ -1,4 +1,4 @@
-"""Read and decode many JPEG files in one call, if they are ordinary: whole, upright, gray or of three colours.
+"""Read and decode many JPEG files in one call, if they are ordinary: whole, upright, gray or colour.
 
 It takes only what `header.py` would take with the same result, and leaves every other file to that, which
 also has all the messages.

@@ -73,7 +73,7 @@ def _without_kept(workspace: Workspace, plan: Plan, decodes: Decodes, is_last: b
     """Decode those files whole that are read again, as far as there is room. Returns the other decodes."""
     files, links = workspace.files, decodes.shared
     if files.keeps and not is_last:
-        # What a draft gives depends on whether it is still encoded, and that must not depend on earlier batches.
+        # A draft's pixels depend on whether it is still encoded, so earlier batches must not decide that.
         read = decodes.links.tolist()
         links = sorted(set(read) - drafts_among(workspace, read) | set(links))
     if not links:

@@ -38,7 +38,7 @@ def supply(address: Address, job: int, source: Address) -> None:
 
 
 def run_supplied(plan: Plan, first_job: int, jobs: np.ndarray, rows: np.ndarray, jpegs: JpegBatch) -> int:
-    """Run the plan up to the first of `jobs` whose row must be decoded by itself. Returns how many were not."""
+    """Run the plan up to the first of `jobs` whose row must be decoded by itself. Returns the rows done."""
     tables = address_of(jobs), address_of(rows)
     decoder = np.array([supply.address, 0, 0, len(jobs), *tables, *jpegs.for_one_window()], np.int64)
     cpu.run(plan, first_job, None, address_of(decoder))
