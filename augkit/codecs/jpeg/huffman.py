@@ -19,7 +19,6 @@ from augkit.codecs.jpeg.structures import (
     COMPONENT,
     DC_BITS,
     ENTROPY_DECODER,
-    ENTRY,
     ERROR_MANAGER,
     GROUP_BYTES,
     INFO_START,
@@ -30,7 +29,16 @@ from augkit.codecs.jpeg.structures import (
     TABLE,
     offsets_of,
 )
-from augkit.codecs.jpeg.tables import ENTRIES, long_entry, tabulate
+from augkit.codecs.jpeg.tables import (
+    BIAS,
+    ENTRIES,
+    FIRST_BITS,
+    FIRST_STEP,
+    FIRST_VALUE,
+    STEP,
+    long_entry,
+    tabulate,
+)
 from augkit.native.atomics import acquire, raise_to
 from augkit.native.bits import first_lane
 from augkit.native.jit import compiled, helper
@@ -39,11 +47,10 @@ from augkit.native.scalars import greater, lesser, top_bits, word_at
 from augkit.native.vectors import load, store
 
 _info_at, _setup_at, _request_at = records(INFO_START), records(SETUP), records(REQUEST)
-_errors_at, _source_at, _entry_at = records(ERROR_MANAGER), records(SOURCE_MANAGER), records(ENTRY)
+_errors_at, _source_at = records(ERROR_MANAGER), records(SOURCE_MANAGER)
 _entropy_at, _component_at, _state_at = records(ENTROPY_DECODER), records(COMPONENT), records(STATE)
-_COLUMNS, _PREDICTIONS, _LONG_ENTRY, _UNWANTED, _SINGLES, _TABLES = (
-    offsets_of(STATE)[name]
-    for name in ("columns", "predictions", "long_entry", "unwanted", "singles", "tables")
+_COLUMNS, _PREDICTIONS, _UNWANTED, _SINGLES, _TABLES = (
+    offsets_of(STATE)[name] for name in ("columns", "predictions", "unwanted", "singles", "tables")
 )
 _DATA, _TABLE_BYTES = STATE.itemsize, TABLE.itemsize
 
@@ -183,12 +190,11 @@ def _leave_mark(memory: Address, group: int, column: int) -> None:
 
 
 @helper
-def _settle(address: Address, table: Address, window: int, sight: int) -> Record:
-    memory = _info_at(address, 0).client_data
-    entry = _state_at(memory, 0).long_entry = long_entry(table, window, sight)
+def _settle(address: Address, table: Address, window: int, sight: int) -> int:
+    entry = long_entry(table, window, sight)
     if entry == 0:
         _give_up(address)
-    return _entry_at(memory + _LONG_ENTRY, 0)
+    return entry
 
 
 @helper
@@ -198,28 +204,37 @@ def _window(data: Address, position: int) -> int:
 
 
 @helper
+def _value(window: int, entry: int) -> int:
+    """Only its lowest 16 bits count."""
+    return top_bits(window, entry & 63) + (entry >> BIAS)
+
+
+@helper
 def _read_ac(address: Address, data: Address, position: int, table: Address, block: Address) -> int:
     """A block's coefficients after the first. Returns the position after them."""
-    out, window, place = pointer(block, np.int16), _window(data, position), 0
-    entry = _entry_at(table + ENTRIES, top_bits(window, AC_BITS))
+    out, entries = pointer(block, np.int16), pointer(table + ENTRIES, np.int64)
+    window, place = _window(data, position), 0
+    entry = entries[top_bits(window, AC_BITS)]
     while True:
-        first = place + entry.first_step
+        first = place + (entry >> FIRST_STEP & 255)
         if first >= 63:
-            if entry.first_bits:  # the second code belongs to the next block
-                out[63] = entry.first_value
-                return position + entry.first_bits
-            if entry.bits == 0:
+            if entry >> FIRST_BITS & 255:  # the second code belongs to the next block
+                out[63] = entry >> FIRST_VALUE
+                return position + (entry >> FIRST_BITS & 255)
+            if entry & 255 == 0:
                 entry, first = _settle(address, table, window, AC_BITS), place + 1
-        bits, bias, first_value = np.int64(entry.bits), entry.bias, entry.first_value
-        place += entry.step
-        position += bits
-        out[_ZIGZAG[np.uint64(first)]] = first_value
-        out[_ZIGZAG[np.uint64(place)]] = top_bits(window, bits) + bias
+        place += entry >> STEP & 255
+        position += entry & 255
+        first_value, value = entry >> FIRST_VALUE, _value(window, entry)
+        # All reading comes before the writing: where speculation is restricted, as in many virtual machines,
+        # a read waits for the addresses of earlier writes. And the last window still holds the next codes.
+        entry = entries[top_bits(window << (entry & 63), AC_BITS)]
+        window = _window(data, position)
+        first_at, second_at = _ZIGZAG[np.uint64(first)], _ZIGZAG[np.uint64(place)]
+        out[first_at] = first_value
+        out[second_at] = value
         if place >= 63:
             return position
-        # The last window still holds the next codes, so the lookup need not wait for the new one.
-        entry = _entry_at(table + ENTRIES, top_bits(window << bits, AC_BITS))
-        window = _window(data, position)
 
 
 @helper
@@ -231,13 +246,12 @@ def _read_group(address: Address, memory: Address, blocks: Address) -> None:
     for block in range(state.block_count):
         out = pointer(blocks, np.int64)[block] if blocks else memory + _UNWANTED
         table, window, component = state.dc_tables[block], _window(data, position), state.components[block]
-        entry = _entry_at(table + ENTRIES, top_bits(window, DC_BITS))
-        if entry.bits == 0:
+        entry = pointer(table + ENTRIES, np.int64)[top_bits(window, DC_BITS)]
+        if entry & 255 == 0:
             entry = _settle(address, table, window, DC_BITS)
-        bits = np.int64(entry.bits)
-        state.predictions[component] += top_bits(window, bits) + entry.bias  # only 16 bits of it count
-        pointer(out, np.int16)[0] = state.predictions[component]
-        position = _read_ac(address, data, position + bits, state.ac_tables[block], out)
+        value = state.predictions[component] + _value(window, entry)
+        position = _read_ac(address, data, position + (entry & 255), state.ac_tables[block], out)
+        pointer(out, np.int16)[0] = state.predictions[component] = value
     state.position = position
     state.next += 1
     if _bits_left(state) < 0:

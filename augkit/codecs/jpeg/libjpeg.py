@@ -11,7 +11,6 @@ is trusted, and on any doubt, even a warning, the caller asks Pillow.
 import ctypes
 import io
 import os
-import sys
 import threading
 from ctypes import c_char_p, c_long, c_void_p
 from string import Template
@@ -311,8 +310,8 @@ def _index_bytes() -> int:
 
 def _parts() -> tuple[ctypes.CDLL, dict[str, int]] | None:
     """The library and the hooks, which are compiled only for a library that can use them."""
-    if not ctypes.sizeof(c_void_p) == ctypes.sizeof(c_long) == 8 or sys.byteorder != "little":
-        return None  # the shim is written for 64-bit Unix, and the tables for one byte order
+    if not ctypes.sizeof(c_void_p) == ctypes.sizeof(c_long) == 8:
+        return None  # the shim is written for 64-bit Unix
     try:
         from PIL import _imaging
 

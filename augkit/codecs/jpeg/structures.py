@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 MOST_BLOCKS = 10  # in a group, which libjpeg calls an MCU
-AC_BITS, DC_BITS = 11, 9  # that one lookup sees
+AC_BITS, DC_BITS = 10, 8  # that one lookup sees. Larger tables cost more to make and in cache misses
 LONGEST_CODE = 16
 MOST_BYTES = 1 << 31  # of a file
 GROUP_BYTES = MOST_BLOCKS * 64 * 4 + 64  # no group reads more: a coefficient has at most 31 bits
@@ -107,17 +107,11 @@ FILE = _struct(
     *_all("i8", "origin row_stride"),  # of the decoded window: the address that pixel (0, 0) would have
 )
 
-# What the next bits of the data mean: one coefficient, or two. `tables.py` says how.
-ENTRY = _struct(
-    *_all("u1", "bits step first_bits first_step"),
-    *_all("i2", "first_value bias"),
-)
-
 # A Huffman table. For the codes that a lookup does not settle, it has two numbers for each length.
 TABLE = _struct(
     ("limits", "i8", LONGEST_CODE + 1),  # the first code that is longer, with zeros up to LONGEST_CODE bits
     ("offsets", "i8", LONGEST_CODE + 1),  # from a code to its symbol's address
-    ("entries", "i8", 1 << AC_BITS),
+    ("entries", "i8", 1 << AC_BITS),  # `tables.py` says what they mean
 )
 
 # For one call of the shim. `client_data` points to it, and the scan's data follows it.
@@ -139,7 +133,6 @@ STATE = _struct(
     ("components", "i8", MOST_BLOCKS),
     *[(name, "i8", MOST_BLOCKS) for name in ("dc_tables", "ac_tables")],  # their addresses
     ("predictions", "i8", 4),  # each component's last DC value
-    ("long_entry", "i8"),
     ("unwanted", "i2", 64),  # takes the blocks that make no pixels
     ("singles", "i8", 1 << AC_BITS),  # while a table is made
     ("tables", "u1", 8 * TABLE.itemsize),

@@ -2,13 +2,13 @@
 
 In the data, a code is followed by the bits of a value, and the lower half of the values of each size stand
 for the negative ones. So once the code and the value's first bit are known, the coefficient is all those bits
-as a number, plus a constant: the entry's `bias`, modulo 2**16. Where a whole coefficient leaves room for the
-next code in the bits that a lookup sees, the entry holds it ready as `first_value`, and describes the second.
+as a number, plus a constant: the entry's bias, modulo 2**16. Where a whole coefficient leaves room for the
+next code in the bits that a lookup sees, the entry holds it ready as the first value, and describes the second.
 """
 
 import numpy as np
 
-from augkit.codecs.jpeg.structures import AC_BITS, DC_BITS, ENTRY, LONGEST_CODE, TABLE, offsets_of
+from augkit.codecs.jpeg.structures import AC_BITS, DC_BITS, LONGEST_CODE, TABLE, offsets_of
 from augkit.native.jit import helper, subroutine
 from augkit.native.memory import Address, pointer, records
 from augkit.native.scalars import top_bits
@@ -18,11 +18,10 @@ _table_at = records(TABLE)
 _SYMBOLS = 17  # where they start in libjpeg's table, after the count of codes of each length
 _END = 64  # the step of the end of a block, which is a 0 beyond its last place
 
-# Entries are made as whole words, whose lowest byte comes first.
-_STEP, _FIRST_BITS, _FIRST_STEP, _FIRST_VALUE, _BIAS = (
-    8 * offsets_of(ENTRY)[name] for name in ("step", "first_bits", "first_step", "first_value", "bias")
-)
-_UNSETTLED = _END << _FIRST_STEP  # it has no bits, and leads off the usual path
+# An entry's lowest byte is the number of bits that it stands for. These are the shifts of its other parts.
+STEP, FIRST_BITS, FIRST_STEP = 8, 16, 24  # a byte each. A step is the places that the block moves on
+FIRST_VALUE, BIAS = 32, 48  # two bytes each
+_UNSETTLED = _END << FIRST_STEP  # it has no bits, and leads off the usual path
 
 
 @helper
@@ -34,12 +33,12 @@ def _single(symbol: int, code: int, code_bits: int, is_positive: int) -> int:
     value_bits, zeros = symbol & 15, symbol >> 4
     step = _END if (value_bits == 0) & (zeros != 15) else zeros + 1
     bias = -(code << value_bits) - (0 if is_positive else (1 << value_bits) - 1)
-    return (code_bits + value_bits) | step << _STEP | 1 << _FIRST_STEP | bias << _BIAS
+    return (code_bits + value_bits) | step << STEP | 1 << FIRST_STEP | bias << BIAS
 
 
 @helper
 def _list_singles(target: Address, given: Address, sight: int) -> None:
-    """An entry for each way that `sight` bits can be. In place of `first_value`, how many of them it needs.
+    """An entry for each way that `sight` bits can be. In place of the first value, how many of them it needs.
 
     libjpeg has checked that the codes fit.
     """
@@ -50,17 +49,17 @@ def _list_singles(target: Address, given: Address, sight: int) -> None:
             symbol, code = np.int64(counts[symbol_at]), at >> (sight - bits)
             needed = bits + (symbol & 15 != 0)
             if needed > sight:
-                entries[at] = _UNSETTLED | needed << _FIRST_VALUE
+                entries[at] = _UNSETTLED | needed << FIRST_VALUE
                 at += 1
             else:
                 for is_positive in range(needed - bits + 1):
-                    entry = _single(symbol, code, bits, is_positive) | needed << _FIRST_VALUE
+                    entry = _single(symbol, code, bits, is_positive) | needed << FIRST_VALUE
                     for _ in range(1 << (sight - needed)):
                         entries[at] = entry
                         at += 1
             symbol_at += 1
     while at < 1 << sight:
-        entries[at] = _UNSETTLED | (sight + 1) << _FIRST_VALUE
+        entries[at] = _UNSETTLED | (sight + 1) << FIRST_VALUE
         at += 1
 
 
@@ -69,14 +68,14 @@ def _pair_up(target: Address, singles: Address) -> None:
     entries, given = pointer(target, np.int64), pointer(singles, np.int64)
     for at in range(1 << AC_BITS):
         first = given[at]
-        bits, step = first & 255, first >> _STEP & 255
+        bits, step = first & 255, first >> STEP & 255
         second = given[at << bits & ((1 << AC_BITS) - 1)]
-        entry = first & ~(255 << _FIRST_VALUE)
-        if (bits != 0) & (step != _END) & (bits + (second >> _FIRST_VALUE & 255) <= AC_BITS):
+        entry = first & ~(255 << FIRST_VALUE)
+        if (bits != 0) & (step != _END) & (bits + (second >> FIRST_VALUE & 255) <= AC_BITS):
             head = at >> (AC_BITS - bits)
-            value, bias = head + (first >> _BIAS), (second >> _BIAS) - (head << (second & 255))
-            entry = (first & 0xFFFF) + (second & 0xFFFF) | bits << _FIRST_BITS | step << _FIRST_STEP
-            entry |= (value & 0xFFFF) << _FIRST_VALUE | bias << _BIAS
+            value, bias = head + (first >> BIAS), (second >> BIAS) - (head << (second & 255))
+            entry = (first & 0xFFFF) + (second & 0xFFFF) | bits << FIRST_BITS | step << FIRST_STEP
+            entry |= (value & 0xFFFF) << FIRST_VALUE | bias << BIAS
         entries[at] = entry
 
 
