@@ -19,7 +19,7 @@ from xxhash import xxh3_128
 from augkit import codecs
 from augkit.engine.inputs.samples import columns_of
 from augkit.errors import ConfigError, DataError
-from augkit.fields import Field, declarations
+from augkit.fields import Field, Frames, declarations
 from augkit.fields.carrying import carried_fields, like
 from augkit.fields.forms import Key, in_form
 from augkit.fields.inference import infer_field, is_decodable
@@ -56,19 +56,22 @@ class DiskCache:
         has_pictures = False
         for key, values in columns.items():
             field = infer_field(form, key, values[0], declared)
+            has_frames = isinstance(field, Frames)
+            field = field.field if isinstance(field, Frames) else field
             # A draft's pixels depend on the scale that is drawn, so the whole picture would change a batch.
             if is_decodable(field) and not getattr(field, "draft", False):
                 if field not in self._shelves:
                     self._shelves[field] = _Shelf(self._store, field)
                 shelf = self._shelves[field]
-                columns[key] = list(map(shelf.pixels, values))
+                columns[key] = list(map(shelf.frames if has_frames else shelf.pixels, values))
                 has_pictures |= shelf.has_met_files
         if self._store.refusal:
             self._warn(f"{self._store.refusal}. Pictures that it lacks are decoded each time")
         if not has_pictures:
             self._warn(
                 "has nothing to keep. It takes images and masks that a source gives as paths or bytes, "
-                "without draft=True. For a source that decodes by itself, use cache='memory'"
+                "without draft=True, and no video files. For a source that decodes by itself, use "
+                "cache='memory'"
             )
             return found
         rows = zip(found, zip(*columns.values(), strict=True), strict=True)
@@ -118,6 +121,10 @@ class _Shelf:
             return self._decoded(file) if store.takes_more() else file
         except DataError:  # it is for the pipeline to report, which may not even need the damaged part
             return value
+
+    def frames(self, value: Any) -> Any:
+        """A clip may be a list of image files. A video stays as it is: a plan reads little of it."""
+        return list(map(self.pixels, value)) if isinstance(value, list | tuple) else value
 
     def _decoded(self, value: Any) -> np.ndarray:
         """The key is taken from the very bytes that are decoded: the file may have changed just now."""
