@@ -45,7 +45,7 @@ class Fenced:
 def changed(file, random):
     data = bytearray(file)
     for _ in range(random.choice([1, 1, 2, 5])):
-        at = random.integers(min(random.choice([64, data_start(file), len(data)]), len(data)))
+        at = random.integers(min(random.choice([64, data_start(file), len(data)]), len(data) or 1))
         match random.integers(8):
             case 0:
                 data[at : at + random.integers(40)] = random.bytes(random.integers(8))
@@ -54,10 +54,10 @@ def changed(file, random):
             case 2:
                 data[at:] = b"\xff\xd9"
             case 3:
-                data[at] = random.integers(256)
-            case _:
+                data[at : at + 1] = random.bytes(1)
+            case _ if data:
                 data[at] ^= 1 << random.integers(8)
-    return bytes(data)
+    return bytes(data or b"?")
 
 
 def fuzz(files, trials, seed):

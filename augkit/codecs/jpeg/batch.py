@@ -3,6 +3,7 @@
 import ctypes
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -60,15 +61,15 @@ class JpegBatch:
         self._chunks: list[tuple[np.ndarray, Address]] = []
         self._used = 0
 
-    def read(self, values: Sequence[os.PathLike[str]] | Sequence[bytes], field: Image) -> np.ndarray:
-        """A row for each value. It is good until `clear`, and while the caller holds the values."""
+    def read(self, values: Sequence[Any], field: Image) -> np.ndarray:
+        """A row for each path, or for each `bytes`. It is good until `clear`, and while the caller holds the values."""
         count, most_pixels = len(values), min(limits.max_pixels(), 1 << 62)
         table = np.zeros((count, WORDS), np.int64)
         table[:, _SPACE : CHANNELS + 1] = libjpeg.LAYOUTS[field.color]
         at = address_of(table)
         if isinstance(values[0], bytes):
-            table[:, _DATA] = np.frombuffer((ctypes.c_char_p * count)(*values), np.int64)
-            table[:, SIZE] = list(map(len, values))  # type: ignore[arg-type]
+            table[:, _DATA] = np.frombuffer(bytes((ctypes.c_char_p * count)(*values)), np.int64)
+            table[:, SIZE] = list(map(len, values))
             open_files.call(at, 0, count, 0, 0, 0, 0, most_pixels)
             return table
         try:

@@ -49,8 +49,8 @@ from augkit.native.vectors import load, store
 _info_at, _setup_at, _request_at = records(INFO_START), records(SETUP), records(REQUEST)
 _errors_at, _source_at = records(ERROR_MANAGER), records(SOURCE_MANAGER)
 _entropy_at, _component_at, _state_at = records(ENTROPY_DECODER), records(COMPONENT), records(STATE)
-_COLUMNS, _PREDICTIONS, _UNWANTED, _SINGLES, _TABLES = (
-    offsets_of(STATE)[name] for name in ("columns", "predictions", "unwanted", "singles", "tables")
+_COLUMNS, _PREDICTIONS, _SINGLES, _TABLES = (
+    offsets_of(STATE)[name] for name in ("columns", "predictions", "singles", "tables")
 )
 _DATA, _TABLE_BYTES = STATE.itemsize, TABLE.itemsize
 
@@ -65,7 +65,7 @@ _ZIGZAG = np.array(_BY_DIAGONAL + [63] * 80, np.uint8)
 
 @helper
 def _int_at(address: Address) -> int:
-    return np.int64(pointer(address, np.int32)[0])
+    return int64(pointer(address, np.int32)[0])
 
 
 @helper
@@ -146,7 +146,7 @@ def _give_up(address: Address) -> None:
 @helper
 def _bits_left(state: Record) -> int:
     """In this run."""
-    return 8 * np.int64(pointer(state.run_ends, np.uint32)[state.run]) - state.position
+    return 8 * int64(pointer(state.run_ends, np.uint32)[state.run]) - state.position
 
 
 @helper
@@ -238,20 +238,43 @@ def _read_ac(address: Address, data: Address, position: int, table: Address, blo
 
 
 @helper
+def _skip_ac(address: Address, data: Address, position: int, table: Address) -> int:
+    """As `_read_ac`, for a block that makes no pixels."""
+    entries, window, place = pointer(table + ENTRIES, np.int64), _window(data, position), 0
+    entry = entries[top_bits(window, AC_BITS)]
+    while place < 63:
+        if place + (entry >> FIRST_STEP & 255) >= 63:
+            if entry >> FIRST_BITS & 255:
+                return position + (entry >> FIRST_BITS & 255)
+            if entry & 255 == 0:
+                entry = _settle(address, table, window, AC_BITS)
+        place += entry >> STEP & 255
+        position += entry & 255
+        entry = entries[top_bits(window << (entry & 63), AC_BITS)]
+        window = _window(data, position)
+    return position
+
+
+@helper
 def _read_group(address: Address, memory: Address, blocks: Address) -> None:
     state, data = _state_at(memory, 0), memory + _DATA
     if state.next == state.run_stop and not _restart(state):
         _give_up(address)
     position = state.position
     for block in range(state.block_count):
-        out = pointer(blocks, np.int64)[block] if blocks else memory + _UNWANTED
         table, window, component = state.dc_tables[block], _window(data, position), state.components[block]
         entry = pointer(table + ENTRIES, np.int64)[top_bits(window, DC_BITS)]
         if entry & 255 == 0:
             entry = _settle(address, table, window, DC_BITS)
         value = state.predictions[component] + _value(window, entry)
-        position = _read_ac(address, data, position + (entry & 255), state.ac_tables[block], out)
-        pointer(out, np.int16)[0] = state.predictions[component] = value
+        position += entry & 255
+        if blocks:
+            out = pointer(blocks, np.int64)[block]
+            position = _read_ac(address, data, position, state.ac_tables[block], out)
+            pointer(out, np.int16)[0] = value
+        else:
+            position = _skip_ac(address, data, position, state.ac_tables[block])
+        state.predictions[component] = value
     state.position = position
     state.next += 1
     if _bits_left(state) < 0:
@@ -266,7 +289,9 @@ def decode_group(address: Address, blocks: Address) -> int:
     group, column = state.asked, state.column
     state.asked, state.column = group + 1, column + 1 if column + 1 < state.columns else 0
     is_known = group < state.known
-    if is_known & ((blocks == 0) | (column < state.first_column) | (column >= state.stop_column)):
+    if (column < state.first_column) | (column >= state.stop_column):
+        blocks = 0  # libjpeg would make no pixels of them
+    if is_known & (blocks == 0):
         return 1
     if state.next != group and not _seek(memory, group, column):
         _give_up(address)

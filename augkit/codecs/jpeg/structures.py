@@ -133,7 +133,6 @@ STATE = _struct(
     ("components", "i8", MOST_BLOCKS),
     *[(name, "i8", MOST_BLOCKS) for name in ("dc_tables", "ac_tables")],  # their addresses
     ("predictions", "i8", 4),  # each component's last DC value
-    ("unwanted", "i2", 64),  # takes the blocks that make no pixels
     ("singles", "i8", 1 << AC_BITS),  # while a table is made
     ("tables", "u1", 8 * TABLE.itemsize),
 )
