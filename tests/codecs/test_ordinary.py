@@ -45,7 +45,7 @@ class Fenced:
 def changed(file, random):
     data = bytearray(file)
     for _ in range(random.choice([1, 1, 2, 5])):
-        at = random.integers(min(random.choice([64, data_start(file), len(data)]), len(data) or 1))
+        at = random.integers(min(random.choice([64, data_start(file), len(file)]), len(data) or 1))
         match random.integers(8):
             case 0:
                 data[at : at + random.integers(40)] = random.bytes(random.integers(8))
