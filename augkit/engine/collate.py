@@ -119,7 +119,7 @@ class Collator:
         for place, links in enumerate(ids if view else ()):
             strides = (view * len(ids), row * height, row, row * height if planar else 0)
             target = Target(links, address + place * view, *strides)
-            if has_planes and write_patches(workspace, target):
+            if has_planes and not kind.is_stack and write_patches(workspace, target):
                 continue
             targets.append(target)
             if sizes is not None and workspace.backend.device:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augkit.engine.fusing.decodes import Decode, plan_decoding
+from augkit.engine.fusing.decodes import Decodes, plan_decoding
 from augkit.engine.fusing.fuse import fuse
 from augkit.engine.fusing.passes import BUILDER, TABLES
 from augkit.engine.geometry.patches import make_whole
@@ -37,7 +37,7 @@ class Fused(NamedTuple):
     """A plan, which is valid until this thread fuses again, and the files that it reads."""
 
     plan: Plan
-    decodes: Sequence[Decode]
+    decodes: Decodes | None
 
 
 def fuse_plan(workspace: Workspace, targets: Sequence[Target]) -> Fused:
@@ -45,7 +45,7 @@ def fuse_plan(workspace: Workspace, targets: Sequence[Target]) -> Fused:
         while not make_whole.call(workspace.address, address_of(links), len(links)):
             workspace.arena.grow()
     plan, reads_files = _tables.write(workspace, targets)
-    decodes = plan_decoding(workspace, plan) if reads_files else ()
+    decodes = plan_decoding(workspace, plan) if reads_files else None
     if workspace.observer:
         workspace.observer.fused(workspace, [target.links for target in targets], plan)
     return Fused(plan, decodes)
