@@ -22,6 +22,7 @@ def add_arguments(parser: Parser) -> None:
 def run(arguments: Namespace) -> None:
     from augkit.backends.cpu import table  # numba is slow to import
     from augkit.codecs.jpeg import libjpeg
+    from augkit.engine.host.shortcuts.choosing import load_shortcuts
     from augkit.engine.running.supplying import supply
     from augkit.native.cache import writable_folder
 
@@ -30,6 +31,7 @@ def run(arguments: Namespace) -> None:
     functions = _functions()
     # Compiled code calls these by their addresses. Python calls the rest.
     libjpeg.decoder()
+    load_shortcuts()
     _ = supply.address
     for entry in track(table.entries(), "compiling", "kernels"):
         table.provide(entry)
