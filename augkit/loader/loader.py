@@ -21,6 +21,8 @@ from augkit.pipeline import Pipeline
 from augkit.sources.arguments import check_flags, whole_number
 from augkit.sources.stream import Stream
 
+GPU_THREADS = 16  # the most by default, since each has a batch in the GPU's memory
+
 
 class Loader:
     """Batches of a source's samples, augmented by a pipeline on threads. Each iteration is the next epoch.
@@ -42,7 +44,8 @@ class Loader:
         prefetch: Batches made ahead, beyond one for each worker.
         collate: "pad" stacks what varies in shape, and "ragged" gives it as lists. Or a function that makes a
             batch from a list of augmented samples.
-        cache: "memory" keeps decoded samples, and "disk" decoded pictures, up to `cache_bytes`.
+        cache: "memory" keeps decoded samples, and "disk" decoded pictures, up to `cache_bytes`. "device" is
+            "memory" with a copy of the pixels on the pipeline's GPU.
         cache_dir: The disk cache's folder, which ranks and jobs may share.
         on_error: "raise", or "skip" to warn and list the sample's index in `skipped`.
     """
@@ -85,9 +88,10 @@ class Loader:
             check_platform(pipeline.device)
         check_choice("on_error", on_error, ("raise", "skip"))
         if cache is not None:
-            check_choice("cache", cache, ("memory", "disk"))
+            check_choice("cache", cache, ("memory", "disk", "device"))
         reader = open_reader(source)
-        for name, value in (("weights", weights), ("sampler", sampler), ("cache", cache == "memory" or None)):
+        by_index = None if cache == "disk" else cache
+        for name, value in (("weights", weights), ("sampler", sampler), ("cache", by_index)):
             if value is not None and not isinstance(reader, IndexedReader):
                 raise ConfigError(
                     f"{name} needs a source with random access, and this one is a stream. "
@@ -109,7 +113,13 @@ class Loader:
             skips=on_error == "skip",
         )
         budget = whole_number("cache_bytes", cache_bytes, 1)
-        disk_cache = None
+        disk_cache, memory_cache = None, None
+        if cache == "memory":
+            memory_cache = MemoryCache(reader, pipeline.fields, budget)
+        elif cache == "device":
+            from augkit.loader.device_cache import DeviceCache
+
+            memory_cache = DeviceCache(reader, pipeline, budget)
         if cache == "disk":
             from augkit.loader.disk_cache import DiskCache, cache_folder
 
@@ -122,10 +132,12 @@ class Loader:
         if threads is None:
             threads, ranks = local_share()
             prefetch //= ranks  # so the host's batches in flight do not grow with its ranks
+            if pipeline.device != "cpu":
+                threads = min(threads, GPU_THREADS)
         self.source, self.pipeline, self.batch_size = source, pipeline, settings.batch_size
         self._feed = Feed(
             reader,
-            MemoryCache(reader, pipeline.fields, budget) if cache == "memory" else None,
+            memory_cache,
             pipeline,
             settings,
             seed=order_seed(settings),

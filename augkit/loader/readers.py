@@ -15,7 +15,7 @@ from augkit.fields import Field
 from augkit.loader.order import endless_words, epoch_order
 from augkit.loader.settings import Settings
 from augkit.loader.tensors import TensorFlowElements, as_numpy, holds_tensors, is_instance
-from augkit.sources.base import Source
+from augkit.sources.base import IndexedSource, Source
 from augkit.sources.huggingface import adapted
 from augkit.sources.stream import Stream
 
@@ -105,6 +105,8 @@ class IndexedReader(Reader):
         try:
             if type(source) is list and len(source) == self.length and len(indices) > 1:
                 found = list(itemgetter(*indices)(source))  # one call, and it cannot fail
+            elif isinstance(source, IndexedSource) and len(indices) > 1 and (batch := source._batch(indices)):
+                found = batch
             else:
                 for index in indices:
                     found.append(source[index])

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from augkit.backends.memory import is_on_device
+from augkit.backends.cuda.threads import selected
+from augkit.backends.memory import is_on_device, to_host
 from augkit.loader.adapters.selection import Keys, check_pair, select
 
 if TYPE_CHECKING:
@@ -31,9 +32,10 @@ def _follow_loader_threads() -> Any:
 
 def torch_tensor(array: Any) -> Any:
     """DLPack makes torch's current stream wait for cupy's."""
+    import cupy
     import torch
 
-    with array.device:
+    with selected(cupy, array.device.id):
         _follow_loader_threads()
         return torch.from_dlpack(array)
 
@@ -57,8 +59,10 @@ def _tensorflow_tensor(value: Any) -> Any:
 
     # TensorFlow keeps int32 tensors in the host's memory, also those of a GPU.
     if not is_on_device(value) or value.dtype == np.int32 or not value.size:
-        return tf.convert_to_tensor(value.get() if is_on_device(value) else value)
-    with value.device:
+        return tf.convert_to_tensor(to_host(value))
+    import cupy
+
+    with selected(cupy, value.device.id):
         _follow_loader_threads().synchronize()  # TensorFlow takes a bare capsule, which orders no streams
         lent = value.view()
         weakref.finalize(lent, _returned.append, value)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from augkit.backends.memory import to_host
 from augkit.errors import DataError
 from augkit.fields.forms import items_in
 from augkit.fields.nesting import Nesting, build, fitted, with_kinds
@@ -73,6 +74,7 @@ class _Dense:
         self.key, self._column, self._size = key, column, size
         self._dtype = tf.string if column.dtype == "object" else tf.as_dtype(column.dtype)
         self.specs = self._specs()
+        self._fitting: tuple[int, ...] | None = None  # the last batch's shape, which need not be tested again
 
     def _specs(self) -> list[Any]:
         return [tf.TensorSpec((self._size, *self._column.shape), self._dtype)]
@@ -91,12 +93,13 @@ class _Dense:
                 f"it is {dtype} in the first sample, and {array.dtype} in a later one. {_SAME}",
                 field=self.key,
             )
-        if not shape.is_compatible_with(array.shape):
+        if array.shape != self._fitting and not shape.is_compatible_with(array.shape):
             raise DataError(
                 f"the first sample promised the shape {shape}, and a later batch has {array.shape}. Declare "
                 "the field with a shape that has None wherever the size varies.",
                 field=self.key,
             )
+        self._fitting = array.shape
         if dtype == "object":
             return np.array([self._text(item) for item in array.flat], object).reshape(array.shape)
         return array.astype(dtype, copy=False)
@@ -121,6 +124,8 @@ class _Ragged(_Dense):
         return [values, *[tf.TensorSpec([None], tf.int64)] * self._depth]
 
     def flatten(self, value: Any) -> list[np.ndarray]:
+        if isinstance(value[0], list):
+            return self._flatten_lists(value)
         depth, rows = self._depth, [_on_host(row) for row in value]
         sizes = np.array([row.shape[:depth] for row in rows], np.int64)
         # A sample's size on one axis is the length of as many rows as the axes before it make.
@@ -128,6 +133,15 @@ class _Ragged(_Dense):
         values = np.concatenate(
             [row.reshape(math.prod(row.shape[:depth]), *row.shape[depth:]) for row in rows]
         )
+        return [self._checked(values), *lengths]
+
+    def _flatten_lists(self, rows: list[Any]) -> list[np.ndarray]:
+        """A clip's objects, whose number varies from frame to frame."""
+        lengths = []
+        for _ in range(self._depth):
+            lengths.append(np.array([len(row) for row in rows], np.int64))
+            rows = [item for row in rows for item in (row if isinstance(row, list) else _on_host(row))]
+        values = np.array(rows).reshape(len(rows), *self.specs[0].shape[1:])
         return [self._checked(values), *lengths]
 
     def build(self, tensors: Iterator[Any]) -> Any:
@@ -147,4 +161,4 @@ class _Ragged(_Dense):
 
 def _on_host(value: Any) -> np.ndarray:
     """The one place where a cupy array is converted. TensorFlow shares an aligned NumPy array's memory."""
-    return value.get() if hasattr(value, "__cuda_array_interface__") else np.asarray(value)
+    return np.asarray(to_host(value))
