@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ FAMILIES = {
     "From a reference image": ["adaptation"],
     "Occlusion": ["occlusion", "dropouts", "pasting"],
     "Mixing": ["mixing"],
+    "Clips": ["clips", "video_crops"],
     "Policies": ["policies"],
     "Containers": ["containers", "parts"],
     "Output": ["conversions", "targets", "whitening", "masking", "replay"],
@@ -106,7 +108,7 @@ def entry(augmentation: Augmentation) -> str:
     picture = f"![Before and after {name}]({PICTURES.name}/{name}.webp)"
     parts = [
         f"\n### {name}",
-        picture,
+        picture if takes_stills(augmentation) else None,
         f"`{name}({signature})`",
         inspect.getdoc(augmentation),
         "\n".join(allowed),
@@ -115,6 +117,7 @@ def entry(augmentation: Augmentation) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+@cache
 def example_pipeline(augmentation: Augmentation) -> ak.Pipeline:
     has_own_steps = augmentation.__module__.endswith(".parts")
     given = {
@@ -123,15 +126,23 @@ def example_pipeline(augmentation: Augmentation) -> ak.Pipeline:
     return ak.Pipeline([augmentation(**given, p=1)], size=SIZE, seed=0)
 
 
-def traced(pipeline: ak.Pipeline, choices: Iterable[list[str]]) -> tuple[Graph, list[str]]:
-    """With the first of these annotations that the step takes."""
+def traced(pipeline: ak.Pipeline, choices: Iterable[list[str]]) -> tuple[Graph | None, list[str]]:
+    """With the first of these annotations that the step takes. A step for clips takes no still at all."""
     for annotations in choices:
         with suppress(ak.ConfigError, ak.TraceError):
             return pipeline.trace(examples(annotations, count=1)[0]), annotations
+    if all(step.augmentation.__module__.endswith(".clips") for step in pipeline.steps.values()):
+        return None, []
     raise SystemExit(f"No example suits {pipeline}.")
 
 
-def exports_to(graph: Graph, dialect: Dialect) -> bool:
+def takes_stills(augmentation: Augmentation) -> bool:
+    return traced(example_pipeline(augmentation), [*ANNOTATIONS, []])[0] is not None
+
+
+def exports_to(graph: Graph | None, dialect: Dialect) -> bool:
+    if graph is None:
+        return False
     try:
         rehearse(graph, dialect)
     except ak.ConfigError:
@@ -164,6 +175,7 @@ def examples(annotations: list[str], count: int = 4) -> list[dict[str, Any]]:
 def before_and_after(augmentation: Augmentation, family: str) -> Image.Image:
     pipeline = example_pipeline(augmentation)
     graph, annotations = traced(pipeline, [[], *ANNOTATIONS] if family in UNMOVING else [*ANNOTATIONS, []])
+    assert graph is not None
     samples = examples(annotations)
     fields = {key: node.type.field for key, node in graph.outputs.items() if key != "label"}
     before = fitted(draw({key: value for key, value in samples[0].items() if key != "label"}))
@@ -201,7 +213,7 @@ def main() -> None:
     for old in PICTURES.glob("*.webp"):
         old.unlink()
     for family, members in by_family().items():
-        for augmentation in members:
+        for augmentation in filter(takes_stills, members):
             before_and_after(augmentation, family).save(PICTURES / f"{augmentation.name}.webp", quality=70)
     (DOCS / "reference.md").write_text(page(), encoding="utf-8")
 

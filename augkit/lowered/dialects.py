@@ -9,7 +9,7 @@ from augkit.graph.builtins.control import epoch_p, sample_index_p
 from augkit.graph.builtins.draws import DRAWS
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import Node
-from augkit.lowered.interpreter import Dialect, lower, refuse_objects
+from augkit.lowered.interpreter import Dialect, lower, refuse_inputs
 from augkit.lowered.symbols import Symbol, Tape, Unsupported
 from augkit.lowered.symbols.shapes import vector
 from augkit.lowered.symbols.symbol import static, tape_of
@@ -19,7 +19,7 @@ from augkit.plan.tables import Border, Interpolation
 from augkit.reference import draws, sampling
 from augkit.reference.control import frame_of_call
 from augkit.reference.kernels import blur
-from augkit.reference.portable import is_known, real, surely
+from augkit.reference.portable import is_known, surely
 from augkit.reference.sampling import Size
 from augkit.reference.values import Sample, Value
 
@@ -49,7 +49,7 @@ def _projected(image: Symbol, back: Any, size: Size, interpolation: Interpolatio
         @ back
         @ np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
     )
-    args = [real(image), (matrix / matrix[2, 2]).astype(np.float32), vector(image.tape, size)]
+    args = [image.astype(np.float32), (matrix / matrix[2, 2]).astype(np.float32), vector(image.tape, size)]
     return image.tape.emit("project", args, np.float32, (*map(static, size), image.dims[2]))
 
 
@@ -72,7 +72,7 @@ def _philox(key: Any, counter: Any, index: Any) -> Any:
 
 def _arctan2(y: Any, x: Any) -> Any:
     """From the arctangent in float32, the only one that runtimes have, and one step of Newton's method."""
-    slope = np.where(y == 0, 0.0, y / np.where(x == 0, 0.0, x)).astype(np.float32)
+    slope: Any = np.where(y == 0, 0.0, y / np.where(x == 0, 0.0, x)).astype(np.float32)
     angle = slope.tape.emit("arctan", [slope], np.float32, slope.dims).astype(np.float64)
     angle = angle + np.where(x < 0, np.where(y < 0, -np.pi, np.pi), 0.0)
     along, across = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
@@ -125,7 +125,7 @@ ONNX = Dialect(
 
 def rehearse(graph: Graph, dialect: Dialect) -> None:
     """Raise the ConfigError that the export would, with no need of the target's library."""
-    refuse_objects(graph, dialect)
+    refuse_inputs(graph, dialect)
     tape = dialect.tape(None)
     given = {key: tape.symbol(None, node.type.dtype, node.type.shape) for key, node in graph.inputs.items()}
     epoch, index = (tape.symbol(None, np.int64, ()) for _ in range(2))

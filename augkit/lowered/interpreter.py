@@ -11,6 +11,7 @@ import numpy as np
 from augkit import fields
 from augkit.errors import AugkitError, ConfigError, DataError
 from augkit.fields.forms import Key
+from augkit.graph.builtins.clips import is_clip
 from augkit.graph.builtins.control import partner_p, select_p
 from augkit.graph.builtins.indexing import WHOLE, assign_p, index_p, index_parts
 from augkit.graph.builtins.numbers import UFUNCS, on_numbers, truth_p
@@ -59,8 +60,13 @@ def lower(
     return outputs
 
 
-def refuse_objects(graph: Graph, dialect: Dialect) -> None:
+def refuse_inputs(graph: Graph, dialect: Dialect) -> None:
     for key, node in graph.inputs.items():
+        if is_clip(node.type):
+            raise ConfigError(
+                f"the field {key!r} cannot be exported to {dialect.name}, as it is a clip. Export the steps "
+                "for one frame, and give each frame of a clip the same index."
+            )
         if node.type.dtype == "object" and node.type.is_spatial:
             raise ConfigError(
                 f"the field {key!r} cannot be exported to {dialect.name}, as no tensor holds "
@@ -180,7 +186,7 @@ def _place_among(keys: Sequence[int], number: Symbol) -> Symbol:
 
 
 def _may_move_pixels(node: Node) -> bool:
-    """The engine notices for each sample when this leaves an annotation behind, and the reference does not."""
+    """The engine notices when this leaves an annotation behind, and the reference does not."""
     if node.primitive is assign_p:
         return (
             node.args[0].type.is_pixels and node.args[2].type.is_pixels and len(node.args[1].type.shape) > 1
@@ -191,7 +197,7 @@ def _may_move_pixels(node: Node) -> bool:
     return parts[kind.height_axis : kind.height_axis + 2] != [WHOLE, WHOLE]
 
 
-def _vet(key: Key, field: fields.Field | None, given: Symbol, value: Value) -> None:
+def _vet(key: Key, field: fields.Field | None, given: Any, value: Value) -> None:
     """The checks that the pipeline makes of a sample's own values."""
     try:
         if field is not None:

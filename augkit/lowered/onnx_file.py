@@ -6,7 +6,7 @@ from pathlib import Path
 from augkit.graph.graph import Graph
 from augkit.graph.types import Type
 from augkit.lowered.dialects import ONNX
-from augkit.lowered.interpreter import lower, refuse_objects
+from augkit.lowered.interpreter import lower, refuse_inputs
 from augkit.lowered.names import names_of
 from augkit.lowered.onnx_ops import OPSET, OnnxOps, described, onnx
 from augkit.lowered.symbols import Spec
@@ -16,7 +16,7 @@ IR_VERSION = 8  # that of the opset, so that older runtimes read the file
 
 
 def write(graph: Graph, path: str | os.PathLike[str]) -> None:
-    refuse_objects(graph, ONNX)
+    refuse_inputs(graph, ONNX)
     target, inputs = OnnxOps(), names_of(graph.inputs, graph.input_form, "input")
     tape = ONNX.tape(target)
     given = {key: tape.symbol(inputs[key], x.type.dtype, x.type.shape) for key, x in graph.inputs.items()}

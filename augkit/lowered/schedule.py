@@ -50,7 +50,8 @@ class Schedule:
 
     def together(self, first: Node, needed: Sequence[Node]) -> list[Node]:
         """The choices that one `if` made: those on its condition that wait for nothing after the first."""
-        waiting, later = {node for node in needed if node.id >= first.id}, set()
+        waiting = {node for node in needed if node.id >= first.id}
+        later: set[Node] = set()
         last = max(node.id for node in waiting if chooses(node) and node.args[0] is first.args[0])
         group = []
         for node in self._nodes:

@@ -12,7 +12,7 @@ from augkit.fields.inference import is_decodable
 from augkit.graph.graph import Graph
 from augkit.graph.types import Type
 from augkit.lowered.dialects import TENSORFLOW
-from augkit.lowered.interpreter import lower, refuse_objects
+from augkit.lowered.interpreter import lower, refuse_inputs
 from augkit.lowered.names import names_of
 from augkit.lowered.symbols import Handle
 from augkit.lowered.tensorflow_files import decoded
@@ -102,10 +102,10 @@ class TensorFlowFunction(tf.Module):
 
     def __init__(self, graph: Graph, key: int, encoded: Collection[Key]) -> None:
         super().__init__(name="augkit")
-        refuse_objects(graph, TENSORFLOW)
+        refuse_inputs(graph, TENSORFLOW)
         self._caller = _Caller(graph, key, encoded)
         # Python calls the method below. TensorFlow saves this attribute, and the loaded module calls it.
-        vars(self)["__call__"] = self._caller.savable()
+        self.__dict__["__call__"] = self._caller.savable()
 
     def __call__(self, *args: Any, **named: Any) -> Any:
         form = self._caller.graph.input_form

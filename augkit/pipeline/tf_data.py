@@ -14,6 +14,7 @@ from augkit.fields import Field
 from augkit.fields.forms import Key, in_form, items_in
 from augkit.fields.inference import form_with, infer_field, is_decodable
 from augkit.graph.builtins.control import NEEDS_BATCH, partner_p
+from augkit.graph.clips import split, takes_clips
 from augkit.graph.graph import Graph
 from augkit.graph.types import Type
 
@@ -51,6 +52,8 @@ def mapped(
     if any(node.primitive is partner_p for node in graph.nodes):
         raise ConfigError(f"dataset.map sees one sample at a time, and {NEEDS_BATCH}")
     kinds = {key: _dense(node.type, other.outputs[key].type) for key, node in graph.outputs.items()}
+    for key, count in split(graph).time_axes().items() if takes_clips(graph) else ():
+        kinds[key] = Type(kinds[key].dtype, (None,) * count + kinds[key].shape)
 
     def augment(index: np.ndarray, epoch: np.ndarray, *arrays: Any) -> list[np.ndarray]:
         remaining = iter(arrays)
@@ -87,6 +90,8 @@ def _example(form: str, key: Key, tensor: Tensor, declared: Mapping[Key, Field],
     shape, is_text = tensor.shape.as_list(), tensor.dtype.name == "string"
     blank = np.zeros([size if n is None else n for n in shape], object if is_text else tensor.dtype.name)
     field = infer_field(form, key, b"" if is_text and not shape else blank[()], declared)
+    if isinstance(field, fields.Frames) and isinstance(field.field, fields.Image) and is_text:
+        return [_file(field.field, size)] * 2
     if isinstance(field, fields.Polygons):
         return []
     if is_decodable(field) and len(shape) == (1 if is_text else 4) and field.shape is None:

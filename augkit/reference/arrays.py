@@ -57,11 +57,10 @@ def _mix_labels(node: Node, sample: Sample, smoothing: Value, *shares_and_labels
 
 def tight_corners(masks: np.ndarray) -> np.ndarray:
     """Of each mask. An empty one's are all 0."""
-    spans = []
-    for used in (masks.any(axis=1), masks.any(axis=2)):
-        spans.append([used.argmax(axis=1), used.shape[1] - used[:, ::-1].argmax(axis=1)])
-    (left, right), (top, bottom) = spans
-    return np.stack([left, top, right, bottom], 1).astype(np.float64) * used.any(axis=1)[:, None]
+    columns, rows = (np.max(masks != 0, axis) for axis in (1, 2))
+    left, top = (used.argmax(axis=1) for used in (columns, rows))
+    right, bottom = (used.shape[1] - used[:, ::-1].argmax(axis=1) for used in (columns, rows))
+    return np.stack([left, top, right, bottom], 1).astype(np.float64) * rows.max(axis=1)[:, None]
 
 
 @means(mask_corners_p)

@@ -36,7 +36,7 @@ def project(matrix: np.ndarray, height: int, width: int) -> tuple[np.ndarray, np
     return (u, v) if surely(is_affine(matrix) & (matrix[2, 2] == 1)) else (u / w, v / w)
 
 
-def cover(edges: Iterable[Sequence[float]], height: int, width: int, hard: bool) -> np.ndarray:
+def cover(edges: Iterable[Sequence[float] | np.ndarray], height: int, width: int, hard: bool) -> np.ndarray:
     """How much of each pixel lies in all half-planes (a, b, c). Unless `hard`, they blend over 1."""
     x, y = centres(height, width)
     distances = [a * x + (b * y + c) for a, b, c in edges]

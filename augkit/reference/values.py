@@ -32,7 +32,7 @@ class Frame:
     def moved(self, matrix: np.ndarray, size: tuple[int, int]) -> "Frame":
         return Frame(size, self.source, matrix @ self.matrix, self.bend)
 
-    def bent(self, mark: float) -> "Frame":
+    def bent(self, mark: Any) -> "Frame":
         return replace(self, bend=self.bend + mark)
 
     @property
@@ -63,9 +63,9 @@ class Sample:
     """What draws depend on. One for the whole batch depends on `first_index` in place of `index`."""
 
     seed: int
-    epoch: int
-    index: int
-    first_index: int
+    epoch: Any  # an int, or an export's symbol for one
+    index: Any
+    first_index: Any
 
 
 # `meaning(node, sample, *values)`. For any other primitive, its `fold`, `compute` or `effects` serve.

@@ -78,6 +78,19 @@ def test_decoded_pictures_of_any_size_in_a_nested_tuple():
         assert_equal(list(dataset.map(function).as_numpy_iterator()), list(map(pipeline, samples)))
 
 
+def test_clips_keep_their_axis_of_time():
+    pipeline = ak.Pipeline([A.center_crop(size=16), A.reverse_time(p=1)])
+    clip = np.stack([scene(20, 24), scene(20, 24)[::-1], 255 - scene(20, 24)])
+    for video in (clip, [png(frame) for frame in clip]):
+        dataset = tf.data.Dataset.from_tensors({"video": video}).map(pipeline)
+        assert dataset.element_spec["video"].shape == (None, 16, 16, 3)
+        assert_equal(next(dataset.as_numpy_iterator())["video"], clip[::-1, 2:18, 4:20])
+    with pytest.raises(
+        ak.ConfigError, match="the field 'video' cannot be exported to TensorFlow, as it is a clip"
+    ):
+        pipeline.to_tf_function({"video": clip})
+
+
 def test_mistakes_are_named():
     dataset = tf.data.Dataset.from_tensor_slices({"image": FILES, "label": [0, 1, 0, 1]})
     with pytest.raises(ak.ConfigError, match=r"one sample at a time.*ak\.Loader"):

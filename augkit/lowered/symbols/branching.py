@@ -52,8 +52,8 @@ def choose(index: Symbol, arms: Sequence[Callable[[], T]]) -> T:
                 errors[place] = error
     if not results:
         raise errors[0]
-    for place, error in errors.items():
-        tape.check((index if place == 0 else ~index) if index.dtype == bool else index != place, error)
+    for place, failure in errors.items():
+        tape.check((index if place == 0 else ~index) if index.dtype == bool else index != place, failure)
     if len(results) == 1:
         (place,) = results
         tape.known.update({index.number: place} if tape.target else records[place])

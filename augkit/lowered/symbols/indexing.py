@@ -78,7 +78,8 @@ def _one_for_each_axis(x: Symbol, key: tuple[Any, ...]) -> list[Any]:
 def _sliced(x: Symbol, slices: list[slice]) -> Symbol:
     if not is_known([one.step for one in slices]):
         raise Unsupported("a slice's step must be the same for every sample")
-    dims, starts, stops, steps, mirrored = [], [], [], [], []
+    dims, starts, stops, steps = [], [], [], []
+    mirrored: list[int] = []
     for axis, (one, size) in enumerate(zip(slices, x.dims, strict=True)):
         is_fixed = is_known(one.start, one.stop)
         if one.start is None and one.stop is None and one.step == -1:

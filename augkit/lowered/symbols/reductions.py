@@ -33,7 +33,7 @@ def _extreme(op: str, x: Symbol, axis: Axes = None, *, initial: Any = None, keep
     if initial is not None:
         if axis is not None:
             raise Unsupported(f"it has no counterpart of this use of NumPy's {op}")
-        x = np.concatenate([x.ravel(), np.array([initial], x.dtype)])
+        x = x.tape.lift(np.concatenate([x.ravel(), np.array([initial], x.dtype)]))
     return _reduced(op, x, axis, keepdims=keepdims)
 
 
@@ -87,7 +87,7 @@ def _unique(x: Symbol, *, return_counts: bool) -> tuple[Any, Any]:
         counts = _bincount(x.ravel(), minlength=256)
         return flatnonzero(counts), take(counts, flatnonzero(counts), 0)
     values = take(x.ravel(), _argsort(x.ravel()), 0)
-    ends = flatnonzero(np.concatenate([values[1:] != values[:-1], [True]]))
+    ends = np.flatnonzero(np.concatenate([values[1:] != values[:-1], [True]]))
     return take(values, ends, 0), np.diff(np.concatenate([[-1], ends]))
 
 

@@ -26,9 +26,9 @@ def from_numbers(values: Any, dtype: DTypeLike = np.float64) -> Any:
         return values.astype(dtype)
     tape, rows = tape_of(values), [from_numbers(row, dtype) for row in values]
     joined = _stack([tape.lift(row) for row in rows])
-    parts = [row.parts if isinstance(row, Symbol) and row.ndim else row for row in rows]
+    parts: list[Any] = [row.parts if isinstance(row, Symbol) and row.ndim else row for row in rows]
     if all(part is not None for part in parts):
-        joined.parts = np.empty(joined.dims, object)  # type: ignore[arg-type]
+        joined.parts = np.empty(joined.shape, object)
         for place in np.ndindex(joined.parts.shape):
             part = parts[place[0]]
             joined.parts[place] = part if isinstance(part, Symbol) else part[place[1:]]
@@ -50,7 +50,8 @@ def broadcast_to(value: Any, shape: Sequence[Any]) -> Symbol:
 @implements(np.reshape)
 def reshape(x: Any, shape: Sequence[Any]) -> Any:
     tape = tape_of(x, shape)
-    x, sizes = tape.lift(x), list(shape) if isinstance(shape, list | tuple) else [shape]
+    x = tape.lift(x)
+    sizes: list[Any] = list(shape) if isinstance(shape, list | tuple) else [shape]
     if -1 in (dims := list(map(static, sizes))):
         place = dims.index(-1)
         # Worked out here, since a target cannot where there are no elements.
