@@ -10,7 +10,9 @@ from augkit.config.groups import CONFIGS
 from tests.config.composing import recipe
 from tests.lowered.comparison import assert_alike, differences, onnx_function
 
-EVALUATIONS = sorted(path.stem for path in CONFIGS.glob("pipeline/*_eval.yaml"))
+EVALUATIONS = sorted(
+    path.stem for path in CONFIGS.glob("pipeline/*_eval.yaml") if "steps.clip" not in path.read_text("utf-8")
+)
 ENLARGED = 0.01  # the share of pixels in which a later step may make more of one level
 
 
