@@ -35,9 +35,6 @@ class Decodes(NamedTuple):
         )
 
 
-Decode = Decodes
-
-
 def plan_decoding(workspace: Workspace, plan: Plan) -> Decodes | None:
     """A job that can do with a reduced image is changed to read that."""
     firsts = plan.jobs["first_buffer"]  # a job's first buffer is its chain's source
