@@ -63,13 +63,13 @@ def _shot_noise(image: Any, photons: float) -> Any:
 
 
 def _impulse_noise(image: Any, share: float) -> Any:
-    draws = uniform_layer(ak.ops.size(image), ak.ops.color_count(image))
+    draws = uniform_layer(ak.ops.size(image), ak.ops.color_count(image), fresh_for=image)
     image = ak.ops.overlay(image, above(draws, 1 - share), scale=0)
     return ak.ops.overlay(image, above(draws, 1 - share / 2), shift=1)
 
 
 def _speckle_noise(image: Any, sigma: float) -> Any:
-    draws = normal_layer(ak.ops.size(image), ak.ops.color_count(image))
+    draws = normal_layer(ak.ops.size(image), ak.ops.color_count(image), fresh_for=image)
     return ak.ops.overlay(image, draws, scale=1 + sigma * SPREAD, zero=0.5)
 
 

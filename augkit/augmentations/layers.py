@@ -53,12 +53,12 @@ def flat_layer(size: tuple[Any, Any], value: float, channels: int = 1) -> Any:
     return ak.ops.resize(as_layer(np.full((1, 1, channels), value)), size=size, interpolation="nearest")
 
 
-def uniform_layer(size: tuple[Any, Any], channels: int = 1) -> Any:
-    return ak.ops.speckle_noise(flat_layer(size, 1, channels), seed=draw_seed(), low=0, high=1)
+def uniform_layer(size: tuple[Any, Any], channels: int = 1, fresh_for: Any = None) -> Any:
+    return ak.ops.speckle_noise(flat_layer(size, 1, channels), seed=draw_seed(fresh_for), low=0, high=1)
 
 
-def normal_layer(size: tuple[Any, Any], channels: int = 1) -> Any:
-    return ak.ops.gaussian_noise(flat_layer(size, 0.5, channels), seed=draw_seed(), sigma=1 / SPREAD)
+def normal_layer(size: tuple[Any, Any], channels: int = 1, fresh_for: Any = None) -> Any:
+    return ak.ops.gaussian_noise(flat_layer(size, 0.5, channels), seed=draw_seed(fresh_for), sigma=1 / SPREAD)
 
 
 def with_moments(noise: Any, mean: Any, std: Any) -> Any:

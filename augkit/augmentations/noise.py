@@ -4,6 +4,8 @@ from functools import cache
 from typing import Annotated, Any
 
 import augkit as ak
+from augkit.graph.timelines import SEED_STEP
+from augkit.ops.clips import frame_index
 from augkit.parameters import NonNegative, Only, Positive, Share, Span
 from augkit.steps import augmentation
 from augkit.steps.validation import Range
@@ -13,8 +15,11 @@ __all__ = ["gaussian_noise", "multiplicative_noise", "salt_and_pepper", "shot_no
 _UNITS = "It is a share of white: divide levels by 255."
 
 
-def draw_seed() -> Any:
-    return ak.random.integers(0, 2**31)
+def draw_seed(fresh_for: Any = None) -> Any:
+    """Noise that an op adds to a frame is fresh by itself. That of a layer is, given the clip `fresh_for`."""
+    seed = ak.random.integers(0, 2**31)
+    frame = 0 if fresh_for is None else frame_index(fresh_for)
+    return seed if isinstance(frame, int) else seed + frame * SEED_STEP
 
 
 @augmentation

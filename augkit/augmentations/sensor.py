@@ -48,7 +48,7 @@ def iso_noise(
     takes it `intensity` of the way to white. The hue's deviation is `color_shift * intensity` degrees.
     """
     size, strength = canvas_size(sample, only), ak.random.uniform(*intensity)
-    turns, hues = ak.random.uniform(*color_shift) * strength / 360, normal_layer(size)
+    turns, hues = ak.random.uniform(*color_shift) * strength / 360, normal_layer(size, fresh_for=sample)
 
     def sprinkle(image: Any) -> Any:
         jittered = ak.ops.overlay_hsv(image, hues, shift=(turns * SPREAD, 0, 0), zero=0.5)
@@ -110,8 +110,8 @@ def additive_noise(
     def noise(channels: int) -> tuple[Any, Any, Any]:
         """A layer, the noise where it is a half, and by how much that grows from its black to its white."""
         if noise_type == "gaussian":
-            return normal_layer((size[0], size[1]), channels), mean, scale * SPREAD
-        layer = uniform_layer((size[0], size[1]), channels)
+            return normal_layer((size[0], size[1]), channels, fresh_for=sample), mean, scale * SPREAD
+        layer = uniform_layer((size[0], size[1]), channels, fresh_for=sample)
         if noise_type == "uniform":
             return layer, (ranges[0][0] + ranges[0][1]) / 2, ranges[0][1] - ranges[0][0]
         if noise_type == "laplace":

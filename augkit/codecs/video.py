@@ -72,6 +72,18 @@ class Video:
         reading = _Reading(self, numbers)
         return [Frame(self, reading, number) for number in numbers]
 
+    def every_frame(self) -> Iterator[np.ndarray]:
+        """All frames in turn, with one in memory at a time."""
+        reading, count = _Reading(self, ()), 0
+        with _opened(self.source) as (container, stream):
+            for frame in container.decode(stream):
+                if frame.is_corrupt:
+                    break
+                count += 1
+                yield reading.converted(frame)
+        if count < len(self):
+            raise _damaged(f"frame {count} cannot be decoded", self.source)
+
 
 class Frame(Encoded):
     """One frame of a video. Unlike an image file it belongs to one batch, and so to one thread."""
@@ -114,6 +126,10 @@ class _Reading:
             self._decoded |= _decode(video.source, video.index, sorted(wanted))
         self._uses[number] -= 1
         frame = self._decoded[number] if self._uses[number] > 0 else self._decoded.pop(number)
+        return self.converted(frame)
+
+    def converted(self, frame: "VideoFrame") -> np.ndarray:
+        video = self._video
         height, width = video.index.size  # some streams change their size on the way
         frame = self._reformatter.reformat(frame, width, height, video.pixels, threads=1)
         down, across, transposes = video.index.steps

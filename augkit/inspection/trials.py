@@ -16,6 +16,7 @@ from augkit.fields.forms import Key, items_of_batch
 from augkit.graph.graph import Graph
 from augkit.graph.types import Type
 from augkit.inspection.browsing import Browser
+from augkit.inspection.clips import output_frames
 from augkit.inspection.inspector import Inspection
 from augkit.loader.assembly import name_sample
 from augkit.loader.readers import Entry
@@ -24,16 +25,21 @@ from augkit.pipeline import Pipeline, setup_of
 from augkit.pipeline.batcher import Batcher
 
 Row = dict[Key, Any]  # one augmented sample, whatever its form
+MOST_FRAMES = 12  # of a clip, spread over it: the first steps on their own would give the whole video
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`rows` belong to `entries`, the samples that came through. `failures` go by the source's index."""
+    """`rows` belong to `entries`, the samples that came through. `failures` go by the source's index.
+
+    The row of a clip is its first frame, and `frames` has a row for each.
+    """
 
     entries: list[Entry]
     rows: list[Row]
     failures: dict[int, DataError]
     inspection: Inspection | None = None
+    frames: Sequence[list[Row]] = ()
 
 
 class Trial:
@@ -47,6 +53,7 @@ class Trial:
         steps: Mapping[str, Any] | None = None,
         mode: str = "graph",
         fields: Mapping[Any, Field] | None = None,
+        verify: bool = False,  # `check` compares the modes itself, on more samples
     ) -> None:
         self._browser, self._given = browser, fields
         if steps is not None or not isinstance(pipeline, LoadedPipeline):  # which has only its graph
@@ -57,10 +64,11 @@ class Trial:
                 size=pipeline.size,
                 epochs=pipeline.epochs,
                 mode=mode,
-                verify=False,  # `check` compares the modes itself, on more samples
+                verify=verify,
             )
         self.pipeline = pipeline
         self._batcher = Batcher(setup_of(pipeline), browser.fields, collate="ragged")
+        self._batcher.most_frames = MOST_FRAMES
 
     def only(self, names: Iterable[str], **options: Any) -> "Trial":
         steps = self.pipeline.steps
@@ -93,9 +101,10 @@ class Trial:
             samples, draws = [one.sample for one in left], [one.draw_index for one in left]
             inspection = Inspection() if inspects else None
             try:
-                return Outcome(
-                    left, rows_of(self._batcher(samples, draws, epoch, inspection)), failures, inspection
-                )
+                rows = rows_of(self._batcher(samples, draws, epoch, inspection))
+                graph = self.graph(samples[0]) if self.pipeline.mode == "graph" else None
+                frames = [output_frames(row, graph) if graph else [row] for row in rows]
+                return Outcome(left, [own[0] for own in frames], failures, inspection, frames)
             except DataError as error:
                 if error.position is None:
                     raise

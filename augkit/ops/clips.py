@@ -9,7 +9,7 @@ from augkit.fields.forms import Key
 from augkit.graph.builtins import clips
 from augkit.graph.builtins.control import need_numbers
 from augkit.graph.builtins.draws import COUNTER_BITS
-from augkit.graph.nodes import Node
+from augkit.graph.nodes import Node, reachable
 from augkit.graph.primitive import primitive
 from augkit.graph.timelines import Timelines
 from augkit.graph.types import Type
@@ -111,6 +111,8 @@ def _timelines(items: Items) -> dict[Key, Node]:
     if not isinstance(context, TraceContext):
         return {}
     nodes = {key: context.node_of(value) for key, value in items.items() if isinstance(value, Traced)}
+    if not any(node.primitive is clips.each_frame_p for node in reachable(nodes.values())):
+        return {}
     courses = Timelines({})
     courses.follow(nodes.values())
     return {key: timeline for key, node in nodes.items() if (timeline := courses[node].timeline)}

@@ -39,8 +39,8 @@ def test_the_graph_of_every_recipe_survives(recipe, tmp_path):
     points = {"annotations": ["boxes", "keypoints"], "num_keypoints": 17}
     kinds = [{"annotations": []}, {"annotations": ["boxes", "masks"]}, {"annotations": ["mask"]}, points]
     graphs = []
-    for kind in kinds:
-        example = ak.sources.shapes(count=1, size=32, **kind)[0]
+    examples = [ak.sources.shapes(count=1, size=32, **kind)[0] for kind in kinds]
+    for example in [{"video": np.zeros((2, 32, 32, 3), np.uint8)}] if "clip" in pipeline.steps else examples:
         try:
             graphs.append(str(pipeline.trace(example)))
         except ak.ConfigError:  # the recipe is for other annotations

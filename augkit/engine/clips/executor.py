@@ -32,7 +32,7 @@ class Outputs:
 
 
 class ClipExecutor:
-    """In an `Executor`'s place. With `most_frames`, a longer clip is thinned evenly, for looking at it."""
+    """In an `Executor`'s place. With `most_frames`, it makes one clip of at most so many, to look at."""
 
     def __init__(
         self,
@@ -114,9 +114,11 @@ class ClipExecutor:
         return chosen
 
     def _thinned(self, numbers: np.ndarray) -> np.ndarray:
-        if self._most_frames is None or numbers.shape[-1] <= self._most_frames:
+        if self._most_frames is None:
             return numbers
-        return numbers[..., np.linspace(0, numbers.shape[-1] - 1, self._most_frames).round().astype(int)]
+        count = numbers.shape[-1]
+        kept = np.linspace(0, count - 1, min(count, self._most_frames)).round().astype(int)
+        return numbers[:1, kept] if numbers.ndim > 1 else numbers[kept]
 
     def _frames(self, executor: Executor, columns: Columns, draws: FrameDraws) -> dict[Key, Any]:
         rows = frame_rows(executor.graph, columns, draws.chosen)

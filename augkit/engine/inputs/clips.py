@@ -37,7 +37,7 @@ def typed_clips(
     before = frame_type(earlier) if earlier and is_clip(earlier) else None
     for position, value in enumerate(values):
         try:
-            clips.append(_opened(value, inner))
+            clips.append(opened_clip(value, inner))
         except DataError as error:
             error.position = position
             raise
@@ -49,7 +49,7 @@ def typed_clips(
     ]
 
 
-def _opened(value: Any, field: Field) -> Any:
+def opened_clip(value: Any, field: Field) -> Any:
     """Something that has a length and gives its frames by number."""
     if is_decodable(field):
         value = codecs.as_file(value, field)

@@ -18,6 +18,7 @@ from augkit.export.datasets.records import RecordWriter
 from augkit.export.datasets.staging import MANIFEST
 from augkit.export.datasets.writer import Writer
 from augkit.fields.forms import Key, name_of
+from augkit.graph.clips import takes_clips
 from augkit.graph.graph import Graph
 from augkit.graph.types import Type
 from augkit.inspection.browsing import Browser
@@ -38,6 +39,10 @@ class Export:
         self._job, self._arguments, self._browser = job, arguments, Browser(job.source)
         self._trial = Trial(job.pipeline, self._browser)
         graph = self._trial.graph(first_readable(self._trial, self._browser).sample)
+        if takes_clips(graph):
+            raise ConfigError(
+                "export writes still images, and these samples are clips. Write them from an ak.Loader."
+            )
         self._types, self._names = output_types(graph), _names(graph)
         for name in arguments.without:
             if name not in self._names.values():

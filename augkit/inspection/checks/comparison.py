@@ -6,17 +6,21 @@ blamed only if it also differs on its own, given the same input in both modes.
 
 from collections.abc import Sequence
 
-from augkit.errors import AugkitError
+from augkit.errors import AugkitError, TraceError
 from augkit.fields.forms import in_form
+from augkit.graph.clips import takes_clips
 from augkit.inspection.checks.findings import ERROR, WARNING, Findings, counted
 from augkit.inspection.trials import Trial, output_fields, output_types
 from augkit.loader.readers import Entry
 from augkit.pipeline.differences import REMEDY, row_difference
+from augkit.pipeline.verification import SAMPLES
 
 
 def compare_modes(trial: Trial, entries: Sequence[Entry], epoch: int, findings: Findings) -> str:
     if not entries:
         return ""
+    if takes_clips(trial.graph(entries[0].sample)):
+        return _on_first_frames(trial, entries, epoch, findings)
     overall = _difference(trial, entries, epoch)
     if overall is None:
         return f"they agree on {counted(len(entries), 'sample')}"
@@ -36,6 +40,17 @@ def compare_modes(trial: Trial, entries: Sequence[Entry], epoch: int, findings: 
     cause = "Each step agrees on its own, so a later one may magnify the rounding that fusion leaves out"
     findings.add(WARNING, "graph mode and eager mode drift apart", f"{overall}. {cause}.")
     return "they agree step by step, but not over the whole pipeline"
+
+
+def _on_first_frames(trial: Trial, entries: Sequence[Entry], epoch: int, findings: Findings) -> str:
+    """Eager mode takes no clips, but a pipeline's own check of its steps does."""
+    entries = entries[:SAMPLES]
+    try:
+        trial.only(trial.pipeline.steps, verify=True)(entries, epoch)
+    except TraceError as error:
+        findings.add(ERROR, "graph mode and eager mode disagree", str(error))
+        return "they disagree"
+    return f"no step of your own differs on the first frames of {counted(len(entries), 'clip')}"
 
 
 def _on_its_own(

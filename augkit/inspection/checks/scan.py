@@ -2,7 +2,7 @@
 
 import heapq
 import random
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
@@ -15,11 +15,14 @@ from augkit.engine.inputs.tv_tensors import from_tv_tensor
 from augkit.errors import DataError
 from augkit.fields.carrying import like
 from augkit.fields.forms import in_form, items_in, items_of
+from augkit.graph.builtins.clips import frame_type, is_clip
+from augkit.graph.clips import takes_clips
 from augkit.graph.types import Type
 from augkit.inspection.browsing import Browser
-from augkit.inspection.checks.annotations import flaws
+from augkit.inspection.checks.annotations import Flaw, flaws
 from augkit.inspection.checks.branches import BranchCounts
 from augkit.inspection.checks.findings import ERROR, WARNING, Findings, counted, share
+from augkit.inspection.clips import input_frames
 from augkit.inspection.trials import Outcome, Trial, object_count, output_types
 from augkit.loader.readers import Entry
 from augkit.native.cpus import usable_cpus
@@ -81,21 +84,37 @@ class Scan:
             types = {key: node.type for key, node in graph.inputs.items()}
             items = items_in(sample, graph.input_form)
             items = {key: _decoded(value, types[key], key) for key, value in items.items()}
+            of_frames = self._frame_flaws(items, types) if takes_clips(graph) else None
         except DataError as error:
             error.index, error.file = index, error.file or file
             unreadable = error.field is None or is_encoded(items.get(error.field))
             return Examined(entry, [(ERROR, UNREADABLE if unreadable else REFUSED, error)])
         decoded = like(sample, in_form(items, graph.input_form))
-        if failures := self._plain([entry._replace(sample=decoded)], 0).failures:
-            return Examined(entry, [(ERROR, REFUSED, failures[index])])
+        if (plain := self._plain([entry._replace(sample=decoded)], 0)).failures:
+            return Examined(entry, [(ERROR, REFUSED, plain.failures[index])])
         items = {
             key: from_tv_tensor(x, field) if (field := types[key].field) else x for key, x in items.items()
         }
+        if of_frames is not None:
+            items, types = plain.rows[0], output_types(graph)
         found = [
             (flaw.level, flaw.kind, DataError(flaw.detail, field=flaw.field, file=file, index=index))
-            for flaw in flaws(items, types, self._browser.classes)
+            for flaw in (flaws(items, types, self._browser.classes) if of_frames is None else of_frames)
         ]
         return Examined(entry, found, decoded, object_count(items, types))
+
+    def _frame_flaws(self, items: dict[Any, Any], types: dict[Any, Type]) -> list[Flaw]:
+        """The first of each kind. A clip is blank only if all its frames are, as many videos fade to black."""
+        kinds = {key: frame_type(kind) if is_clip(kind) else kind for key, kind in types.items()}
+        found: dict[tuple[str, Any], Flaw] = {}
+        counts, frames = Counter[tuple[str, Any]](), 0
+        for frames, frame in enumerate(input_frames(items, types), 1):
+            frame = {key: _decoded(value, kinds[key], key) for key, value in frame.items()}
+            for flaw in flaws(frame, kinds, self._browser.classes):
+                place = f"in frame {frames - 1}, " if is_clip(types[flaw.field]) else ""
+                found.setdefault((flaw.kind, flaw.field), flaw._replace(detail=place + flaw.detail))
+                counts[flaw.kind, flaw.field] += 1
+        return [flaw for name, flaw in found.items() if flaw.kind != "blank images" or counts[name] == frames]
 
     def _run_batch(self, batch: list[Examined], epoch: int) -> None:
         self._read += len(batch)

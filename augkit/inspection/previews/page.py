@@ -18,6 +18,7 @@ from augkit.inspection.previews.variants import Draw, Shot, Variant
 from augkit.pipeline.explanation import Event
 
 LOSSLESS_UP_TO = 160 * 160  # pixels; small pictures are shown enlarged, where JPEG's artefacts would show
+FRAME_TIME = 125  # milliseconds
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
 
 
@@ -95,6 +96,12 @@ def _shot(shot: Shot, pictures: dict[str, int]) -> dict[str, Any]:
         return {"picture": None, "note": shot.note}
     kind = "png" if shot.picture.width * shot.picture.height <= LOSSLESS_UP_TO else "jpeg"
     file = io.BytesIO()
-    shot.picture.save(file, kind, **({"quality": 85, "subsampling": 0} if kind == "jpeg" else {}))
+    if shot.later:  # browsers play an animated WebP by themselves
+        kind = "webp"
+        shot.picture.save(
+            file, kind, save_all=True, append_images=shot.later, duration=FRAME_TIME, quality=70
+        )
+    else:
+        shot.picture.save(file, kind, **({"quality": 85, "subsampling": 0} if kind == "jpeg" else {}))
     address = f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
     return {"picture": pictures.setdefault(address, len(pictures)), "note": shot.note}

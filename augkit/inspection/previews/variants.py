@@ -1,5 +1,6 @@
 """Make the pictures of a preview: each sample, its draws, and each draw step by step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from augkit.pipeline.explanation import Event
 from augkit.terminal import track
 
 LARGEST = (720, 480)  # width and height of a picture; views stand side by side
+LARGEST_CLIP = (480, 256)
 STREAM_LENGTH = 2**40  # in place of an unknown one, to keep the indices of repeats apart
 
 
@@ -33,6 +35,7 @@ class Shot:
 
     picture: Image.Image | None
     note: str
+    later: Sequence[Image.Image] = ()  # a clip's further frames
 
 
 @dataclass
@@ -110,15 +113,17 @@ class Variant:
 
     def _shots(self, trial: Trial, outcome: Outcome) -> dict[int, Shot]:
         shots = {index: Shot(None, str(error)) for index, error in outcome.failures.items()}
-        for entry, row in zip(outcome.entries, outcome.rows, strict=True):
+        for entry, rows in zip(outcome.entries, outcome.frames, strict=True):
             graph = trial.graph(entry.sample)
             try:
-                picture = draw(_unnormalized(row, graph), output_fields(graph), self._browser.classes)
+                fields, classes = output_fields(graph), self._browser.classes
+                pictures = [draw(_unnormalized(row, graph), fields, classes) for row in rows]
             except DataError as error:
                 shots[entry.source_index] = Shot(None, str(error))
                 continue
-            picture.thumbnail(LARGEST, Image.Resampling.LANCZOS)
-            shots[entry.source_index] = Shot(picture, _facts(row, graph))
+            for picture in pictures:
+                picture.thumbnail(LARGEST if len(rows) == 1 else LARGEST_CLIP, Image.Resampling.LANCZOS)
+            shots[entry.source_index] = Shot(pictures[0], _facts(rows[0], graph), pictures[1:])
         return shots
 
 
