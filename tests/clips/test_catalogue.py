@@ -14,8 +14,11 @@ FRAMES = 3
 OBJECTS = ("boxes", "labels", "masks", "keypoints", "rotated_boxes", "polygons")
 SHARED = ("label", "extra")
 # These move the picture by what it holds, so they need annotations that serve the whole clip.
-GUIDED = set()
-NOISY = set()
+GUIDED = {
+    *("at_least_one_box_crop", "box_safe_crop", "class_balanced_crop", "foreground_crop"),
+    *("iou_crop", "near_box_crop", "object_crop"),
+}
+NOISY = {"corrupt", "gaussian_noise", "iso_noise", "salt_and_pepper", "shot_noise"}
 
 
 @cache
@@ -52,7 +55,7 @@ def frame_of(clip, number, still, name, is_image):
         return clip[number]
     if np.ndim(clip) == np.ndim(still):
         return clip
-    is_ahead = np.ndim(still) == 4 or (np.ndim(still) == 3 and name == "channels_first" and is_image)
+    is_ahead = is_image and (np.ndim(still) == 4 or name == "channels_first")
     return clip.take(number, int(is_ahead))  # views and first channels stand ahead of the frames
 
 
