@@ -7,9 +7,9 @@ frames that no other depends on, and converts only those that were asked for.
 
 import io
 import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 # For an Image's colour: FFmpeg's name for its pixels, and its channels.
 PIXELS = {"rgb": ("rgb24", 3), "bgr": ("bgr24", 3), "gray": ("gray", 1), "rgba": ("rgba", 4)}
 INDICES_KEPT = 256
+MOST_EARLY = 1.0  # seconds by which the streams may end before their file says, as a last frame may stand
 # Containers that hold their own frames. FFmpeg also reads playlists, which would have it open other files.
 FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,ivf,gif,apng,mxf,nut,yuv4mpegpipe,h264,hevc,m4v,mpegvideo"
 
@@ -182,8 +183,14 @@ def _opened(source: Source) -> Iterator[tuple["InputContainer", "VideoStream"]]:
 
 def _read_index(source: Source) -> Index:
     with _opened(source) as (container, stream):
+        seconds = defaultdict(float, {one.index: float(one.time_base or 0) for one in container.streams})
         stamps, keys, count, first = [], [], 0, None
-        for packet in container.demux(stream):
+        end = 0.0  # of all streams, in seconds
+        for packet in container.demux():
+            if packet.pts is not None:
+                end = max(end, (packet.pts + (packet.duration or 0)) * seconds[packet.stream_index])
+            if packet.stream is not stream:
+                continue
             if packet.is_corrupt:
                 raise _damaged("a frame is cut short", source)
             if first is None:
@@ -196,7 +203,8 @@ def _read_index(source: Source) -> Index:
                     stamps.append(packet.pts)
         if first is None:
             raise _damaged("it has no frames", source)
-        _check_whole(container, stream, count, stamps, source)
+        if lack := _lack(container, stream, count, max(stamp or 0 for stamp in stamps), end):
+            raise _damaged(lack, source)
         size, steps = (first.height, first.width), _steps(first)
         # AVI has no stamps of its own, and those that FFmpeg makes up are wrong where frames are reordered.
         is_guessed = container.format.name == "avi" and stream.codec_context.has_b_frames
@@ -209,15 +217,18 @@ def _read_index(source: Source) -> Index:
         return Index(times, ordered, np.sort(np.array(keys, np.int64)), size, steps)
 
 
-def _check_whole(
-    container: "InputContainer", stream: "VideoStream", count: int, stamps: list[int | None], source: Source
-) -> None:
+def _lack(
+    container: "InputContainer", stream: "VideoStream", count: int, last: int, end: float
+) -> str | None:
     """A file that ends between two frames reads without a complaint, so its header must tell."""
-    if count < len(stream.index_entries) and container.format.name.startswith("mov"):
-        raise _damaged(f"it has {count} of its {len(stream.index_entries)} frames", source)
-    last = max(stamp or 0 for stamp in stamps)  # in AVI a stamp is a frame's number, and frames may be empty
-    if container.format.name == "avi" and max(count, last + 1) < stream.frames:
-        raise _damaged(f"it has {count} of its {stream.frames} frames", source)
+    kind, length = container.format.name.partition(",")[0], (container.duration or 0) / 1e6
+    if kind == "mov" and count < len(stream.index_entries):
+        return f"it has {count} of its {len(stream.index_entries)} frames"
+    if kind == "avi" and max(count, last + 1) < stream.frames:  # a stamp is a number, and frames may be empty
+        return f"it has {count} of its {stream.frames} frames"
+    if kind == "matroska" and end < length - MOST_EARLY:
+        return f"it has {end:.1f} of its {length:.1f} seconds"
+    return None
 
 
 def _steps(frame: "VideoFrame") -> tuple[int, int, bool]:
@@ -235,50 +246,63 @@ def _decode(source: Source, index: Index, numbers: list[int]) -> dict[int, "Vide
     found: dict[int, VideoFrame] = {}
     if index.stamps is not None:
         wanted = dict(zip(index.stamps[numbers].tolist(), numbers, strict=True))
-        # Some containers seek past the frame that was asked for. Those are read from the start.
-        for seeks in (True, False):
-            with _opened(source) as (container, stream):
-                if wanted:
-                    found |= _by_stamps(container, stream, wanted, index.keys if seeks else None)
-            if not wanted:
-                break
+        with suppress(DataError), _opened(source) as (container, stream):
+            found = _by_seeking(container, stream, wanted, index.keys)
+        # A container may seek past its key frame, and a decoder may miss what came before. Damage shows again.
+        if len(found) < len(numbers):
+            found = _from_the_start(source, max(wanted), lambda _, frame: frame.pts or 0, wanted)
     else:
-        with _opened(source) as (container, stream):
-            counted = zip(range(numbers[-1] + 1), container.decode(stream), strict=False)
-            found = {number: frame for number, frame in counted if number in numbers}
+        found = _from_the_start(
+            source, numbers[-1], lambda count, _: count, dict(zip(numbers, numbers, strict=True))
+        )
     for number in numbers:
         if number not in found or found[number].is_corrupt:
             raise _damaged(f"frame {number} cannot be decoded", source)
     return found
 
 
-def _by_stamps(
-    container: "InputContainer", stream: "VideoStream", wanted: dict[int, int], keys: np.ndarray | None
+def _from_the_start(
+    source: Source, last: int, place_of: Callable[[int, "VideoFrame"], int], wanted: Mapping[int, int]
 ) -> dict[int, "VideoFrame"]:
-    """Takes the stamps that it finds out of `wanted`, whose keys rise. With `keys`, it seeks."""
+    """`wanted` has the number for each place, which is a stamp or a count."""
+    found = {}
+    with _opened(source) as (container, stream):
+        for count, frame in enumerate(container.decode(stream)):
+            if (place := place_of(count, frame)) in wanted:
+                found[wanted[place]] = frame
+            if place >= last:
+                break
+    return found
+
+
+def _by_seeking(
+    container: "InputContainer", stream: "VideoStream", wanted: Mapping[int, int], keys: np.ndarray
+) -> dict[int, "VideoFrame"]:
+    """`wanted` has the number for each stamp, and rises. It stops at the first frame that does not come."""
     found: dict[int, VideoFrame] = {}
     frames, reached = _frames(container, stream, wanted), None
-    for stamp in list(wanted):
-        if keys is not None:
-            before = max(int(np.searchsorted(keys, stamp, "right")) - 1, 0)
-            if before and (reached is None or keys[before] > reached):
-                container.seek(int(keys[before]), stream=stream)
-                frames = _frames(container, stream, wanted)
+    for stamp, number in wanted.items():
+        before = max(int(np.searchsorted(keys, stamp, "right")) - 1, 0)
+        if before and (reached is None or keys[before] > reached):
+            container.seek(int(keys[before]), stream=stream)
+            frames = _frames(container, stream, wanted)
         frame = next((frame for frame in frames if frame.pts is not None and frame.pts >= stamp), None)
         if frame is None or frame.pts != stamp:
             break
-        found[wanted.pop(stamp)], reached = frame, stamp
+        found[number], reached = frame, stamp
     return found
 
 
 def _frames(
-    container: "InputContainer", stream: "VideoStream", wanted: dict[int, int]
+    container: "InputContainer", stream: "VideoStream", wanted: Container[int]
 ) -> Iterator["VideoFrame"]:
-    """From where the file stands, without the frames that neither the plan nor another frame needs."""
-    decoder, has_begun = stream.codec_context, False
+    """From the next key frame on, without the frames that neither the plan nor another frame needs."""
+    decoder, start = stream.codec_context, None
     for packet in container.demux(stream):
-        has_begun = has_begun or packet.is_keyframe or not packet.size
-        if has_begun:
+        if start is None and packet.is_keyframe:
+            start = packet.pts
+        # Frames that are stored after a key frame and shown before it need the frames before that.
+        if start is not None and (packet.pts is None or packet.pts >= start):
             decoder.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
             yield from packet.decode()
 

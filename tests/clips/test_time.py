@@ -84,7 +84,7 @@ def test_views_choose_their_own_frames():
     ids=repr,
 )
 def test_what_is_fresh_in_each_frame(step):
-    clip, pipeline = np.full((4, 24, 32, 3), 128, np.uint8), ak.Pipeline([step], seed=0)
+    clip, pipeline = np.full((4, 24, 32, 3), 0.5, np.float32), ak.Pipeline([step], seed=0)
     result = pipeline({"video": clip}, index=3)["video"]
     assert len({frame.tobytes() for frame in result}) == 4
     np.testing.assert_array_equal(result[0], pipeline(clip[0], index=3))
