@@ -143,9 +143,7 @@ def main() -> None:
         install_double()
     on_gpu = not given.host and has_gpu()
     if on_gpu:
-        print(
-            f"Images a second, with {given.threads} threads. Only the device cache skips decoding and uploads.\n"
-        )
+        print(f"Images a second, with {given.threads} threads. Only the device cache skips decoding.\n")
         columns = ["batch", "augkit, CUDA", "with the device cache", "augkit, CPU", *WAYS]
     else:
         print(f"No GPU was used. For each batch of {given.batch_size}; decoding counts as host work.\n")

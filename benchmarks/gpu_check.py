@@ -2,8 +2,8 @@
 
     python -m benchmarks.gpu_check --wheels FOLDER
 
-It needs the checkout, cupy, numba, NumPy, Pillow and pytest, and no network or data. The other dependencies are
-installed from FOLDER into a temporary one. To fill FOLDER, on a machine with a network:
+It needs the checkout, cupy, numba, NumPy, Pillow and pytest, and no network or data. The other dependencies
+are installed from FOLDER into a temporary one. To fill FOLDER, on a machine with a network:
 
     python -m benchmarks.gpu_check --wheels FOLDER --download-for 3.12
 """

@@ -367,7 +367,7 @@ def _library(code, options):
 
 
 def take_loads():
-    """Since the last call: the values that kernels have read from pictures, and the most that one thread has."""
+    """Since the last call: the values that kernels have read from pictures, and the most for one thread."""
     get_current_stream().synchronize()
     counters = [ctypes.c_longlong.in_dll(RawModule.library, name) for name in ("loads", "most_loads")]
     found = [counter.value for counter in counters]
