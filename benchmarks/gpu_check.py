@@ -173,6 +173,7 @@ def main() -> None:
         return download(given.wheels, given.download_for)
     if not os.access(given.report.parent, os.W_OK) or given.report.is_dir():
         parser.error(f"cannot write {given.report}. Give --report a file in a folder that exists")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that `run` ends its children
     with tempfile.TemporaryDirectory() as site:
         sys.exit(0 if check(given, Path(site)) else 1)
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,16 +13,18 @@ _THREAD_LOCAL = 1  # CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
 
 @contextmanager
 def selected(cupy: Any, index: int) -> Iterator[None]:
-    """Unlike `with Device(index)`, it does not select GPU 0 for a new thread, which makes a context there."""
-    runtime, driver = cupy.cuda.runtime, cupy.cuda.driver
-    before = runtime.getDevice() if driver.ctxGetCurrent() else None
+    """Like `with Device(index)`, but a new thread stays: going back to GPU 0 would make a context there.
+
+    The main thread always goes back, since its GPU is what "cuda" means to the user's code.
+    """
+    runtime, before = cupy.cuda.runtime, index
+    if cupy.cuda.driver.ctxGetCurrent() or threading.current_thread() is threading.main_thread():
+        before = runtime.getDevice()
     runtime.setDevice(index)
     try:
         yield
     finally:
-        if before is None:
-            driver.ctxSetCurrent(0)
-        else:
+        if before != index:
             runtime.setDevice(before)
 
 

@@ -84,11 +84,6 @@ def _set_device(device):
     contexts.add(device)
 
 
-def _set_context(context):
-    assert context == 0
-    _local.device = None
-
-
 class Device:
     def __init__(self, device=None):
         self.id = _current_device() if device is None else device
@@ -406,9 +401,7 @@ cuda = SimpleNamespace(
     Stream=Stream,
     alloc_pinned_memory=alloc_pinned_memory,
     compiler=SimpleNamespace(CompileException=CompileException),
-    driver=SimpleNamespace(
-        ctxGetCurrent=lambda: int(getattr(_local, "device", None) is not None), ctxSetCurrent=_set_context
-    ),
+    driver=SimpleNamespace(ctxGetCurrent=lambda: int(getattr(_local, "device", None) is not None)),
     get_current_stream=get_current_stream,
     runtime=SimpleNamespace(
         CUDARuntimeError=CUDARuntimeError,
