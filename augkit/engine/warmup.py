@@ -17,6 +17,8 @@ from augkit.backends.cpu.driver import drive
 from augkit.backends.cpu.table import provide
 from augkit.backends.interface import Backend, open_backend
 from augkit.codecs.jpeg import libjpeg
+from augkit.codecs.jpeg.ordinary import open_files
+from augkit.engine.running.supplying import supply
 from augkit.native.cache import cache_folder, folder_for
 from augkit.native.cpus import usable_cpus
 from augkit.plan import kernels
@@ -42,6 +44,7 @@ def compile_usual() -> None:
     _ = drive.call
     for entry in _USUAL:
         provide(entry)
+    _ = open_files.call, supply.address  # for the second batch of files
 
 
 @cache

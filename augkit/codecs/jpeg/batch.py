@@ -62,7 +62,7 @@ class JpegBatch:
         self._used = 0
 
     def read(self, values: Sequence[Any], field: Image) -> np.ndarray:
-        """A row for each path, or for each `bytes`. It is good until `clear`, and while the caller holds the values."""
+        """A row for each path or `bytes`. It is good until `clear`, while the caller holds the values."""
         count, most_pixels = len(values), min(limits.max_pixels(), 1 << 62)
         table = np.zeros((count, WORDS), np.int64)
         table[:, _SPACE : CHANNELS + 1] = libjpeg.LAYOUTS[field.color]

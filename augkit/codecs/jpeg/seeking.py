@@ -8,6 +8,7 @@ file once, so the files that came first are as useful as any.
 import os
 
 import numpy as np
+from numba import int64
 
 from augkit.native.atomics import acquire, add_to, replace_if
 from augkit.native.bits import folded_product
@@ -109,4 +110,4 @@ def read_mark(landmarks: Address, number: int, predictions: Address) -> int:
     mark = _mark_at(landmarks + _LANDMARKS_BYTES, number)
     for component in range(3):
         pointer(predictions, np.int64)[component] = mark.predictions[component]
-    return np.int64(mark.position)
+    return int64(mark.position)

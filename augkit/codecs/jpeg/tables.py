@@ -3,7 +3,8 @@
 In the data, a code is followed by the bits of a value, and the lower half of the values of each size stand
 for the negative ones. So once the code and the value's first bit are known, the coefficient is all those bits
 as a number, plus a constant: the entry's bias, modulo 2**16. Where a whole coefficient leaves room for the
-next code in the bits that a lookup sees, the entry holds it ready as the first value, and describes the second.
+next code in the bits that a lookup sees, the entry holds it ready as the first value, and describes the
+second.
 """
 
 import numpy as np
