@@ -90,8 +90,9 @@ def _example(form: str, key: Key, tensor: Tensor, declared: Mapping[Key, Field],
     shape, is_text = tensor.shape.as_list(), tensor.dtype.name == "string"
     blank = np.zeros([size if n is None else n for n in shape], object if is_text else tensor.dtype.name)
     field = infer_field(form, key, b"" if is_text and not shape else blank[()], declared)
-    if isinstance(field, fields.Frames) and isinstance(field.field, fields.Image) and is_text:
-        return [_file(field.field, size)] * 2
+    is_clip = isinstance(field, fields.Frames) or (key == "video" and key not in declared)
+    if is_clip and is_text:
+        raise ConfigError(f"dataset.map takes the clip {key!r} only decoded. For files, use Loader.to_tf.")
     if isinstance(field, fields.Polygons):
         return []
     if is_decodable(field) and len(shape) == (1 if is_text else 4) and field.shape is None:
