@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import struct
 import sys
 from collections import Counter
 
@@ -91,7 +92,11 @@ def fuzz(files, trials, seed):
             pixels = target.memory[-room:].reshape(stop_y - y, stop_x - x, 3)[:, left - x : right - x]
             try:
                 expected = pillow_rgb(file)
-            except (OSError, SyntaxError):  # the damage lies where no pixel of the window depends on it
+            except (
+                OSError,
+                SyntaxError,
+                struct.error,
+            ):  # the damage lies where no pixel of the window depends on it
                 outcomes["refused by Pillow"] += 1
                 continue
             assert expected.shape[:2] == (height, width)

@@ -1,5 +1,7 @@
 """Have the backend make the pixels of links."""
 
+import math
+
 import numpy as np
 
 from augkit.engine.fusing.fuser import Fused, Target, fuse_plan
@@ -20,9 +22,9 @@ def stored_size(kind: Type, count: int, height: int, width: int) -> tuple[int, .
 def store_pixels(workspace: Workspace, kind: Type, ids: np.ndarray) -> None:
     """Make real arrays of these links. Later chains start from them."""
     addresses = workspace.links["address"]
-    pending = np.unique(ids[addresses[ids] == 0]).tolist()
+    pending = sorted(set(ids[addresses[ids] == 0].tolist()))
     decode_whole(workspace, [link for link in pending if link in workspace.values])
-    missing = np.unique(ids[addresses[ids] == 0])
+    missing = np.array([link for link in pending if not addresses[link]], np.int64)
     if not len(missing):
         return
     sizes = zip(
@@ -30,7 +32,7 @@ def store_pixels(workspace: Workspace, kind: Type, ids: np.ndarray) -> None:
         strict=True,
     )
     shapes, dtype = [stored_size(kind, *size) for size in sizes], np.dtype(kind.dtype)
-    ends = np.cumsum([np.prod(shape) for shape in shapes])
+    ends = np.cumsum([math.prod(shape) for shape in shapes])
     flat, address = workspace.backend.empty((int(ends[-1]),), dtype)
     starts = np.concatenate([[0], ends[:-1]])
     targets = address + starts * dtype.itemsize
