@@ -79,7 +79,8 @@ def test_rand_augment_after_a_resize(photos):
 def test_trivial_augment_moves_boxes_and_masks_with_the_picture(photos):
     pipeline = ak.Pipeline([A.center_crop(size=200), A.trivial_augment()], seed=1)
     samples = decoded([annotated(file, n, ["boxes", "labels", "mask"]) for n, file in enumerate(photos)]) * 12
-    assert_alike(pipeline, pipeline.to_tf_function(samples[0]), samples)
+    # The smallest photo is padded, and the backend joins that padding's rim to a warp.
+    assert_alike(pipeline, pipeline.to_tf_function(samples[0]), samples, beyond=2e-4)
 
 
 def test_a_server_maps_boxes_back_from_a_letterbox(photos, tmp_path):

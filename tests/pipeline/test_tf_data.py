@@ -81,10 +81,11 @@ def test_decoded_pictures_of_any_size_in_a_nested_tuple():
 def test_clips_keep_their_axis_of_time():
     pipeline = ak.Pipeline([A.center_crop(size=16), A.reverse_time(p=1)])
     clip = np.stack([scene(20, 24), scene(20, 24)[::-1], 255 - scene(20, 24)])
-    for video in (clip, [png(frame) for frame in clip]):
-        dataset = tf.data.Dataset.from_tensors({"video": video}).map(pipeline)
-        assert dataset.element_spec["video"].shape == (None, 16, 16, 3)
-        assert_equal(next(dataset.as_numpy_iterator())["video"], clip[::-1, 2:18, 4:20])
+    dataset = tf.data.Dataset.from_tensors({"video": clip}).map(pipeline)
+    assert dataset.element_spec["video"].shape == (None, 16, 16, 3)
+    assert_equal(next(dataset.as_numpy_iterator())["video"], clip[::-1, 2:18, 4:20])
+    with pytest.raises(ak.ConfigError, match="only decoded"):
+        tf.data.Dataset.from_tensors({"video": [png(frame) for frame in clip]}).map(pipeline)
     with pytest.raises(
         ak.ConfigError, match="the field 'video' cannot be exported to TensorFlow, as it is a clip"
     ):
