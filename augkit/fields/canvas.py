@@ -25,5 +25,8 @@ class Canvas(Protocol):
     def dot(self, row: int | None, point: np.ndarray, white: bool = False) -> None:
         """`row` is None for a point of no object."""
 
+    def beside(self, picture: np.ndarray) -> None:
+        """Show height × width × 3 bytes as a picture of its own."""
+
     def title(self, weights: Mapping[Any, float | None]) -> None:
         """Name the sample's classes, each with its weight if it has one."""
