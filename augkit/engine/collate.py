@@ -12,7 +12,7 @@ from augkit.engine.fusing.fuser import Target
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.masks import write_patches
 from augkit.engine.running.render import stored_size
-from augkit.engine.running.rows import clear_margins, padded_rows
+from augkit.engine.running.rows import RowWriter, clear_margins
 from augkit.engine.running.values import read
 from augkit.fields import Field, Shape
 from augkit.fields.forms import Key, key_for
@@ -38,6 +38,8 @@ class Collator:
             key for key, t in types.items() if t.channels_first or (channels_first and t.is_image)
         }
         self.columns = {key: self._column(key, kind) for key, kind in types.items()}
+        padded = [key for key, column in self.columns.items() if collate != SINGLE and not column.ragged]
+        self._writers = {key: RowWriter.of(types[key]) for key in padded}
         pixels = [key for key, kind in types.items() if kind.is_pixels and not kind.is_stack]
         self._images = [key for key in pixels if types[key].is_image] or pixels
         self._varies = collate == "pad" and any(None in types[key].size for key in self._images)
@@ -140,8 +142,8 @@ class Collator:
             given = workspace.given.get(index)
             numbers = workspace.registers[: len(workspace.rows.numbers), index] if given is None else given
             return numbers.astype(kind.dtype)
-        is_padded = self._collate != SINGLE and not column.ragged
-        batch = padded_rows(workspace, self._ids(workspace, key), kind) if is_padded and kind.shape else None
+        writer = self._writers.get(key)
+        batch = writer(workspace, self._ids(workspace, key)) if writer else None
         if batch is not None:
             return self._on_padded_images(workspace, key, batch)
         values = read(workspace, index, workspace.rows, kind)

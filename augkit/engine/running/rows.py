@@ -14,17 +14,27 @@ from augkit.native.memory import Address, address_of, copy_bytes, pointer, set_b
 from augkit.native.vectors import fence
 
 
-def padded_rows(workspace: Workspace, ids: np.ndarray, kind: Type) -> np.ndarray | None:
-    """The arrays of these links as one, or None if Python must make it."""
-    if not kind.is_per_object or None in kind.shape[1:] or not (form := form_of(kind)):
-        return None
-    batch = np.empty((len(ids), max(workspace.counts[ids].tolist()), *kind.shape[1:]), kind.dtype)  # type: ignore[arg-type]
-    batch.fill(kind.padding)
-    target = address_of(batch), batch.nbytes // len(ids)
-    while not _copy_rows.call(workspace.address, address_of(ids), len(ids), form_address(form), *target):
-        if not workspace.arena.grow():
-            return None
-    return batch
+class RowWriter:
+    """Pads the arrays of one per-object output to one batch."""
+
+    def __init__(self, kind: Type, form: tuple[int, ...]) -> None:
+        self._form, self._dtype, self._padding = form_address(form), np.dtype(kind.dtype), kind.padding
+        self._row = [size or 0 for size in kind.shape[1:]]
+
+    @classmethod
+    def of(cls, kind: Type) -> "RowWriter | None":
+        form = form_of(kind) if kind.is_per_object and None not in kind.shape[1:] else None
+        return cls(kind, form) if form else None
+
+    def __call__(self, workspace: Workspace, ids: np.ndarray) -> np.ndarray | None:
+        """None if Python must make the batch."""
+        batch = np.empty((len(ids), max(workspace.counts[ids].tolist()), *self._row), self._dtype)
+        batch.fill(self._padding)
+        target = address_of(batch), batch.nbytes // len(ids)
+        while not _copy_rows.call(workspace.address, address_of(ids), len(ids), self._form, *target):
+            if not workspace.arena.grow():
+                return None
+        return batch
 
 
 @compiled(int64(int64, int64, int64, int64, int64, int64), bookkeeping=True)

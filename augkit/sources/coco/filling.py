@@ -19,7 +19,9 @@ _FINE = 5
 
 def fill_polygons(segmentations: list[object], masks: np.ndarray) -> list[int]:
     """Set the pixels of zeroed uint8 masks. Returns the places of all that is not plainly a list of rings."""
-    rings, table, others = [], [], []
+    rings: list[list[float]] = []
+    table: list[int] = []
+    others: list[int] = []
     for place, given in enumerate(segmentations):
         if type(given) is list and given and all(map(_is_ring, given)):
             rings += given
