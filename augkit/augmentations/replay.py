@@ -15,18 +15,17 @@ _EXACT = 2**53  # the planner's numbers are doubles
 def record_index(sample: Any) -> Any:
     """Add `index` and `epoch`, with which `pipeline(sample, index=, epoch=)` and `explain` replay the sample.
 
-    The index is that of the draws: the sample is `source[index % len(source)]`. A sample that was mixed with
-    others is replayed only with its whole batch. A bare image becomes a dict; a tuple gets both at its end.
+    The index is that of the draws: a loader's sample is `source[index % len(source)]`, and a call without an
+    index gets the one that it drew with. A sample that was mixed with others is replayed only with its whole
+    batch. A bare image becomes a dict; a tuple gets both at its end.
     """
     for name in ("index", "epoch"):
         if name in ak.ops.fields(sample):
             raise ak.ConfigError(f"the sample has a field called {name!r} already; rename or remove it.")
     index = sample_index()
-    ak.ops.require(index < _EXACT, "record_index needs a loader, or a call with index= below 2**53")
-    recorded = {"index": index, "epoch": ak.epoch()}
-    return ak.ops.update(
-        sample, {name: ak.ops.declare(value, ak.Value()) for name, value in recorded.items()}
-    )
+    if not (type(index) is int and index > _EXACT):  # in eager mode, any op would round such an index
+        index = ak.ops.declare(index, ak.Value())
+    return ak.ops.update(sample, {"index": index, "epoch": ak.ops.declare(ak.epoch(), ak.Value())})
 
 
 @record_index.check
