@@ -53,6 +53,7 @@ def follow_trainer(feed: Feed) -> bool:
         looks_ahead = name == "fit_loop"
         if (progress := _progress_ahead(trainer.fit_loop) if looks_ahead else _progress(trainer)) is None:
             return False
+        _count_epoch_as_started(trainer.fit_loop)
         _follow_training(feed, progress, math.inf if looks_ahead else trainer.num_training_batches)
     return True
 
@@ -90,6 +91,17 @@ def _progress_ahead(fit_loop: Any) -> Place | None:
         return None
     # Saved within the epoch's last step. The trainer goes on to the next epoch, or has just done so.
     return Place(epochs.completed if fit_loop.restarted_mid_epoch else epochs.completed + 1, 0)
+
+
+def _count_epoch_as_started(fit_loop: Any) -> None:
+    """Resumed from an epoch's last step, Lightning runs the next epoch without counting its start.
+
+    Every later checkpoint would then repeat or lose an epoch when it is resumed.
+    """
+    epochs = fit_loop.epoch_progress
+    if fit_loop.restarted_mid_epoch and epochs.current.started == epochs.current.processed:
+        epochs.increment_ready()
+        epochs.increment_started()
 
 
 def _warn_of_equal_ranks(feed: Feed, trainer: Any) -> None:

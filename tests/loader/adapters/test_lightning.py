@@ -111,8 +111,6 @@ def test_a_resumed_run_resumes_again(tmp_path, first, options):
     fit(Module(), *savers(tmp_path / "b"), checkpoint=tmp_path / "a" / f"{first}.ckpt", **options)
     for name, step in [("step-step=4", 4), ("epoch-step=6", 6), ("step-step=7", 7)]:
         again = fit(Module(), checkpoint=tmp_path / "b" / f"{name}.ckpt", **options).trained
-        if first == "step-step=3" and not options:
-            step -= step % STEPS  # Lightning has lost count of its epochs, and starts this one again
         assert again == whole[step:], name
 
 
