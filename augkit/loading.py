@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from augkit.errors import ConfigError
-from augkit.fields import Field, Value
+from augkit.fields import Field, Frames, Value
+from augkit.graph.builtins.clips import frame_type, is_clip
 from augkit.graph.types import Type
 from augkit.pipeline import Pipeline
 from augkit.pipeline.setup import SavedGraph
@@ -56,5 +57,7 @@ def _unpickle(data: bytes, device: str) -> LoadedPipeline:
 
 def _declaration(kind: Type) -> Field:
     """Values are converted to the example's dtypes, or refused, by the rules for any declared field."""
+    if is_clip(kind):
+        return Frames(_declaration(frame_type(kind)))
     field = kind.field or Value()
     return field if kind.dtype == "object" else field.replace(dtype=kind.dtype, shape=kind.shape)

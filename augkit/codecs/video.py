@@ -248,7 +248,7 @@ def _decode(source: Source, index: Index, numbers: list[int]) -> dict[int, "Vide
         wanted = dict(zip(index.stamps[numbers].tolist(), numbers, strict=True))
         with suppress(DataError), _opened(source) as (container, stream):
             found = _by_seeking(container, stream, wanted, index.keys)
-        # A container may seek past its key frame, and a decoder may miss what came before. Damage shows again.
+        # A container may seek past its key frame, or a decoder miss what came before. Damage shows again.
         if len(found) < len(numbers):
             found = _from_the_start(source, max(wanted), lambda _, frame: frame.pts or 0, wanted)
     else:

@@ -107,7 +107,7 @@ class _Splitter:
             if shown and timeline and timeline not in shown:
                 raise TraceError(
                     f"field {key!r} no longer has the frames that the video has: some were chosen for one "
-                    "and not for the other. Give the step for time the whole sample, and put it ahead of views."
+                    "and not for the other. Give the step for time the whole sample, ahead of any views."
                 )
 
     def _early_checks(self) -> Node:

@@ -172,7 +172,7 @@ def _only_placed(node: Node) -> slice:
     """The arguments whose place or size the op asks for, and not what they hold."""
     if node.primitive is dim_p:
         kind = node.args[0].type
-        counts_objects = kind.is_per_object and node.attrs["axis"] % len(kind.shape) == 0
+        counts_objects = kind.has_planes and node.attrs["axis"] % len(kind.shape) == 0
         return slice(1) if kind.is_pixels and not counts_objects else slice(0)
     if node.primitive is declare_p and len(node.args) == 2:
         return slice(1, 2)

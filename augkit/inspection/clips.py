@@ -35,7 +35,7 @@ def output_frames(row: Row, graph: Graph) -> list[Row]:
 
 
 def input_frames(items: Row, types: Mapping[Key, Type]) -> Iterator[Row]:
-    """Every frame of a user's sample. A video is decoded from start to end, and one frame is held at a time."""
+    """Every frame of a user's sample. A video is decoded to its end, and one frame is held at a time."""
     columns = {key: _every_frame(key, items[key], kind) for key, kind in types.items() if is_clip(kind)}
     for frames in zip(*columns.values(), strict=False):  # the pipeline reports lengths that differ
         yield items | dict(zip(columns, frames, strict=True))

@@ -26,7 +26,7 @@ MOST_FRAMES = 10**7  # over three days at 30 a second
 def take_frames(sample: Sample, *, numbers: Array) -> Sample:
     """Keep those frames of a clip, in that order, in all fields that have frames.
 
-    With two axes, `numbers` makes several clips, which stand along a new first axis. Wherever the step stands,
+    With two axes, `numbers` makes several clips, along a new first axis. Wherever the step stands,
     frames are chosen before any is read, so the others cost nothing.
     """
     items, numbers = typed_items(sample), as_value(numbers)

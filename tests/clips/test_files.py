@@ -176,9 +176,9 @@ def test_a_folder_of_classes(folder):
 
 
 def test_what_a_folder_refuses(folder):
-    with pytest.raises(ak.ConfigError, match="classes lacks .*walk"):
+    with pytest.raises(ak.ConfigError, match=r"classes lacks .*walk"):
         ak.sources.video_folder(folder, classes=["run"])
     write(folder / "loose.mp4", 1)
-    with pytest.raises(ak.ConfigError, match="videos of no class such as 'loose.mp4'"):
+    with pytest.raises(ak.ConfigError, match=r"videos of no class such as 'loose\.mp4'"):
         ak.sources.video_folder(folder)
     assert [list(sample) for sample in ak.sources.video_folder(folder, labels=False)] == [["video"]] * 4

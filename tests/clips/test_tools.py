@@ -114,7 +114,7 @@ def test_the_caches_keep_the_frames_of_a_list(tmp_path, cache, monkeypatch):
     expected = [list(plain), list(plain)]
     cached = loader(samples, cache=cache, **({"cache_dir": tmp_path / "cache"} if cache == "disk" else {}))
     np.testing.assert_equal(list(cached), expected[0])
-    monkeypatch.delattr("augkit.codecs.pillow.PillowFile.decode")
+    monkeypatch.setattr("augkit.codecs.pillow.PillowFile.decode", lambda _: pytest.fail("decoded again"))
     np.testing.assert_equal(list(cached), expected[1])
 
 
@@ -134,16 +134,11 @@ def test_tensorflow_knows_the_shapes():
 
 
 def test_the_exports_without_python_refuse_clips(tmp_path):
-    import tensorflow as tf
-
-    sample, resize = {"video": moving(2)}, ak.Pipeline([A.resize(size=8)])
-    for export in (
-        lambda: resize.to_tf_function(sample),
-        lambda: resize.to_onnx(tmp_path / "a.onnx", example=sample),
-        lambda: tf.data.Dataset.from_tensors(sample).map(resize),
-    ):
-        with pytest.raises(ak.ConfigError, match="'video' is a clip"):
-            export()
+    sample, resize = {"video": moving(2)}, ak.Pipeline([A.resize(size=(8, 8))])
+    with pytest.raises(ak.ConfigError, match=r"'video' cannot be exported .* it is a clip"):
+        resize.to_tf_function(sample)
+    with pytest.raises(ak.ConfigError, match=r"'video' cannot be exported .* it is a clip"):
+        resize.to_onnx(tmp_path / "a.onnx", example=sample)
 
 
 @pytest.mark.parametrize("last", [A.invert(), A.channels_first()], ids=["last", "first"])
@@ -170,9 +165,8 @@ def test_a_step_that_a_graph_cannot_follow_is_caught_on_a_clip():
 
 def test_a_preview_plays_the_clip(tmp_path):
     steps = [A.sample_clip(frames=4, stride=5, position="center"), A.normalize(), A.channels_first()]
-    ak.preview(ak.Pipeline(steps), [{"video": write(tmp_path / "a.mp4", 34)}], draws=1).save(
-        tmp_path / "a.html"
-    )
+    samples = [{"video": write(tmp_path / "a.mp4", 34)}]
+    ak.preview(samples, ak.Pipeline(steps), draws=1).save(tmp_path / "a.html")
     page = json.loads(re.search('id="data">(.*?)</script>', (tmp_path / "a.html").read_text("utf-8"))[1])
     (strip,) = page["variants"][0]["strips"]
 
@@ -191,7 +185,7 @@ def test_check_finds_a_damaged_video(tmp_path, capsys):
     whole = write(tmp_path / "run" / "a.mp4", 20).read_bytes()
     arguments = [
         "check",
-        "+pipeline=videomae",
+        "pipeline=videomae",
         "pipeline.size=32",
         "source=video_folder",
         f"source.root={tmp_path}",

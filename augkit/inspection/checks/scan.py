@@ -104,7 +104,7 @@ class Scan:
         return Examined(entry, found, decoded, object_count(items, types))
 
     def _frame_flaws(self, items: dict[Any, Any], types: dict[Any, Type]) -> list[Flaw]:
-        """The first of each kind. A clip is blank only if all its frames are, as many videos fade to black."""
+        """The first of each kind. A clip is blank only if all its frames are, as videos fade to black."""
         kinds = {key: frame_type(kind) if is_clip(kind) else kind for key, kind in types.items()}
         found: dict[tuple[str, Any], Flaw] = {}
         counts, frames = Counter[tuple[str, Any]](), 0
