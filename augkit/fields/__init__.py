@@ -9,6 +9,7 @@ from augkit.fields.inference import DEFAULT_FIELDS, declarations
 from augkit.fields.plain import Count, Label, PerObject, Value
 from augkit.fields.points import Keypoints, Points
 from augkit.fields.polygons import Polygons
+from augkit.fields.scene import Depth, Flow, Intrinsics, Normals
 
 __all__ = [
     "BOX_FORMATS",
@@ -20,14 +21,18 @@ __all__ = [
     "POINT_FIELDS",
     "Boxes",
     "Count",
+    "Depth",
     "Field",
+    "Flow",
     "Frames",
     "Grid",
     "Image",
+    "Intrinsics",
     "Keypoints",
     "Label",
     "Mask",
     "Masks",
+    "Normals",
     "PerObject",
     "Points",
     "Polygons",
@@ -42,5 +47,18 @@ __all__ = [
 PIXEL_FIELDS = (Image, Mask, Masks, Raster)
 POINT_FIELDS = (Boxes, RotatedBoxes, Keypoints, Polygons)
 KINDS: dict[str, type[Field]] = {
-    kind.__name__: kind for kind in (*PIXEL_FIELDS, *POINT_FIELDS, PerObject, Count, Label, Value, Frames)
+    kind.__name__: kind
+    for kind in (
+        *PIXEL_FIELDS,
+        *POINT_FIELDS,
+        PerObject,
+        Count,
+        Label,
+        Value,
+        Frames,
+        Depth,
+        Flow,
+        Intrinsics,
+        Normals,
+    )
 }

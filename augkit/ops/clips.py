@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from augkit.errors import DataError, TraceError
+from augkit.fields import Flow
 from augkit.fields.forms import Key
 from augkit.graph.builtins import clips
 from augkit.graph.builtins.control import need_numbers
@@ -14,7 +15,7 @@ from augkit.graph.primitive import primitive
 from augkit.graph.timelines import Timelines
 from augkit.graph.types import Type
 from augkit.ops.arguments import Array, Number, Sample
-from augkit.ops.dispatch import apply, as_value
+from augkit.ops.dispatch import apply, as_value, type_of
 from augkit.ops.samples import Items, each_view, rebuilt, typed_items, views_of
 from augkit.tracing import TraceContext, Traced, current
 
@@ -30,10 +31,13 @@ def take_frames(sample: Sample, *, numbers: Array) -> Sample:
     frames are chosen before any is read, so the others cost nothing.
     """
     items, numbers = typed_items(sample), as_value(numbers)
-    taken = {
-        key: each_view(items[key], lambda x: apply(clips.take_frames_p, x, numbers))
-        for key in _needed_timelines(items)
-    }
+    timed = _needed_timelines(items)
+    if flows := [key for key in timed if isinstance(type_of(items[key]).field, Flow)]:
+        raise TraceError(
+            f"the flow in {flows[0]!r} leads from each frame to the video's next one, and would be wrong for "
+            "other frames. Remove that field, or cut the video into clips before the pipeline"
+        )
+    taken = {key: each_view(items[key], lambda x: apply(clips.take_frames_p, x, numbers)) for key in timed}
     return rebuilt(sample, items | taken)
 
 

@@ -160,3 +160,12 @@ def test_what_has_no_meaning_is_refused_by_name(steps, message):
 def test_a_step_for_time_refuses_a_still(step):
     with pytest.raises(ak.TraceError, match=r"needs a clip.*ak\.Frames"):
         ak.Pipeline([step])({"image": numbered(1)[0]})
+
+
+def test_flow_turns_in_each_frame_and_refuses_a_change_of_time():
+    sample = {"video": numbered(3), "flow": np.float32(numbered(3)[..., :2])}
+    fields = {"flow": ak.Frames(ak.fields.Flow())}
+    flow = ak.Pipeline([A.horizontal_flip(p=1)], fields=fields)(sample)["flow"]
+    assert flow[:, 0, 0].tolist() == [[0, 0], [-1, 1], [-2, 2]]
+    with pytest.raises(ak.TraceError, match="the flow in 'flow' leads from each frame to the video's next"):
+        ak.Pipeline([A.reverse_time()], fields=fields)(sample)

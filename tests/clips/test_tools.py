@@ -17,7 +17,7 @@ from tests.backends.cuda.conftest import cupy  # noqa: F401
 from tests.clips.videos import bars_of, moving, numbered, write
 from tests.config.composing import recipe
 
-FIELDS = {"boxes": ak.Frames(ak.Boxes()), "mask": ak.Frames(ak.Mask(fill=255))}
+FIELDS = {"video": ak.Frames(), "boxes": ak.Frames(ak.Boxes()), "mask": ak.Frames(ak.Mask(fill=255))}
 STEPS = [
     A.reverse_time(),
     A.random_resized_crop(size=24, scale=(0.8, 1)),
