@@ -26,6 +26,7 @@ from augkit.augmentations.object_crops import *
 from augkit.augmentations.occlusion import *
 from augkit.augmentations.optics import *
 from augkit.augmentations.padding import *
+from augkit.augmentations.pairs import *
 from augkit.augmentations.parts import *
 from augkit.augmentations.pasting import *
 from augkit.augmentations.policies import *
