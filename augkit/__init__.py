@@ -20,6 +20,7 @@ from augkit.fields import (
     RotatedBoxes,
     Value,
 )
+from augkit.fields.scene import Depth, Flow, Intrinsics, Normals
 from augkit.inspection.previews import preview
 from augkit.loader import Loader
 from augkit.loading import load
@@ -37,13 +38,17 @@ __all__ = [
     "ConfigError",
     "Count",
     "DataError",
+    "Depth",
+    "Flow",
     "Frames",
     "Image",
+    "Intrinsics",
     "Keypoints",
     "Label",
     "Loader",
     "Mask",
     "Masks",
+    "Normals",
     "PerObject",
     "Pipeline",
     "Polygons",
