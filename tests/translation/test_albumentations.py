@@ -171,7 +171,8 @@ def saved(name, **arguments):
         (alb.Compose([alb.OneOf([alb.Equalize(mask=MASK)])]), "transforms.0.transforms.0: Equalize.*mask="),
         (saved("GaussNoise", var_limit=[10, 50]), r"var_limit=\[10, 50\] cannot be honoured"),
         (saved("Resize", height=10), "width is not set"),
-        (saved("Blur", p="half"), "p must be numbers"),
+        (saved("Blur", p="half"), "p must be a number"),
+        (saved("GausianBlur"), "no 2-D transform.*GaussianBlur"),
         (saved("Rotate", crop_border="false"), "crop_border must be true or false"),
         (saved("CLAHE", tile_grid_size=8), "CLAHE.*wrong form.*tile_grid_size"),
         (saved("Compose", transforms=[], bbox_params={"format": "voc"}), "format.*pascal_voc"),
@@ -271,3 +272,15 @@ def test_a_border_that_wraps_runs_as_it_is():
     ours, theirs = pipeline(**SAMPLE), compose(**SAMPLE)
     assert np.array_equal(ours["image"], theirs["image"])
     np.testing.assert_allclose(ours["bboxes"], theirs["bboxes"], atol=1e-3)
+
+
+def planar(pixels, **params):
+    return pixels.transpose(2, 0, 1).astype(np.float32)
+
+
+def test_a_lambda_that_puts_the_channels_first():
+    compose = alb.Compose([alb.HorizontalFlip(p=1), alb.Lambda(halved), alb.Lambda(planar, planar)])
+    sample = {"image": IMAGE, "mask": np.dstack([MASK, MASK]) / 2}
+    ours, theirs = ak.from_albumentations(compose)(**sample), compose(**sample)
+    for key in sample:
+        np.testing.assert_array_equal(ours[key], theirs[key], strict=True)

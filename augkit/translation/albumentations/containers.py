@@ -34,6 +34,8 @@ def around(t: Transform, steps: list[Step]) -> list[Step]:
 
 
 def fall_back(t: Transform) -> Step:
+    if t.name == "Compose":
+        raise UntranslatableError("a Compose only says what the samples are")
     if t.name == "Lambda" and "__name__" in t:
         raise UntranslatableError("a file does not hold its functions; translate the object itself")
     t.notes["moves"] = t.notes.get("moves", 0) + 1
@@ -85,18 +87,19 @@ def _(t: Transform) -> list[Step]:
             "The same index= replays them, and pipeline.explain shows them.",
             stacklevel=1,
         )
-    if not t.notes.get("inside"):
-        _state_samples(t)
-    else:
+    is_inner = t.notes.get("inside", False)
+    if is_inner:
         t.ignore("bbox_params", "keypoint_params", "seed")  # the outer Compose's hold, there as here
         _state_targets(t)
+    else:
+        _state_samples(t)
     outer = t.notes.get("mask_interpolation")
     if outer is None and t.get("mask_interpolation") is not None:
         t.choose("mask_interpolation", INTERPOLATIONS)
         t.notes["mask_interpolation"] = t["mask_interpolation"]
     t.ignore("mask_interpolation")
     steps = _sequential(t)
-    t.notes["mask_interpolation"] = outer
+    t.notes.update(mask_interpolation=outer, inside=is_inner)
     return steps
 
 
@@ -104,6 +107,11 @@ def _state_samples(t: Transform) -> None:
     boxes = parameters_of(t["bbox_params"], "BboxParams", f"{t.key}.bbox_params")
     points = parameters_of(t["keypoint_params"], "KeypointParams", f"{t.key}.keypoint_params")
     t.notes["inside"], options = True, {}
+    if t.notes.setdefault("parameters", (boxes, points)) != (boxes, points):
+        raise ConfigError(
+            "its bbox_params or keypoint_params differ from an earlier Compose's. "
+            "Put both in one Compose, and give that the parameters"
+        )
     if t.get("seed") is not None:
         t.notes["settings"] = {"seed": t["seed"]}
     if boxes:

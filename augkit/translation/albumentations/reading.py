@@ -149,6 +149,9 @@ def _of_mapping(item: Mapping[str, Any], key: str) -> Description:
         module, _, name = str(item[SAVED_CLASS]).rpartition(".")
         arguments = {one: value for one, value in item.items() if one != SAVED_CLASS}
         known = not module or _is_theirs(module)
+        if not module and name not in SIGNATURES:
+            problem = f"{name!r} is no 2-D transform of Albumentations 2.0.8"
+            raise ConfigError(f"{key}: {problem}. {suggestion(name, SIGNATURES)}")
         return _described(name, _in_todays_names(name, arguments), partial(_restored, item), known)
     if "_target_" not in item:
         raise ConfigError(f"{key} names no transform: it has neither {SAVED_CLASS} nor _target_.")
@@ -180,6 +183,7 @@ def _in_todays_names(name: str, given: dict[str, Any]) -> dict[str, Any]:
 def _checked(description: Description, key: str) -> Description:
     """Albumentations has checked an object's arguments, but nobody those of a file or a config."""
     signature = SIGNATURES[description.name] if description.known else {}
+    chance_of(description, key)
     for name, default in signature.items():
         if name not in description.arguments:
             if default is NEEDED:

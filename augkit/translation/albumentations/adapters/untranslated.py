@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 import augkit as ak
-from augkit.fields import Field
+from augkit.fields import Field, Points
 from augkit.fields.boxes import from_corners, to_corners
 from augkit.fields.forms import Key
-from augkit.ops.arguments import Sample
+from augkit.ops.arguments import Array, Sample
 from augkit.translation.fallback import Values, _apart, _seeded, run_as_it_is
 from augkit.translation.kinds import MaskStack
 from augkit.translation.library import adapter
@@ -21,6 +21,7 @@ TARGETS = {ak.Image: "image", ak.Mask: "mask", ak.Masks: "masks", MaskStack: "ma
 TARGETS |= {ak.Boxes: "bboxes", ak.Keypoints: "keypoints"}
 SPOT = np.s_[40:72, 170:202]  # of a trial picture of 256 by 256. No mirror or quarter turn maps it to itself
 TRIALS = 6
+TRIAL_SIZE = (64, 96)
 
 
 @adapter
@@ -43,7 +44,31 @@ def untranslated(sample: Sample, *, transform: Any, name: str) -> Sample:
         moves = _apart(partial(_moves_pixels, transform, image.shape[2:], image.dtype))
     if is_left_out and not moves and boxes:
         moves = any(field.per_object and key not in keys for key, field in fields.items())  # boxes may leave
+    if image is not None and not moves and not any(isinstance(fields[key], Points) for key in keys):
+        pixels = {key: values[key] for key in keys if isinstance(fields[key], ak.Image | ak.Mask)}
+        if len(pixels) == len(keys) and (planes := _as_planes(transform, pixels, fields)):
+            return ak.ops.update(sample, planes)
     return run_as_it_is(sample, name, _Caller(transform), keys, moves=moves)
+
+
+def _as_planes(transform: Any, pixels: dict[Key, Array], fields: dict[Key, Field]) -> dict[Key, Array]:
+    """The results of a transform that puts the channels first, as plain arrays. For any other, nothing."""
+    call = partial(_call_on_pixels, _Caller(transform), {key: fields[key] for key in pixels})
+    made_up = [np.zeros((*TRIAL_SIZE, *x.shape[2:]), x.dtype) for x in pixels.values()]
+    try:
+        tried = _apart(partial(call, 0, *made_up))
+    except Exception:  # if real values fail too, the error comes then
+        return {}
+    if tried[0].shape[1:] != TRIAL_SIZE:
+        return {}
+    returns = tuple(ak.Value(dtype=x.dtype, shape=(None,) * x.ndim) for x in tried)
+    results = ak.custom_op(call, returns=returns)(ak.random.integers(0, 2**32), *pixels.values())
+    return dict(zip(pixels, results, strict=True))
+
+
+def _call_on_pixels(caller: "_Caller", fields: dict[Key, Field], seed: int, *pixels: np.ndarray) -> tuple:
+    with _seeded(int(seed)):
+        return tuple(caller(dict(zip(fields, pixels, strict=True)), fields, int(seed)).values())
 
 
 def _targets_of(transform: Any) -> set[str]:
@@ -72,6 +97,8 @@ def _moves_pixels(transform: Any, channels: tuple[int, ...], dtype: np.dtype) ->
             results = [_Caller(transform).seeded(picture, fields, seed) for picture in (first, second)]
         except Exception:  # then it is taken at its word
             return not isinstance(transform, import_module("albumentations").ImageOnlyTransform)
+        if results[0].ndim == 3 and results[0].shape[1:] == first.shape[:2]:
+            results = [np.moveaxis(result, 0, -1) for result in results]
         if results[0].shape[:2] != first.shape[:2]:
             return True
         change = np.atleast_3d(abs(results[0].astype(np.float64) - results[1])).sum(axis=2)

@@ -1,0 +1,127 @@
+"""Translated transforms beside Albumentations' own. docs/albumentations.md has what differs by design."""
+
+from itertools import count, islice
+
+import numpy as np
+import pytest
+
+import augkit as ak
+from tests.parity.distributions import assert_alike, assert_same_chance, statistics
+from tests.translation import albumentations_cases as cases
+from tests.translation.albumentations_cases import IMAGE, alb
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+DRAWS = 80
+SLOW_THERE = {"PiecewiseAffine": 20, "RandomFog": 40, "Superpixels": 40}  # fewer draws
+
+
+def pairs(compose, sample):
+    """Our result and theirs, for one draw after another. Some of its transforms write to the mask."""
+    pipeline = ak.from_albumentations(compose, strict=True)
+    for index in count():
+        copies = {key: sample[key].copy() for key in ("image", "mask") if key in sample}
+        yield pipeline(**sample, index=index), compose(**sample | copies)
+
+
+def outputs(compose, sample, draws):
+    return zip(*islice(pairs(compose, sample), draws), strict=True)
+
+
+def pixels(out):
+    """In levels out of 255, with the channels last. Normalized values count as shares of white."""
+    image = out["image"]
+    image = image if isinstance(image, np.ndarray) else image.permute(1, 2, 0).numpy()
+    return image * np.float32(255 / {"uint8": 255, "uint16": 65535}.get(image.dtype.name, 1))
+
+
+def summary(out, given):
+    image, mask = pixels(out), np.asarray(out["mask"])
+    found = statistics(image[::2, ::2]) | dict(zip(("height", "width"), image.shape, strict=False))
+    if image.shape == given.shape:
+        found["change"] = abs(image - given).mean()
+    found |= {f"percent of class {number}": (mask == number).mean() * 100 for number in (1, 2, 5)}
+    return found
+
+
+def boxes(out):
+    corners = np.reshape(out["bboxes"], (-1, 4))
+    means = corners.mean(axis=0) if len(corners) else np.zeros(4)
+    return {"boxes": len(corners) * 10, **dict(zip(("left", "top", "right", "bottom"), means, strict=True))}
+
+
+@pytest.mark.parametrize(("name", "arguments"), cases.CASES)
+def test_each_transform(name, arguments):
+    """Where neither library's result varies, pixels are compared. Otherwise their distributions are."""
+    sample = cases.sample_for(name)
+    compose = cases.with_boxes(cases.made(name, arguments), seed=0)
+    results = pairs(compose, sample)
+    ours, theirs = zip(*islice(results, 12), strict=True)
+    assert ours[0]["image"].dtype == theirs[0]["image"].dtype
+    if all(np.array_equal(out["image"], outs[0]["image"]) for outs in (ours, theirs) for out in outs):
+        assert pixels(ours[0]).shape == pixels(theirs[0]).shape
+        assert abs(pixels(ours[0]) - pixels(theirs[0])).mean() < 1.5
+        assert (np.asarray(ours[0]["mask"]) != np.asarray(theirs[0]["mask"])).mean() < 0.05
+        np.testing.assert_allclose(ours[0]["bboxes"], theirs[0]["bboxes"], atol=1)
+        return
+    ours, theirs = zip(*islice(results, SLOW_THERE.get(name, DRAWS)), strict=True)
+    given = pixels(sample)
+    found, expected = ([summary(out, given) | boxes(out) for out in outs] for outs in (ours, theirs))
+    names = set.intersection(*map(set, found + expected))
+    assert_alike(
+        *([{name: one[name] for name in names} for one in all] for all in (found, expected)), blur=1.0
+    )
+
+
+def marker(number, p=1.0):
+    """Adds a column of its own level, so that the picture tells what ran, and in what order."""
+    return alb.Pad((0, 0, 1, 0), fill=number, p=p)
+
+
+CONTAINERS = {
+    "p": lambda: [marker(1, 0.2), marker(2, 0.9), marker(3, 0)],
+    "OneOf": lambda: [alb.OneOf([marker(1, 0.1), marker(2, 0.3), marker(3, 0)], p=0.7)],
+    "OneOf forces containers": lambda: [
+        alb.OneOf([alb.Sequential([marker(1), marker(2, 0.5)], p=0.2), alb.SomeOf([marker(3)], p=0.4)], p=1)
+    ],
+    "OneOrOther": lambda: [alb.OneOrOther(marker(1, 0.1), marker(2, 0.1), p=0.25)],
+    "SomeOf": lambda: [alb.SomeOf([marker(1), marker(2, 0.3), marker(3)], n=2, p=0.8)],
+    "SomeOf with repeats": lambda: [alb.SomeOf([marker(1), marker(2)], n=3, replace=True)],
+    "RandomOrder": lambda: [alb.RandomOrder([marker(1), marker(2), marker(3, 0.5)], n=2)],
+    "RandomOrder of all": lambda: [alb.RandomOrder([marker(1), marker(2)], n=2)],
+    "RandomOrder with repeats": lambda: [alb.RandomOrder([marker(1), marker(2)], n=2, replace=True)],
+    "nested Compose": lambda: [alb.Compose([marker(1), alb.Compose([marker(2, 0.5)], p=0.5)], p=0.6)],
+}
+
+
+@pytest.mark.parametrize("name", CONTAINERS)
+def test_the_chance_of_each_way_through_a_container(name):
+    compose = alb.Compose(CONTAINERS[name](), p=0.9, seed=1)
+    # Its seed gives every transform the same draws, so that their coins would fall together.
+    compose.set_random_state(compose.random_generator, compose.py_random)
+    results = outputs(compose, {"image": np.zeros((1, 1), np.uint8)}, 600)
+    ours, theirs = ([tuple(out["image"].ravel()[1:]) for out in outs] for outs in results)
+    assert set(ours) == set(theirs)
+    for way in set(theirs):
+        assert_same_chance((one == way for one in ours), (one == way for one in theirs))
+
+
+def test_selective_channels():
+    compose = alb.Compose([alb.SelectiveChannelTransform([alb.InvertImg(p=1)], channels=(2, 0))])
+    (ours,), (theirs,) = outputs(compose, {"image": IMAGE}, 1)
+    assert np.array_equal(ours["image"], theirs["image"])
+
+
+@pytest.mark.parametrize("number", range(1, 26, 2))
+def test_the_public_pipelines(data, number):
+    path = data / "pipelines" / f"{number:02}.json"
+    (compose := alb.load(path)).set_random_seed(0)
+    compose.set_random_state(compose.random_generator, compose.py_random)
+    sample = {"image": cases.cv2.resize(IMAGE, (288, 256))}
+    sample |= {"bboxes": cases.BOXES, "labels": cases.LABELS} if "pascal_voc" in path.read_text() else {}
+    pipeline = ak.from_albumentations(path, strict=True, seed=0)
+    ours, theirs = (
+        [statistics(pixels(run(index))[::3, ::3]) for index in range(DRAWS)]
+        for run in (lambda index: pipeline(**sample, index=index), lambda _: compose(**sample))
+    )
+    assert_alike(ours, theirs, blur=3)
