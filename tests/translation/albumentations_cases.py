@@ -33,7 +33,8 @@ SIZE = {"height": 40, "width": 56}
 NEEDED = {
     **dict.fromkeys(("Resize", "RandomCrop", "CenterCrop", "CropNonEmptyMaskIfExists"), SIZE),
     **dict.fromkeys(("AtLeastOneBBoxRandomCrop", "RandomSizedBBoxSafeCrop"), SIZE),
-    **dict.fromkeys(("LongestMaxSize", "SmallestMaxSize"), {"max_size": 60}),
+    "LongestMaxSize": {"max_size": 60},
+    "SmallestMaxSize": {"max_size": 60},
     "Crop": {"x_max": 60, "y_max": 50},
     "CropAndPad": {"px": -6},
     "GridElasticDeform": {"num_grid_xy": (3, 3), "magnitude": 4},
@@ -72,11 +73,20 @@ FILLS = {"fill": 90, "fill_mask": 5}
 OTHER_ARGUMENTS = {
     "AdditiveNoise": [
         {"noise_type": kind, "spatial_mode": "per_pixel"} for kind in ("gaussian", "laplace", "beta")
-    ] + [{"noise_params": {"ranges": [(0.1, 0.2)]}, "spatial_mode": "shared", "approximation": 0.5}],
-    "AdvancedBlur": [{"blur_limit": 9, "sigma_x_limit": (1, 3), "rotate_limit": 20, "noise_limit": (0.5, 1.5)}],
+    ]
+    + [{"noise_params": {"ranges": [(0.1, 0.2)]}, "spatial_mode": "shared", "approximation": 0.5}],
+    "AdvancedBlur": [
+        {"blur_limit": 9, "sigma_x_limit": (1, 3), "rotate_limit": 20, "noise_limit": (0.5, 1.5)}
+    ],
     "Affine": [
         {"scale": {"x": (0.8, 1.3)}, "rotate": 20, "shear": (-9, 9), "translate_px": {"y": (-9, 3)}, **FILLS},
-        {"scale": (0.6, 2), "keep_ratio": True, "balanced_scale": True, "translate_percent": 0.1, "border_mode": 1},
+        {
+            "scale": (0.6, 2),
+            "keep_ratio": True,
+            "balanced_scale": True,
+            "translate_percent": 0.1,
+            "border_mode": 1,
+        },
         {"rotate": (-40, 40), "fit_output": True, "rotate_method": "ellipse", "interpolation": 2},
     ],
     "AtLeastOneBBoxRandomCrop": [{"erosion_factor": 0.5}],
@@ -89,14 +99,18 @@ OTHER_ARGUMENTS = {
     "ChromaticAberration": [{"primary_distortion_limit": 0.3, "mode": "red_blue", "interpolation": 0}],
     "CoarseDropout": [
         {"num_holes_range": (2, 5), "hole_height_range": (4, 20), "hole_width_range": (9, 9), **FILLS},
-        {"fill": "random_uniform"}, {"fill": "inpaint_telea"}, {"fill": (255, 0, 40)},
+        {"fill": "random_uniform"},
+        {"fill": "inpaint_telea"},
+        {"fill": (255, 0, 40)},
     ],
     "ColorJitter": [{"brightness": 0.5, "contrast": 0, "saturation": (0, 2), "hue": 0.05}],
     "ConstrainedCoarseDropout": [
         {"mask_indices": [2], "hole_height_range": (0.3, 0.5), "hole_width_range": (0.3, 0.5)},
         {"bbox_labels": [1], "num_holes_range": (1, 3), "hole_height_range": (0.3, 0.5)},
     ],
-    "Crop": [{"x_min": 30, "y_min": 9, "x_max": 110, "pad_if_needed": True, "pad_position": "top_left", **FILLS}],
+    "Crop": [
+        {"x_min": 30, "y_min": 9, "x_max": 110, "pad_if_needed": True, "pad_position": "top_left", **FILLS}
+    ],
     "CropAndPad": [
         {"px": (-9, 5), "keep_size": False, **FILLS},
         {"px": None, "percent": (-0.1, 0.2), "sample_independently": False, "fill": (10, 200)},
@@ -133,30 +147,48 @@ OTHER_ARGUMENTS = {
     "HueSaturationValue": [{"hue_shift_limit": 5, "sat_shift_limit": (10, 60), "val_shift_limit": 50}],
     "ISONoise": [{"color_shift": (0.1, 0.3), "intensity": (0.4, 0.6)}],
     "Illumination": [{"mode": "gaussian", "effect_type": "darken"}, {"mode": "corner"}],
-    "ImageCompression": [{"quality_range": (10, 40)}, {"compression_type": "webp", "quality_range": (10, 40)}],
+    "ImageCompression": [
+        {"quality_range": (10, 40)},
+        {"compression_type": "webp", "quality_range": (10, 40)},
+    ],
     "LongestMaxSize": [
-        {"max_size": [50, 120], "area_for_downscale": "image"}, {"max_size": None, "max_size_hw": (40, None)}
+        {"max_size": [50, 120], "area_for_downscale": "image"},
+        {"max_size": None, "max_size_hw": (40, None)},
     ],
     "MaskDropout": [{"max_objects": 2, **FILLS}],
     "MedianBlur": [{"blur_limit": (5, 9)}],
     "Morphological": [{"scale": (7, 3), "operation": "erosion"}],
     "Mosaic": [{"grid_yx": (2, 3), "fit_mode": "contain", "center_range": (0.1, 0.9), **FILLS}],
-    "MotionBlur": [{"blur_limit": (7, 13), "allow_shifted": False, "angle_range": (0, 20), "direction_range": (0, 1)}],
+    "MotionBlur": [
+        {"blur_limit": (7, 13), "allow_shifted": False, "angle_range": (0, 20), "direction_range": (0, 1)}
+    ],
     "MultiplicativeNoise": [{"multiplier": (0.5, 1.5), "per_channel": True, "elementwise": True}],
     "Normalize": [
         {"mean": 0.5, "std": (0.1, 0.2, 0.3), "max_pixel_value": 100},
         *({"normalization": way} for way in ("image", "image_per_channel", "min_max", "min_max_per_channel")),
     ],
-    "OpticalDistortion": [{"distort_limit": (0.2, 1), "mode": "fisheye", "keypoint_remapping_method": "direct"}],
+    "OpticalDistortion": [
+        {"distort_limit": (0.2, 1), "mode": "fisheye", "keypoint_remapping_method": "direct"}
+    ],
     "Pad": [{"padding": (3, 9), **FILLS}, {"padding": (1, 2, 3, 4), "border_mode": 2}],
     "PadIfNeeded": [
-        {"min_height": None, "pad_height_divisor": 32, "position": "random", "fill": (200, 0, 9), "fill_mask": 5}
+        {
+            "min_height": None,
+            "pad_height_divisor": 32,
+            "position": "random",
+            "fill": (200, 0, 9),
+            "fill_mask": 5,
+        }
     ],
-    "Perspective": [{"scale": 0.1, "keep_size": False}, {"fit_output": True, **FILLS}],
+    "Perspective": [
+        {"scale": 0.1, "keep_size": False},
+        {"fit_output": True, "fill": (90, 90, 90), "fill_mask": 5},
+    ],
     "PiecewiseAffine": [{"scale": (0.1, 0.1), "nb_rows": 3, "nb_cols": (3, 5), "border_mode": 1}],
     "PixelDistributionAdaptation": [{"transform_type": "minmax", "blend_ratio": (1, 1)}],
     "PixelDropout": [
-        {"dropout_prob": 0.2, "drop_value": None, "mask_drop_value": 5}, {"dropout_prob": 0.2, "per_channel": True}
+        {"dropout_prob": 0.2, "drop_value": None, "mask_drop_value": 5},
+        {"dropout_prob": 0.2, "per_channel": True},
     ],
     "PlanckianJitter": [{"mode": "cied", "temperature_limit": (4500, 9000), "sampling_method": "gaussian"}],
     "PlasmaBrightnessContrast": [{"brightness_range": (0.2, 0.4), "roughness": 0.6, "plasma_size": 64}],
@@ -164,7 +196,8 @@ OTHER_ARGUMENTS = {
     "Posterize": [{"num_bits": (2, 5)}, {"num_bits": [(2, 3), (7, 7), (1, 1)]}],
     "RGBShift": [{"r_shift_limit": 0.3, "g_shift_limit": (0, 0), "b_shift_limit": (10, 50)}],
     "RandomBrightnessContrast": [
-        {"brightness_limit": 0.6, "brightness_by_max": False}, {"contrast_limit": 0.7, "ensure_safe_range": True}
+        {"brightness_limit": 0.6, "brightness_by_max": False},
+        {"contrast_limit": 0.7, "ensure_safe_range": True},
     ],
     "RandomCrop": [{"width": 120, "pad_if_needed": True, "pad_position": "random", **FILLS}],
     "RandomCropFromBorders": [{"crop_left": 0.4, "crop_bottom": 0.3}],
@@ -174,7 +207,9 @@ OTHER_ARGUMENTS = {
     "RandomGravel": [{"gravel_roi": (0, 0, 1, 1), "number_of_patches": 9}],
     "RandomGridShuffle": [{"grid": (2, 4)}],
     "RandomRain": [{"rain_type": "heavy", "drop_length": 20, "blur_value": 3, "brightness_coefficient": 1}],
-    "RandomResizedCrop": [{"scale": (0.5, 0.9), "ratio": (1, 2), "interpolation": 2, "mask_interpolation": 1}],
+    "RandomResizedCrop": [
+        {"scale": (0.5, 0.9), "ratio": (1, 2), "interpolation": 2, "mask_interpolation": 1}
+    ],
     "RandomScale": [{"scale_limit": (-0.5, 0.6), "interpolation": 0}],
     "RandomShadow": [{"shadow_roi": (0, 0, 1, 0.5), "num_shadows_limit": (2, 4), "shadow_dimension": 3}],
     "RandomSizedBBoxSafeCrop": [{"erosion_rate": 0.3, "interpolation": 4}],
@@ -188,7 +223,9 @@ OTHER_ARGUMENTS = {
     "SafeRotate": [{"limit": 25, **FILLS}],
     "SaltAndPepper": [{"amount": (0.1, 0.2), "salt_vs_pepper": (0.8, 1)}],
     "Sharpen": [{"alpha": (0.5, 0.9), "lightness": (1, 1.2)}],
-    "ShiftScaleRotate": [{"shift_limit": 0.2, "shift_limit_y": (0, 0.1), "scale_limit": 0.4, "rotate_limit": 9}],
+    "ShiftScaleRotate": [
+        {"shift_limit": 0.2, "shift_limit_y": (0, 0.1), "scale_limit": 0.4, "rotate_limit": 9}
+    ],
     "ShotNoise": [{"scale_range": (0.01, 0.02)}],
     "SmallestMaxSize": [{"max_size": None, "max_size_hw": (None, 130)}],
     "Solarize": [{"threshold_range": (0.2, 0.9)}],
@@ -199,15 +236,18 @@ OTHER_ARGUMENTS = {
     "TimeMasking": [{"time_mask_param": 12}],
     "ToFloat": [{"max_value": 100}],
     "ToGray": [
-        {"num_output_channels": 1}, {"num_output_channels": 5, "method": "max"},
+        {"num_output_channels": 1},
+        {"num_output_channels": 5, "method": "max"},
         *({"method": method} for method in ("from_lab", "desaturation", "average", "pca")),
     ],
     "ToRGB": [{"num_output_channels": 4}],
     "ToTensorV2": [{"transpose_mask": True}],
     "UnsharpMask": [{"blur_limit": 9, "sigma_limit": (1, 2), "alpha": (0.8, 1), "threshold": 0}],
-    "XYMasking": [{"num_masks_x": (1, 3), "num_masks_y": 2, "mask_x_length": 9, "mask_y_length": (4, 8), **FILLS}],
+    "XYMasking": [
+        {"num_masks_x": (1, 3), "num_masks_y": 2, "mask_x_length": 9, "mask_y_length": (4, 8), **FILLS}
+    ],
     "ZoomBlur": [{"max_factor": 1.1, "step_factor": (0.02, 0.04)}],
-}  # fmt: skip
+}
 
 CASES = [
     pytest.param(name, arguments, id=f"{name}-{number}")

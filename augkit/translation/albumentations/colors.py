@@ -7,6 +7,7 @@ from augkit.graph.types import PEAKS
 from augkit.steps import Step
 from augkit.translation.albumentations.adapters import tones
 from augkit.translation.albumentations.adapters.conversions import from_float, to_float, to_tensor
+from augkit.translation.albumentations.adapters.lightness import lightness_clahe
 from augkit.translation.albumentations.arguments import around_zero, color, pair_of, span, translates, whole
 from augkit.translation.reading import Transform, as_data
 
@@ -107,7 +108,7 @@ def _(t: Transform) -> list[Step]:
 @translates("CLAHE")
 def _(t: Transform) -> Step:
     columns, rows = t["tile_grid_size"]
-    return A.clahe(clip_limit=span(t, "clip_limit", 1), tile_grid_size=(rows, columns))
+    return lightness_clahe(clip_limit=span(t, "clip_limit", 1), tile_grid_size=(rows, columns))
 
 
 @translates("ToGray")

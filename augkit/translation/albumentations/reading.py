@@ -55,7 +55,7 @@ def read(item: Any, key: str) -> Description:
         is_class = isinstance(item, type)
         got = f"the class {item.__name__}; call it" if is_class else f"{item!r:.60}"
         raise ConfigError(
-            f"{key} must be a transform of Albumentations, its to_dict(), or the path of a saved one, not {got}."
+            f"{key} must be a transform of Albumentations, its to_dict(), or a saved file's path, not {got}."
         )
     return _of_object(item)
 

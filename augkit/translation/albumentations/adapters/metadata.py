@@ -59,7 +59,7 @@ def with_reference(
     references: Any = None,
     read: Callable[..., Any] | None = None,
 ) -> Sample:
-    """Apply `steps` to the images beside one more, called `name`: any of `metadata`, or else of `references`."""
+    """Apply `steps` to the images and one more, `name`: any of `metadata`, or else of `references`."""
     images = ak.ops.values(sample, ak.Image)
     first, pick = next(iter(images.values())), partial(_reference, spare=references, read=read)
     returns = ak.Image(dtype=first.dtype, shape=(None, None, *first.shape[2:]))

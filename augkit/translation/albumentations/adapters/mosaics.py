@@ -56,14 +56,15 @@ def grid_mosaic(
     corners = list(product(*(range(0, whole, side) for whole, side in zip(canvas, cell_shape, strict=True))))
     areas = [_shown(corner, cell_shape, starts, target_size) for corner in corners]
     seed, cells = ak.random.integers(0, 2**31), []
+    shown = sum(area > 0 for area in areas)
     fit = A.resize_to_cover if fit_mode == "cover" else A.longest_side
     for place, (top, left) in enumerate(corners):
         rank = sum(
             other >= areas[place] if i < place else other > areas[place] for i, other in enumerate(areas)
         )
-        item = _item(own, fields, KeypointRows(*keypoints) if keypoints else None, items, seed, rank)
+        item = _item(own, fields, KeypointRows(*keypoints) if keypoints else None, items, (seed, rank, shown))
         item = fit(item, size=cell_shape, interpolation=interpolation, antialias=False)
-        item = A.crop(item, size=cell_shape, fill=fill)
+        item = A.crop(item, size=cell_shape, position="center", fill=fill)
         cells.append((item, top, left))
     placed = [on_canvas(*cell, canvas, fill) for cell in cells]
     result = placed[0]
@@ -100,8 +101,7 @@ def _item(
     fields: Mapping[Any, Field],
     points: KeypointRows | None,
     items: Array,
-    seed: Number,
-    rank: Number,
+    draw: tuple[Number, Number, Number],
 ) -> Sample:
     """A sample like `own`. Its values come back as plain numbers, since they lie in a frame of their own."""
     fixed = {key: 2 + fields[key].per_object if isinstance(fields[key], Grid) else 1 for key in own}
@@ -110,9 +110,7 @@ def _item(
         for key, x in own.items()
     )
     choose = partial(_chosen, keys=tuple(own), points=points)
-    values = dict(
-        zip(own, ak.custom_op(choose, returns=returns)(items, seed, rank, *own.values()), strict=True)
-    )
+    values = dict(zip(own, ak.custom_op(choose, returns=returns)(items, *draw, *own.values()), strict=True))
     image = ak.ops.declare(values["image"], fields["image"])
     is_placed = {key: not fields[key].ignores_moves for key in own}
     return {
@@ -127,16 +125,16 @@ def _chosen(
     items: Sequence[Mapping[str, Any]],
     seed: int,
     rank: int,
+    shown: int,
     *own: np.ndarray,
     keys: tuple,
     points: KeypointRows | None,
 ) -> tuple[np.ndarray, ...]:
-    if not 0 < rank <= len(items):
+    """`rank` is the cell's by the area that shows, among the `shown` cells that show any."""
+    order = np.random.default_rng(seed).permutation(max(len(items), shown - 1))
+    if not 0 < rank < shown or order[rank - 1] >= len(items):
         return own
-    item, like = (
-        dict(items[np.random.default_rng(seed).permutation(len(items))[rank - 1]]),
-        dict(zip(keys, own, strict=True)),
-    )
+    item, like = dict(items[order[rank - 1]]), dict(zip(keys, own, strict=True))
     if BOXES in like:
         extra = [key for key in keys if key in map(column_key, range(4, 4 + len(keys)))]
         table = _rows(item.get(BOXES), 4 + len(extra))

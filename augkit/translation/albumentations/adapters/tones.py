@@ -39,7 +39,7 @@ def linear_tones(
     brightness_by_max: bool,
     ensure_safe_range: bool,
 ) -> Sample:
-    """`brightness_contrast`, whose shift may be a share of the first image's mean, or be kept from clipping."""
+    """`brightness_contrast`, whose shift may be a share of the first image's mean, or never clip."""
     scale, shift = 1 + ak.random.uniform(*contrast_limit), ak.random.uniform(*brightness_limit)
     if not brightness_by_max:
         image = next(iter(ak.ops.values(sample, ak.Image).values()))

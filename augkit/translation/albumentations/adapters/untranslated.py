@@ -112,7 +112,7 @@ def _moves_pixels(transform: Any, channels: tuple[int, ...], dtype: np.dtype) ->
 
 @dataclass(frozen=True)
 class _Caller:
-    """Gives the transform boxes and keypoints as a Compose does, each with its row's number as a last column."""
+    """Gives boxes and keypoints as a Compose does, each with its row's number as a last column."""
 
     transform: Any
 
