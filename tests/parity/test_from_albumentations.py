@@ -54,7 +54,7 @@ def boxes(out):
 WITHOUT_BOXES = ("MaskDropout", "Morphological", "OverlayElements", "PiecewiseAffine", "ThinPlateSpline")
 WITHOUT_BOXES += ("RandomGridShuffle",)
 ONLY_IN_TONE = ("Downscale",)  # its nearest pixels are others
-LEVELS = {"CLAHE": 4, "Equalize": 2.5, "ElasticTransform": 4, "Mosaic": 12, "OpticalDistortion": 4}
+LEVELS = {"CLAHE": 9, "Equalize": 2.5, "ElasticTransform": 4, "Mosaic": 12, "OpticalDistortion": 4}
 LEVELS |= {"SafeRotate": 4}
 FAULTY_THERE = ("PixelDistributionAdaptation",)  # it only darkens
 # Where only these arguments avoid a fault of Albumentations'.
