@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from augkit.ops.dispatch import type_of
 from augkit.ops.samples import rebuilt, typed_items
 from augkit.random import integers
 
+T = TypeVar("T")
 Values = dict[Key, np.ndarray]
 Run = Callable[[Values, dict[Key, Field], int], Values]  # the values, their fields, and a seed
 
@@ -58,7 +60,7 @@ def run_as_it_is(
         return sample
     types = {key: type_of(items[key]) for key in keys}
     call = _Call(name, run, {key: fields[key] for key in keys}, types)
-    tried = _apart(call.trial)
+    tried = apart(call.trial)
     views = {key: len(tried[key]) for key in keys if types[key].is_image and np.ndim(tried[key]) == 4}
     returns: list[Field] = []
     for key in keys:  # an operator returns views one by one
@@ -94,7 +96,7 @@ class _Call:
         return tuple(flat)
 
     def _results(self, values: Values, seed: int) -> Values:
-        with _seeded(seed):
+        with seeded(seed):
             return self.run(values, self.fields, seed)
 
     def trial(self) -> Values:
@@ -110,7 +112,7 @@ class _Call:
         return values
 
 
-def _apart(trial: Callable[[], Values]) -> Values:
+def apart(trial: Callable[[], T]) -> T:
     """On another thread, as tracing refuses this one's draws. This one holds the lock for it."""
 
     def use_own_lock() -> None:
@@ -148,7 +150,7 @@ def _made_up(kind: Type, side: int) -> np.ndarray:
 
 
 @contextmanager
-def _seeded(seed: int) -> Iterator[None]:
+def seeded(seed: int) -> Iterator[None]:
     """Transforms draw from the process's generators, so those are borrowed, and put back as they were."""
     with _lock(), ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())

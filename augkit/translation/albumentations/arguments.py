@@ -99,7 +99,8 @@ def moving(t: Transform, *steps: Step) -> list[Step]:
     """The steps, under the transform's fill and interpolation for masks."""
     fill, interpolation = None, None
     if "fill_mask" in t.description.defaults:
-        fill = mask_fill(t) if t.get("border_mode", 0) == 0 else t.ignore("fill_mask")
+        t.ignore("fill_mask")  # which shows only beside a constant border
+        fill = mask_fill(t) if t.get("border_mode", 0) == 0 else None
     if "mask_interpolation" in t.description.defaults:
         is_warp = "area_for_downscale" not in t
         shared = t.notes.get("mask_interpolation")

@@ -15,7 +15,7 @@ from augkit.translation.albumentations.arguments import INTERPOLATIONS, TABLE, t
 from augkit.translation.albumentations.reading import Chosen, chance_of, parameters_of, read
 from augkit.translation.albumentations.signatures import IMAGE_ONLY
 from augkit.translation.kinds import BOX_FORMATS, KEYPOINT_FORMATS, BoxRows, KeypointRows, MaskStack
-from augkit.translation.library import as_one, by_chance
+from augkit.translation.library import as_one, by_chance, in_order
 from augkit.translation.reading import Transform, UntranslatableError
 
 BOX_LIMITS = ("min_area", "min_width", "min_height", "max_accept_ratio")
@@ -73,8 +73,8 @@ def _each(t: Transform) -> list[list[Step]]:
 
 
 @translates("Sequential")
-def _sequential(t: Transform) -> list[Step]:
-    return [step for steps in _each(t) for step in steps]
+def _(t: Transform) -> list[Step]:
+    return in_order(_each(t))
 
 
 @translates("Compose", "ReplayCompose")
@@ -98,7 +98,7 @@ def _(t: Transform) -> list[Step]:
         t.choose("mask_interpolation", INTERPOLATIONS)
         t.notes["mask_interpolation"] = t["mask_interpolation"]
     t.ignore("mask_interpolation")
-    steps = _sequential(t)
+    steps = in_order(_each(t))
     t.notes.update(mask_interpolation=outer, inside=is_inner)
     return steps
 
@@ -106,7 +106,7 @@ def _(t: Transform) -> list[Step]:
 def _state_samples(t: Transform) -> None:
     boxes = parameters_of(t["bbox_params"], "BboxParams", f"{t.key}.bbox_params")
     points = parameters_of(t["keypoint_params"], "KeypointParams", f"{t.key}.keypoint_params")
-    t.notes["inside"], options = True, {}
+    t.notes["inside"], options = True, dict[str, Any]()
     if t.notes.setdefault("parameters", (boxes, points)) != (boxes, points):
         raise ConfigError(
             "its bbox_params or keypoint_params differ from an earlier Compose's. "

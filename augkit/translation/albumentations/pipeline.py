@@ -28,12 +28,14 @@ class AlbumentationsPipeline(Pipeline):
         self._kinds = DEFAULT_FIELDS | {"images": Image()} | declarations(self.fields)
         self._setup = replace(self._setup, reads=_read)
 
-    def __call__(self, sample: Any = None, *, index: int | None = None, epoch: int = 0, **values: Any) -> Any:
+    def __call__(
+        self, sample: Any = None, *rest: Any, index: int | None = None, epoch: int = 0, **values: Any
+    ) -> Any:
         if values.pop("force_apply", False):
             raise ConfigError("force_apply cannot be honoured. Translate the transform with p=1 instead.")
         given = values if sample is None else sample
-        if (values and sample is not None) or not given or not isinstance(given, Mapping):
-            return super().__call__(sample, index=index, epoch=epoch, **values)
+        if rest or (values and sample is not None) or not isinstance(given, Mapping) or not given:
+            return super().__call__(sample, *rest, index=index, epoch=epoch, **values)
         absent = {key: value for key, value in given.items() if self._is_absent(key, value)}
         present = {key: value for key, value in given.items() if key not in absent} if absent else given
         result = super().__call__(present, index=index, epoch=epoch)

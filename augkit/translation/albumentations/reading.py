@@ -202,7 +202,7 @@ def _misfit(name: str, value: Any, default: Any) -> str | None:
     if not takes_numbers or default == () or value is None or (name == "fill" and value in WORDS):
         return None
     found = [x for _, x in leaves(as_data(value), name)]
-    return None if all(isinstance(x, Real) and np.isfinite(x) for x in found) else "numbers"
+    return None if all(isinstance(x, Real) and np.isfinite(float(x)) for x in found) else "numbers"
 
 
 def _restored(saved: Mapping[str, Any]) -> Any:

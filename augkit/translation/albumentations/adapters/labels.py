@@ -6,7 +6,7 @@ the label fields are per-object values. Keypoints are K×3 under their own names
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -119,7 +119,9 @@ def closed(sample: Sample, given: Sample, options: Options) -> Sample:
 
 def _labels(sample: Sample, names: tuple[str, ...], rows: Array | None, of: str) -> dict[str, Array]:
     values = ak.ops.values(sample, Field)
-    for name in names if rows is not None else ():
+    for name in names:
+        if rows is None:
+            break
         if name not in values or not getattr(values[name], "ndim", 0):
             raise ak.ConfigError(f"label_fields names {name!r}, so the sample needs a list of that name.")
         message = f"{name!r} has {{}} labels for {{}} {of}; give one for each"
@@ -134,7 +136,7 @@ def _with_open_boxes(sample: Sample, options: Options) -> Sample:
         rows = ak.ops.concatenate([table[:, :4].astype("float64") for table in tables.values()])
         changes = dict.fromkeys(tables) | {ROW: ak.ops.declare(ak.ops.arange(rows.shape[0]), ak.PerObject())}
     else:
-        rows = next(iter(tables.values()), None)
+        rows = cast(Any, next(iter(tables.values()), None))
         columns = {column_key(i): rows[:, i] for i in range(4, rows.shape[1])} if tables else {}
         labels = _labels(sample, options.box_labels, rows, "boxes") if tables or has_outlines(sample) else {}
         changes = dict.fromkeys(tables) | {
@@ -146,7 +148,9 @@ def _with_open_boxes(sample: Sample, options: Options) -> Sample:
         raise ak.ConfigError(
             f"the sample has {BOXES!r} beside other boxes or polygons. Give it only one of them."
         )
-    field = ak.ops.fields(sample)[next(iter(tables))].boxes(max(options.min_visibility, ANY_SHARE))
+    field = cast(BoxRows, ak.ops.fields(sample)[next(iter(tables))]).boxes(
+        max(options.min_visibility, ANY_SHARE)
+    )
     numbers = ak.ops.declare(rows, ak.Value())[:, :4]
     numbers = numbers if numbers.dtype.kind == "f" else numbers.astype("float32")
     sample = ak.ops.update(sample, changes | {BOXES: ak.ops.declare(numbers, field, frame=sample)})
@@ -179,7 +183,7 @@ def _with_closed_boxes(sample: Sample, given: Sample, options: Options) -> Sampl
     tables, values = ak.ops.values(given, BoxRows), ak.ops.values(sample, Field)
     if not tables:
         return sample
-    boxes, field = values[BOXES], ak.ops.fields(given)[next(iter(tables))]
+    boxes, field = values[BOXES], cast(BoxRows, ak.ops.fields(given)[next(iter(tables))])
     changes: dict[str | int, Any] = {BOXES: None}
     if len(tables) == 1:
         ((key, table),) = tables.items()
@@ -222,11 +226,11 @@ def _table_of(points: np.ndarray, table: np.ndarray, *, field: KeypointRows, rem
 
 
 def _with_open_keypoints(sample: Sample, options: Options) -> Sample:
-    fields, tables, changes = ak.ops.fields(sample), ak.ops.values(sample, KeypointRows), {}
+    fields, tables, changes = ak.ops.fields(sample), ak.ops.values(sample, KeypointRows), dict[Any, Any]()
     _labels(sample, options.keypoint_labels, tables.get("keypoints"), "keypoints")
     for key, table in tables.items():
         plain, returns = ak.ops.declare(table, ak.Value()), ak.Value(dtype="float64", shape=(None, 3))
-        points = ak.custom_op(partial(points_of, field=fields[key]), returns=returns)(
+        points = ak.custom_op(partial(points_of, field=cast(KeypointRows, fields[key])), returns=returns)(
             plain, *ak.ops.size(sample)
         )
         changes |= {key: ak.ops.declare(points, ak.Keypoints(), frame=sample), table_key(key): plain}
@@ -234,11 +238,11 @@ def _with_open_keypoints(sample: Sample, options: Options) -> Sample:
 
 
 def _with_closed_keypoints(sample: Sample, given: Sample, options: Options) -> Sample:
-    fields, values, changes = ak.ops.fields(given), ak.ops.values(sample, Field), {}
+    fields, values, changes = ak.ops.fields(given), ak.ops.values(sample, Field), dict[Any, Any]()
     for key, table in ak.ops.values(given, KeypointRows).items():
         dtype = "float64" if table.dtype == np.float64 else "float32"
         returns = ak.Value(dtype=dtype, shape=(None, table.shape[1])), ak.Value(dtype="int64", shape=(None,))
-        read = partial(_table_of, field=fields[key], removes=options.remove_invisible)
+        read = partial(_table_of, field=cast(KeypointRows, fields[key]), removes=options.remove_invisible)
         rows, kept = ak.custom_op(read, returns=returns)(values[key], values[table_key(key)])
         changes |= {key: ak.ops.declare(rows, fields[key], frame=sample), table_key(key): None}
         if key == "keypoints":

@@ -82,7 +82,7 @@ def _resized(pixels: np.ndarray, size: tuple[int, int], smooth: bool) -> np.ndar
 
     way = Image.Resampling.BOX if smooth else Image.Resampling.NEAREST
     planes = np.atleast_3d(pixels).transpose(2, 0, 1).astype(np.float32)
-    result = np.dstack([Image.fromarray(plane).resize(size[::-1], way) for plane in planes])
+    result = np.dstack([np.asarray(Image.fromarray(plane).resize(size[::-1], way)) for plane in planes])
     return (result if pixels.dtype.kind == "f" else np.rint(result)).reshape(*size, *pixels.shape[2:])
 
 

@@ -66,7 +66,7 @@ def grid_mosaic(
         item = fit(item, size=cell_shape, interpolation=interpolation, antialias=False)
         item = A.crop(item, size=cell_shape, position="center", fill=fill)
         cells.append((item, top, left))
-    placed = [on_canvas(*cell, canvas, fill) for cell in cells]
+    placed = [on_canvas(*cell, (canvas[0], canvas[1]), fill) for cell in cells]
     result = placed[0]
     for item, top, left in cells[1:]:
         result = pasted(result, item, top=top, left=left)
@@ -74,7 +74,7 @@ def grid_mosaic(
         result = ak.ops.join_objects(result, placed[1:])
     if riders:
         joined = {key: ak.ops.concatenate([one[key] for one in placed]) for key in (KEYPOINTS, *riders)}
-        changes = {
+        changes: dict[Any, Any] = {
             key: ak.ops.declare(x, fields[key], frame=result if key == KEYPOINTS else None)
             for key, x in joined.items()
         }
@@ -102,7 +102,7 @@ def _item(
     points: KeypointRows | None,
     items: Array,
     draw: tuple[Number, Number, Number],
-) -> Sample:
+) -> Any:
     """A sample like `own`. Its values come back as plain numbers, since they lie in a frame of their own."""
     fixed = {key: 2 + fields[key].per_object if isinstance(fields[key], Grid) else 1 for key in own}
     returns = tuple(

@@ -116,7 +116,7 @@ def stretch(
     def stretched(image: Array) -> Array:
         returns = ak.Value(dtype="float32", shape=(256, ak.ops.color_count(image)))
         table = ak.custom_op(measure, returns=returns)(ak.ops.to_dtype(image, dtype="uint8"))
-        return ak.ops.apply_curve(image, table=table.reshape(*returns.shape))
+        return ak.ops.apply_curve(image, table=table.reshape(256, ak.ops.color_count(image)))
 
     return ak.ops.map_images(sample, stretched)
 

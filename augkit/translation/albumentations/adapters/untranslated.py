@@ -13,7 +13,7 @@ from augkit.fields import Field, Points
 from augkit.fields.boxes import from_corners, to_corners
 from augkit.fields.forms import Key
 from augkit.ops.arguments import Array, Sample
-from augkit.translation.fallback import Values, _apart, _seeded, run_as_it_is
+from augkit.translation.fallback import Values, apart, run_as_it_is, seeded
 from augkit.translation.kinds import MaskStack
 from augkit.translation.library import adapter
 
@@ -41,7 +41,7 @@ def untranslated(sample: Sample, *, transform: Any, name: str) -> Sample:
     image = next(iter(ak.ops.values(sample, ak.Image).values()), None)
     moves = False
     if is_left_out and image is not None:
-        moves = _apart(partial(_moves_pixels, transform, image.shape[2:], image.dtype))
+        moves = apart(partial(_moves_pixels, transform, image.shape[2:], image.dtype))
     if is_left_out and not moves and boxes:
         moves = any(field.per_object and key not in keys for key, field in fields.items())  # boxes may leave
     if image is not None and not moves and not any(isinstance(fields[key], Points) for key in keys):
@@ -56,7 +56,7 @@ def _as_planes(transform: Any, pixels: dict[Key, Array], fields: dict[Key, Field
     call = partial(_call_on_pixels, _Caller(transform), {key: fields[key] for key in pixels})
     made_up = [np.zeros((*TRIAL_SIZE, *x.shape[2:]), x.dtype) for x in pixels.values()]
     try:
-        tried = _apart(partial(call, 0, *made_up))
+        tried = apart(partial(call, 0, *made_up))
     except Exception:  # if real values fail too, the error comes then
         return {}
     if tried[0].shape[1:] != TRIAL_SIZE:
@@ -67,7 +67,7 @@ def _as_planes(transform: Any, pixels: dict[Key, Array], fields: dict[Key, Field
 
 
 def _call_on_pixels(caller: "_Caller", fields: dict[Key, Field], seed: int, *pixels: np.ndarray) -> tuple:
-    with _seeded(int(seed)):
+    with seeded(int(seed)):
         return tuple(caller(dict(zip(fields, pixels, strict=True)), fields, int(seed)).values())
 
 
@@ -116,8 +116,8 @@ class _Caller:
 
     transform: Any
 
-    def seeded(self, image: np.ndarray, fields: dict[Any, Field], seed: int) -> np.ndarray:
-        with _seeded(seed):
+    def seeded(self, image: np.ndarray, fields: dict[Any, Any], seed: int) -> np.ndarray:
+        with seeded(seed):
             return self({"image": image.copy()}, fields, seed)["image"]
 
     def __call__(self, values: Values, fields: dict[Key, Field], seed: int) -> Values:
