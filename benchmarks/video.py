@@ -141,19 +141,25 @@ def with_albumentations(name, samples):
     import cv2
 
     cv2.setNumThreads(0)
+    names = ["image", *(f"image{number}" for number in range(1, FRAMES))]
     steps = alb.Compose(
         [
             alb.SmallestMaxSize(list(range(SHORT[0], SHORT[1] + 1))),
             alb.RandomCrop(SIDE, SIDE),
             alb.HorizontalFlip(),
             alb.Normalize(MEAN, STD),
-        ]
+        ],
+        additional_targets=dict.fromkeys(names[1:], "image"),
     )
 
     def whole(sample, out):
         out[:] = steps(images=clip_of(sample))["images"]
 
-    return [in_batches(samples, whole)]
+    def by_frame(sample, out):
+        frames = steps(**dict(zip(names, clip_of(sample), strict=True)))
+        np.stack([frames[name] for name in names], out=out)
+
+    return [in_batches(samples, by_frame), in_batches(samples, whole)]
 
 
 def side(library: str, folder: Path) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from augkit.errors import TraceError
+from augkit.fields import Flow
 from augkit.graph.builtins import clips
 from augkit.graph.builtins.arrays import declare_p, dim_p
 from augkit.graph.builtins.control import input_p, partner_p, select_p
@@ -45,6 +46,7 @@ GUIDED = (
     "differently. Guide it by a mask or boxes for the whole clip, which are not declared as Frames, or put "
     "it inside per_frame if the frames may part"
 )
+SHAKEN_FLOW = "it moves each frame differently, which Flow cannot follow. Move the clip as a whole"
 
 Fault = tuple[Node, str]
 
@@ -193,6 +195,8 @@ def _joined(node: Node, new: Node, args: Sequence[Course]) -> Course:
 
 
 def _moved(node: Node, course: Course, ways: Sequence[Course]) -> Course:
+    if isinstance(node.type.field, Flow) and any(way.varies for way in ways):
+        course = replace(course, fault=course.fault or (node, SHAKEN_FLOW))
     is_guided = any(way.timeline and not way.apart for way in ways)
     return replace(
         course,

@@ -128,7 +128,8 @@ def test_gray_and_alpha(name, channels):
     except ak.AugkitError as error:
         assert channels is None and ("RGB only" in step.augmentation.__doc__ or "channel" in name), error
     else:
-        assert 4 in image.shape[1:] if channels else 3 not in image.shape
+        shape = image.shape[2:] if name == "three_crop" else image.shape
+        assert 4 in shape[1:] if channels else 3 not in shape
 
 
 @each

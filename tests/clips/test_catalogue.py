@@ -78,6 +78,8 @@ def test_each_frame_is_that_frame_augmented_alone(name):
             assert list(clip) == list(still)
             for key, expected in still.items():
                 found = frame_of(clip[key], number, expected, name, key in matrix.IMAGES)
+                if (name, key) == ("pad_objects", "polygons"):  # to the longest of any frame
+                    found = found[:, :, : expected.shape[2]]
                 assert (np.shape(found), np.asarray(found).dtype) == (
                     np.shape(expected),
                     np.asarray(expected).dtype,

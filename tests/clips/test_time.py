@@ -169,3 +169,5 @@ def test_flow_turns_in_each_frame_and_refuses_a_change_of_time():
     assert flow[:, 0, 0].tolist() == [[0, 0], [-1, 1], [-2, 2]]
     with pytest.raises(ak.TraceError, match="the flow in 'flow' leads from each frame to the video's next"):
         ak.Pipeline([A.reverse_time()], fields=fields)(sample)
+    with pytest.raises(ak.TraceError, match="each frame differently, which Flow cannot follow"):
+        ak.Pipeline([A.per_frame(steps=[A.horizontal_flip()])], fields=fields)(sample)

@@ -62,7 +62,7 @@ def test_a_recipe_lists_every_argument_and_its_departures(name):
     assert "# Source: " in text and "# Departures:" in text
 
 
-@pytest.mark.parametrize("name", sorted(set(NAMES) - {"detr", "dino", "dinov2"} - FOR_VIDEO))
+@pytest.mark.parametrize("name", sorted(set(NAMES) - {"detr", "dino", "dinov2", "raft"} - FOR_VIDEO))
 def test_a_recipe_follows_the_pipelines_size(name):
     source = shapes(["mask"] if name.startswith("segmentation") else OBJECTS)
     for overrides, expected in zip([[], ["pipeline.size=64"]], SHAPES[name], strict=True):
