@@ -12,7 +12,7 @@ import augkit as ak
 from tests.augmentations import matrix
 from tests.backends.cuda.agreement import RARE, assert_same_batch
 
-FOR_CLIPS = {"kinetics", "kinetics_eval", "videomae"}  # tests/clips runs these on the device
+FOR_CLIPS = {"kinetics", "kinetics_eval", "videomae", "raft"}  # tests/clips and tests/scene run these
 RECIPES = sorted(
     {path.stem for path in (Path(__file__).parents[3] / "configs/pipeline").glob("*.yaml")} - FOR_CLIPS
 )
