@@ -74,13 +74,14 @@ class _Splitter:
         varying = {part: courses[node] for part, node in parts.items() if courses[node].varies}
         timelines = list(dict.fromkeys(one.timeline for one in varying.values() if one.timeline))
         self._check_annotations(parts)
-        check, reels = courses[graph.check].node, []
+        check = courses[graph.check].node
+        reels: list[Reel] = []
         for timeline in timelines or [courses.numbers]:
             is_first = not reels  # it takes the values that vary only by their draws
             own = [
                 p for p, one in varying.items() if one.timeline is timeline or (is_first and not one.timeline)
             ]
-            outputs = {place: varying[part].node for place, part in enumerate(own)}
+            outputs: dict[Key, Node] = {place: varying[part].node for place, part in enumerate(own)}
             reels.append(Reel(timeline, self._made(outputs, check), own))
         shared = {key: courses[node].node for (key, _), node in parts.items() if not courses[node].varies}
         early = self._early_checks()
@@ -112,7 +113,8 @@ class _Splitter:
 
     def _early_checks(self) -> Node:
         """Those that need no frame. They run first, as they explain what would fail later."""
-        courses, found = self._courses, {}
+        courses = self._courses
+        found: dict[Node, Node] = {}
         for node in reachable([self._graph.check]):
             if node.primitive is then_p:
                 found[node] = self._then(*(found[arg] for arg in node.args))

@@ -138,7 +138,7 @@ class ClipExecutor:
             return
         axis = time_axes - 1 if self._collate == SINGLE else time_axes
         if key not in batch:
-            shape = (*value.shape[:axis], self.collator.types[key].shape[0], *value.shape[axis:])
+            shape = (*value.shape[:axis], self.collator.types[key].shape[0] or 0, *value.shape[axis:])
             batch[key], _ = self._backend.empty(shape, value.dtype)
         batch[key][(slice(None),) * axis + (view,)] = value
 

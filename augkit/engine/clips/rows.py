@@ -50,7 +50,8 @@ def clip_rows(graph: Graph, columns: Columns) -> dict[Key, list[Any]]:
 
 def frame_rows(graph: Graph, columns: Columns, chosen: Sequence[np.ndarray]) -> dict[Key, list[Any]]:
     """The graph's inputs with a row for each chosen frame."""
-    numbers, rows = [part.ravel().tolist() for part in chosen], {}
+    numbers = [part.ravel().tolist() for part in chosen]
+    rows: dict[Key, list[Any]] = {}
     for key in graph.inputs:
         if key == INDEX:
             rows[key] = [place for own in numbers for place in range(len(own))]
