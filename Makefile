@@ -3,6 +3,8 @@ PYTHON ?= python3
 PHOTOS ?= ../shared/data/photos
 BIN := .venv/bin
 PEERS := .venv-peers/bin
+# The tests start many processes, each of which would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 OLDEST ?= python3.11
 NEWEST ?= python3.15
 CORE := tests/config tests/steps tests/tracing tests/engine tests/fields tests/codecs tests/saving tests/released \
