@@ -82,7 +82,7 @@ class Collator:
         if self._size_key is not None:
             ids = self._ids(workspace, self._images[0])
             batch[self._size_key] = np.stack([workspace.heights[ids], workspace.widths[ids]], -1)
-        return _put(batch, workspace.backend.device) if workspace.backend.device else batch, targets
+        return put_on_device(batch, workspace.backend.device) if workspace.backend.device else batch, targets
 
     def _is_written_in_place(self, workspace: Workspace, key: Key) -> bool:
         """All pixels are, but a stack of views that Python has made as one array."""
@@ -157,7 +157,7 @@ class Collator:
             return np.fromiter(values, object, len(values))
         if column.ragged:
             return [value.copy() for value in values]
-        return self._on_padded_images(workspace, key, _padded(values, column))
+        return self._on_padded_images(workspace, key, padded(values, column))
 
     def _on_padded_images(self, workspace: Workspace, key: Key, batch: np.ndarray) -> np.ndarray:
         kind = self.types[key]
@@ -176,7 +176,7 @@ class Collator:
             batch[row] = field.scaled(batch[row], factors)
 
 
-def _put(batch: dict[Key, Any], device: Device) -> dict[Key, Any]:
+def put_on_device(batch: dict[Key, Any], device: Device) -> dict[Key, Any]:
     """Move the arrays of numbers that planning made to the device, where the pixels are."""
     lists = [value for value in batch.values() if isinstance(value, list)]
     places: list[tuple[Any, Any]] = [(batch, key) for key in batch]
@@ -211,7 +211,7 @@ def _fill_padding(
             planes[:, :height, width:] = fill
 
 
-def _padded(values: list[np.ndarray], column: Column) -> np.ndarray:
+def padded(values: list[np.ndarray], column: Column) -> np.ndarray:
     shapes = {value.shape for value in values}
     if len(shapes) == 1:
         return np.array(values, column.dtype) if column.dtype != "object" else np.stack(values)

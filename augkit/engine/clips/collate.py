@@ -13,7 +13,7 @@ import numpy as np
 
 from augkit import fields
 from augkit.engine.clips.rows import FrameDraws
-from augkit.engine.collate import SINGLE, Collator, Column, _padded, _put
+from augkit.engine.collate import SINGLE, Collator, Column, padded, put_on_device
 from augkit.engine.fusing.fuser import Target
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.render import stored_size
@@ -64,7 +64,7 @@ class FrameCollator(Collator):
         if FRAMES in self.columns:
             batch[FRAMES] = np.array([numbers.shape[-1] for numbers in draws.chosen], np.int64)
         device = workspace.backend.device
-        return _put(batch, device) if device else batch, targets
+        return put_on_device(batch, device) if device else batch, targets
 
     def _is_listed(self, key: Key) -> bool:
         """Without padding, objects are a list with an item for each frame."""
@@ -163,7 +163,7 @@ def _stacked(values: list[Any], column: Column) -> np.ndarray:
     if not column.shape:
         return np.fromiter(values, column.dtype, len(values))
     field = column.field or fields.Value()
-    return _padded([field.dense(value) for value in values], column)
+    return padded([field.dense(value) for value in values], column)
 
 
 def _by_clip(rows: np.ndarray, draws: FrameDraws, padding: Any) -> np.ndarray:
