@@ -16,7 +16,8 @@ from augkit.codecs import from_pil, is_encoded, open_encoded
 from augkit.errors import ConfigError, DataError
 from augkit.fields.carrying import carried_fields
 from augkit.fields.forms import items_in, name_of
-from augkit.fields.inference import declarations, declared_for, form_with
+from augkit.fields.inference import declarations, declared_for, default_field, form_with, is_scalar
+from augkit.fields.scene import Measured
 
 Color = tuple[int, int, int]
 Items = dict[Any, tuple[F.Field, Any]]
@@ -37,7 +38,7 @@ def draw(
     """One sample, or one row of a padded batch, as an RGB picture.
 
     Values that `fields` lacks count by their default names. Annotations go on the first image; further
-    images and views stand beside it.
+    images, views, flow, depth and normals stand beside it.
     """
     by_key = _items(sample, fields)
     items = by_key.values()
@@ -54,7 +55,8 @@ def draw(
     for field, value in sorted(items, key=lambda item: item[0].layer):
         field.draw(canvas, value[:count] if "objects" in field.leading_axes(value.ndim) else value)
     canvas.write_captions()
-    return _side_by_side([canvas.picture, *(_enlarged(picture, canvas.scale) for picture in pictures[1:])])
+    others = [*pictures[1:], *canvas.others]
+    return _side_by_side([canvas.picture, *(_enlarged(picture, canvas.scale) for picture in others)])
 
 
 def contact_sheet(pictures: Iterable[Image.Image], columns: int) -> Image.Image:
@@ -87,6 +89,7 @@ class _Canvas:
         self._font = font_of_size(max(10, round(max(self.picture.size) / 44)))
         self._anchors: dict[int, tuple[float, float]] = {}  # where each object's name goes
         self._title = ""
+        self.others: list[Image.Image] = []
         self._captions = np.zeros(self.picture.size[::-1], bool)  # the pixels that have text on them
 
     def classes(self, mask: np.ndarray, skip: Sequence[float]) -> None:
@@ -119,6 +122,9 @@ class _Canvas:
             (x, y), radius = np.floor(point * self.scale), self._stroke + 1
             fill = WHITE if white else self._color_of(row or 0)
             self._pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill, INK)
+
+    def beside(self, picture: np.ndarray) -> None:
+        self.others.append(Image.fromarray(picture))
 
     def title(self, weights: Mapping[Any, float | None]) -> None:
         self._title = " + ".join(
@@ -178,10 +184,12 @@ def _items(sample: Any, fields: Mapping[Any, F.Field] | Sequence[F.Field] | None
         declared = declared or {0: F.Image()}
     items: Items = {}
     for key, value in items_in(sample, form).items():
-        field = declared_for(key, declared, form) or F.DEFAULT_FIELDS.get(name_of(key, form))
-        if isinstance(field, F.Image | F.Mask) and is_encoded(value):
+        field = declared_for(key, declared, form) or default_field(name_of(key, form), value)
+        if isinstance(field, Measured) and not is_encoded(value) and is_scalar(value):
+            continue  # a note, such as VOC's number of channels
+        if isinstance(field, F.Image | F.Mask | Measured) and is_encoded(value):
             items[key] = field, open_encoded(value, field).decode()
-        elif isinstance(field, F.Image | F.Mask) and isinstance(value, Image.Image):
+        elif isinstance(field, F.Image | F.Mask | Measured) and isinstance(value, Image.Image):
             items[key] = field, from_pil(value, field)
         elif isinstance(field, F.Count | F.Image | F.PerObject) or (field and _is_drawn(field)):
             items[key] = (

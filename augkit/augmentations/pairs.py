@@ -39,7 +39,7 @@ def paired_crop(sample: Any, *, size: Size, position: Literal["random", "center"
         height, width = ak.ops.size(x)
         ak.ops.require(
             (height % frame[0] == 0) & (width % frame[1] == 0),
-            "a picture of {}×{} is no whole multiple of the coarsest, {}×{}. Trim the finer one to a multiple",
+            "a picture of {}×{} is no whole multiple of the coarsest, {}×{}. Trim it to one",
             *(height, width, *frame),
         )
         down, across = height // frame[0], width // frame[1]

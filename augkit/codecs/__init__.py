@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 
 from augkit.codecs.bands import TIFF_SIGNATURES, open_bands
+from augkit.codecs.conversion import keeps_levels
 from augkit.codecs.encoded import Encoded
+from augkit.codecs.flow import FlowFile
 from augkit.codecs.jpeg.header import JPEG_SIGNATURE, Jpeg
 from augkit.codecs.pillow import PillowFile, from_pil
 from augkit.errors import DataError
 from augkit.fields import Field
 from augkit.fields.forms import is_file_record
 from augkit.fields.inference import is_encoded, is_file_bytes
+from augkit.fields.scene import Flow
 from augkit.storage.files import RemoteFile, read_file
 
 __all__ = ["Encoded", "RemoteFile", "as_file", "from_pil", "is_encoded", "open_encoded"]
@@ -41,7 +44,7 @@ def _path(name: str | bytes) -> Path | RemoteFile:
 
 
 def open_encoded(value: object, field: Field) -> Encoded:
-    """Read an image file's bytes and its header, for decoding as an Image, a Mask or a Raster."""
+    """Read an image file's bytes and its header, for decoding as a value of the field."""
     name = None
     if isinstance(value, bytes):
         data = value
@@ -56,7 +59,9 @@ def open_encoded(value: object, field: Field) -> Encoded:
         data = read_file(name)
     else:
         raise DataError(f"a {type(value).__name__} is not an image file. Give bytes or a pathlib.Path.")
-    if data.startswith(JPEG_SIGNATURE):
+    if isinstance(field, Flow):
+        return FlowFile(data, field, name)
+    if data.startswith(JPEG_SIGNATURE) and not keeps_levels(field):
         return Jpeg(data, field, name)
     if data.startswith(TIFF_SIGNATURES) and (bands := open_bands(data, field, name)):
         return bands

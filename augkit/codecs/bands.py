@@ -1,4 +1,4 @@
-"""TIFF files with several bands, which Pillow refuses or reads only the first of. tifffile decodes them."""
+"""TIFF files that Pillow refuses or misreads, for their bands or their dtype. tifffile decodes them."""
 
 import io
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ _WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _BANDS, _PLANAR = 256, 257, 258, 262, 277,
 _EXTRA_BANDS, _FORMAT = 338, 339
 _WHITE_IS_ZERO, _GRAY, _RGB = 0, 1, 2
 _UNSPECIFIED, _ALPHA = 0, 2  # kinds of extra band
+_SIGNED, _FLOAT = 2, 3  # formats
 _INSTALL = "Install augkit's extra `tiff`, which has tifffile and imagecodecs."
 
 Tags = dict[int, tuple[int, ...]]
@@ -32,8 +33,8 @@ def open_bands(data: bytes, field: Field, name: str | None) -> "Bands | None":
     (bands, *_), (photometric, *_) = tags.get(_BANDS, (1,)), tags.get(_PHOTOMETRIC, (_GRAY,))
     bits, extra = set(tags.get(_BITS, ())), tags.get(_EXTRA_BANDS, ())
     if bands < 2:
-        return None
-    if photometric in (_WHITE_IS_ZERO, _GRAY):
+        is_ours = bool(tags)
+    elif photometric in (_WHITE_IS_ZERO, _GRAY):
         is_ours = not (bits == {8} and extra == (_ALPHA,))
     elif photometric == _RGB and (not isinstance(field, Image) or field.color == "bands"):
         is_plain = bits == {8} or (bits == {16} and tags.get(_PLANAR) != (2,))
@@ -51,7 +52,7 @@ class Bands(Encoded):
 
     def __init__(self, data: bytes, field: Field, name: str | None, tags: Tags) -> None:
         self.data, self.field, self.name, self._tags = data, field, name, tags
-        height, width, bands = self._tag(_HEIGHT), self._tag(_WIDTH), self._tag(_BANDS)
+        height, width, bands = self._tag(_HEIGHT), self._tag(_WIDTH), self._tag(_BANDS, 1)
         check_size(height, width, name)
         check_size(height, width * bands, name)
         with self._page() as page:
@@ -64,22 +65,26 @@ class Bands(Encoded):
         return Bands, (self.data, self.field, self.name, self._tags)
 
     def decode(self) -> np.ndarray:
-        bands, field = self._tag(_BANDS), self.field
+        bands, field = self._tag(_BANDS, 1), self.field
         is_gray_with_alpha = self._tag(_PHOTOMETRIC) == _GRAY and self._tags.get(_EXTRA_BANDS) == (_ALPHA,)
-        if isinstance(field, Image) and field.color not in AS_STORED and not is_gray_with_alpha:
+        if isinstance(field, Image) and field.color not in AS_STORED and bands > 1 and not is_gray_with_alpha:
             raise DataError(
                 f"the TIFF has {bands} bands, and does not say which are colours. Declare it as "
-                "ak.Image(color='bands', dtype=...) or ak.Raster() to get them all.",
+                "ak.Image(color='bands') or ak.Raster() to get them all.",
                 file=self.name,
             )
         with self._page() as page:
             ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
             if max(ends) > len(self.data):
                 raise ValueError("it ends inside its pixels")
-            pixels = np.ascontiguousarray(np.moveaxis(page.asarray(maxworkers=1), page.axes.index("S"), -1))
+            stored = page.asarray(maxworkers=1)
+            pixels = np.moveaxis(stored, page.axes.index("S"), -1) if bands > 1 else stored[..., None]
+            pixels = np.ascontiguousarray(pixels)
         if pixels.shape != (self._tag(_HEIGHT), self._tag(_WIDTH), bands):
             raise damaged(f"its pixels have the shape {pixels.shape}, unlike its header", self.name)
-        if isinstance(field, Image) and pixels.dtype not in (np.uint8, np.uint16):
+        if isinstance(field, Image) and pixels.dtype == bool:
+            pixels = pixels * np.uint8(255)
+        elif isinstance(field, Image) and not field.range and pixels.dtype not in (np.uint8, np.uint16):
             pixels = _as_pillow_holds(pixels)
         return self.orientation.upright(convert(pixels, field, self.name))
 
@@ -89,7 +94,9 @@ class Bands(Encoded):
             import imagecodecs  # noqa: F401  (tifffile needs it for LZW, the usual packing of such files)
             import tifffile
         except ModuleNotFoundError as error:
-            raise ConfigError(f"{self.name or 'a file'} is a TIFF with several bands. {_INSTALL}") from error
+            raise ConfigError(
+                f"{self.name or 'a file'} is a TIFF that Pillow cannot read. {_INSTALL}"
+            ) from error
         try:
             with tifffile.TiffFile(io.BytesIO(self.data)) as file:
                 yield file.pages[0]
@@ -108,7 +115,7 @@ def _as_pillow_holds(pixels: np.ndarray) -> np.ndarray:
 
 
 def _read_tags(data: bytes) -> Tags:
-    """The first page's tags that hold whole numbers."""
+    """The first page's tags that hold whole numbers, or none for one band that Pillow reads."""
     from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
     is_big = b"+" in data[2:4]
@@ -117,7 +124,8 @@ def _read_tags(data: bytes) -> Tags:
     file = io.BytesIO(data)
     file.seek(directory.next or 0)
     directory.load(file)
-    if directory.get(_BANDS, 1) == 1:
+    layout = (directory.get(_FORMAT, (1,))[0], directory.get(_BITS, (1,))[0])
+    if directory.get(_BANDS, 1) == 1 and layout[1] != 64 and layout not in ((_SIGNED, 8), (_FLOAT, 16)):
         return {}
     listed = {number: value if isinstance(value, tuple) else (value,) for number, value in directory.items()}
     return {

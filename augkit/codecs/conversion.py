@@ -15,8 +15,8 @@ def decoded_type(field: Field, channels: int, dtype: str) -> tuple[tuple[int, ..
     """The shape after height and width, and the dtype, that `convert` makes of such stored pixels."""
     if not isinstance(field, Image):
         return (() if channels == 1 else (channels,)), field.dtype or dtype
-    dtype = field.dtype or "uint8"
-    if dtype not in _WHITE:
+    is_as_stored, dtype = keeps_levels(field), _image_dtype(field, dtype)
+    if dtype not in _WHITE and not is_as_stored:
         raise ConfigError(f"An image decodes to uint8, uint16 or float32, not {dtype}. Convert it in a step.")
     return (_CHANNELS.get(field.color, channels),), dtype
 
@@ -24,8 +24,25 @@ def decoded_type(field: Field, channels: int, dtype: str) -> tuple[tuple[int, ..
 def convert(pixels: np.ndarray, field: Field, name: str | None) -> np.ndarray:
     """Stored H×W×C pixels (gray or RGB, then perhaps alpha) as the field's value. May return `pixels`."""
     if isinstance(field, Image):
-        return rescale(_recolor(_in_image_range(pixels, name), field.color), field.dtype or "uint8", name)
+        dtype = _image_dtype(field, pixels.dtype.name)
+        if keeps_levels(field):
+            return _cast_exactly(pixels, dtype, name)
+        return rescale(_recolor(_in_image_range(pixels, name), field.color), dtype, name)
     return _cast_exactly(pixels[..., 0] if pixels.shape[2] == 1 else pixels, field.dtype, name)
+
+
+def keeps_levels(field: Field) -> bool:
+    """Whether the file's numbers are on the field's own scale, as reflectances or Hounsfield units are."""
+    return isinstance(field, Image) and field.range is not None and field.color == "bands"
+
+
+def _image_dtype(field: Image, stored: str) -> str:
+    """Photos become bytes. Bands are measurements, and keep their precision."""
+    if field.dtype or field.color != "bands":
+        return field.dtype or "uint8"
+    if field.range or stored.startswith("float"):
+        return "float32"
+    return "uint8" if stored in ("uint8", "bool") else "uint16"
 
 
 def rescale(pixels: np.ndarray, dtype: str, name: str | None) -> np.ndarray:
@@ -55,7 +72,8 @@ def _in_image_range(pixels: np.ndarray, name: str | None) -> np.ndarray:
 def _not_an_image(pixels: np.ndarray, expected: str, name: str | None) -> DataError:
     return DataError(
         f"the file holds {pixels.dtype} values from {pixels.min()} to {pixels.max()}, and an image's run "
-        f"from {expected}. Declare it as ak.Raster() to keep its values.",
+        f"from {expected}. To keep its values, declare it as ak.Raster(), or as "
+        "ak.Image('bands', range=(low, high)).",
         file=name,
     )
 

@@ -39,7 +39,7 @@ _LAYOUTS = {
 _COLOR_MODES = {"rgb": "RGB", "bgr": "RGB", "gray": "L", "rgba": "RGBA"}
 _DEEP_COLOR = re.compile(r"(RGB[AXa]?|CMYK|LA);16([BLN])")
 _OTHER_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
-_BITS_PER_SAMPLE, _SAMPLES_PER_PIXEL, _PLANAR_CONFIGURATION = 258, 277, 284  # TIFF tags
+_BITS_PER_SAMPLE, _SAMPLES_PER_PIXEL, _PLANAR_CONFIGURATION, _SAMPLE_FORMAT = 258, 277, 284, 339  # TIFF tags
 
 
 class PillowFile(Encoded):
@@ -83,6 +83,7 @@ class PillowFile(Encoded):
     def _keeps_deep_color(self, image: Any) -> bool:
         """Whether the file has 16 bits in several channels, and the field wants more than 8 of them."""
         wanted = not isinstance(self.field, Image) or self.field.dtype in ("uint16", "float32")
+        wanted = wanted or (isinstance(self.field, Image) and self.field.color == "bands")
         if image.format == "TIFF" and image.tag_v2.get(_PLANAR_CONFIGURATION) == 2:
             deep = len(image.getbands()) > 1 and 16 in image.tag_v2.get(_BITS_PER_SAMPLE, ())
             # Pillow reads only the high bytes of compressed planes, and misreads uncompressed ones.
@@ -166,9 +167,19 @@ def read_pixels(image: Any, mode: str, name: str | None) -> np.ndarray:
 
 def _read(image: Any, mode: str, field: Field, name: str | None) -> np.ndarray:
     pixels = read_pixels(image, mode, name)
-    if isinstance(field, Image) and image.format == "TIFF" and image.tag_v2.get(_BITS_PER_SAMPLE) == (12,):
+    is_scaled = isinstance(field, Image) and not field.range
+    if is_scaled and image.format == "TIFF" and image.tag_v2.get(_BITS_PER_SAMPLE) == (12,):
         return pixels << 4 | pixels >> 8  # Pillow leaves white at 4095
+    if mode == "I" and image.format == "TIFF" and _is_unsigned(image) and pixels.min() < 0:
+        if isinstance(field, Image) or field.dtype is None:
+            reason = "the file holds uint32 values from 2**31 up. Declare it as ak.Mask(dtype='uint32')."
+            raise DataError(reason, file=name)
+        return pixels.view(np.uint32)  # Pillow holds all 32-bit integers as signed
     return pixels
+
+
+def _is_unsigned(image: Any) -> bool:
+    return tuple(image.tag_v2.get(_SAMPLE_FORMAT, (1,))) == (1,)
 
 
 @cache

@@ -46,6 +46,10 @@ class Grid(Field):
         """
         return value
 
+    def felt_pose(self, matrix: np.ndarray) -> np.ndarray:
+        """What its values take of the 3×3 matrix from the source. A jacobian leads from one to the next."""
+        return matrix
+
     @property
     def turns(self) -> bool:
         return type(self).after_move is not Grid.after_move

@@ -10,11 +10,13 @@ import numpy as np
 from augkit.fields.base import Field
 from augkit.fields.boxes import Boxes, RotatedBoxes
 from augkit.fields.forms import Key, form_by, holds_nesting, is_file_record, name_of, top_of
-from augkit.fields.grids import Grid, Image, Mask, Masks, Raster
+from augkit.fields.frames import Frames
+from augkit.fields.grids import Grid, Image, Mask, Masks
 from augkit.fields.nesting import PathKey, spellings_of
 from augkit.fields.plain import Count, Label, PerObject, Value
 from augkit.fields.points import Keypoints
 from augkit.fields.polygons import Polygons
+from augkit.fields.scene import Depth, Flow, Intrinsics, Normals
 
 TEXT = (str, bytes, os.PathLike, type(None))
 NUMBERS = (bool, int, float, np.bool_, np.number)
@@ -23,7 +25,10 @@ DEFAULT_FIELDS: dict[str, Field] = {
     "image": Image(),
     "mask": Mask(),
     "masks": Masks(),
-    "depth": Raster(),
+    "depth": Depth(),
+    "flow": Flow(),
+    "normals": Normals(),
+    "intrinsics": Intrinsics(),
     "boxes": Boxes(),
     "rotated_boxes": RotatedBoxes(),
     "keypoints": Keypoints(),
@@ -33,6 +38,8 @@ DEFAULT_FIELDS: dict[str, Field] = {
     "num_objects": Count(),
     "label": Label(),
 }
+# Samples also use these names for notes, such as a camera's name or its calibration file.
+LOOSE_NAMES = ("flow", "normals", "intrinsics")
 
 
 class FileValue:
@@ -57,6 +64,21 @@ def is_pil(value: object) -> bool:
 
 def is_scalar(value: object) -> bool:
     return isinstance(value, NUMBERS + TEXT) or getattr(value, "ndim", None) == 0
+
+
+def default_field(name: Key, value: object) -> Field | None:
+    """The field of this name, unless the value is only a note."""
+    if name in LOOSE_NAMES and (is_scalar(value) or is_encoded(value)):
+        return DEFAULT_FIELDS["flow"] if name == "flow" and _is_flow_file(value) else None
+    return DEFAULT_FIELDS.get(name) if isinstance(name, str) else None
+
+
+def _is_flow_file(value: object) -> bool:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value).lower().endswith((".flo", ".png"))
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value[:4]) in (b"PIEH", b"\x89PNG")
+    return isinstance(value, FileValue)
 
 
 def declarations(fields: Mapping[Any, Any] | Sequence[Any] | None) -> dict[Key, Field]:
@@ -102,7 +124,7 @@ def form_with(sample: Any, declared: Mapping[Key, Field]) -> str:
             if inside or not holds_nesting(key, container):
                 return not is_file_record(container)
             # Notes in a picture's place must not pass for a sample that has no picture.
-            is_amiss = isinstance(usual, Grid) and all(map(is_scalar, container.values()))
+            is_amiss = isinstance(usual, Grid | Intrinsics) and all(map(is_scalar, container.values()))
             return not (is_amiss and "image" not in container) and not declared_for(key, declared)
         if any(part.isdecimal() or part in getattr(container, "_fields", ()) for part in inside):
             return True
@@ -123,7 +145,9 @@ def infer_field(form: str, key: Key, value: object, declared: Mapping[Key, Field
     if field := declared_for(key, declared, form):
         return field
     name, is_file = name_of(key, form), isinstance(value, os.PathLike | FileValue) or is_file_record(value)
-    if isinstance(name, str) and (field := DEFAULT_FIELDS.get(name)):
+    if name == "video" and isinstance(value, list | tuple):
+        return Frames()
+    if isinstance(name, str) and (field := default_field(name, value)):
         if isinstance(field, Label) and is_file:
             return Mask()  # a file is no class
         if isinstance(field, PerObject) and is_scalar(value):

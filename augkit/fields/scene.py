@@ -128,9 +128,13 @@ class Normals(Measured):
     usual = ("float32", (None, None, 3))
     channels = 3
 
+    def felt_pose(self, matrix: np.ndarray) -> np.ndarray:
+        """The turn of all moves together. Those of single moves would not add up to what `undo` sees."""
+        return np.concatenate([np.concatenate([_nearest_turn(matrix), matrix[:2, 2:]], axis=1), matrix[2:]])
+
     def after_move(self, value: np.ndarray, jacobian: np.ndarray) -> np.ndarray:
         x, y, z = (value[..., axis] for axis in range(3))
-        (a, b), (c, d) = nearest_turn(jacobian).astype(np.result_type(value.dtype, np.float32))
+        (a, b), (c, d) = _nearest_turn(jacobian).astype(np.result_type(value.dtype, np.float32))
         length = np.sqrt(x * x + y * y + z * z)  # blending shortens them
         length = np.where(length > 0, length, 1)
         return np.stack([(a * x + b * y) / length, (c * x + d * y) / length, z / length], axis=-1)
@@ -147,9 +151,9 @@ class Normals(Measured):
         return (value + 1) / 2
 
 
-def nearest_turn(jacobian: np.ndarray) -> np.ndarray:
+def _nearest_turn(matrix: np.ndarray) -> np.ndarray:
     """The rotation or mirror that is left of a 2×2 matrix without its stretch: its polar factor."""
-    (a, b), (c, d) = jacobian
+    a, b, c, d = matrix[0, 0], matrix[0, 1], matrix[1, 0], matrix[1, 1]
     sign = np.where(a * d < b * c, -1.0, 1.0)
     cos, sin = a + sign * d, c - sign * b
     return np.stack([np.stack([cos, -sign * sin]), np.stack([sin, sign * cos])]) / np.sqrt(cos**2 + sin**2)

@@ -84,7 +84,7 @@ def _(program: Lowerer, node: Node) -> int:
         for place, (value, now, before) in enumerate(
             zip(call.values(0), call.frames(0), call.frames(1), strict=True)
         ):
-            step = _from_source(now) @ np.linalg.inv(_from_source(before))
+            step = field.felt_pose(_from_source(now)) @ np.linalg.inv(field.felt_pose(_from_source(before)))
             step = np.round(step / step[2, 2], 12)
             if step[2, :2].any():
                 raise call.error(place, f"{type(field).__name__} cannot follow a perspective")

@@ -7,11 +7,13 @@ itself ("edge", "reflect" or "symmetric"), and what it repeats gets no boxes, po
 
 import warnings
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from typing import Any
 
 from augkit import fields
 from augkit.errors import TraceError, check_choice
 from augkit.fields.forms import form_of
+from augkit.fields.scene import Intrinsics, Measured
 from augkit.graph.builtins.arrays import cast_p, need_spatial
 from augkit.graph.builtins.control import static_int
 from augkit.graph.builtins.numbers import equal_p, round_p
@@ -23,8 +25,9 @@ from augkit.ops.arguments import Array, Matrix, Number, Numbers, Sample
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.fills import checked_fill
 from augkit.ops.frames import after_move_p
+from augkit.ops.measured import resampled
 from augkit.ops.moving import moves, need_movable, need_resampling, static_size
-from augkit.ops.numbers import where
+from augkit.ops.numbers import require, where
 from augkit.ops.objects import settled
 from augkit.ops.samples import (
     Items,
@@ -42,6 +45,14 @@ from augkit.plan.tables import BORDERS
 from augkit.tracing import Traced, cond, current
 
 
+class Way(Enum):
+    """What a move does to pixels."""
+
+    SHIFT = auto()
+    MIRROR = auto()  # it needs no coordinates, so pictures of any sizes can take it together
+    RESAMPLE = auto()
+
+
 @primitive("flip")
 def flip_p(x: Node, horizontal: Node, vertical: Node) -> Type:
     return need_movable(x, horizontal, vertical)
@@ -56,7 +67,7 @@ def flip(x: Sample, *, horizontal: Number = False, vertical: Number = False) -> 
     def mirrors() -> Any:
         return (horizontal != 0) != (vertical != 0)
 
-    return _move(x, lambda value: apply(flip_p, _sided(value, mirrors), horizontal, vertical))
+    return _move(x, lambda value: apply(flip_p, _sided(value, mirrors), horizontal, vertical), Way.MIRROR)
 
 
 @primitive("transpose")
@@ -69,7 +80,7 @@ transpose_p.lowers(moves(Op.TRANSPOSE, 1))
 
 def transpose(x: Sample) -> Sample:
     """Swap rows and columns."""
-    return _move(x, lambda value: apply(transpose_p, _sided(value, lambda: True)))
+    return _move(x, lambda value: apply(transpose_p, _sided(value, lambda: True)), Way.MIRROR)
 
 
 @primitive("resize")
@@ -91,7 +102,7 @@ def resize(x: Sample, *, size: Numbers, interpolation: str = "bilinear", antiali
         )
     height, width = _size(size)
     options = {"interpolation": interpolation, "antialias": bool(antialias)}
-    return _move(x, lambda value: apply(resize_p, value, height, width, **options))
+    return _move(x, lambda value: apply(resize_p, value, height, width, **options), Way.RESAMPLE)
 
 
 @primitive("crop")
@@ -105,7 +116,7 @@ crop_p.lowers(moves(Op.CROP, 5))
 def crop(x: Sample, *, top: Number, left: Number, size: Numbers) -> Sample:
     """Cut out a rectangle, which must lie in the frame. Objects outside it leave the sample."""
     numbers = (_whole(top), _whole(left), *_size(size))
-    return _move(x, lambda value: apply(crop_p, value, *numbers), cuts=True)
+    return _move(x, lambda value: apply(crop_p, value, *numbers), Way.SHIFT, cuts=True)
 
 
 @primitive("pad")
@@ -134,7 +145,9 @@ def pad(
 ) -> Sample:
     """Add pixels on each side."""
     sides = [_whole(side) for side in (top, bottom, left, right)]
-    return _move(x, lambda value: apply(pad_p, value, *sides, *_fill(value, fill), **_border(value, border)))
+    return _move(
+        x, lambda value: apply(pad_p, value, *sides, *_fill(value, fill), **_border(value, border)), Way.SHIFT
+    )
 
 
 @primitive("warp")
@@ -177,13 +190,17 @@ def warp(
         return (a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)) * i < 0
 
     def warp_one(value: Any) -> Any:
+        if isinstance(field := type_of(value).field, Intrinsics) or (
+            isinstance(field, Measured) and field.turns
+        ):
+            require((entries[6] == 0) & (entries[7] == 0), _cannot_follow(field, "perspective"))
         value = _sided(value, mirrors)
         frame = size_of(value) if size is None else _size(size)
         return apply(
             warp_p, value, *frame, *entries, *_fill(value, fill), **options, **_border(value, border)
         )
 
-    return _move(x, warp_one, cuts=True)
+    return _move(x, warp_one, Way.RESAMPLE, cuts=True)
 
 
 @primitive("displace")
@@ -194,6 +211,8 @@ def displace_p(x: Node, offsets: Node, *fill: Node, interpolation: str, border: 
         raise TraceError(f"offsets must be a float32 grid of rows × columns × 2, not {grid}")
     if isinstance(x.type.field, fields.Grid) and x.type.field.turns:
         raise TraceError(f"{x.type} cannot follow a displacement, as its values turn with the picture")
+    if isinstance(x.type.field, Intrinsics):
+        raise TraceError(_cannot_follow(x.type.field, "displacement"))
     return need_resampling(need_movable(x, fill=fill), interpolation)
 
 
@@ -214,7 +233,7 @@ def displace(
         options = {"interpolation": interpolation, **_border(value, border)}
         return apply(displace_p, value, grid, *_fill(value, fill), **options)
 
-    return _move(x, displace_one, cuts=True)
+    return _move(x, displace_one, Way.RESAMPLE, cuts=True)
 
 
 @primitive("paste")
@@ -255,6 +274,10 @@ def paste(
     )
 
 
+def _cannot_follow(field: fields.Field, move: str) -> str:
+    return f"{type(field).__name__} cannot follow a {move}. Use an affine step, or remove that field first"
+
+
 def _is_one_number(value: Any) -> bool:
     return not isinstance(value, Sequence) and type_of(value).is_scalar
 
@@ -288,7 +311,9 @@ def _border(value: Any, border: str) -> dict[str, str]:
             "Use border='constant' if every object must be labelled.",
             stacklevel=1,
         )
-    return {"border": "constant" if type_of(value).has_planes else border}
+    kind = type_of(value)
+    has_vectors = isinstance(kind.field, Measured) and kind.field.turns  # a reflection would not turn them
+    return {"border": "constant" if kind.has_planes or has_vectors else border}
 
 
 def _fill(value: Any, fill: Numbers) -> list[Any]:
@@ -302,7 +327,7 @@ def _fill(value: Any, fill: Numbers) -> list[Any]:
     return [*values, clear] if len(values) == kind.colors == 3 and kind.channels == 4 else values
 
 
-def _move(x: Any, move_one: Callable[[Any], Any], *, cuts: bool = False) -> Any:
+def _move(x: Any, move_one: Callable[[Any], Any], way: Way, *, cuts: bool = False) -> Any:
     if current() is None:
         check_movable(x)
     items = typed_items(x)
@@ -314,19 +339,23 @@ def _move(x: Any, move_one: Callable[[Any], Any], *, cuts: bool = False) -> Any:
         )
     if form_of(x) == "bare":
         is_raw = types[0].field is None and len(types[0].shape) > 1  # the op's rule says to declare it
-        return rebuilt(x, {0: _moved_value(items[0], move_one)}) if types[0].is_spatial or is_raw else x
+        return rebuilt(x, {0: _moved_value(items[0], move_one, way)}) if types[0].is_spatial or is_raw else x
     for key, kind in types.items():
         if kind.final:
             raise TraceError(f"a sample cannot move after {kind.final} has made {key!r}; put that step later")
     if current() is not None:
-        check_alignment(items, moving=True)
+        check_alignment(items, moving=way is not Way.MIRROR)
         items |= _caught_up(items)
-    items |= {key: _moved_value(items[key], move_one) for key, kind in types.items() if kind.is_spatial}
+    items |= {key: _moved_value(items[key], move_one, way) for key, kind in types.items() if kind.is_spatial}
     return rebuilt(x, settled(items) if cuts else items)
 
 
-def _moved_value(value: Any, move_one: Callable[[Any], Any]) -> Any:
-    moved, field = each_view(value, move_one), type_of(value).field
+def _moved_value(value: Any, move_one: Callable[[Any], Any], way: Way) -> Any:
+    field = type_of(value).field
+    if isinstance(field, Measured) and way is Way.SHIFT:
+        return move_one(value)
+    blends = isinstance(field, Measured) and way is Way.RESAMPLE
+    moved = resampled(value, move_one) if blends else each_view(value, move_one)
     return apply(after_move_p, moved, value) if isinstance(field, fields.Grid) and field.turns else moved
 
 

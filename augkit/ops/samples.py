@@ -11,7 +11,7 @@ from augkit.errors import ConfigError, TraceError, suggestion
 from augkit.fields import DEFAULT_FIELDS, Field
 from augkit.fields.forms import Key, form_by, form_of, holds_nesting, in_form, items_of, name_of
 from augkit.fields.grids import IMAGE_DTYPES
-from augkit.fields.inference import declared_for
+from augkit.fields.inference import LOOSE_NAMES, declared_for
 from augkit.fields.nesting import PathKey, parts_of
 from augkit.graph.builtins.arrays import cast_p, declare_p, stack_p
 from augkit.graph.builtins.indexing import index_p
@@ -135,7 +135,13 @@ def _named_field(key: Key, items: Items) -> Field | None:
         if context is None and key == 0 and at_top < len(items) and np.ndim(items[0]) > 1:
             return kinds.Image()  # torchvision's (image, target)
         return known.get(key) if sum(isinstance(k, int) for k in known) == at_top else None
-    return declared_for(key, known) or DEFAULT_FIELDS.get(name_of(key))
+    if field := declared_for(key, known):
+        return field
+    field = DEFAULT_FIELDS.get(name_of(key))
+    if field and name_of(key) in LOOSE_NAMES:
+        kind = type_of(items[key])
+        return None if field.expected(kind.dtype, kind.shape) else field
+    return field
 
 
 def step_form(result: Any) -> str:

@@ -116,7 +116,8 @@ def _transform(node: Node, sample: Sample, x: Value) -> Value:
 @means(after_move_p)
 def _after_move(node: Node, sample: Sample, moved: Value, before: Value) -> Value:
     assert isinstance(node.type.field, fields.Grid)
-    step = _matrix(frame_of(moved)) @ np.linalg.inv(_matrix(frame_of(before)))
+    felt = node.type.field.felt_pose
+    step = felt(_matrix(frame_of(moved))) @ np.linalg.inv(felt(_matrix(frame_of(before))))
     if (abs(step[2, :2] / step[2, 2]) > 1e-12).any():
         raise DataError(f"{type(node.type.field).__name__} cannot follow a perspective")
     return placed(node.type.field.after_move(moved.data, step[:2, :2] / step[2, 2]), node.type, moved.frame)

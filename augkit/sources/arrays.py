@@ -3,12 +3,14 @@
 import os
 import zipfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from augkit import fields as F
 from augkit.errors import ConfigError, suggestion
+from augkit.fields.inference import LOOSE_NAMES, default_field
 from augkit.sources.base import IndexedSource
 from augkit.storage.files import is_remote, lazy_file, open_file
 from augkit.storage.listing import absolute, locate
@@ -101,14 +103,18 @@ def _column(name: str, column: Any) -> Any:
 
 def _with_paths(name: str, column: Any) -> Any:
     """Strings in a column of pictures are their files' names."""
-    if isinstance(F.DEFAULT_FIELDS.get(name), F.Grid) and len(column) and isinstance(column[0], str):
+    if (
+        len(column)
+        and isinstance(column[0], str)
+        and isinstance(default_field(name, Path(column[0])), F.Grid)
+    ):
         return [lazy_file(path if is_remote(path) else absolute(path)) for path in column]
     return column
 
 
 def _field(name: str, column: Any) -> F.Field | None:
     """None for arrays under an unknown name: calling them plain values could leave annotations behind."""
-    field = F.DEFAULT_FIELDS.get(name)
+    field = default_field(name, column[0] if name in LOOSE_NAMES and len(column) else None)
     if not isinstance(column, np.ndarray) or column.dtype.kind not in "biuf" or isinstance(field, F.Polygons):
         return field
     if field is None and column.ndim > 1:

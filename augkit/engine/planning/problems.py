@@ -120,6 +120,8 @@ def _left_behind(workspace: Workspace, row: int, index: int, links: list[int]) -
     ]
     if ours != theirs and (not moves or all(_has_not_moved(workspace, link) for link in links[:2])):
         reason = f"it is {ours}, but field {image!r} is {theirs}. What moves together must have one size"
+        if made_by[0].type.is_image:
+            reason += ". For one scene at several resolutions, use paired_crop and the flips"
         return data_error(workspace, row, index, reason, name)
     sizes = "" if ours == theirs else f" Their frames are {ours} and {theirs}."
     return TraceError(

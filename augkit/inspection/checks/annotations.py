@@ -8,6 +8,7 @@ import numpy as np
 from augkit import fields as F
 from augkit.fields.boxes import to_corners
 from augkit.fields.forms import Key, name_of
+from augkit.fields.scene import Measured
 from augkit.graph.types import Type
 from augkit.inspection.checks.findings import ERROR, WARNING
 
@@ -39,7 +40,10 @@ def flaws(
             or not (value := np.asarray(sample[key])).size
         ):
             continue
-        if isinstance(field, F.Image | F.Raster):
+        if isinstance(field, Measured):
+            if not field.known(np.atleast_3d(value)).any():
+                found = iter([(WARNING, "rasters that are all holes", "no pixel is known")])
+        elif isinstance(field, F.Image | F.Raster):
             found = _pixels(value, field)
         elif isinstance(field, F.Boxes) and size:
             found = _boxes(value.astype(np.float64), field, size, labels)

@@ -1,0 +1,2 @@
+defaults: [mean_erasing, _self_]
+only: [image2]

@@ -1,0 +1,2 @@
+defaults: [vertical_flip, _self_]
+p: 0.1
