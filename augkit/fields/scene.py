@@ -14,7 +14,7 @@ from augkit.fields.grids import Raster
 from augkit.fields.points import Points, WayBack
 
 UNKNOWN_FLOW = 1e9  # Middlebury's mark is a component past this
-LONGEST_NORMAL = 1.1  # normals that went through 8 bits are a little off
+LENGTH_SLACK = 0.1  # normals that went through 8 bits are a little off
 
 
 class Measured(Raster):
@@ -140,10 +140,11 @@ class Normals(Measured):
         return np.stack([(a * x + b * y) / length, (c * x + d * y) / length, z / length], axis=-1)
 
     def check(self, value: np.ndarray) -> None:
-        squares = np.square(value[::4, ::4], dtype=np.float64).sum(axis=-1)
-        if len(squares := squares[squares > 0]) and not 0.8 < np.median(squares) < LONGEST_NORMAL**2:
+        squares = np.square(value[::4, ::4].astype(np.float64)).sum(axis=-1)
+        is_off = (squares > 0) & (np.abs(np.sqrt(squares) - 1) > LENGTH_SLACK)
+        if 2 * np.count_nonzero(is_off) > np.count_nonzero(squares > 0):
             raise DataError(
-                f"normals must be unit vectors, but these are about {np.median(squares) ** 0.5:.3g} long. "
+                "normals must be unit vectors, and most of these are not. "
                 "If they are stored as colours, map them to -1 to 1 first."
             )
 
@@ -180,9 +181,9 @@ class Intrinsics(Points):
         return value.astype(np.float32) if is_whole else value
 
     def check(self, value: np.ndarray) -> None:
-        if not np.isfinite(value).all() or not np.allclose(value[2], (0, 0, 1), atol=1e-6):
+        if not np.isfinite(value).all() or (np.abs(value[2] - np.array([0, 0, 1])) > 1e-6).any():
             raise DataError(
-                f"a camera matrix is finite and its last row is (0, 0, 1), but this is {value.tolist()}. "
+                "a camera matrix must be finite, and its last row (0, 0, 1). "
                 "Give [[fx, 0, cx], [0, fy, cy], [0, 0, 1]]; MATLAB stores it transposed."
             )
 

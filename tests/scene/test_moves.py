@@ -22,8 +22,10 @@ def warped_back_error(sample):
     """At each pixel, the difference between the first frame and the second, read where the flow points."""
     rows, columns = np.indices(sample["flow"].shape[:2], np.float32)
     x, y = columns + sample["flow"][..., 0], rows + sample["flow"][..., 1]
-    seen = (x >= 0) & (x <= columns.max()) & (y >= 0) & (y <= rows.max())
-    back = cv2.remap(sample["image2"], np.nan_to_num(x), np.nan_to_num(y), cv2.INTER_LINEAR)
+    x, y = np.nan_to_num(x, nan=-9), np.nan_to_num(y, nan=-9)
+    real = cv2.erode(np.uint8(sample["real"][0]), np.ones((3, 3)), borderValue=0)  # not fill, nor beside it
+    seen = real & cv2.remap(real, x, y, cv2.INTER_NEAREST)
+    back = cv2.remap(sample["image2"], x, y, cv2.INTER_LINEAR)
     return np.where(seen, abs(np.float32(back) - sample["image"]).mean(axis=2), np.nan)
 
 
@@ -41,8 +43,10 @@ def test_flow_mirrored_and_doubled(mode):
     assert_allclose(flow, np.tile([-6, 0], (80, 112, 1)), atol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:a mirrored border")
 def test_the_second_frame_warps_back_onto_the_first(kitti):
-    fields = {"image2": ak.Image(), "before": ak.Depth(np.nan)}
+    fields = {"image2": ak.Image(), "before": ak.Depth(np.nan), "real": ak.Masks()}
+    kitti["real"] = np.ones((1, *kitti["flow"].shape[:2]), np.uint8)
     sample = kitti | {"before": warped_back_error(kitti)}  # so that the same pixels are compared
     for seed in range(6):
         result = ak.Pipeline(chain(seed), fields=fields, seed=seed)(sample)

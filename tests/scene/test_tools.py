@@ -1,6 +1,7 @@
 """Flow, depth, normals and intrinsics in saved files, clips, loaders, exports, previews and checks."""
 
 import pickle
+import re
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ import augkit as ak
 from augkit import augmentations as A
 from augkit.backends.memory import to_host
 from augkit.drawing import GAP, draw
+from augkit.inspection.checks.annotations import flaws
 from tests.scene.samples import scene
 
 STEPS = [A.resize(size=(33, 71)), A.horizontal_flip(), A.rotate(degrees=30), A.random_crop(size=32)]
@@ -31,7 +33,9 @@ def assert_same(ours, theirs):
 
 @pytest.mark.parametrize("is_clip", [False, True])
 def test_saving(tmp_path, is_clip):
-    fields = CLIP_FIELDS if is_clip else {"depth": {"_target_": "augkit.Depth", "invalid": np.nan}, "flow": "Flow"}
+    fields = (
+        CLIP_FIELDS if is_clip else {"depth": {"_target_": "augkit.Depth", "invalid": np.nan}, "flow": "Flow"}
+    )
     pipeline, sample = ak.Pipeline(STEPS, fields=fields, seed=0), clip() if is_clip else scene()
     pipeline.save(tmp_path / "saved", example=sample)
     for copy in (ak.load(tmp_path / "saved"), pickle.loads(pickle.dumps(pipeline))):
@@ -49,7 +53,7 @@ def test_each_frame_is_augmented_as_it_would_be_alone(device):
 def test_flow_needs_frames_that_follow_each_other_and_move_together():
     shaky = A.per_frame(steps=[A.random_crop(size=20)])
     for step in (A.reverse_time(p=1), A.frame_stride(), A.sample_clip(frames=2, stride=2), shaky):
-        with pytest.raises(ak.AugkitError, match="(?i)flow"):
+        with pytest.raises(ak.AugkitError, match=r"(?i)flow"):
             ak.Pipeline([step], fields=CLIP_FIELDS)(clip())
     flicker = ak.Pipeline([A.per_frame(steps=[A.brightness()])], fields=CLIP_FIELDS)
     assert_array_equal(flicker(clip())["flow"], clip()["flow"])
@@ -97,3 +101,21 @@ def test_flow_and_depth_are_coloured_beside_the_image():
     assert row[4 + GAP : 8 + GAP].tolist() == [[255, 0, 0], [0, 255, 255], [255, 255, 255], [0, 0, 0]]
     near, _, far, hole = row[-4:]
     assert near[0] > near[2] and far[0] < far[2] and not hole.any()
+
+
+@pytest.mark.parametrize("is_clip", [False, True])
+def test_a_preview_shows_the_flow(tmp_path, is_clip):
+    sample, fields = (clip(2), CLIP_FIELDS) if is_clip else (scene(), None)
+    pipeline, pages = ak.Pipeline(STEPS, fields=fields, seed=0), []
+    for sign in (1, -1):
+        ak.preview([sample | {"flow": sign * sample["flow"]}], pipeline, draws=1).save(tmp_path / "a.html")
+        pages.append(set(re.findall('data:image/[^"]+', (tmp_path / "a.html").read_text("utf-8"))))
+    assert len(pages[0] - pages[1]) >= 3
+
+
+def test_check_takes_holes_as_meant():
+    sample = scene()
+    types = {key: node.type for key, node in ak.Pipeline([]).trace(sample).inputs.items()}
+    assert not list(flaws(sample, types, None))
+    (flaw,) = flaws(sample | {"flow": sample["flow"] * np.nan}, types, None)
+    assert "all holes" in str(flaw)
