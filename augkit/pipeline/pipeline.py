@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from augkit.backends.interface import resolve_device
 from augkit.config import build_fields, pipeline_to_config
 from augkit.errors import ConfigError, DataError, check_choice
-from augkit.fields import declarations
+from augkit.fields import Raster, declarations
 from augkit.graph.graph import Graph
 from augkit.pipeline import exports, tf_data
 from augkit.pipeline.notebook import steps_table
@@ -149,6 +149,7 @@ class Pipeline:
         values = pickles.loads(state)
         if "_setup" not in values:  # release 0.1.0 kept its parts as attributes
             key, placement, recipe, mode = map(values.pop, ("_key", "_placement", "_recipe", "_mode"))
+            recipe = replace(recipe, declared={"depth": Raster(), **recipe.declared})  # its default then
             values["_setup"] = Setup(TracedGraphs(recipe), key, placement, recipe, mode)
         vars(self).update(values)
         self._count_apart()

@@ -17,6 +17,8 @@ FOLDER = Path(__file__).with_name("220e0c8")
 RECORDED = dict(np.load(FOLDER / "outputs.npz"))
 # A corrected result: the box of a cut object is now fitted to its mask. `fit=False` gives the recorded one.
 CUT_OBJECTS = {"crop", "mixing"}
+# Another: a depth of 0 is a hole, which is no longer blended. `ak.Raster()` gives the recorded result.
+BLENDED_HOLES = {"resize", "warp", "displace"}
 
 
 def assert_as_recorded(batch, name):
@@ -47,6 +49,10 @@ def test_the_program_that_made_it_gives_what_it_gave(name):
     if name in CUT_OBJECTS:
         fields = cases.FIELDS | {"boxes": ak.Boxes(fit=False)}
         pipeline = ak.Pipeline(cases.CASES[name][0], fields=fields, seed=2026)
+    if name in BLENDED_HOLES:
+        depth = cases.outputs(pipeline, name)["depth"]
+        assert np.isclose(depth, RECORDED[f"{name}/depth"], rtol=0, atol=1e-4).mean() > 0.99
+        pipeline = ak.Pipeline(cases.CASES[name][0], fields=cases.FIELDS | {"depth": ak.Raster()}, seed=2026)
     assert_as_recorded(cases.outputs(pipeline, name), name)
 
 
