@@ -39,6 +39,7 @@ PARAMETERS = {
 }
 # Their steps may not move a picture that has annotations.
 OWN_PARAMETERS = {"on_channels": {"steps": [A.invert()]}, "on_patches": {"steps": [A.invert(p=0.5)]}}
+OWN_PARAMETERS["paired_crop"] = {"size": 36}  # it never pads
 IMAGES = ("image", "second", "strong")
 
 

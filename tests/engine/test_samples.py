@@ -157,7 +157,7 @@ def test_images_of_two_sizes_are_fine_until_they_move_together(mode):
 
     assert ak.Pipeline([copy], mode=mode)({"image": IMAGE, "boxes": BOX})["small"].shape == (4, 4, 3)
     with pytest.raises(ak.TraceError, match=r"'small'.*'image'"):
-        ak.Pipeline([copy, A.horizontal_flip(p=1)], mode=mode)({"image": IMAGE})
+        ak.Pipeline([copy, A.resize(size=(8, 8))], mode=mode)({"image": IMAGE})
 
 
 @MODES
