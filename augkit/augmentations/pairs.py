@@ -26,7 +26,7 @@ def paired_crop(sample: Any, *, size: Size, position: Literal["random", "center"
     others = {key: value for key, value in grids.items() if key != first and not fields[key].per_object}
     frame = ak.ops.size(sample)
     for value in others.values():
-        frame = tuple(map(ak.ops.minimum, frame, ak.ops.size(value)))  # type: ignore[assignment]
+        frame = tuple(map(ak.ops.minimum, frame, ak.ops.size(value)))
     ak.ops.require(
         (frame[0] >= size[0]) & (frame[1] >= size[1]),
         "the coarsest picture is {}×{}, and smaller than the crop. Lower size",
