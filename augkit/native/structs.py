@@ -6,6 +6,7 @@ compiled code reads replicas in the expected layout, which costs some microsecon
 
 import ctypes
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -16,24 +17,20 @@ DTYPE_BYTE_ORDER, DTYPE_NUMBER = HEAD + 10, HEAD + 12
 CONTIGUOUS_AND_ALIGNED = 0x101
 
 _MOST_AXES = 64  # NumPy's limit
-_MEMBERS = {
+# An array's struct, and after it what it points to: a dtype's struct and the sides.
+_DTYPE_AT, _SIDES_AT = HEAD + 64, 2 * (HEAD + 64)
+_MEMBERS: Any = {
     "type": ("i8", HEAD - 8),
     "data": ("i8", ARRAY_DATA),
     "rank": ("i4", ARRAY_RANK),
     "shape": ("i8", ARRAY_SHAPE),
     "dtype": ("i8", ARRAY_DTYPE),
     "flags": ("i4", ARRAY_FLAGS),
+    "byte_order": ("u1", _DTYPE_AT + DTYPE_BYTE_ORDER),
+    "number": ("i4", _DTYPE_AT + DTYPE_NUMBER),
+    "sides": (np.dtype(("i8", _MOST_AXES)), _SIDES_AT),
 }
-# An array's struct, and after it what it points to: a dtype's struct and the sides.
-_DTYPE_AT, _SIDES_AT = HEAD + 64, 2 * (HEAD + 64)
-_REPLICA = np.dtype(
-    _MEMBERS
-    | {
-        "byte_order": ("u1", _DTYPE_AT + DTYPE_BYTE_ORDER),
-        "number": ("i4", _DTYPE_AT + DTYPE_NUMBER),
-        "sides": (np.dtype(("i8", _MOST_AXES)), _SIDES_AT),
-    }
-)
+_REPLICA = np.dtype(_MEMBERS)
 
 
 def _read(address: int, kind: type[ctypes.c_int64 | ctypes.c_int32 | ctypes.c_uint8] = ctypes.c_int64) -> int:

@@ -9,7 +9,7 @@ from augkit.plan.tables import OP, PASS, Interpolation, Sampler
 _LARGEST_SEED = float(2**40)
 _LARGEST_SHIFT = float(2**20)
 _STRETCH_X, _STRETCH_Y, _MATRIX, _EDGES, _PEAK = (
-    (table.fields or {})[name][1]
+    dict(table.fields or ())[name][1]
     for table, name in [
         (PASS, "stretch_x"),
         (PASS, "stretch_y"),

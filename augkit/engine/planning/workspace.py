@@ -70,7 +70,7 @@ class _Values(dict[int, Any]):
         sizes = (frame["height"], frame["width"]) if kind.has_planes else (frame["width"], link["channels"])
         shape, dtype = (link["count"], *sizes)[: len(kind.shape)], np.dtype(kind.dtype)
         memory = (ctypes.c_ubyte * int(math.prod(shape) * dtype.itemsize)).from_address(int(link["address"]))
-        array = self[link_id] = np.frombuffer(memory, dtype).reshape(shape).copy()
+        array = self[link_id] = np.frombuffer(memoryview(memory), dtype).reshape(shape).copy()
         return array
 
 

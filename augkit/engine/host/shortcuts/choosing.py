@@ -21,7 +21,7 @@ from augkit.graph.types import NUMBER_DTYPES, Type
 from augkit.native.jit import Compiled
 from augkit.native.memory import address_of
 
-_UNREAD = (0,) * len(FORM)
+_UNREAD = (0,) * len(FORM.names or ())
 _BINARY = range(Function.ADD, Function.NOT_EQUAL + 1)
 _LOGICAL = (Function.AND, Function.OR, Function.XOR)
 
@@ -132,7 +132,8 @@ def _reduce(node: Node) -> Choice | None:
 
 
 def _index(node: Node) -> Choice | None:
-    keys, rows, positions = node.args[1:], [], iter(range(1, len(node.args)))
+    keys, positions = node.args[1:], iter(range(1, len(node.args)))
+    rows: list[tuple[int, ...]] = []
     if any("int" not in key.type.dtype and not key.type.shape for key in keys):
         return None
     for place, part in enumerate(index_parts(node.args[0].type, keys, node.attrs["pattern"])):
@@ -175,7 +176,8 @@ def _box_format(node: Node) -> Choice | None:
     result, numbers, *sizes = _forms(node)
     if not (result and numbers and "float" in node.type.dtype):
         return None
-    if given.is_points and (given.field.format, given.normalized) != (source.format, source.normalized):
+    units = getattr(given.field, "format", None), given.normalized
+    if given.is_points and units != (source.format, source.normalized):
         return None
     forms = [
         (*form[:3], fields.BOX_FORMATS.index(one.format), one.normalized)

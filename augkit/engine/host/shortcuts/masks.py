@@ -58,7 +58,7 @@ def _sum(patch: Record) -> int:
     for y in range(patch.top, patch.bottom):
         row = pointer(_row(patch, y), np.uint8)
         for x in range(patch.right - patch.left):
-            total += np.int64(row[x])
+            total += int(row[x])
     return total
 
 
