@@ -11,7 +11,7 @@ CORE := tests/config tests/steps tests/tracing tests/engine tests/fields tests/c
 	tests/native tests/pipeline tests/storage tests/backends/test_pool.py tests/loader/test_loader.py \
 	tests/cli/test_command_line.py
 
-.PHONY: demo test test-gpu test-versions parity bench reference
+.PHONY: demo test test-all test-gpu test-versions parity bench reference
 
 demo: .venv/has-tensorflow
 	$(BIN)/python examples/demo.py $(ARGS)
@@ -22,8 +22,11 @@ test: .venv/has-test
 	$(BIN)/mypy
 	$(BIN)/pytest -n auto --dist loadfile --durations 10 $(ARGS)
 
+test-all:
+	$(MAKE) test ARGS=--thorough
+
 test-gpu: .venv/has-test
-	AUGKIT_TEST_GPU=1 $(BIN)/pytest tests/backends/cuda tests/reference $(ARGS)
+	AUGKIT_TEST_GPU=1 $(BIN)/pytest --thorough tests/backends/cuda tests/reference $(ARGS)
 
 # The core tests with this Python, and with what uv chooses under these arguments.
 define test_with
@@ -52,7 +55,7 @@ reference: .venv/has-tensorflow
 
 .venv/has-%: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[$*]'
 	touch $@
 
 .venv-peers/has-peers: pyproject.toml benchmarks/requirements.txt

@@ -26,7 +26,7 @@ SHAPE, SIZE = (132, 172), 148  # of the sample, and the Pipeline's
 TALLEST, GAP, TRIES = 240, 4, 8
 FAMILIES = {
     "Size": ["resizing", "padding"],
-    "Crops": ["crops", "guided_crops", "framing", "object_crops"],
+    "Crops": ["crops", "guided_crops", "framing", "object_crops", "pairs"],
     "Flips and warps": ["flips", "warps", "distortions", "fitted_warps", "meshes", "cells"],
     "Colour": ["jitter", "color", "stains"],
     "Filters and noise": ["filters", "noise", "optics", "texture", "sensor"],

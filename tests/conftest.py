@@ -1,4 +1,6 @@
+import gc
 import os
+import zlib
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,31 @@ import pytest
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="run every case of the tests marked `sampled`")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sampled(n): without --thorough, a fixed one in n of its cases runs")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The whole catalogue goes through many tests. The main ones run for each step, and the rest for some."""
+
+    def is_left_out(item):
+        marker = item.get_closest_marker("sampled")
+        return marker is not None and zlib.crc32(item.name.encode()) % marker.args[0] != 0
+
+    if not config.getoption("thorough"):
+        config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
+        items[:] = [item for item in items if not is_left_out(item)]
+
+
+def pytest_collection_finish():
+    """By now TensorFlow and torch are imported, and every full collection would walk their objects."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -100,12 +100,15 @@ def test_p_0_changes_nothing_and_p_1_does(name):
 
 
 @each
-@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize(
+    "dtype", ["uint8", *(pytest.param(dtype, marks=pytest.mark.sampled(6)) for dtype in ("uint16", "float32"))]
+)
 def test_graph_equals_eager(name, dtype):
     assert_like_eager(name, samples(name, dtype, count=None if dtype == "uint8" else 2))
 
 
 @each
+@pytest.mark.sampled(4)
 def test_no_objects(name):
     given = samples(name)
     assert_like_eager(name, [without_objects(given[0]), given[1]])
@@ -116,6 +119,7 @@ def test_no_objects(name):
 
 @each
 @pytest.mark.parametrize("channels", [None, 4])
+@pytest.mark.sampled(4)
 def test_gray_and_alpha(name, channels):
     def recoloured(image):
         return image[..., 1] if channels is None else np.dstack([image, image[..., 0]])
@@ -145,6 +149,7 @@ def test_inputs_stay_as_they_are_and_outputs_are_the_callers(name):
 
 
 @each
+@pytest.mark.sampled(3)
 def test_saved_and_pickled(name, tmp_path):
     graph(name, p=1).save(tmp_path / "saved", example=samples(name)[0])
     assert_same(run(ak.load(tmp_path / "saved"), samples(name)), result(name))
@@ -152,6 +157,7 @@ def test_saved_and_pickled(name, tmp_path):
 
 
 @each
+@pytest.mark.sampled(8)
 def test_tensorflow(name):
     pytest.importorskip("tensorflow")
     given = samples(name)

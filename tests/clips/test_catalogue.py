@@ -60,6 +60,7 @@ def frame_of(clip, number, still, name, is_image):
 
 
 @pytest.mark.parametrize("name", matrix.NAMES)
+@pytest.mark.sampled(3)
 def test_each_frame_is_that_frame_augmented_alone(name):
     stills = [frames_of(name, index) for index in range(2)]
     timed = [key for key in stills[0][0] if key not in SHARED]

@@ -35,6 +35,7 @@ def configured(name, low, high):
 
 @pytest.mark.parametrize("dtype", SCALES)
 @pytest.mark.parametrize("name", sorted(set(matrix.NAMES) - {"denormalize"}))  # it takes no picture
+@pytest.mark.sampled(4)
 def test_a_step_does_what_it_does_on_floats_from_0_to_1(name, dtype):
     low, high = SCALES[dtype]
     plain = ak.Pipeline([configured(name, 0, 1)], seed=0, size=48)

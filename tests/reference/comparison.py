@@ -1,5 +1,7 @@
 """Compare what a pipeline gives with what the reference says that its graph means."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from augkit import reference
@@ -11,7 +13,8 @@ from augkit.pipeline.batcher import Batcher
 
 def differences(pipeline, samples, epoch=0):
     """For each output, its type and how far each of its numbers is off. Images count in levels of 255."""
-    graph, setup, indices = pipeline.trace(samples[0]), setup_of(pipeline), range(3, 3 + len(samples))
+    graph, indices = pipeline.trace(samples[0]), range(3, 3 + len(samples))
+    setup = replace(setup_of(pipeline), verify=False)  # eager mode has no part in this
     batch = items_of(Batcher(setup, collate="ragged")(samples, indices, epoch))
     rows = map(items_of, reference.run(graph, samples, seed=setup.key, indices=indices, epoch=epoch))
     found = {key: [] for key in graph.outputs}

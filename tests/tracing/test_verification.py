@@ -193,6 +193,7 @@ def test_nested_samples_and_whole_dicts(compared):
 
 
 @pytest.mark.parametrize("name", matrix.NAMES)
+@pytest.mark.sampled(6)
 def test_the_catalogue_agrees_inside_a_step(name, compared):
     step, samples = REGISTRY[name](**matrix.parameters(name) | {"p": 1}), matrix.samples(name)[:2]
     ak.Pipeline([lambda sample: step(sample)], fields=matrix.FIELDS, size=matrix.SIZE, seed=0).batch(samples)

@@ -40,6 +40,7 @@ def textured(sample):
 
 
 @pytest.mark.parametrize("name", matrix.NAMES)
+@pytest.mark.sampled(4)
 def test_augmentation(cupy, name):
     samples = list(map(textured, matrix.samples(name)))
     expected, result = (
