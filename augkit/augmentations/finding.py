@@ -7,7 +7,7 @@ from typing import Any
 import augkit as ak
 from augkit.errors import suggestion
 from augkit.fields import Field
-from augkit.ops.color import black
+from augkit.ops.fills import ByteLevel
 
 
 def first_of(sample: Any, kind: type, step: str) -> Any:
@@ -69,13 +69,9 @@ def object_keypoints(sample: Any) -> list[tuple[Any, Any]]:
     return found
 
 
-def fill_or_grey(sample: Any, fill: Any) -> Any:
-    """Detectors pad with 114 of 255. This is that grey in the units of the sample's first image."""
-    if fill is not None:
-        return fill
-    for image in ak.ops.values(sample, ak.Image).values():
-        return black(image) + (ak.ops.white(image) - black(image)) * 114 / 255
-    return 0
+def fill_or_grey(fill: Any) -> Any:
+    """Detectors pad with 114 of 255. Each image gets that grey in its own units."""
+    return ByteLevel(114) if fill is None else fill
 
 
 def foreground(

@@ -108,7 +108,7 @@ def mosaic(
         _refuse(sample, "tile", "mosaic")
         canvas, partners = (2 * size[0], 2 * size[1]), ak.partners(3)
         centre = [ak.ops.clip(round(side * ak.random.uniform(*center_range)), 1, side - 1) for side in canvas]
-        fit, grey = longest_side(size=size, interpolation=interpolation), fill_or_grey(sample, fill)
+        fit, grey = longest_side(size=size, interpolation=interpolation), fill_or_grey(fill)
         tiles = [_tile(fit(one), divmod(n, 2), centre, canvas) for n, one in enumerate([sample, *partners])]
         result, *others = (on_canvas(*tile, canvas, grey) for tile in tiles)
         for tile, top, left in tiles[1:]:

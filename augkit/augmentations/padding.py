@@ -87,7 +87,7 @@ def letterbox(
     factor = fitting_factor(sample, size)
     factor = factor if scale_up else ak.ops.minimum(factor, 1.0)
     sample = scale(sample, factor, interpolation=interpolation, antialias=antialias)
-    return with_static_size(place(sample, size, position, fill=fill_or_grey(sample, fill)), size)
+    return with_static_size(place(sample, size, position, fill=fill_or_grey(fill)), size)
 
 
 @augmentation

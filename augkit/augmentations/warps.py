@@ -222,7 +222,7 @@ def affine_crop(
         sample = ak.ops.take_objects(
             sample, keep=visible & (short > min_size) & (long < short * max_aspect_ratio)
         )
-    fill = fill_or_grey(sample, fill)
+    fill = fill_or_grey(fill)
     return ak.ops.warp(sample, matrix=matrix, size=size, interpolation=interpolation, fill=fill)
 
 

@@ -12,9 +12,15 @@ from augkit.ops.numbers import clip, require, where
 from augkit.tracing import Traced
 
 
+class ByteLevel(int):
+    """A level of uint8 that stands for the same tone in each image, whatever its dtype or range."""
+
+
 def checked_fill(image: Array, fill: Sequence[Number]) -> list[Number]:
     """The fill to paint with. 0, which is every step's default, becomes the nearest level in a range."""
     kind = type_of(image)
+    black, white = kind.black_and_white
+    fill = [black + (white - black) * level / 255 if type(level) is ByteLevel else level for level in fill]
     if kind.range:
         low, high = kind.range
         for level in fill:

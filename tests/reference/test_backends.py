@@ -1,5 +1,7 @@
 """Both backends compute what the reference defines."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -74,7 +76,8 @@ def test_colour_ops_on_other_images(form, device):
             {"bgr": image, "rgba": with_alpha}.get(form) if form in ("bgr", "rgba") else as_dtype(image, form)
         )
     fields = {"image": ak.Image(form if form in ("bgr", "rgba") else "rgb")}
-    assert_as_defined(ak.Pipeline([cases.colors], fields=fields, seed=0, device=device), samples)
+    step = partial(cases.colors, fill=[0.1, 0.4, 0.8]) if form == "float32" else cases.colors
+    assert_as_defined(ak.Pipeline([step], fields=fields, seed=0, device=device), samples)
 
 
 @pytest.mark.parametrize(("dtype", "low", "step"), [("float32", -1, 2 / 255), ("int16", -1000, 8)])

@@ -141,7 +141,7 @@ def as_values(values):
     return {name: ops.declare(value, ak.Value()) for name, value in values.items()}
 
 
-def colors(sample):
+def colors(sample, fill=(9, 99, 199)):
     image, u, seed = sample["image"], ak.random.uniform(0.6, 1.4), ak.random.integers(2**31)
     return {
         "scale_colors": ops.scale_colors(image, scale=[u, 1, 0.7], shift=0.05),
@@ -170,7 +170,7 @@ def colors(sample):
         "speckle_noise": ops.speckle_noise(image, seed=seed, low=0.7, high=1.2, per_channel=False),
         "shot_noise": ops.shot_noise(image, seed=seed, scale=0.1),
         "salt_and_pepper": ops.salt_and_pepper(image, seed=seed, salt=0.1, pepper=0.2),
-        "erase": ops.erase(image, top=2, left=3, size=(4, 2), fill=[9, 99, 199], period=(0, 5)),
+        "erase": ops.erase(image, top=2, left=3, size=(4, 2), fill=list(fill), period=(0, 5)),
         "erase with noise": ops.erase(image, top=2, left=3, size=7, seed=seed),
         "normalize": ops.normalize(image, mean=[0.4, 0.5, 0.6], std=0.25),
         "to_dtype": ops.to_dtype(image, dtype="float32"),
