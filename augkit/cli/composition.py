@@ -19,11 +19,13 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from augkit.cli.imports import import_all
+from augkit.config.baselines import EMPTY, strengths
 from augkit.errors import ConfigError, suggestion
 from augkit.storage.listing import locate
 
 PRIMARY = "augkit_command"
 _FAILURES = (HydraException, OmegaConfBaseException, YAMLError, ValueError)
+_STRUCTURED = "If it is a structured config, add --import with the module that stores it."
 
 # Hydra 1.3 warns without it, and 1.4 with it.
 _VERSION: dict[str, Any] = {"version_base": "1.3"} if hydra.__version__.startswith("1.3.") else {}
@@ -45,13 +47,22 @@ def compose_variants(arguments: Namespace) -> list[tuple[str, DictConfig]]:
         choices = [_choices(word, loader, arguments.multirun) for word in arguments.overrides]
         varying = [len(options) > 1 for options in choices]
         shown = varying if any(varying) else [True] * len(choices)
-        return [
-            (
-                " ".join(itertools.compress(words, shown)),
-                composed(arguments.config_name or PRIMARY, words, loader),
-            )
-            for words in itertools.product(*choices)
-        ]
+        slots = strengths([_parse(word, loader) for word in arguments.overrides])
+        variants = []
+        for words in itertools.product(*choices):
+            idle = _idle(words, slots)
+            name = " ".join(word for word in itertools.compress(words, shown) if word not in idle)
+            variant = (name, tuple(word for word in words if word not in idle))
+            if not (idle and variant in variants):
+                variants.append(variant)
+        return [(name, composed(arguments.config_name or PRIMARY, words, loader)) for name, words in variants]
+
+
+def _idle(words: tuple[str, ...], slots: dict[str, str]) -> list[str]:
+    """The overrides that set a strength in a slot which this variant leaves empty."""
+    plain = [word.lstrip("+") for word in words]
+    keys = [key for key, slot in slots.items() if f"aug@{slot}=none" in plain]
+    return [word for word in words if word.partition("=")[0] in keys]
 
 
 def _parse(word: str, loader: ConfigLoader) -> Override:
@@ -97,7 +108,10 @@ def _diagnosis(name: str | None, words: tuple[str, ...], loader: ConfigLoader) -
         except MissingConfigException as error:
             group, _, option = str(error.missing_cfg_file).rpartition("/")
             known = [one for one in loader.get_group_options(group) if one != PRIMARY]
-            return f"there is no {group or 'config'} {option!r}. {suggestion(option, known)}"
+            hint = suggestion(option, known)
+            if name != PRIMARY or not hint.startswith("Did"):
+                hint = f"{hint} {_STRUCTURED}".lstrip()
+            return f"there is no {group or 'config'} {option!r}. {hint}"
         except _FAILURES as error:
             if config is None:
                 return None
@@ -116,6 +130,12 @@ def _wrong_key(override: Override, config: DictConfig, error: Exception) -> str:
         return f"{override.input_line}: {_first_lines(error)}"
     if "@" in key:
         return f"there is no slot {key!r}. {_nearest(key, slots)} To add one, write +{override.input_line}."
+    slot = key.rpartition(".")[0]
+    step = OmegaConf.select(config, slot, throw_on_resolution_failure=False) if slot in keys else None
+    if f"aug@{slot}" in slots and isinstance(step, str):
+        return f"{slot}={step} takes that step's defaults. To set {key}, swap with aug@{slot}={step}."
+    if isinstance(step, DictConfig) and step.get("_target_") == EMPTY:
+        return f"there is no key {key!r}, since that slot is empty. Fill it with aug@{slot}=NAME."
     deeper = [one for one in keys if one.endswith(f".{key}")]
     nearest = min(deeper, key=lambda one: one.count("."), default=None)
     hint = f"Did you mean {nearest!r}?" if nearest else _nearest(key, keys)

@@ -20,6 +20,7 @@ from hydra.plugins.config_source import ConfigResult, ConfigSource
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import MISSING, Container, DictConfig, ListConfig, OmegaConf
 
+from augkit.config.baselines import EMPTY, LentParameters
 from augkit.config.seeds import seed_of
 from augkit.config.targets import target_of, to_config
 from augkit.errors import ConfigError
@@ -88,7 +89,7 @@ def _options(group: str) -> list[str]:
 
 def _aug_option(name: str) -> dict[str, Any]:
     if name == "none":
-        return {"_target_": "augkit.config.none", "p": 1.0}
+        return {"_target_": EMPTY, "p": 1.0, **dict.fromkeys(LentParameters().names)}
     if (CONFIGS / "aug" / f"{name}.yaml").exists():
         raise ConfigError(f"aug/{name} is both an augmentation and one of augkit's presets. Rename yours.")
     return _option(target_of(REGISTRY[name]), REGISTRY[name].defaults)

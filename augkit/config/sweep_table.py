@@ -1,88 +1,150 @@
-"""A Hydra callback that ends a sweep with a table of its results and their spread over seeds."""
+"""A Hydra callback that ends a sweep with its policies, ranked."""
 
-import json
+import argparse
+import atexit
 import math
-import statistics
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from numbers import Real
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.core.utils import JobReturn, JobStatus
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
-from augkit.terminal import format_table
+from augkit.config import baselines
+from augkit.config.sweeps import records, tables
+from augkit.config.sweeps.ranking import DIRECTIONS, rank, student_quantile
+from augkit.config.sweeps.records import Job, Sweep
+from augkit.errors import ConfigError, check_choice
 
-RESULT, TABLE, VERSION = "result.json", "results.txt", 1
+TABLE, POLICIES, JOBS = "results.txt", "results.csv", "jobs.csv"
+_OF_THE_SWEEP = ("hydra/launcher", "hydra/sweeper", "hydra.launcher", "hydra.sweep", "hydra.mode")
 
 
 class SweepTable(Callback):
-    """Jobs return a number, or a mapping of numbers. Results travel as files, so any launcher will do.
+    """Jobs return a number, a mapping of numbers or a Keras History.
 
-    Jobs are repeats of each other if they differ only in keys whose last part is one of `repeats`.
+    Results travel as files, so any launcher will do. Jobs are repeats of each other if they differ only in
+    keys whose last part is one of `repeats`. Policies are ranked by `metric`, of which "higher" or "lower"
+    is `better`, and compared with the one that `baseline` names.
     """
 
-    def __init__(self, repeats: Sequence[str] = ("seed",)) -> None:
-        self._repeats = list(repeats)
-        self._earlier: dict[Path, int] = {}
+    def __init__(
+        self,
+        repeats: Sequence[str] = ("seed",),
+        metric: str | None = None,
+        better: str | None = None,
+        baseline: str | float | None = None,
+    ) -> None:
+        if better is not None:
+            check_choice("better", better, DIRECTIONS)
+        names = [repeats] if isinstance(repeats, str) else list(repeats)
+        self._sweep = Sweep(names, metric, better, None if baseline is None else str(baseline))
+        self._folder: Path | None = None
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        self._earlier = _result_files(config)
+        self._folder = folder = Path(config.hydra.sweep.dir).absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        overrides = _swept(config)
+        baselines.lend_parameters(overrides)
+        sweep = replace(
+            self._sweep,
+            better=self._sweep.better or _sweepers_direction(config),
+            command=_command(config),
+            planned=_planned(config, overrides),
+            earlier=list(records.digests(folder).values()),
+        )
+        records.write(folder / records.SWEEP, sweep)
+        student_quantile()  # not every module can be imported while Python exits
+        atexit.register(self._report)  # Hydra 1.3 does not end a sweep in which a job has crashed
+
+    def on_job_start(self, config: DictConfig, *, task_function: Any, **kwargs: Any) -> None:
+        self._store(config, records.UNFINISHED, "still running, or killed", {})
 
     def on_job_end(self, config: DictConfig, job_return: JobReturn, **kwargs: Any) -> None:
-        value = job_return.return_value if job_return.status is JobStatus.COMPLETED else None
-        named = value if isinstance(value, Mapping) else {"result": value}
-        record = {
-            "version": VERSION,
-            "job": int(job_return.hydra_cfg.hydra.job.get("num", 0)) if job_return.hydra_cfg else 0,
-            "overrides": list(job_return.overrides or ()),
-            "results": {str(name): float(x) for name, x in named.items() if isinstance(x, Real)},
-        }
-        (Path(config.hydra.runtime.output_dir) / RESULT).write_text(json.dumps(record), "utf-8")
+        if job_return.status is JobStatus.COMPLETED:
+            results, reason = records.results_of(job_return.return_value)
+            self._store(config, records.DONE if results else records.NO_RESULT, reason, results)
+            return
+        error = job_return._return_value  # the property prints the error and raises it
+        status = records.UNFINISHED if isinstance(error, KeyboardInterrupt) else records.CRASHED
+        reason = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
+        self._store(config, status, reason[:300], {})
 
     def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
-        fresh = (path for path, time in _result_files(config).items() if self._earlier.get(path) != time)
-        records = sorted((json.loads(path.read_text("utf-8")) for path in fresh), key=lambda one: one["job"])
-        if records:
-            table = summarize(records, self._repeats)
-            (Path(config.hydra.sweep.dir) / TABLE).write_text(f"{table}\n", "utf-8")
-            print(f"\n{table}")
+        atexit.unregister(self._report)
+        baselines.lend_parameters([])
+        self._folder = self._folder or Path(config.hydra.sweep.dir)
+        self._report()
+
+    def _store(self, config: DictConfig, status: str, reason: str, results: dict[str, float]) -> None:
+        overrides = [one for one in _words(config, "task") if baselines.has_effect(one, config)]
+        number = int(config.hydra.job.get("num", 0))
+        job = Job(number, overrides, results, status, reason, datetime.now(UTC).isoformat())
+        records.write(Path(config.hydra.runtime.output_dir) / records.RESULT, job)
+
+    def _report(self) -> None:
+        if self._folder is None:
+            return
+        sweep, jobs = records.read(self._folder)
+        if not jobs:
+            return
+        try:
+            ranking, note = rank(sweep, jobs), ""
+        except ConfigError as error:  # a misspelt name should not cost the table
+            if sweep.metric and not any(sweep.metric in job.results for job in jobs.values()):
+                sweep = replace(sweep, metric=None, better=None)
+            ranking = rank(replace(sweep, baseline=None), jobs)
+            remedy = f"Choose again with `augkit sweep {shlex.quote(str(self._folder))}`"
+            note = f"\nThis table falls back on defaults, because {error} {remedy}."
+        text = tables.as_text(ranking) + note
+        (self._folder / TABLE).write_text(f"{text}\n", "utf-8", "backslashreplace")
+        tables.write_policies(ranking, self._folder / POLICIES)
+        tables.write_jobs(ranking, self._folder / JOBS)
+        print(f"\n{text}")
 
 
-def _result_files(config: DictConfig) -> dict[Path, int]:
-    return {path: path.stat().st_mtime_ns for path in Path(config.hydra.sweep.dir).rglob(RESULT)}
+def _words(config: DictConfig, kind: str) -> list[str]:
+    """Unresolved, as they were typed."""
+    return [str(word) for word in OmegaConf.to_container(config.hydra.overrides[kind]) or ()]
 
 
-def summarize(records: Sequence[Mapping[str, Any]], repeats: Sequence[str]) -> str:
-    """A row for each setting and result, in the order of the jobs. Only overrides that vary are shown."""
-    settings = [dict(override.partition("=")[::2] for override in one["overrides"]) for one in records]
-    keys = [
-        key
-        for key in dict.fromkeys(key for setting in settings for key in setting)
-        if key.lstrip("+").rpartition(".")[2] not in repeats
-        and len({setting.get(key) for setting in settings}) > 1
-    ]
-    names = list(dict.fromkeys(name for one in records for name in one["results"])) or ["result"]
-    groups: dict[tuple[str, ...], list[Mapping[str, float]]] = defaultdict(list)
-    for setting, record in zip(settings, records, strict=True):
-        groups[tuple(setting.get(key, "") for key in keys)].append(record["results"])
-    named = len(names) > 1
-    rows = [
-        [*values, *[name] * named, *_spread([one.get(name, math.nan) for one in results])]
-        for values, results in groups.items()
-        for name in names
-    ]
-    header = [*keys, *["result"] * named, "runs", "mean", "std", "min", "max"]
-    return format_table(header, rows, left=len(keys) + named)
+def _swept(config: DictConfig) -> list[Override]:
+    """The sweeper's own parameters, and the command line's, which win."""
+    params = config.hydra.sweeper.get("params") or {}
+    words = [*(f"{key}={value}" for key, value in params.items()), *_words(config, "task")]
+    overrides = OverridesParser.create(GlobalHydra.instance().config_loader()).parse_overrides(words)
+    return list({one.get_key_element(): one for one in overrides}.values())
 
 
-def _spread(results: list[float]) -> list[str]:
-    """A run that failed or diverged is left out, and the count says so."""
-    finite = [result for result in results if math.isfinite(result)]
-    runs = str(len(results)) if len(finite) == len(results) else f"{len(finite)} of {len(results)}"
-    if not finite:
-        return [runs, "-", "-", "-", "-"]
-    deviation = f"{statistics.stdev(finite):#.2g}" if len(finite) > 1 else "-"
-    return [runs, f"{statistics.fmean(finite):#.4g}", deviation, f"{min(finite):#.4g}", f"{max(finite):#.4g}"]
+def _planned(config: DictConfig, overrides: Sequence[Override]) -> int | None:
+    if not config.hydra.sweeper._target_.endswith(".BasicSweeper"):
+        return None
+    return math.prod(len(list(one.sweep_string_iterator())) for one in overrides if one.is_discrete_sweep())
+
+
+def _sweepers_direction(config: DictConfig) -> str | None:
+    direction = str(config.hydra.sweeper.get("direction")).rpartition(".")[2]
+    return {"maximize": "higher", "minimize": "lower"}.get(direction)
+
+
+def _command(config: DictConfig) -> str:
+    """This program's command line, without what makes it a sweep."""
+    module = sys.modules["__main__"].__spec__
+    words = [sys.orig_argv[0], *(["-m", module.name] if module else sys.argv[:1])]
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for name in ("path", "name", "dir"):
+        parser.add_argument(f"--config-{name}", f"-c{name[0]}", dest=name)
+    given = vars(parser.parse_known_args(sys.argv[1:])[0])
+    words += [f"--config-{name}={value}" for name, value in given.items() if value]
+    words += [word for word in _words(config, "hydra") if not word.lstrip("+~").startswith(_OF_THE_SWEEP)]
+    if config.hydra.sweeper.get("params"):  # such a config often makes every run a sweep
+        words.append("hydra.mode=RUN")
+    return shlex.join(words)

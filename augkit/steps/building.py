@@ -113,6 +113,8 @@ def _build(item: Any, key: str) -> Function | None:
     if item is None or (isinstance(item, str) and item == "none"):
         return None
     if isinstance(item, str):
+        if item not in REGISTRY and item.lower() in ("none", "null"):
+            raise ConfigError(f"{key} is the text {item!r}. For no step, write null.")
         if item not in REGISTRY:
             raise ConfigError(
                 f"{key}: there is no augmentation {item!r}. {suggestion(item, REGISTRY)} "
@@ -143,7 +145,8 @@ def _from_config(config: Mapping[str, Any], key: str) -> Function | None:
     if "_target_" not in config:
         raise ConfigError(
             f"{key} has no _target_, only {list(config)}. Write _target_: augkit.augmentations.<name> "
-            "beside the parameters, or null for no step."
+            "beside the parameters, or null for no step. In overrides, a step that is swapped by its name "
+            "alone takes no parameters: swap it with aug@<its whole key>=<name>."
         )
     target = _locate(config["_target_"], key)
     given = {name: value for name, value in config.items() if name not in HYDRA_KEYS}

@@ -1,7 +1,7 @@
 """The training apps, run as a user runs them. Each process pays for importing its framework."""
 
+import csv
 import json
-import re
 import statistics
 import subprocess
 import sys
@@ -25,17 +25,18 @@ def sweep(folder, app, line):
     table = (folder / "runs" / "results.txt").read_text()
     assert done.stdout.endswith(table)
     files = sorted(folder.glob("runs/*/result.json"))
-    return [row.split() for row in table.splitlines()], [
-        json.loads(f.read_text())["results"]["result"] for f in files
-    ]
+    policies = csv.DictReader((folder / "runs" / "results.csv").read_text("utf-8-sig").splitlines())
+    return list(policies), [json.loads(f.read_text())["results"]["result"] for f in files]
 
 
 def test_torch_under_joblib(tmp_path):
     pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
     line = "hydra/launcher=joblib hydra.launcher.n_jobs=2 aug@pipeline.steps.warp=none,affine seed=0,1"
     table, accuracies = sweep(tmp_path, "torch", line)
-    assert [row[:2] for row in table] == [["aug@pipeline.steps.warp", "runs"], ["none", "2"], ["affine", "2"]]
-    assert float(table[2][2]) == pytest.approx(statistics.mean(accuracies[2:]), abs=1e-4)
+    means = {row["aug@pipeline.steps.warp"]: float(row["mean"]) for row in table}
+    assert means == pytest.approx(
+        {"none": statistics.mean(accuracies[:2]), "affine": statistics.mean(accuracies[2:])}
+    )
     assert min(accuracies) > 0.6 and len(set(accuracies)) > 2
 
 
@@ -50,10 +51,10 @@ def test_torch_under_optuna_on_archives(tmp_path):
     line += " data=npz data.files=part*.npz pipeline=cifar pipeline@evaluation=cifar_eval epochs=2"
     table, accuracies = sweep(tmp_path, "torch", f"{line} pipeline.steps.erase.p=interval(0,1)")
     best = yaml.safe_load((tmp_path / "runs" / "optimization_results.yaml").read_text())
-    assert len(table) == 4 and best["best_value"] == max(accuracies)
-    assert all(re.fullmatch(r"0\.\d+", row[0]) for row in table[1:])
+    assert len(table) == 3 and best["best_value"] == max(accuracies) == float(table[0]["mean"])
+    assert all(0 < float(row["pipeline.steps.erase.p"]) < 1 for row in table)
 
 
 def test_keras(tmp_path):
     table, accuracies = sweep(tmp_path, "keras", "epochs=8")
-    assert table[1][0] == "1" and accuracies[0] > 0.6
+    assert table[0]["runs"] == "1" and accuracies[0] > 0.6
