@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsFloat, TypeGuard
 
 from augkit.errors import ConfigError
 
@@ -92,7 +92,7 @@ def results_of(value: object) -> tuple[dict[str, float], str]:
     return results, "; ".join(others) if named else "returned an empty dict"
 
 
-def _is_number(value: object) -> bool:
+def _is_number(value: object) -> TypeGuard[SupportsFloat]:
     """A framework's scalar tensor counts."""
     if isinstance(value, str | bytes):
         return False
