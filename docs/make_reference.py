@@ -123,7 +123,8 @@ def example_pipeline(augmentation: Augmentation) -> ak.Pipeline:
     given = {
         key: value for key, value in EXAMPLES.items() if key in augmentation.defaults and not has_own_steps
     }
-    return ak.Pipeline([augmentation(**given, p=1)], size=SIZE, seed=0)
+    size = SIZE * 2 // 3 if augmentation is A.paired_crop else SIZE  # it never pads
+    return ak.Pipeline([augmentation(**given, p=1)], size=size, seed=0)
 
 
 def traced(pipeline: ak.Pipeline, choices: Iterable[list[str]]) -> tuple[Graph | None, list[str]]:

@@ -12,6 +12,7 @@ MARKS = np.array([[0, -0.25], [-0.3, 0.1], [0.3, 0.1]])  # the top, the left and
 FIELDS = {
     "keypoints": ak.Keypoints(flip_pairs=[(1, 2)]),
     "origins": ak.Image(),
+    "depth": ak.Raster(),  # its zeros are values, not holes
     "ids": ak.PerObject(),
     "mask": ak.Mask(fill=255),
 }
