@@ -1,6 +1,8 @@
 # Each target sets up what it needs in a virtual environment, with the versions in constraints.txt.
 PYTHON ?= python3
-PHOTOS ?= ../shared/data/photos
+DATA ?= ../shared/data
+PHOTOS ?= $(DATA)/photos
+COCO ?= $(DATA)/coco/annotations/instances_val2017.json $(DATA)/coco/val2017
 BIN := .venv/bin
 PEERS := .venv-peers/bin
 # The tests start many processes, each of which would compile all that it imports.
@@ -48,6 +50,10 @@ parity: .venv-peers/has-peers
 
 bench: .venv-peers/has-peers
 	$(PEERS)/python -m benchmarks.compare $(PHOTOS) $(if $(ARGS),$(ARGS),--publish)
+	$(if $(ARGS),,$(PEERS)/python -m benchmarks.files $(PHOTOS) $(COCO) --publish)
+	$(if $(ARGS),,$(PEERS)/python -m benchmarks.video $(DATA)/video)
+	$(if $(ARGS),,$(PEERS)/python -m benchmarks.translated $(DATA)/pipelines $(DATA)/coco/val2017)
+	$(if $(ARGS),,$(PEERS)/python -m benchmarks.tf_routes $(PHOTOS))
 
 reference: .venv/has-tensorflow
 	$(BIN)/python docs/make_reference.py

@@ -35,7 +35,8 @@ _VERSION: dict[str, Any] = {"version_base": "1.3"} if hydra.__version__.startswi
 def config_groups(arguments: Namespace) -> Iterator[ConfigLoader]:
     """Hydra with augkit's groups and the user's, whose files come first."""
     import_all(arguments.imports)
-    ConfigStore.instance().store(PRIMARY, {"defaults": [{"pipeline": "imagenet"}, {"source": "shapes"}]})
+    if f"{PRIMARY}.yaml" not in (store := ConfigStore.instance()).list(""):
+        store.store(PRIMARY, {"defaults": [{"pipeline": "imagenet"}, {"source": "shapes"}]})
     folder = arguments.config_dir and locate(arguments.config_dir, "--config-dir", "folder")
     with initialize_config_dir(folder, **_VERSION) if folder else initialize(None, **_VERSION):
         yield GlobalHydra.instance().config_loader()

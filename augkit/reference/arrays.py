@@ -39,7 +39,8 @@ def _pad_rows(node: Node, sample: Sample, x: Value) -> Value:
     (present, *shape), count = x.data.shape, node.attrs["count"]
     if present > count:
         raise DataError(f"{present} objects do not fit into {count} rows")
-    padding = np.array(node.args[0].type.padding, x.data.dtype)
+    padding = np.empty((), x.data.dtype)
+    padding.fill(node.args[0].type.padding)  # that of polygons is a list
     return computed(node, np.concatenate([x.data, full((count - present, *shape), padding)]), [x])
 
 
