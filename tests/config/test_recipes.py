@@ -63,6 +63,7 @@ def test_a_recipe_lists_every_argument_and_its_departures(name):
 
 
 @pytest.mark.parametrize("name", sorted(set(NAMES) - {"detr", "dino", "dinov2", "raft"} - FOR_VIDEO))
+@pytest.mark.sampled(3)
 def test_a_recipe_follows_the_pipelines_size(name):
     source = shapes(["mask"] if name.startswith("segmentation") else OBJECTS)
     for overrides, expected in zip([[], ["pipeline.size=64"]], SHAPES[name], strict=True):

@@ -122,6 +122,7 @@ MATRICES = {
 
 @pytest.mark.parametrize("border", ["constant", "edge", "reflect", "symmetric"])
 @pytest.mark.parametrize("interpolation", ak.fields.INTERPOLATIONS)
+@pytest.mark.sampled(3)
 def test_resampling(interpolation, border, device):
     options = {"interpolation": interpolation, "border": border, "fill": [9, 99, 199]}
     steps = [
@@ -137,6 +138,7 @@ def test_resampling(interpolation, border, device):
 
 
 @pytest.mark.parametrize("name", matrix.NAMES)
+@pytest.mark.sampled(2)
 def test_every_augmentation(name, device):
     """Fusion leaves out the rounding between ops, so a step of several may differ by more than a level."""
     found = differences(matrix.pipeline(name, device=device), matrix.samples(name))

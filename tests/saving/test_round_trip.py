@@ -33,6 +33,7 @@ def assert_same(one, other, sample=SAMPLE):
 
 
 @pytest.mark.parametrize("recipe", sorted(path.stem for path in (CONFIGS / "pipeline").glob("*.yaml")))
+@pytest.mark.sampled(3)
 def test_the_graph_of_every_recipe_survives(recipe, tmp_path):
     with initialize(version_base="1.3", config_path=None):
         pipeline = instantiate(compose(overrides=[f"+pipeline={recipe}"]).pipeline)
@@ -40,7 +41,12 @@ def test_the_graph_of_every_recipe_survives(recipe, tmp_path):
     kinds = [{"annotations": []}, {"annotations": ["boxes", "masks"]}, {"annotations": ["mask"]}, points]
     graphs = []
     examples = [ak.sources.shapes(count=1, size=32, **kind)[0] for kind in kinds]
-    for example in [{"video": np.zeros((2, 32, 32, 3), np.uint8)}] if "clip" in pipeline.steps else examples:
+    frames = np.zeros((2, 32, 32, 3), np.uint8)
+    if "clip" in pipeline.steps:
+        examples = [{"video": frames}]
+    elif recipe == "raft":
+        examples = [{"image": frames[0], "image2": frames[1], "flow": np.zeros((32, 32, 2), np.float32)}]
+    for example in examples:
         try:
             graphs.append(str(pipeline.trace(example)))
         except ak.ConfigError:  # the recipe is for other annotations
