@@ -104,9 +104,11 @@ def _scaling(job: Job, arguments: Namespace, chosen: advice.Workers, rate: float
 
 
 def _breakdown(job: Job, arguments: Namespace) -> str:
+    from augkit.engine.running.decoding import apart_from_kernels  # numba is slow to import
+
     sizes = _batch_sizes(_loader(job, arguments, advice.Workers("threads", 0)))
     next(sizes)
-    with profiling.sampled() as ticks:
+    with apart_from_kernels(), profiling.sampled() as ticks:
         count, seconds = _consume(sizes, arguments.seconds)
     sizes.close()
     shares = {part: ticks[part] / max(ticks.total(), 1) for part in profiling.PARTS}

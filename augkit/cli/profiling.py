@@ -21,11 +21,12 @@ PARTS = {
     "kernels": "pixels",
     "host ops": "annotations, custom operators, other NumPy",
 }
-# The innermost frame in one of these modules decides.
+# The innermost frame in one of these places decides.
 _MODULES = {
     "augkit.storage": "reading",
     "augkit.sources": "reading",
     "augkit.loader.readers": "reading",
+    "augkit.codecs.jpeg.batch.JpegBatch.read": "reading",
     "augkit.codecs": "decoding",
     "augkit.backends": "kernels",
     "augkit.engine.fusing": "planning",
@@ -39,7 +40,7 @@ _MODULES = {
 
 def part_of(frame: FrameType | None) -> str:
     while frame is not None:
-        name = frame.f_globals.get("__name__", "")
+        name = f"{frame.f_globals.get('__name__', '')}.{frame.f_code.co_qualname}"
         for module, part in _MODULES.items():
             if name.startswith(module):
                 return part

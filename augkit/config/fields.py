@@ -27,11 +27,17 @@ def build_fields(fields: Any) -> dict[Any, Any] | list[Any] | None:
 
 
 def _nested(item: Any, key: str) -> Any:
-    if isinstance(item, Mapping) and "_target_" not in item:
+    if isinstance(item, Mapping) and "_target_" not in item and not _lacks_only_a_target(item):
         return {name: _nested(inner, f"{key}.{name}") for name, inner in item.items() if inner is not None}
     if isinstance(item, list | tuple):
         return [None if inner is None else _nested(inner, f"{key}.{i}") for i, inner in enumerate(item)]
     return _build(item, key)
+
+
+def _lacks_only_a_target(item: Mapping[Any, Any]) -> bool:
+    """Whether it holds a field's arguments, where nested values would have their fields."""
+    are_plain = [isinstance(x, str | int | float) and x not in KINDS for x in item.values()]
+    return any(are_plain) and any(item.keys() <= vars(kind()).keys() for kind in KINDS.values())
 
 
 def _build(item: Any, key: str) -> Field:

@@ -8,6 +8,7 @@ from PIL import Image
 
 import augkit as ak
 from augkit.cli import advice, profiling
+from augkit.engine.running.decoding import apart_from_kernels
 from tests.cli.projects import SMALL, write_coco
 from tests.loader.samples import picture, png
 
@@ -40,10 +41,12 @@ def test_every_part_is_found_where_the_work_is(augkit):
     list(loader)
     sys.setprofile(watch)
     try:
-        list(loader)
+        with apart_from_kernels():
+            list(loader)
     finally:
         sys.setprofile(None)
-    assert seen["read_file"] == {"reading"} and "decoding" in seen["decode"]
+    assert "run_supplied" not in seen
+    assert "reading" in seen["read"] and "decoding" in seen["decode"]
     assert seen["plan_batch"] == {"planning"} and seen["own"] == {"host ops"} and "kernels" in seen["run"]
 
 

@@ -6,6 +6,7 @@ A link's value is an `Encoded`, or else the path or the bytes of a JPEG that has
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -21,6 +22,17 @@ from augkit.plan.tables import Plan
 
 _BYTE = np.dtype(np.uint8)
 _EVERYTHING = (0, 0, 1 << 16, 1 << 16)  # a window, of any JPEG
+_are_apart = ContextVar("are_apart", default=False)
+
+
+@contextmanager
+def apart_from_kernels() -> Iterator[None]:
+    """Decode each window in a call of its own, so that a profile of Python can tell it from the kernels."""
+    token = _are_apart.set(True)
+    try:
+        yield
+    finally:
+        _are_apart.reset(token)
 
 
 def decode_and_run(workspace: Workspace, plan: Plan, decodes: Decodes, *, is_last: bool) -> None:
@@ -43,7 +55,7 @@ def _run_in_turns(workspace: Workspace, plan: Plan, decodes: Decodes, rows: np.n
     """Each window is decoded just before its job, so only one at a time takes memory."""
     jobs, jpegs, row, finished = decodes.jobs, workspace.files.jpegs, 0, 0
     while row < len(jobs):
-        if jpegs and rows[row, SIZE]:
+        if jpegs and rows[row, SIZE] and not _are_apart.get():
             row += run_supplied(plan, finished, jobs[row:], rows[row:], jpegs)
             if row == len(jobs):
                 return
