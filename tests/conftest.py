@@ -11,17 +11,22 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def pytest_addoption(parser):
-    parser.addoption("--thorough", action="store_true", help="run every case of the tests marked `sampled`")
+    parser.addoption(
+        "--thorough", action="store_true", help="run the slow tests, and every case of the sampled"
+    )
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "sampled(n): without --thorough, a fixed one in n of its cases runs")
+    config.addinivalue_line("markers", "slow: it runs only with --thorough")
 
 
 def pytest_collection_modifyitems(config, items):
     """The whole catalogue goes through many tests. The main ones run for each step, and the rest for some."""
 
     def is_left_out(item):
+        if item.get_closest_marker("slow"):
+            return True
         marker = item.get_closest_marker("sampled")
         return marker is not None and zlib.crc32(item.name.encode()) % marker.args[0] != 0
 

@@ -78,6 +78,7 @@ def options():
 
 
 @each
+@pytest.mark.sampled(2)
 def test_from_hydra_and_back(name, options):
     step = instantiate(options[name], **parameters(name))
     assert repr(step) == repr(REGISTRY[name](**parameters(name)))
@@ -101,7 +102,8 @@ def test_p_0_changes_nothing_and_p_1_does(name):
 
 @each
 @pytest.mark.parametrize(
-    "dtype", ["uint8", *(pytest.param(dtype, marks=pytest.mark.sampled(6)) for dtype in ("uint16", "float32"))]
+    "dtype",
+    ["uint8", *(pytest.param(dtype, marks=pytest.mark.sampled(6)) for dtype in ("uint16", "float32"))],
 )
 def test_graph_equals_eager(name, dtype):
     assert_like_eager(name, samples(name, dtype, count=None if dtype == "uint8" else 2))
@@ -137,6 +139,7 @@ def test_gray_and_alpha(name, channels):
 
 
 @each
+@pytest.mark.sampled(3)
 def test_inputs_stay_as_they_are_and_outputs_are_the_callers(name):
     given = copy.deepcopy(samples(name))  # writable, so that a write would go unnoticed
     first = run(graph(name, p=1), given)

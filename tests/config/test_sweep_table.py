@@ -122,6 +122,7 @@ def test_a_misspelt_strength_stops_the_sweep_before_any_job(command):
     assert done.returncode and "magnitud'" in done.stderr and "score" not in done.stdout
 
 
+@pytest.mark.slow
 def test_workers_pass_over_a_strength_too(command):
     pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
     done = app(f"{STRENGTHS} hydra/launcher=joblib hydra.launcher.n_jobs=2 {MISSPELT}")
@@ -219,6 +220,7 @@ def test_structured_configs_come_with_import(command):
     assert "side=wide" in command("explain -cd . -cn app --import schemas_of_app.py side=wide", status=2)
 
 
+@pytest.mark.slow
 def test_the_examples_search_ranks_as_optuna_does(command):
     pytest.importorskip("hydra_plugins.hydra_optuna_sweeper")
     Path("app.py").write_text(SEARCHING)

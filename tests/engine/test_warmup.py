@@ -22,6 +22,7 @@ def run(program, cache):
     )
 
 
+@pytest.mark.slow
 def test_it_fills_the_cache_once(tmp_path):
     assert run(START + "print(process.wait())", tmp_path).stdout == "0\n"
     later = run(START + "print(process); warmup.compile_usual()", tmp_path)
@@ -43,5 +44,6 @@ def test_it_ends_with_its_parent(tmp_path):
         "sys.executable = '/nowhere/python'",
     ],
 )
+@pytest.mark.slow
 def test_there_is_none_without_a_core_or_a_python(cause, tmp_path):
     assert run(f"import os, sys; {cause}\n{START}print(process)", tmp_path).stdout == "None\n"

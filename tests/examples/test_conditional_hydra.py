@@ -88,6 +88,7 @@ def test_loaded_elsewhere_it_gives_the_same_bytes(tmp_path):
     np.testing.assert_equal(results, [pipeline(sample, index=i) for i, sample in enumerate(SAMPLES[:6])])
 
 
+@pytest.mark.slow
 def test_it_runs_as_a_script():
     printed = python(example.__file__, "count=6", "batch_size=3", "augmentations.1.probability=0.9").decode()
     assert "if coin_flip(0.9):" in printed

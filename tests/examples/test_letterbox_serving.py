@@ -17,6 +17,7 @@ def test_it_equals_opencv(paste, size, fitted):
     np.testing.assert_allclose(example.make_pipeline(paste)(jpeg), expected, atol=0.01, strict=True)
 
 
+@pytest.mark.slow
 def test_what_it_saves_gives_the_same_elsewhere(tmp_path, capsys):
     example.main(tmp_path)
     assert capsys.readouterr().out.count("same when loaded: True") == 2

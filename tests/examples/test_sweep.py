@@ -29,6 +29,7 @@ def sweep(folder, app, line):
     return list(policies), [json.loads(f.read_text())["results"]["result"] for f in files]
 
 
+@pytest.mark.slow
 def test_torch_under_joblib(tmp_path):
     pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
     line = "hydra/launcher=joblib hydra.launcher.n_jobs=2 aug@pipeline.steps.warp=none,affine seed=0,1"
@@ -40,6 +41,7 @@ def test_torch_under_joblib(tmp_path):
     assert min(accuracies) > 0.6 and len(set(accuracies)) > 2
 
 
+@pytest.mark.slow
 def test_torch_under_optuna_on_archives(tmp_path):
     pytest.importorskip("hydra_plugins.hydra_optuna_sweeper")
     rng = np.random.default_rng(0)

@@ -44,6 +44,7 @@ def check_epoch(shares, epoch, padding):
         assert (index, pytest.approx(float(PIPELINE(sample, index=index, epoch=epoch)["draw"]))) in pairs
 
 
+@pytest.mark.slow
 def test_two_ddp_ranks(cluster, tmp_path):
     interface = "lo0" if sys.platform == "darwin" else "lo"
     arguments = [json.dumps([str(tmp_path / "meeting"), rank]) for rank in range(2)]
@@ -55,6 +56,7 @@ def test_two_ddp_ranks(cluster, tmp_path):
     assert ranks[0]["weights"] == ranks[1]["weights"]
 
 
+@pytest.mark.slow
 def test_two_tensorflow_workers(cluster):
     # The workers connect to these addresses only. TensorFlow listens on those ports on every interface.
     with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
@@ -68,12 +70,14 @@ def test_two_tensorflow_workers(cluster):
     assert [worker["counted"] for worker in workers] == [2 * (LENGTH + 1)] * 2
 
 
+@pytest.mark.slow
 def test_a_mirrored_strategy(cluster):
     (result,) = cluster("mirrored", {})
     check_epoch(result["epochs"], 0, padding=0)
     assert result["keras"] == [2, 3, 4]
 
 
+@pytest.mark.slow
 def test_a_local_ray_instance(cluster, tmp_path):
     # Without this file in its home, Ray asks the clouds' metadata services where it runs, even with
     # usage statistics off. Without the last variable, it takes the address that leads off this machine.

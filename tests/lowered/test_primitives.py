@@ -29,6 +29,7 @@ def colors(sample):
 @pytest.mark.parametrize(
     "name", ["draws", "branches", "numbers", "elementwise", "arrays", "colors", "flip", "warp"]
 )
+@pytest.mark.sampled(2)
 def test_ops_in_tensorflow(name):
     steps, keys = cases.CASES[name]
     pipeline = ak.Pipeline(

@@ -70,12 +70,14 @@ def test_a_training_recipe_exports_to_tensorflow(name, beyond, photos):
     assert_alike(pipeline, pipeline.to_tf_function(samples[0]), samples, epoch=3, beyond=beyond)
 
 
+@pytest.mark.slow
 def test_rand_augment_after_a_resize(photos):
     pipeline = ak.Pipeline([A.random_resized_crop(size=96), A.rand_augment()], seed=2)
     samples = decoded(samples_for("imagenet", photos)) * 8
     assert_alike(pipeline, pipeline.to_tf_function(samples[0]), samples, beyond=ENLARGED)
 
 
+@pytest.mark.slow
 def test_trivial_augment_moves_boxes_and_masks_with_the_picture(photos):
     pipeline = ak.Pipeline([A.center_crop(size=200), A.trivial_augment()], seed=1)
     samples = decoded([annotated(file, n, ["boxes", "labels", "mask"]) for n, file in enumerate(photos)]) * 12

@@ -113,6 +113,7 @@ def test_a_damaged_file_is_compiled_again(machine):
 
 @posix
 @pytest.mark.parametrize("root_mode", [0o555, 0o1777], ids=["read-only", "another user's"])
+@pytest.mark.slow
 def test_a_cache_that_cannot_be_written_is_used(machine, root_mode):
     machine.run("scaled")
     machine.restrict(machine.cache)

@@ -5,10 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 TESTS = Path(__file__).parent
 CHOSEN = "tabulated or hue or mix or blur or test_warp or resized_bytes"
 
 
+@pytest.mark.slow
 def test_kernels_are_right_without_wide_registers(tmp_path):
     environment = os.environ | {"NUMBA_CPU_NAME": "generic", "AUGKIT_CACHE_DIR": str(tmp_path)}
     files = [TESTS / name for name in ("test_values.py", "test_geometry.py")]

@@ -50,6 +50,7 @@ def test_augmentation(cupy, name):
 
 
 @pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.sampled(2)
 def test_a_recipe_agrees_and_never_waits_for_the_device(cupy, name):
     def batch(device):
         with initialize(version_base=None):

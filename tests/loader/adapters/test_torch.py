@@ -98,6 +98,7 @@ class Augmented(Dataset):
 
 
 @pytest.mark.parametrize(("context", "epochs"), [("fork", 2), ("spawn", 1)])
+@pytest.mark.slow
 def test_a_pipeline_in_a_dataloaders_workers(context, epochs):
     expected = list(ak.Loader(numbered(8), PIPELINE, batch_size=8))  # also: fork after use
     workers = DataLoader(
