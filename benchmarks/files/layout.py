@@ -9,7 +9,7 @@ from benchmarks.jobs import find_photos
 
 BATCHES = {"imagenet": 32, "yolo": 16, "ssd": 16, "detr": 2, "lsj_copy_paste": 8}
 # Ultralytics keeps the last eight batches' images decoded, so it would never decode a smaller dataset again.
-LEAST_IMAGES = 10 * BATCHES["yolo"]
+COUNTS = {"yolo": 10 * BATCHES["yolo"], "ssd": 160, "detr": 48, "lsj_copy_paste": 48}
 
 
 def lay_out(folder: Path, photos: str, annotations: str, images: str) -> None:
@@ -33,7 +33,7 @@ def _lay_out_coco(folder: Path, coco: dict, images: Path) -> None:
     result = {"categories": coco["categories"], "images": [], "annotations": []}
     (folder / "images").mkdir()
     (folder / "labels").mkdir()
-    for number in range(LEAST_IMAGES):
+    for number in range(max(COUNTS.values())):
         image, name = chosen[number % len(chosen)], f"{number:06}"
         (folder / "images" / f"{name}.jpg").symlink_to(images / image["file_name"])
         result["images"].append({**image, "id": number, "file_name": f"{name}.jpg"})
@@ -44,7 +44,10 @@ def _lay_out_coco(folder: Path, coco: dict, images: Path) -> None:
             box = (x + w / 2) / width, (y + h / 2) / height, w / width, h / height
             rows.append(" ".join(map(str, [classes[item["category_id"]], *box])))
         (folder / "labels" / f"{name}.txt").write_text("\n".join(rows), encoding="utf-8")
-    (folder / "coco.json").write_text(json.dumps(result), encoding="utf-8")
+    for recipe, count in COUNTS.items():
+        first = [item for item in result["annotations"] if item["image_id"] < count]
+        part = {**result, "images": result["images"][:count], "annotations": first}
+        (folder / f"{recipe}.json").write_text(json.dumps(part), encoding="utf-8")
 
 
 def photo_files(folder: Path) -> list[str]:

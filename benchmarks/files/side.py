@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.files.layout import BATCHES, LEAST_IMAGES, photo_files
+from benchmarks.files.layout import BATCHES, COUNTS, photo_files
 from benchmarks.measure import serve
 from benchmarks.peers import batched
 
@@ -21,7 +21,7 @@ def with_augkit(name, folder):
         source = ak.sources.image_folder(folder / "photos")
     else:
         source = ak.sources.coco(
-            folder / "coco.json", images=folder / "images", masks=name == "lsj_copy_paste"
+            folder / f"{name}.json", images=folder / "images", masks=name == "lsj_copy_paste"
         )
     loader = ak.Loader(source, recipe(name), batch_size=BATCHES[name], threads=1)
     return [lambda: loader]
@@ -125,7 +125,7 @@ PEERS = {
 
 def main(library, folder):
     def prepare(name):
-        count = len(photo_files(folder)) if name == "imagenet" else LEAST_IMAGES
+        count = len(photo_files(folder)) if name == "imagenet" else COUNTS[name]
         return globals()[f"with_{library}"](name, folder), count
 
     serve(prepare)

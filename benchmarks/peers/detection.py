@@ -58,7 +58,7 @@ def ways(name, folder, batch_size):
     keys = ["boxes", "labels", *(["masks"] if name == "lsj_copy_paste" else [])]
 
     def way(kind):
-        dataset = kind(folder / "images", folder / "coco.json", transforms=v2.Compose(_steps(name)))
+        dataset = kind(folder / "images", folder / f"{name}.json", transforms=v2.Compose(_steps(name)))
         dataset = datasets.wrap_dataset_for_transforms_v2(dataset, target_keys=keys)
         loader = torch.utils.data.DataLoader(dataset, batch_size, collate_fn=_collate)
         return lambda: loader
