@@ -107,7 +107,6 @@ def publish(root: Path, times: Times, texts: dict[str, str]) -> None:
         replace_section(root / "docs" / "performance.md", name, text)
     jobs = {name: row for name, row in times.items() if CASES[name].suite == "jobs"}
     if jobs:
-        replace_section(root / "README.md", "jobs", texts["jobs"])
         _chart(jobs, root / "docs" / "images" / "benchmark.png")
 
 
