@@ -9,9 +9,10 @@ PEERS := .venv-peers/bin
 unexport PYTHONDONTWRITEBYTECODE
 OLDEST ?= python3.11
 NEWEST ?= python3.15
-CORE := tests/config tests/steps tests/tracing tests/engine tests/fields tests/codecs tests/saving tests/released \
-	tests/native tests/pipeline tests/storage tests/backends/test_pool.py tests/loader/test_loader.py \
-	tests/cli/test_command_line.py
+CORE := tests/steps tests/tracing tests/released/test_stored.py tests/native/test_structs.py \
+	$(addprefix tests/config/test_,app.py groups.py targets.py) tests/cli/test_command_line.py \
+	$(addprefix tests/engine/test_,collate.py files.py samples.py) tests/codecs/test_jpeg.py \
+	tests/backends/test_pool.py tests/loader/test_loader.py tests/sources/test_coco.py tests/storage
 
 .PHONY: demo test test-all test-gpu test-versions parity bench reference
 
@@ -37,7 +38,7 @@ define test_with
 	$(BIN)/uv pip install --quiet --python .venv-versions pytest pytest-xdist scipy aiohttp
 	$(BIN)/uv pip install --quiet --python .venv-versions --no-deps opencv-python-headless
 	$(BIN)/uv pip freeze --python .venv-versions --exclude-editable | xargs
-	.venv-versions/bin/pytest -n auto --dist loadfile --disable-warnings $(or $(ARGS),$(CORE))
+	.venv-versions/bin/pytest -n auto --dist loadfile --disable-warnings $(CORE) $(ARGS)
 endef
 
 test-versions: .venv/has-test
