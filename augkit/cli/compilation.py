@@ -36,7 +36,8 @@ def run(arguments: Namespace) -> None:
     for entry in track(table.entries(), "compiling", "kernels"):
         table.provide(entry)
     for function in functions:
-        if not function.is_loaded:
+        # A kernel that is not in the table is for another kind of CPU.
+        if not (function.is_loaded or _is_for_the_table(function)):
             _ = function.call
     print(f"All CPU kernels are in {folder}")
 
@@ -51,3 +52,7 @@ def _functions() -> "list[Compiled]":
         for found in walk_packages(package.__path__, f"{package.__name__}.")
     ]
     return [value for module in modules for value in vars(module).values() if isinstance(value, Compiled)]
+
+
+def _is_for_the_table(function: "Compiled") -> bool:
+    return function._function.__module__.startswith("augkit.backends.cpu.kernels.")

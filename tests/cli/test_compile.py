@@ -1,6 +1,9 @@
 """`augkit compile`. Compiling everything takes minutes, so these tests note what it asks for."""
 
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -37,3 +40,15 @@ def test_a_cache_that_cannot_be_written_is_an_error(monkeypatch, capsys, tmp_pat
     monkeypatch.setattr(table, "provide", lambda entry: pytest.fail("it compiled for nothing"))
     assert main(["compile"]) == 2
     assert "AUGKIT_CACHE_DIR" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_afterwards_nothing_is_compiled(tmp_path):
+    def run(*words):
+        command, environment = [sys.executable, "-m", "augkit", *words], {"AUGKIT_CACHE_DIR": str(tmp_path)}
+        return subprocess.run(
+            command, env=os.environ | environment, capture_output=True, text=True, check=True
+        )
+
+    assert "compiling" in run("compile").stderr
+    assert "compiling" not in run("check", "-m", "pipeline=imagenet,ssd,simclr,lsj_copy_paste").stderr
