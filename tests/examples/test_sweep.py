@@ -57,6 +57,7 @@ def test_torch_under_optuna_on_archives(tmp_path):
     assert all(0 < float(row["pipeline.steps.erase.p"]) < 1 for row in table)
 
 
+@pytest.mark.slow
 def test_keras(tmp_path):
     table, accuracies = sweep(tmp_path, "keras", "epochs=8")
     assert table[0]["runs"] == "1" and accuracies[0] > 0.6

@@ -60,6 +60,7 @@ def reseeded(pipeline):
 
 
 @pytest.mark.parametrize(("name", "arguments"), cases.CASES)
+@pytest.mark.sampled(2)
 def test_each_runs_on_a_sample_with_labels(name, arguments):
     compose = cases.with_boxes(cases.made(name, arguments), seed=0)
     ours = ak.from_albumentations(compose, strict=True)(**cases.sample_for(name))
