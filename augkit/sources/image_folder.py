@@ -43,22 +43,26 @@ def image_folder(
             f"{root} has class folders such as {nested!r}, and images of no class such as {loose[0]!r}. "
             "Move those into a class folder, or pass labels=False to read all images without labels."
         )
-    if (
-        classes is None
-        and "train" in (lowered := {name.lower() for name in folders})
-        and lowered <= set(SPLITS)
-    ):
+    for name in files:
+        account.add_if_picture(f"{root}/{name}")
+    names = class_names(folder_classes(root, folders) if classes is None else classes, text, ids=False)
+    return account.close(_labelled(root, folders, names, account))
+
+
+def folder_classes(root: str, folders: Sequence[str]) -> list[str]:
+    """An empty folder counts too, so that the splits of a dataset number their classes alike."""
+    if "train" in (lowered := {name.lower() for name in folders}) and lowered <= set(SPLITS):
         raise ConfigError(
             f"The folders in {root} are named like splits ({', '.join(folders)}), not classes. "
             "Give one of them as root, or list them as classes=[...] if they are classes."
         )
-    for name in files:
-        account.add_if_picture(f"{root}/{name}")
-    names = class_names(sorted(map(clean_name, folders)) if classes is None else classes, text, ids=False)
-    return account.close(_labelled(root, folders, names, account))
+    return sorted(map(clean_name, folders))
 
 
 class ImageFolder(IndexedSource):
+    _key: str = "image"
+    _field: F.Field = F.Image()
+
     def __init__(
         self,
         root: str,
@@ -69,14 +73,13 @@ class ImageFolder(IndexedSource):
         self._root, self._names, self._labels = root, names, labels
         self.classes = classes
         label = {} if labels is None else {"label": F.Label(dtype="int64", shape=())}
-        self.fields = {"image": F.Image(), **label}
+        self.fields = {self._key: self._field, **label}
 
     def __len__(self) -> int:
         return len(self._names)
 
     def _read(self, index: int) -> dict[str, Any]:
-        image = lazy_file(self.describe(index))
-        return {"image": image} if self._labels is None else {"image": image, "label": self._labels[index]}
+        return {self._key: lazy_file(self.describe(index)), **self._labels_only(index)}
 
     def _batch(self, indices: Sequence[int]) -> list[Any] | None:
         if type(self) is not ImageFolder or is_remote(self._root):

@@ -2,16 +2,14 @@
 
 from array import array
 from collections.abc import Iterator
-from typing import Any
 
 from augkit import fields as F
 from augkit.errors import ConfigError, suggestion
 from augkit.sources.accounting import Account, Omission
 from augkit.sources.arguments import check_flags
-from augkit.sources.base import IndexedSource
+from augkit.sources.image_folder import ImageFolder, folder_classes
 from augkit.sources.packed import PackedStrings
-from augkit.sources.splits import SPLITS
-from augkit.storage.files import Location, lazy_file
+from augkit.storage.files import Location
 from augkit.storage.listing import ANY_SUFFIX, entries, locate, walk
 from augkit.storage.text import Classes, TextFiles, class_names, clean_name, labels_by_name
 from augkit.terminal import track
@@ -49,7 +47,7 @@ def video_folder(
             "Move those into a class folder, or pass labels=False to read all videos without labels."
         )
     if classes is None:
-        classes = _folder_classes(root)
+        classes = folder_classes(root, entries(root)[0])
     known = class_names(classes, TextFiles(encoding), ids=False)
     label_of = labels_by_name(known)
     for folder in dict.fromkeys(folders):
@@ -67,38 +65,5 @@ def _videos(root: str, account: Account) -> Iterator[str]:
             account.add(_NO_VIDEO, name)
 
 
-def _folder_classes(root: str) -> list[str]:
-    """An empty folder counts too, so that the splits of a dataset number their classes alike."""
-    folders = entries(root)[0]
-    if "train" in (lowered := {name.lower() for name in folders}) and lowered <= set(SPLITS):
-        raise ConfigError(
-            f"The folders in {root} are named like splits ({', '.join(folders)}), not classes. "
-            "Give one of them as root, or list them as classes=[...] if they are classes."
-        )
-    return sorted(map(clean_name, folders))
-
-
-class VideoFolder(IndexedSource):
-    def __init__(
-        self,
-        root: str,
-        names: PackedStrings,
-        labels: "array[int] | None" = None,
-        classes: tuple[str, ...] | None = None,
-    ) -> None:
-        self._root, self._names, self._labels = root, names, labels
-        self.classes = classes
-        label = {} if labels is None else {"label": F.Label(dtype="int64", shape=())}
-        self.fields = {"video": F.Frames(), **label}
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def _read(self, index: int) -> dict[str, Any]:
-        return {"video": lazy_file(self.describe(index)), **self._labels_only(index)}
-
-    def _labels_only(self, index: int) -> dict[str, Any]:
-        return {} if self._labels is None else {"label": self._labels[index]}
-
-    def describe(self, index: int) -> str:
-        return f"{self._root}/{self._names[index]}"
+class VideoFolder(ImageFolder):
+    _key, _field = "video", F.Frames()
