@@ -47,6 +47,7 @@ class Border(IntEnum):
     EDGE = 0  # the nearest pixel in it
     REFLECT = 1  # mirrored without repeating the edge: c b | a b c. It repeats at any distance
     SYMMETRIC = 2  # mirrored with the edge repeated: b a | a b c
+    WRAP = 5  # tiled: b c | a b c. Filters have no such border, and the numbers between are theirs
 
 
 BORDERS = ("constant", "edge", "reflect", "symmetric")  # as users name them

@@ -26,6 +26,7 @@ struct Tables {
 __device__ inline int border_index(int index, int start, int stop, int border) {
     if (start <= index && index < stop) return index;
     if (border == Border::EDGE || stop - start == 1) return index < start ? start : stop - 1;
+    if (border == Border::WRAP) return start + modulo(index - start, stop - start);
     int repeat = border == Border::SYMMETRIC, period = 2 * (stop - start - 1 + repeat);
     int phase = modulo(index - start, period);
     return start + lesser(phase, period - repeat - phase);
