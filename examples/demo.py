@@ -16,7 +16,8 @@ from omegaconf import DictConfig
 import augkit as ak
 from augkit.drawing import contact_sheet, draw
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# TensorFlow logs even the lack of a GPU as an error. Real failures are raised, or are fatal, and still show.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 EPOCHS = 5  # the first ones also compile or load kernels
 SHOWN = 6  # samples in the picture

@@ -28,16 +28,19 @@ def main(config):
     steps = config.epochs * len(train)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, config.learning_rate, total_steps=steps)
     for _ in range(config.epochs):
+        total_loss = 0.0
         for images, labels in train:  # mixing steps give weights over the classes, which the loss takes too
             optimizer.zero_grad()
-            nn.functional.cross_entropy(model(images), labels).backward()
+            loss = nn.functional.cross_entropy(model(images), labels)
+            loss.backward()
             optimizer.step()
             schedule.step()
+            total_loss += loss.item()
     model.eval()
     with torch.no_grad():
         right = torch.cat([model(images).argmax(1) == labels for images, labels in test])
     accuracy = right.double().mean().item()
-    print(f"test accuracy: {accuracy:.4f}")
+    print(f"last epoch's training loss: {total_loss / len(train):.4f}, test accuracy: {accuracy:.4f}")
     return accuracy
 
 
