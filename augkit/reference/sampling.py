@@ -55,6 +55,8 @@ def bordered(indices: np.ndarray, size: int, border: Border) -> np.ndarray:
     indices = indices.astype(np.int64)
     if border == Border.EDGE:
         return indices.clip(0, size - 1)
+    if border == Border.WRAP:
+        return indices % size
     repeats_edge = int(border == Border.SYMMETRIC)
     period = np.maximum(2 * (size - 1 + repeats_edge), 1)
     return np.minimum(indices % period, period - repeats_edge - indices % period)
