@@ -11,10 +11,12 @@ from augkit.backends.interface import Backend
 from augkit.backends.memory import to_host
 from augkit.engine.clips.collate import SIZE, FrameCollator
 from augkit.engine.clips.rows import Columns, FrameDraws, check_lengths, clip_rows, frame_rows
-from augkit.engine.collate import SINGLE, Column
+from augkit.engine.collate import SINGLE, Collator, Column
 from augkit.engine.executor import Executor
+from augkit.engine.fusing.fuser import Target
 from augkit.engine.inputs.clips import in_frame
-from augkit.engine.planning.workspace import Draws, Observer
+from augkit.engine.planning.workspace import Draws, Observer, Workspace
+from augkit.engine.running.values import read
 from augkit.errors import DataError
 from augkit.fields.forms import Key, key_for
 from augkit.graph.clips import Part, Reel, split
@@ -31,6 +33,15 @@ class Outputs:
     columns: dict[Key, Column]
 
 
+class _FrameNumbers(Collator):
+    """Each sample's choice of frames. It stays on the host, since fetching it would wait for a device."""
+
+    def __call__(self, workspace: Workspace) -> tuple[dict[Key, Any], list[Target]]:
+        outputs, rows = workspace.program.outputs, workspace.rows
+        columns = {key: read(workspace, outputs[key][0], rows, kind) for key, kind in self.types.items()}
+        return {key: [numbers.copy() for numbers in column] for key, column in columns.items()}, []
+
+
 class ClipExecutor:
     """In an `Executor`'s place. With `most_frames`, it makes one clip of at most so many, to look at."""
 
@@ -45,6 +56,7 @@ class ClipExecutor:
         self.graph, self._split, self._backend = graph, split(graph), backend
         self._collate, self._most_frames = collate, most_frames
         self._choice = Executor(self._split.choice, backend, "ragged")
+        self._choice.collator = _FrameNumbers(self._choice.collator.types, "dict", "ragged", False)
         self._shared = Executor(self._split.shared, backend, collate, channels_first)
         self._watched = Executor(self._split.one_frame, backend, "ragged")
         self.program = self._watched.program
@@ -87,7 +99,7 @@ class ClipExecutor:
         for number, (executor, numbers) in enumerate(zip(self._reels, chosen, strict=True)):
             made = self._frames(executor, columns, FrameDraws.of(draws, numbers))
             if SIZE in made and not has_own_size:
-                self._rescale(batch, to_host(made[SIZE]))
+                self._rescale(batch, made[SIZE])
                 has_own_size = True
             for name, value in made.items():
                 if (number, name) in self._places:
@@ -107,7 +119,7 @@ class ClipExecutor:
         """For each reel and each sample, the numbers of its frames."""
         check_lengths(columns)
         made = _run(self._choice, clip_rows(self._split.choice, columns), draws)
-        chosen = [[self._thinned(to_host(numbers)) for numbers in column] for column in made.values()]
+        chosen = [[self._thinned(numbers) for numbers in column] for column in made.values()]
         for position, numbers in (item for column in chosen for item in enumerate(column)):
             if not numbers.size:
                 raise DataError("the steps have left the clip no frames.", position=position)
@@ -142,10 +154,11 @@ class ClipExecutor:
             batch[key], _ = self._backend.empty(shape, value.dtype)
         batch[key][(slice(None),) * axis + (view,)] = value
 
-    def _rescale(self, batch: dict[Key, Any], sizes: np.ndarray) -> None:
+    def _rescale(self, batch: dict[Key, Any], sizes: Any) -> None:
         """Normalized coordinates for a whole clip must still sit on their objects once it is padded."""
         for key, kind in self._shared.collator.types.items():
             if isinstance(kind.field, fields.Points) and kind.normalized and not kind.own_frame:
+                sizes = to_host(sizes)
                 rows = zip(to_host(batch[key]), (sizes / sizes.max(0))[:, ::-1], strict=True)
                 scaled = np.array(
                     [kind.field.scaled(row, factors) for row, factors in rows], batch[key].dtype

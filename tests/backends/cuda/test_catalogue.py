@@ -12,10 +12,9 @@ import augkit as ak
 from tests.augmentations import matrix
 from tests.backends.cuda.agreement import RARE, assert_same_batch
 
-FOR_CLIPS = {"kinetics", "kinetics_eval", "videomae", "raft"}  # tests/clips and tests/scene run these
-RECIPES = sorted(
-    {path.stem for path in (Path(__file__).parents[3] / "configs/pipeline").glob("*.yaml")} - FOR_CLIPS
-)
+RECIPES = sorted(path.stem for path in (Path(__file__).parents[3] / "configs/pipeline").glob("*.yaml"))
+FOR_CLIPS = ("kinetics", "kinetics_eval", "videomae")
+EXACT = ("masks", "flow", "video_tube_mask")
 EVERY = ("boxes", "masks", "keypoints", "mask")
 # What a recipe is given, where that is not everything.
 ANNOTATIONS = {
@@ -30,8 +29,21 @@ def samples_for(name):
     for index, size in enumerate([(48, 64), (61, 43), (40, 40), (52, 70)]):
         sample = dict(ak.sources.shapes(4, size=size, annotations=annotations, num_keypoints=17)[index])
         sample["image"] = (sample["image"] * 0.8 + rng.integers(0, 50, (*size, 3))).astype(np.uint8)
-        samples.append(sample)
+        samples.append(
+            as_clip(sample) if name in FOR_CLIPS else as_pair(sample) if name == "raft" else sample
+        )
     return samples
+
+
+def as_clip(sample):
+    return {"video": np.stack([np.roll(sample["image"], shift, 1) for shift in range(5)]), "label": 1}
+
+
+def as_pair(sample):
+    """The flow has holes."""
+    flow = sample["image"][..., :2] / np.float32(50)
+    flow[::5, ::7] = np.nan
+    return {"image": sample["image"], "image2": np.roll(sample["image"], 2, 1), "flow": flow}
 
 
 def textured(sample):
@@ -55,9 +67,11 @@ def test_a_recipe_agrees_and_never_waits_for_the_device(cupy, name):
     def batch(device):
         with initialize(version_base=None):
             config = compose(overrides=[f"+pipeline={name}", f"pipeline.device={device}"]).pipeline
-        config.size = config.size and 40
+        config.size = config.size and (48 if name == "videomae" else 40)
         if name in ("dino", "dinov2"):
             config.steps.views.views.local.count = 1
+        if name in ("kinetics", "kinetics_eval"):
+            config.steps.clip.frames = 2
         return instantiate(config).batch(samples_for(name), indices=range(4))
 
     counts = getattr(cupy, "counts", Counter())  # a real GPU counts nothing
@@ -65,5 +79,5 @@ def test_a_recipe_agrees_and_never_waits_for_the_device(cupy, name):
     result = batch("cuda")
     assert (counts["waits"], counts["downloads"]) == (0, 0)
     expected = batch("cpu")
-    images = [key for key, x in expected.items() if getattr(x, "ndim", 0) >= 4 and key != "masks"]
+    images = [key for key, x in expected.items() if getattr(x, "ndim", 0) >= 4 and key not in EXACT]
     assert_same_batch(result, expected, inexact=images)
