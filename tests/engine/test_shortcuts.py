@@ -6,6 +6,7 @@ import pytest
 import augkit as ak
 from augkit import augmentations as A
 from augkit.engine import executor
+from augkit.engine.host import serving
 from augkit.engine.host.call import HostCall
 
 
@@ -153,3 +154,38 @@ def test_python_reads_masks_that_are_only_patches(compare):
         return {**sample, "share": ak.ops.declare(sample["masks"].mean(axis=(1, 2)), ak.PerObject())}
 
     assert compare([A.random_crop(size=60), A.copy_paste(), measure()], objects()) == {"reduce"}
+
+
+def specks(count=120):
+    """Masks of a few stray pixels, which a reduction may miss and a wrong column would show."""
+    rng, samples = np.random.default_rng(0), []
+    for height, width in rng.integers(32, 120, (count, 2)):
+        corners = np.sort(rng.uniform(0, 1, (6, 2, 2)), axis=1).reshape(6, 4) * (width, height, width, height)
+        masks = rng.random((6, height, width)) < rng.choice([0, 0.001, 0.01, 0.3], (6, 1, 1))
+        image = np.zeros((height, width), np.uint8)
+        samples.append({"image": image, "boxes": corners, "masks": masks.astype(np.uint8)})
+    return samples
+
+
+FLIPS = [A.horizontal_flip(), A.vertical_flip()]
+SCALE, CUT = A.random_scale(scale_limit=(-0.7, 2)), A.random_crop(size=48, pad_if_needed=True)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [*FLIPS, SCALE, CUT],
+        [A.pad(padding=9), CUT, *FLIPS, A.resize(size=(24, 96))],
+        [A.random_resized_crop(size=40), A.pad(padding=5), *FLIPS, A.random_crop(size=33)],
+    ],
+)
+def test_cut_boxes_are_fitted_without_making_their_masks(compare, monkeypatch, steps):
+    monkeypatch.delattr(serving, "render_patches")
+    assert compare(steps, specks()) == set()
+
+
+@pytest.mark.parametrize(
+    "steps", [[SCALE, SCALE, CUT], [A.pad(padding=9, padding_mode="edge"), CUT], [A.transpose(), CUT]]
+)
+def test_boxes_are_fitted_to_masks_that_must_be_made(compare, steps):
+    assert compare(steps, specks(20)) == set()

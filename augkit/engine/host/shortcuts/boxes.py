@@ -26,6 +26,7 @@ from augkit.engine.host.shortcuts.calling import (
     settings_of,
     shortcut,
 )
+from augkit.engine.host.shortcuts.extents import find_extent
 from augkit.engine.planning.arena import allocate
 from augkit.engine.planning.links import LINK_SIZE
 from augkit.engine.planning.records import link_at
@@ -102,20 +103,45 @@ def _window_edge(bound: float, scale: float, margin: int) -> int:
 
 
 @helper
-def _fit(machine: Record, outline: Record, row: int, patches: Address, spare: Address) -> None:
+def _shrink_to_mask(machine: Record, patch: Record, row: int, spare: Address) -> bool:
+    """From a window to the bounds of what the mask holds in it. If that takes patches, they are wanted."""
+    masks = link_of(machine, 1)
+    if not masks.outlines and find_extent(machine, masks, row, patch, spare):
+        return True
+    patches = patches_of(machine, int(number(machine, 1))) if settings_of(machine).reads_masks else 0
+    if not patches:
+        return False
+    whole = patch_at(patches, row)
+    left, top = max(patch.left, whole.left), max(patch.top, whole.top)
+    set_bounds(patch, left, top, min(patch.right, whole.right), min(patch.bottom, whole.bottom))
+    if (patch.left, patch.top, patch.right, patch.bottom) != (
+        whole.left,
+        whole.top,
+        whole.right,
+        whole.bottom,
+    ):
+        patch.origin, patch.stride = whole.origin, whole.stride
+        shrink(patch)
+    return True
+
+
+@helper
+def _fit(machine: Record, outline: Record, row: int, spare: Address) -> bool:
     frame, masks = link_of(machine, 0).frame, link_of(machine, 1)
     x, y = max(frame.width, 1) / max(masks.frame.width, 1), max(frame.height, 1) / max(masks.frame.height, 1)
-    copy_bytes(spare, patches + row * PATCH_SIZE, PATCH_SIZE)
     patch, bounds = patch_at(spare, 0), outline.bounds
-    if not outline.turned:
+    if outline.turned:
+        set_bounds(patch, 0, 0, masks.frame.width, masks.frame.height)
+    else:
         set_bounds(
             patch,
-            max(patch.left, _window_edge(bounds[0], x, -FIT_MARGIN)),
-            max(patch.top, _window_edge(bounds[1], y, -FIT_MARGIN)),
-            min(patch.right, _window_edge(bounds[2], x, FIT_MARGIN)),
-            min(patch.bottom, _window_edge(bounds[3], y, FIT_MARGIN)),
+            _window_edge(bounds[0], x, -FIT_MARGIN),
+            _window_edge(bounds[1], y, -FIT_MARGIN),
+            _window_edge(bounds[2], x, FIT_MARGIN),
+            _window_edge(bounds[3], y, FIT_MARGIN),
         )
-        shrink(patch)
+    if not _shrink_to_mask(machine, patch, row, spare + PATCH_SIZE):
+        return False
     if patch.right > 0 or _had_mask(machine, masks, row, spare + PATCH_SIZE):
         bounds[0], bounds[1], bounds[2], bounds[3] = (
             patch.left * x,
@@ -123,6 +149,7 @@ def _fit(machine: Record, outline: Record, row: int, patches: Address, spare: Ad
             patch.right * x,
             patch.bottom * y,
         )
+    return True
 
 
 @shortcut
@@ -135,15 +162,16 @@ def fit_boxes(machine: Record) -> None:
     if not is_loose:
         hand_over(machine, number(machine, 0))
         return
-    patches = patches_of(machine, int(number(machine, 1))) if settings_of(machine).reads_masks else 0
-    spare = allocate(machine, (boxes.count + 1) * OUTLINE_SIZE) if patches else 0
+    spare = allocate(machine, (boxes.count + 1) * OUTLINE_SIZE) if settings_of(machine).byte_masks else 0
     if not spare:
         return
     for row in range(boxes.count):
         address = spare + (row + 1) * OUTLINE_SIZE
         copy_outline(address, outlines + row * OUTLINE_SIZE)
-        if _is_loose(machine, outline_at(address, 0)):
-            _fit(machine, outline_at(address, 0), row, patches, spare)
+        if _is_loose(machine, outline_at(address, 0)) and not _fit(
+            machine, outline_at(address, 0), row, spare
+        ):
+            return
         start_outline(address, boxes.frame, spare)
     own = link_at(machine.links, own_link_id(machine))
     copy_bytes(address_of_record(own), address_of_record(boxes), LINK_SIZE)

@@ -32,7 +32,8 @@ SETTINGS = np.dtype(
         ("per_batch", "i8"),
         ("at_output", "i8"),
         ("cut", "i8"),
-        ("reads_masks", "i8"),
+        ("byte_masks", "i8"),  # what boxes are fitted to
+        ("reads_masks", "i8"),  # as patches
         ("min_size", "f8"),
         ("min_visible", "f8"),
     ]

@@ -47,7 +47,8 @@ def add_shortcuts(program: Program, *, masks_on_host: bool) -> None:
         if choice is None or None in choice.forms or node in framed:
             continue
         if choice.shortcut is boxes.fit_boxes:
-            choice.settings["reads_masks"] = masks_on_host and _are_byte_masks(node.args[1].type)
+            choice.settings["byte_masks"] = _are_byte_masks(node.args[1].type)
+            choice.settings["reads_masks"] = masks_on_host and choice.settings["byte_masks"]
         if node.type.is_points:
             choice.settings["like"] = (
                 1 if node.op == "declare" and len(node.args) > 1 else frame_argument(node)

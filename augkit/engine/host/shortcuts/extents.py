@@ -1,0 +1,166 @@
+"""The bounds that a mask will have, found in its source without making it.
+
+After flips, crops, padding and one resize, each column of a mask shows one column of its source, and each
+row one row. Only the rim of the object is read.
+"""
+
+import numpy as np
+
+from augkit.backends.memory import ON_DEVICE
+from augkit.engine.fusing.geometry import NUDGE
+from augkit.engine.geometry.patches import RUN, is_blank, row_in_parent, set_bounds
+from augkit.engine.planning.links import argument
+from augkit.engine.planning.records import instruction_at, link_at
+from augkit.native.jit import helper, subroutine
+from augkit.native.memory import Address, Record, pointer
+from augkit.native.scalars import floor_index, greater, lesser
+from augkit.native.vectors import load, splat, store
+from augkit.plan.instructions import CONSTANT_BORDER, Op
+from augkit.plan.tables import Interpolation
+
+# Columns or rows: a scale, an offset, a start and a stop. Each from the start to the stop shows the source's
+# at scale * centre + offset.
+Lines = tuple[float, float, int, int]
+
+
+@helper
+def _source_of(lines: Lines, index: int) -> int:
+    return floor_index(lines[0] * (index + 0.5) + lines[1])
+
+
+@helper
+def _showing(lines: Lines, low: int, high: int) -> Lines:
+    """Those that show the source's from `low` to `high`. No centre falls exactly on either."""
+    scale, offset, start, stop = lines
+    first, last = floor_index((low - offset) / scale + 0.5), floor_index((high - offset) / scale + 0.5)
+    return scale, offset, greater(start, lesser(first, last)), lesser(stop, greater(first, last))
+
+
+@helper
+def _shown(lines: Lines) -> tuple[int, int]:
+    """Where the source's start and stop."""
+    first, last = _source_of(lines, lines[2]), _source_of(lines, lines[3] - 1)
+    return lesser(first, last), greater(first, last) + 1
+
+
+@helper
+def _in_parent(lines: Lines, scale: float, offset: float) -> Lines:
+    return scale * lines[0], scale * lines[1] + offset, lines[2], lines[3]
+
+
+@helper
+def _pads_with_zeros(machine: Record, link: Record) -> bool:
+    instruction = instruction_at(machine.instructions, link.instruction)
+    is_zero = instruction.border == CONSTANT_BORDER
+    for position in range(instruction.first_number, instruction.count):
+        is_zero &= argument(machine, instruction, link.registers, position) == 0.0
+    return is_zero
+
+
+@subroutine
+def find_extent(machine: Record, link: Record, plane: int, patch: Record, spare: Address) -> bool:
+    """Shrink the patch's bounds to what a mask of the link holds in them. It gets no pixels.
+
+    Returns False, and changes nothing, for any other chain. `spare` has room for `RUN` bytes.
+    """
+    columns = 1.0, 0.0, greater(patch.left, 0), lesser(patch.right, link.frame.width)
+    rows, resizes = (1.0, 0.0, greater(patch.top, 0), lesser(patch.bottom, link.frame.height)), 0
+    while link.parent >= 0:
+        instruction, parent = (
+            instruction_at(machine.instructions, link.instruction),
+            link_at(machine.links, link.parent),
+        )
+        op, inverse, nudge = instruction.op, link.inverse, 0.0
+        if op == Op.RESIZE and instruction.interpolation == Interpolation.NEAREST:
+            resizes, nudge = resizes + 1, NUDGE
+        elif not (
+            op == Op.TAKE
+            or op == Op.FLIP
+            or op == Op.CROP
+            or (op == Op.PAD and _pads_with_zeros(machine, link))
+        ):
+            return False
+        if op != Op.TAKE:
+            columns = _in_parent(columns, inverse[0], inverse[2] + nudge)
+            rows = _in_parent(rows, inverse[4], inverse[5] + nudge)
+        if op == Op.PAD:
+            columns, rows = _showing(columns, 0, parent.frame.width), _showing(rows, 0, parent.frame.height)
+        link, plane = parent, row_in_parent(machine, link, plane)
+    # Whether two resizes become one is for the fuser to say.
+    if resizes > 1 or not 0 < link.address < ON_DEVICE // 2 or link.frame.width < RUN:
+        return False
+    _search(
+        patch,
+        link.address + plane * link.frame.height * link.frame.width,
+        link.frame.width,
+        columns,
+        rows,
+        spare,
+    )
+    return True
+
+
+@helper
+def _distinct(lines: Lines) -> Lines:
+    """An enlargement shows all of the source's lines, so those are searched in its place."""
+    if abs(lines[0]) > 1.0:
+        return lines
+    start, stop = _shown(lines)
+    return 1.0, 0.0, start, stop
+
+
+@helper
+def _holds_any(row: Address, columns: Lines) -> bool:
+    start, stop = _shown(columns)
+    if is_blank(row, start, stop):
+        return False
+    if columns[0] == 1.0:
+        return True
+    x = columns[2]
+    while x < columns[3] and not pointer(row, np.uint8)[_source_of(columns, x)]:
+        x += 1
+    return x < columns[3]
+
+
+@subroutine
+def _outermost(origin: Address, width: int, columns: Lines, rows: Lines, step: int, spare: Address) -> int:
+    """The first column that holds anything, or with a `step` of -1 the last. There must be one."""
+    x = columns[2] if step > 0 else columns[3] - 1
+    while True:
+        column = _source_of(columns, x)
+        strip = lesser(column, width - RUN) if step * columns[0] > 0 else greater(column + 1 - RUN, 0)
+        seen = splat(0, np.uint8, RUN)
+        for y in range(rows[2], rows[3]):
+            row = pointer(origin + (y if rows[0] == 1.0 else _source_of(rows, y)) * width, np.uint8)
+            if row[column]:
+                return x
+            seen |= load(row, strip, RUN)
+        store(pointer(spare, np.uint8), 0, seen)
+        while strip <= column < strip + RUN:
+            if pointer(spare, np.uint8)[column - strip]:
+                return x
+            x += step
+            column = _source_of(columns, x)
+
+
+@helper
+def _search(patch: Record, origin: Address, width: int, across: Lines, down: Lines, spare: Address) -> None:
+    set_bounds(patch, 0, 0, 0, 0)
+    if across[2] >= across[3] or down[2] >= down[3]:
+        return
+    columns, rows = _distinct(across), _distinct(down)
+    top, bottom = rows[2], rows[3]
+    while top < bottom and not _holds_any(origin + _source_of(rows, top) * width, columns):
+        top += 1
+    if top == bottom:
+        return
+    while not _holds_any(origin + _source_of(rows, bottom - 1) * width, columns):
+        bottom -= 1
+    rows = rows[0], rows[1], top, bottom
+    left = _outermost(origin, width, columns, rows, 1, spare)
+    right = _outermost(origin, width, columns, rows, -1, spare) + 1
+    low, high = _shown((columns[0], columns[1], left, right))
+    across = _showing(across, low, high)
+    low, high = _shown(rows)
+    down = _showing(down, low, high)
+    set_bounds(patch, across[2], down[2], across[3], down[3])
