@@ -19,7 +19,7 @@ _EXTRA_BANDS, _FORMAT = 338, 339
 _WHITE_IS_ZERO, _GRAY, _RGB = 0, 1, 2
 _UNSPECIFIED, _ALPHA = 0, 2  # kinds of extra band
 _SIGNED, _FLOAT = 2, 3  # formats
-_INSTALL = "Install augkit's extra `tiff`, which has tifffile and imagecodecs."
+_INSTALL = "It needs the extra `tiff`: pip install tifffile imagecodecs"
 
 Tags = dict[int, tuple[int, ...]]
 

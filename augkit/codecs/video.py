@@ -160,7 +160,7 @@ def _opened(source: Source) -> Iterator[tuple["InputContainer", "VideoStream"]]:
     try:
         import av
     except ModuleNotFoundError as error:
-        raise ConfigError("reading a video file needs PyAV: pip install 'augkit[video]'") from error
+        raise ConfigError("reading a video file needs PyAV, the extra `video`: pip install av") from error
 
     with ExitStack() as stack:
         file = stack.enter_context(open_file(source) if isinstance(source, str) else io.BytesIO(source))

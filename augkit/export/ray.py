@@ -21,7 +21,7 @@ try:
     import ray
     import ray.data
 except ModuleNotFoundError as error:
-    error.add_note("augkit.export.ray needs Ray Data: pip install 'augkit[ray]'")
+    error.add_note("augkit.export.ray needs Ray Data, the extra `ray`: pip install 'ray[data]'")
     raise
 
 

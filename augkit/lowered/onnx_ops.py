@@ -15,7 +15,7 @@ try:
     import onnx
     from onnx import helper, numpy_helper
 except ModuleNotFoundError as error:
-    error.add_note("to_onnx needs the package onnx: pip install 'augkit[onnx]'")
+    error.add_note("to_onnx needs the extra `onnx`: pip install onnx")
     raise
 
 __all__ = ["OPSET", "OnnxOps", "described", "onnx"]

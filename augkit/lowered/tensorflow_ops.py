@@ -13,7 +13,7 @@ from augkit.plan.tables import Interpolation
 try:
     import tensorflow as tf
 except ModuleNotFoundError as error:
-    error.add_note("to_tf_function needs TensorFlow: pip install 'augkit[tensorflow]'")
+    error.add_note("to_tf_function needs the extra `tensorflow`: pip install tensorflow")
     raise
 
 __all__ = ["TensorFlowOps", "dtype_of", "tf"]

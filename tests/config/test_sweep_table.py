@@ -150,7 +150,7 @@ def test_without_scipy_only_the_intervals_are_missing(command, monkeypatch):
     released({"none": [1, 2], "a": [3, 5]})
     monkeypatch.setitem(sys.modules, "scipy.special", None)
     text = command("sweep runs")
-    assert "+2.50" in text and "pip install 'augkit[sweeps]'" in text
+    assert "+2.50" in text and "pip install scipy" in text
 
 
 def test_users_text_stays_text(command):

@@ -211,5 +211,5 @@ def test_boxes_on_the_stored_pixels_are_turned(tmp_path):
 
 def test_without_pyarrow_the_extra_is_named(root, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(ConfigError, match=r"augkit\[tables\]"):
+    with pytest.raises(ConfigError, match="pip install pyarrow"):
         opened(root, BOXES)

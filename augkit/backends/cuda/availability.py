@@ -5,7 +5,10 @@ from typing import Any
 
 from augkit.errors import ConfigError
 
-_INSTALL = "pip install 'augkit[cuda12]' or 'augkit[cuda13]', for the CUDA version that nvidia-smi shows"
+_INSTALL = (
+    "pip install 'cupy-cuda12x[ctk]' or 'cupy-cuda13x[ctk]' (the extras `cuda12` and `cuda13`), "
+    "for the CUDA version that nvidia-smi shows"
+)
 
 
 def find_gpu(device: str) -> tuple[Any, int]:

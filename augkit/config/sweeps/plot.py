@@ -13,7 +13,7 @@ def write_plot(ranking: Ranking, path: Path) -> None:
         from matplotlib import rc_context
         from matplotlib.figure import Figure
     except ImportError as error:
-        raise ConfigError("a plot needs matplotlib: pip install 'augkit[plots]'.") from error
+        raise ConfigError("a plot needs the extra `plots`: pip install matplotlib scipy") from error
 
     policies = ranking.policies[:MOST_POLICIES]
     with rc_context({"text.parse_math": False, "text.usetex": False}):  # users' names may hold $

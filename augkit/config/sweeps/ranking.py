@@ -70,7 +70,7 @@ class Ranking:
         if math.isclose(min(differences), max(differences)):  # chance, or a seed that the app never uses
             return Difference(pairs, mean, None, "cannot tell: no spread")
         if (quantile := student_quantile()) is None:
-            return Difference(pairs, mean, None, "needs augkit[sweeps]")
+            return Difference(pairs, mean, None, "needs SciPy")
         error = statistics.stdev(differences) / math.sqrt(pairs)
         margin = float(quantile(pairs - 1, (1 + CONFIDENCE) / 2)) * error
         verdict = "better" if (mean > 0) == (self.better == "higher") else "worse"

@@ -50,7 +50,7 @@ def _conclusions(ranking: Ranking) -> list[str]:
     lines = []
     scored = [policy for policy in ranking.policies if policy.scores(ranking.metric)]
     if len(scored) > 1 and student_quantile() is None:
-        lines.append("Intervals need SciPy: pip install 'augkit[sweeps]', then run `augkit sweep FOLDER`.")
+        lines.append("Intervals need the extra `sweeps`: pip install scipy, then run `augkit sweep FOLDER`.")
     elif len(scored) > 1:
         best, *rest = scored
         close = [one.name for one in rest if ranking.compare(best, one).verdict != "better"]

@@ -18,7 +18,7 @@ from augkit.loader.adapters.selection import Keys, select
 try:
     import tensorflow as tf
 except ModuleNotFoundError as error:
-    error.add_note("to_tf needs TensorFlow: pip install 'augkit[tensorflow]'")
+    error.add_note("to_tf needs the extra `tensorflow`: pip install tensorflow")
     raise
 
 if TYPE_CHECKING:

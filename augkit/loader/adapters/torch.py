@@ -21,7 +21,7 @@ from augkit.sources.arguments import check_flags
 try:
     import torch
 except ModuleNotFoundError as error:
-    error.add_note("to_torch needs PyTorch: pip install 'augkit[torch]'")
+    error.add_note("to_torch needs the extra `torch`: pip install torch")
     raise
 
 

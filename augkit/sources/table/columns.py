@@ -25,7 +25,7 @@ class Columns:
         try:
             import pyarrow
         except ImportError as error:
-            raise ConfigError("table needs pyarrow. Install it with: pip install 'augkit[tables]'") from error
+            raise ConfigError("table needs the extra `tables`: pip install pyarrow") from error
         self._arrow = pyarrow
         self.paths: list[str] = []
         self._lines: list[array[int] | None] = []

@@ -45,7 +45,7 @@ def assert_agrees(steps, samples, **arguments):
 
 def test_without_cupy_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
-    with pytest.raises(ak.ConfigError, match=r"needs cupy: pip install 'augkit\[cuda12\]'"):
+    with pytest.raises(ak.ConfigError, match=r"needs cupy: pip install 'cupy-cuda12x\[ctk\]'"):
         ak.Pipeline([], device="cuda")
 
 

@@ -59,7 +59,7 @@ def test_staging_keeps_little_more_than_the_largest_upload(double):
 
 def test_without_cudas_headers_it_says_what_to_install(double, monkeypatch):
     monkeypatch.setattr(double.settings, "has_headers", False)
-    with pytest.raises(ak.ConfigError, match=r"Failed to find CUDA headers.*pip install 'augkit\[cuda12\]'"):
+    with pytest.raises(ak.ConfigError, match=r"Failed to find CUDA headers.*pip install 'cupy-cuda12x"):
         CudaBackend(double, 0)
 
 
