@@ -72,7 +72,9 @@ def stated_format(value: object) -> str | None:
 
 
 class Boxes(Points):
-    """N×4, returned in the same format.
+    """N×4 in the `format` "xyxy", "xywh", "cxcywh" or "yxyx", and returned in the same.
+
+    They are in pixels, or with `normalized` in shares of the image's size.
 
     An object leaves the sample when a side of its box ends up under `min_size` pixels, or when less
     than the share `min_visible` of its area is left in the frame and outside holes.

@@ -7,7 +7,10 @@ import numpy as np
 
 
 class Canvas(Protocol):
-    """Coordinates are the picture's pixels. `row` is an object's, and chooses the colour and the caption."""
+    """What a field's `draw` draws on.
+
+    Coordinates are the picture's pixels. `row` is an object's, and chooses the colour and the caption.
+    """
 
     size: np.ndarray  # width and height
 
@@ -17,13 +20,14 @@ class Canvas(Protocol):
     def region(self, row: int, inside: np.ndarray) -> None:
         """Tint an object's pixels."""
 
-    def rectangle(self, row: int, low: np.ndarray, high: np.ndarray) -> None: ...
+    def rectangle(self, row: int, low: np.ndarray, high: np.ndarray) -> None:
+        """An upright box from the corner `low` to the corner `high`, each (x, y)."""
 
     def outline(self, row: int, points: np.ndarray, thin: bool = False) -> None:
         """A closed line through M×2 points."""
 
     def dot(self, row: int | None, point: np.ndarray, white: bool = False) -> None:
-        """`row` is None for a point of no object."""
+        """One point. `row` is None if it belongs to no object."""
 
     def beside(self, picture: np.ndarray) -> None:
         """Show height × width × 3 bytes as a picture of its own."""

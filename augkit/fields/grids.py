@@ -148,6 +148,7 @@ def _black_and_white(ends: Sequence[float]) -> tuple[float, float]:
 class Mask(Grid):
     """H×W or H×W×C of any dtype, or encoded. Never blended, never recoloured.
 
+    It takes `fill` where a step adds a border, as a batch does where it pads.
     A mirror swaps the two classes of each of `flip_pairs`, such as the left and the right arm.
     """
 
@@ -178,7 +179,7 @@ class Mask(Grid):
 
 
 class Masks(Grid):
-    """N×H×W: one mask per object."""
+    """N×H×W: one mask for each object. It is cut with the picture, and leaves with its object."""
 
     usual = ("uint8", (None, None, None))
     per_object = True
@@ -196,7 +197,10 @@ class Masks(Grid):
 
 
 class Raster(Grid):
-    """Depth or heat maps: moved like the image, never recoloured or rescaled."""
+    """H×W or H×W×C measurements, such as heat maps: moved like the image, never recoloured or rescaled.
+
+    They are resampled by `interpolation`, and take `fill` where a step adds a border.
+    """
 
     usual: ClassVar[tuple[str, Shape]] = ("float32", (None, None))
     continuous = True

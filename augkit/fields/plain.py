@@ -10,7 +10,7 @@ from augkit.fields.canvas import Canvas
 
 
 class PerObject(Field):
-    """N×…: its rows leave together with their objects."""
+    """N×…: a row for each object, such as its class or its track. The row leaves with the object."""
 
     usual = ("int64", (None,))
     per_object = True
@@ -26,7 +26,7 @@ class PerObject(Field):
 
 
 class Count(Field):
-    """The number of objects, kept current."""
+    """The number of objects, alone or in an array of one. It is kept current as objects leave or come."""
 
     usual = ("int64", ())
     ignores_moves = True
@@ -52,7 +52,7 @@ class Label(Field):
 
 
 class Value(Field):
-    """Passed through as it is."""
+    """Anything that no step should change, such as an id. It is passed through as it is."""
 
     ignores_moves = True
 

@@ -145,7 +145,11 @@ class Points(Field):
 
 
 class Keypoints(Points):
-    """K×2 or K×3 (x, y, visibility); N×K×… is per object. A mirror swaps each of `flip_pairs`."""
+    """K×2 or K×3 (x, y, visibility); N×K×… is per object. A mirror swaps each of `flip_pairs`.
+
+    They are in pixels, with the centre of pixel `i` at `i + 0.5`, or with `normalized` in shares of the
+    image's size. A point that leaves the picture keeps its row, and gets the visibility 0.
+    """
 
     usual = ("float32", (None, 2))
     layer = 6

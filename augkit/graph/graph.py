@@ -10,8 +10,9 @@ from augkit.graph.printing.text import format_graph
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
-    """A traced pipeline. For each sample `check` runs first, then whatever `outputs` need.
+    """A traced pipeline. It prints like code, by step, with its branches indented.
 
+    For each sample `check` runs first, then whatever `outputs` need.
     A form is "dict", "list", "tuple" or "bare". `stages` holds the sample after each top-level step,
     and `given_forms` the form in which that step got it.
     """

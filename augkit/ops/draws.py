@@ -81,7 +81,10 @@ def permutation(count: Any, *, per: Per = "sample") -> Any:
 
 
 def choice(options: Sequence[Any], weights: Sequence[Any] | None = None, *, per: Per = "sample") -> Any:
-    """One of `options`. Numbers are chosen without a branch; anything else makes a branch for each option."""
+    """One of `options`, evenly or in proportion to `weights`.
+
+    Numbers are chosen without a branch; anything else makes a branch for each option.
+    """
     options = list(options)
     if not options or (weights is not None and len(weights) != len(options)):
         raise ConfigError("choice needs at least one option, and as many weights as options.")

@@ -143,7 +143,7 @@ def pad(
     fill: Numbers = 0,
     border: str = "constant",
 ) -> Sample:
-    """Add pixels on each side."""
+    """Add this many pixels on each side, as `border` says. Boxes and points move with the picture."""
     sides = [_whole(side) for side in (top, bottom, left, right)]
     return _move(
         x, lambda value: apply(pad_p, value, *sides, *_fill(value, fill), **_border(value, border)), Way.SHIFT

@@ -26,7 +26,11 @@ _PYTHON_TYPES = {"bool": bool, "int64": int, "float64": float}
 
 @dataclass(frozen=True)
 class Event:
-    """`value` is what was drawn, or which way a branch went. `augmentation` is the innermost one."""
+    """One thing that happened to a sample: its `kind` is "draw", "branch" or "op", and `text` describes it.
+
+    `value` is what was drawn, or which way a branch went. `step` is the top-level step, `augmentation` the
+    innermost one, and `file` and `line` the place in its code.
+    """
 
     kind: Literal["draw", "branch", "op"]
     step: str
@@ -44,7 +48,11 @@ class Event:
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """Only what the outputs depend on happens, so nothing else is listed. `error` is why the sample fails."""
+    """What happened to one sample: all `events` in order, or just its `draws`, `branches` or `ops`.
+
+    It prints by step. Only what the outputs depend on happens, so nothing else is listed. `error` is why
+    the sample fails, or None.
+    """
 
     events: tuple[Event, ...]
     error: str | None = None

@@ -43,6 +43,9 @@ class Pipeline:
         device: where pixels are made: "cpu", "cuda" (the GPU that is current now) or "cuda:1".
         mode: "eager" runs the steps op by op on real arrays, with the same draws, for debugging.
         verify: steps that are not built in are compared with eager mode on the first few samples.
+
+    Each argument but `before` is also an attribute, which cannot be set. `steps` is then a dict by name,
+    in the order in which they run.
     """
 
     def __init__(
@@ -108,7 +111,7 @@ class Pipeline:
         return self._run("single", [given], None if index is None else [index], epoch)
 
     def batch(self, samples: Sequence[Any], *, indices: Sequence[int] | None = None, epoch: int = 0) -> Any:
-        """Augment samples into one batch, padding what varies in size."""
+        """Augment samples into one batch, padding what varies in size. `indices` has each one's `index`."""
         if isinstance(samples, Mapping):
             raise ConfigError("batch takes a list of samples. For one sample, call the pipeline itself.")
         samples = list(samples)

@@ -63,6 +63,7 @@ def dota(
     `root`, or its folder `split`, has `images` and `labelTxt`; `labels` names another folder of label files.
     `polygons` adds each object's own four corners. `difficult=False` leaves difficult objects out.
     `orientation` says whether images with an EXIF orientation were annotated "upright" or as "stored".
+    `classes` has the names in label order, as a list or a text file.
     `encoding` is that of text files which are not Unicode.
     """
     check_flags(polygons=polygons, difficult=difficult)

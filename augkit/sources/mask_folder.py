@@ -41,9 +41,9 @@ def mask_folder(
 ) -> "MaskFolder":
     """Pairs of `image` and `mask`, from two folders under `root`.
 
-    Files are paired by their path in the folder, without the extension and the suffix. `fill` is the mask's
-    value where a step adds a border. `orientation` says whether the masks of images with an EXIF
-    orientation fit them "upright" or as "stored".
+    Files are paired by their path in the folder, without the extension and without `image_suffix` or
+    `mask_suffix`. `fill` is the mask's value where a step adds a border. `orientation` says whether the
+    masks of images with an EXIF orientation fit them "upright" or as "stored".
     `encoding` is that of a `classes` file which is not Unicode.
     """
     check_orientation(orientation)

@@ -32,12 +32,13 @@ def shapes(
     num_keypoints: int = 5,
     seed: int = 0,
 ) -> "Shapes":
-    """Procedural pictures of ten kinds of shape. A sample is a function of its index and `seed`.
+    """`count` pictures, each of up to `max_objects` shapes. A sample is a function of its index and `seed`.
 
     Every sample has `image` and `label`, the class of its largest shape. `annotations` adds any of
     `boxes`, `masks`, `keypoints`, `polygons` and `rotated_boxes`, with `labels`, and the semantic `mask`,
     which holds 0 for the ground and label + 1 on a shape. Without `size`, sides vary from 240 to 480.
-    Keypoint 0 is a shape's top and the others are mirror pairs from the top down, like COCO's 17.
+    Of the odd `num_keypoints`, the first is a shape's top, and the others are mirror pairs from the top
+    down, like COCO's 17.
     """
     names = (annotations,) if isinstance(annotations, str) else tuple(annotations or ())
     for name in names:

@@ -31,6 +31,7 @@ def split(
     `shares` is a list or a mapping of shares that sum to 1, or of counts that sum to the source's length.
     `stratify=True` gives each part its share of every class; it may also name another value of the samples,
     or list a value for each. `part`, a place or a name in `shares`, returns that source alone.
+    The same `seed` and source give the same parts.
     """
     whole = indexed(source, "source")
     if isinstance(shares, str) or not isinstance(shares, Mapping | Sequence | np.ndarray):

@@ -146,7 +146,10 @@ def _is_parameter(value: Any) -> bool:
 
 
 class Step:
-    """An augmentation with its parameters, checked and complete: a callable from sample to sample."""
+    """An augmentation with its parameters, checked and complete: a callable from sample to sample.
+
+    It has the `name` of its `augmentation`, and its `parameters` as a dict. They cannot be changed.
+    """
 
     stated_fields: Mapping[str, Field] = {}  # what another library's transform said of the samples
 

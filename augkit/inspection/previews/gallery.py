@@ -16,6 +16,8 @@ FORMATS = (".html", ".png")
 
 
 class Preview:
+    """Samples beside their draws. In a notebook it shows itself as a page."""
+
     def __init__(
         self, subjects: Sequence[Subject], samples: int | Sequence[int], draws: int, epoch: int
     ) -> None:

@@ -46,7 +46,9 @@ def coco(
 ) -> "Coco":
     """The images of a COCO file, with `boxes`, `labels`, `iscrowd` and `image_id`.
 
-    `images` is their folder; by default it is looked for beside the file. Labels count from 0 in the order
+    `annotations` is the JSON file. `masks`, `polygons` and `keypoints` each add that annotation.
+
+    `images` is the folder; by default it is looked for beside the file. Labels count from 0 in the order
     of the category ids, which `category_ids` lists. `crowds=False` leaves crowd regions out. `orientation`
     says whether images with an EXIF orientation were annotated "upright" or as "stored".
     `classes` numbers the categories by name instead, so that splits agree. `boxes="segmentation"` takes

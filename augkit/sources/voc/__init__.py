@@ -50,6 +50,7 @@ def voc(
     SegmentationClass, or from the folder that it names; `masks` adds one for each object from
     SegmentationObject. VOC counts pixels from 1: give `first_pixel=0` for files that count from 0.
     `orientation` says whether images with an EXIF orientation were annotated "upright" or as "stored".
+    `classes` has the names in label order, as a list or a text file.
     `encoding` is that of text files which are not Unicode.
     """
     check_flags(masks=masks, difficult=difficult, **({} if isinstance(mask, str) else {"mask": mask}))

@@ -46,6 +46,7 @@ def yolo(
     `masks` and `polygons` need segmentation rows, and `keypoints` pose rows. `rotated` reads rows of four
     corners as `rotated_boxes`, in place of `boxes`. `orientation` says whether
     images with an EXIF orientation were annotated "upright", as YOLO's tools do, or as "stored".
+    `classes` has the names in label order, as a list or a text file.
     `encoding` is that of text files which are not Unicode.
     """
     check_flags(masks=masks, keypoints=keypoints, polygons=polygons, rotated=rotated)
