@@ -23,7 +23,7 @@ LAYERS = {
     ],
     "augkit.engine": [
         *("planning", "geometry", "fusing", "running", "inputs", "host"),
-        *("collate", "warmup", "executor", "immediate", "clips"),
+        *("collate", "compiling", "warmup", "executor", "immediate", "clips"),
     ],
 }
 MODULES = {

@@ -7,12 +7,15 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import augkit as ak
 from augkit import augmentations as A
-from augkit.backends.cpu import table
-from augkit.cli import compilation, main
+from augkit.backends.cpu import kernels, table
+from augkit.cli import main
+from augkit.engine.compiling import functions_in
 from augkit.native import cache
+from augkit.native.jit import Compiled
 
 
 def test_it_knows_every_kernel_that_plans_have_asked_for():
@@ -21,7 +24,30 @@ def test_it_knows_every_kernel_that_plans_have_asked_for():
     assert set() < set(table.ADDRESSES.nonzero()[0].tolist()) <= set(table.entries())
 
 
-def test_it_finds_every_compiled_function():
+@pytest.fixture
+def asked(monkeypatch):
+    """The functions outside the table that the command loads, each with the form that it asks for."""
+    forms = {}
+    with monkeypatch.context() as patch:
+        patch.setattr(table, "provide", lambda entry: None)
+        for form in ("call", "address"):
+            patch.setattr(Compiled, form, property(lambda self, form=form: forms.update({self: form})))
+        assert main(["compile"]) == 0
+    return forms
+
+
+def test_it_loads_functions_in_the_form_that_runs_use(asked, tmp_path):
+    sample = ak.sources.shapes(count=1, size=48)[0]
+    Image.fromarray(sample["image"]).save(tmp_path / "photo.jpg")
+    pipeline = ak.Pipeline([A.random_resized_crop(size=20)], seed=0)
+    pipeline.batch([sample])
+    list(ak.Loader([{"image": tmp_path / "photo.jpg"}] * 6, pipeline, batch_size=2, threads=1))
+    used = {function: form for function in asked for form in ("call", "address") if form in vars(function)}
+    assert set(used.values()) == {"call", "address"}
+    assert [one._function for one, form in used.items() if asked[one] != form] == []
+
+
+def test_it_finds_every_compiled_function(asked):
     package = Path(ak.__file__).parent
     declared = {
         (".".join(path.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__"), name)
@@ -30,7 +56,7 @@ def test_it_finds_every_compiled_function():
             r"^@compiled\(.*?^def (\w+)", path.read_text("utf-8"), re.MULTILINE | re.DOTALL
         )
     }
-    found = {(one._function.__module__, one._function.__name__) for one in compilation._functions()}
+    found = {(one._function.__module__, one._function.__name__) for one in {*asked, *functions_in(kernels)}}
     assert set() < declared <= found
 
 

@@ -16,7 +16,7 @@ from tests.cli.projects import ENVIRONMENT
 APPS = Path(__file__).resolve().parents[2] / "examples" / "sweep"
 
 
-def sweep(folder, app, line):
+def sweep(folder, app, line, metric="result"):
     """The table at the end, and each job's accuracy."""
     command = [sys.executable, APPS / f"train_{app}.py", "-m", "hydra.sweep.dir=runs", *line.split()]
     environment = {**ENVIRONMENT, "CUDA_VISIBLE_DEVICES": ""}
@@ -26,7 +26,7 @@ def sweep(folder, app, line):
     assert done.stdout.endswith(table)
     files = sorted(folder.glob("runs/*/result.json"))
     policies = csv.DictReader((folder / "runs" / "results.csv").read_text("utf-8-sig").splitlines())
-    return list(policies), [json.loads(f.read_text())["results"]["result"] for f in files]
+    return list(policies), [json.loads(f.read_text())["results"][metric] for f in files]
 
 
 @pytest.mark.slow
@@ -59,5 +59,5 @@ def test_torch_under_optuna_on_archives(tmp_path):
 
 @pytest.mark.slow
 def test_keras(tmp_path):
-    table, accuracies = sweep(tmp_path, "keras", "epochs=8")
-    assert table[0]["runs"] == "1" and accuracies[0] > 0.6
+    table, accuracies = sweep(tmp_path, "keras", "epochs=8", "val_accuracy")
+    assert (table[0]["metric"], table[0]["runs"]) == ("val_accuracy", "1") and accuracies[0] > 0.6
