@@ -9,6 +9,7 @@ import numpy as np
 from augkit.backends.cpu import task
 from augkit.backends.cpu.kernels import (
     edges,
+    erase_bytes,
     formats,
     gather,
     mix_bytes,
@@ -76,6 +77,7 @@ _ROUTINES: dict[int, Compiled] = {
     task.WARP_RGB: warp_rgb.blend_rgb_bytes,
     task.TABULATE: tabulated.tabulate,
     task.MIX_BYTES: mix_bytes.mix_bytes,
+    task.ERASE_BYTES: erase_bytes.erase_bytes,
     task.MAP_BYTES: tabulated.map_bytes,
 }
 

@@ -70,8 +70,9 @@ WARP_PIXELS = 9 * VARIANTS  # a mix of Dtype, radius and channels
     TABULATE,
     MAP_BYTES,
     MIX_BYTES,
+    ERASE_BYTES,
     TABLE_SIZE,
-) = range(10 * VARIANTS, 10 * VARIANTS + 21)
+) = range(10 * VARIANTS, 10 * VARIANTS + 22)
 
 TASK = np.dtype(
     [
@@ -97,6 +98,7 @@ TASK = np.dtype(
         ("staged", "i8"),  # MOVE fills the block with raw pixels, where it would write the target
         # The block.
         ("values", "i8"),
+        ("pixels", "i8"),  # where `on_bytes` reads the block's raw pixels: at `values`, or in the source
         ("spare", "i8"),  # as large as `values`. Any kernel may use it until it returns
         ("left", "i8"),
         ("top", "i8"),

@@ -104,7 +104,8 @@ def test_mix(channels):
 def test_mixed_bytes_are_the_floats_rounded(width):
     rng = np.random.default_rng(0)
     image = rng.integers(0, 256, (70, width, 3), dtype=np.uint8)
-    for matrix in (rng.uniform(-0.5, 1, 9), [0.299, 0.587, 0.114] * 3, np.eye(3)[[2, 0, 1]].ravel()):
+    gray, shuffle = [0.299, 0.587, 0.114] * 3, np.eye(3)[[2, 0, 1]].ravel()
+    for matrix in (rng.uniform(-0.5, 1, 9), gray, shuffle, *(rng.normal(size=9) * x for x in (1e3, 1e9))):
 
         def ops(builder, matrix=matrix):
             return [builder.op(kernels.MIX(matrix=matrix), colors=3, peak=255)]
@@ -112,6 +113,21 @@ def test_mixed_bytes_are_the_floats_rounded(width):
         np.testing.assert_array_equal(
             convert(image, "uint8", ops), np.floor(convert(image, "float32", ops) + 0.5)
         )
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_erased_bytes_are_what_numpy_writes(channels):
+    image = np.random.default_rng(0).integers(0, 256, (70, 501, channels), dtype=np.uint8)
+    holes = [(3, 7, 40, 300, [9.5, -4, 300, 77]), (-5, 490, 20, 30, [1] * 4), (30, -9, 99, 20, [200] * 4)]
+    holes += [(9, 9, 0, 9, [0] * 4), (9, 600, 9, 9, [0] * 4)]
+    expected, effects = image.copy(), []
+    for top, left, height, width, fills in holes:
+        color = np.floor(np.clip(fills[:channels], 0, 255) + 0.5)
+        expected[max(top, 0) : top + height, max(left, 0) : left + width] = color
+        place = {"top": top, "left": left, "height": height, "width": width, "period_y": 0, "period_x": 0}
+        paint = {"low": 0, "high": 255, "seed": 0, "std": 0, "filled": channels, "fills": fills[:channels]}
+        effects.append(kernels.ERASE(**place, **paint))
+    np.testing.assert_array_equal(convert(image, "uint8", lambda b: list(map(b.op, effects))), expected)
 
 
 @pytest.mark.parametrize("radius", [0, 1, 4, 11])

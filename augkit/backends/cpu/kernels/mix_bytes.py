@@ -3,50 +3,95 @@
 import numpy as np
 
 from augkit.backends.cpu.kernels.channels import Lanes
-from augkit.backends.cpu.kernels.rgb import mix_rows, mixed
-from augkit.backends.cpu.task import listed, op_at, taking, task_at
+from augkit.backends.cpu.kernels.rgb import Weights, mix_rows, mixed
+from augkit.backends.cpu.task import AHEAD, listed, op_at, taking, task_at
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, pointer, records
+from augkit.native.memory import Address, Pointer, Record, pointer, records
 from augkit.native.vectors import (
-    REGISTER,
     convert,
+    join,
     load,
     maximum,
     minimum,
-    opaque,
+    part,
+    prefetch,
     reinterpret,
     shuffler,
-    splat,
     store,
 )
 from augkit.plan import kernels
 
 _numbers_at = records(kernels.MIX.record)
-_BYTES = 4 * REGISTER
-_to_words = shuffler(i // 4 * 3 + i % 4 for i in range(_BYTES))
-_to_pixels = shuffler(i // 3 * 4 + i % 3 if i < 3 * REGISTER else i for i in range(_BYTES))
+_MIX = kernels.MIX.code
+_LARGEST_WEIGHT = 2.0**20  # so that every sum fits an int32
+
+# Sixteen bytes hold four pixels. Shuffles that stay within such a group are the cheap ones.
+_reds, _greens, _blues = (
+    shuffler(i // 16 * 16 + i % 16 // 4 * 3 + color for i in range(32)) for color in range(3)
+)
+_to_pixels = shuffler(i // 16 * 16 + i % 16 % 3 * 4 + i % 16 // 3 for i in range(32))
+_by_groups = shuffler([0, 2, 1, 3])
+
+Colors = tuple[Lanes, Lanes, Lanes]
 
 
 @helper
-def _level(value: Lanes) -> Lanes:
-    return convert(minimum(maximum(value + 0.5, opaque(splat(0, np.float32, REGISTER))), 255), np.int32)
+def is_moderate_mix(task: Record, op: Record) -> bool:
+    if op.kind != _MIX:
+        return False
+    numbers, is_moderate = _numbers_at(task.numbers + 8 * op.numbers, 0), True
+    for i in range(9):
+        is_moderate &= abs(listed(numbers, numbers.matrix)[i]) < _LARGEST_WEIGHT
+    return is_moderate
+
+
+@helper
+def _floats(repeated: Lanes) -> Lanes:
+    return convert(reinterpret(repeated, np.int32) & 255, np.float32)
+
+
+@helper
+def _load_colors(source: Address) -> Colors:
+    """Of eight pixels."""
+    prefetch(source + AHEAD)
+    groups = join(load(pointer(source, np.uint8), 0, 16), load(pointer(source, np.uint8), 12, 16))
+    return _floats(_reds(groups)), _floats(_greens(groups)), _floats(_blues(groups))
+
+
+@helper
+def _level(colors: Colors, weights: Weights) -> Lanes:
+    return convert(mixed(colors[0], colors[1], colors[2], weights) + 0.5, np.int32)
+
+
+@helper
+def _packed(first: Lanes, second: Lanes, dtype: type, low: int, high: int) -> Lanes:
+    """Both, saturated to half their width, with each group's lanes together. It is one x86 instruction."""
+    narrowed = convert(minimum(maximum(join(first, second), low), high), dtype)
+    return reinterpret(_by_groups(reinterpret(narrowed, np.int64)), dtype)
+
+
+@helper
+def _store_colors(out: Pointer, start: int, red: Lanes, green: Lanes, blue: Lanes) -> None:
+    first, second = _packed(red, green, np.int16, -32768, 32767), _packed(blue, blue, np.int16, -32768, 32767)
+    groups = _to_pixels(_packed(first, second, np.uint8, 0, 255))
+    store(out, start, part(groups, 0, 16))
+    store(out, start + 12, part(groups, 16, 16))
 
 
 @compiled(taking(2))
 def mix_bytes(address: Address, op_address: Address) -> None:
-    """The block holds raw pixels. Each store runs over the next ones, so the block moves to the spare."""
+    """Each store runs over the next ones, so the block moves to the spare."""
     task = task_at(address, 0)
-    pixels, out = pointer(task.values, np.uint8), pointer(task.spare, np.uint8)
+    source, out = task.pixels, pointer(task.spare, np.uint8)
     numbers = _numbers_at(task.numbers + 8 * op_at(op_address, 0).numbers, 0)
     to_red, to_green, to_blue, is_gray = mix_rows(listed(numbers, numbers.matrix))
-    for i in range(0, 3 * task.rows * task.width, 3 * REGISTER):
-        words = reinterpret(_to_words(load(pixels, i, _BYTES)), np.int32)
-        r, g = convert(words & 255, np.float32), convert(words >> 8 & 255, np.float32)
-        b = convert(words >> 16 & 255, np.float32)
-        words = _level(mixed(r, g, b, to_red))
-        if is_gray:
-            words *= 0x010101
-        else:
-            words |= _level(mixed(r, g, b, to_green)) << 8 | _level(mixed(r, g, b, to_blue)) << 16
-        store(out, i, _to_pixels(reinterpret(words, np.uint8)))
+    count = 3 * task.rows * task.width
+    if is_gray:
+        for i in range(0, count, 24):
+            gray = _level(_load_colors(source + i), to_red)
+            _store_colors(out, i, gray, gray, gray)
+    else:
+        for i in range(0, count, 24):
+            old = _load_colors(source + i)
+            _store_colors(out, i, _level(old, to_red), _level(old, to_green), _level(old, to_blue))
     task.values, task.spare = task.spare, task.values

@@ -20,6 +20,7 @@ from augkit.backends.cpu.task import (
     REVERSE,
     ROW_GROUP,
     SAMPLER,
+    SLACK,
     border_index,
     buffer_at,
     find,
@@ -59,12 +60,36 @@ def _pick(address: Address, out: Address, stride: int) -> None:
         call(kernel, (address, out, stride))
 
 
+@helper
+def _is_shift_within(task: Record) -> bool:
+    """Whether the block is a part of the source, as a paste's is."""
+    m, readable = pass_at(task.step, 0).matrix, task.readable
+    is_shift = (m[0] == 1) & (m[1] == 0) & (m[3] == 0) & (m[4] == 1) & (m[6] == 0) & (m[7] == 0) & (m[8] == 1)
+    left, top = task.left + floor_index(m[2] + 0.5), task.top + floor_index(m[5] + 0.5)
+    is_within = (left >= readable.left) & (left + task.width <= readable.right)
+    return is_shift & is_within & (top >= readable.top) & (top + task.rows <= readable.bottom)
+
+
+@helper
+def _find_pixels(task: Record) -> Address:
+    """The block in the source, if it lies there with no gaps and `SLACK` after it, or else `task.values`."""
+    source, m = buffer_at(task.source, 0), pass_at(task.step, 0).matrix
+    left, top = task.left + floor_index(m[2] + 0.5), task.top + floor_index(m[5] + 0.5)
+    is_run = _is_shift_within(task) & (source.row_stride == task.width * source.channels)
+    has_slack = (task.readable.bottom - top - task.rows) * source.row_stride >= 4 * SLACK
+    return pixel_address(source, left, top) if is_run & has_slack else task.values
+
+
 @compiled(SAMPLER)
 def move(address: Address) -> None:
     task = task_at(address, 0)
     step, target, visible = pass_at(task.step, 0), buffer_at(task.target, 0), task.visible
     out, pixel = pixel_address(target, task.left, task.top), target.channels * target.item_size
     stride = target.row_stride
+    if task.on_bytes:  # it then works while the source arrives, and not after
+        task.pixels = _find_pixels(task)
+        if task.pixels != task.values:
+            return
     if task.staged:
         out, stride = task.values, task.width * pixel
     else:
@@ -122,6 +147,15 @@ def _index(task: Record, position: float, vertical: bool) -> int:
     return lesser(greater(border_index(index, start, stop, step.border), low), high - 1)
 
 
+@helper
+def _copy_backwards(target: Address, source: Address, size: int, ahead: int) -> None:
+    """For rows that are read from the bottom up: the CPU fetches ahead only if all addresses fall."""
+    for stop in range(size, 0, -_RUN):
+        i = greater(stop - _RUN, 0)
+        prefetch(source + i + ahead)
+        store(pointer(target, np.uint8), i, load(pointer(source, np.uint8), i, _RUN))
+
+
 @compiled(_PICKER)
 def pick_shifted(address: Address, out: Address, stride: int) -> None:
     """Each row is a run of a source row, forwards or backwards, perhaps with a border at its ends."""
@@ -141,6 +175,8 @@ def pick_shifted(address: Address, out: Address, stride: int) -> None:
         stop = lesser(greater(run_stop, start), span.right)
         if backwards:
             call(reverse, (to + start * pixel, row + (origin - stop + 1) * pixel, stop - start))
+        elif ahead < 0 and (stop - start) * pixel >= _RUN:
+            _copy_backwards(to + start * pixel, row + (origin + start) * pixel, (stop - start) * pixel, ahead)
         else:
             for line in range(row + (origin + start) * pixel, row + (origin + stop) * pixel, 64):
                 prefetch(line + ahead)
@@ -198,16 +234,6 @@ def _find_offsets(task: Record, buffer: Record, table: Address, count: int) -> N
         x = minimum(maximum(floor(load(positions, i, 8)), left), right)
         y = minimum(maximum(floor(load(positions, CHUNK + i, 8)), top), bottom)
         store(pointer(table, np.int64), i, to_index(y * stride + x * pixel))
-
-
-@helper
-def _is_shift_within(task: Record) -> bool:
-    """Whether the block is a part of the source, as a paste's is."""
-    m, readable = pass_at(task.step, 0).matrix, task.readable
-    is_shift = (m[0] == 1) & (m[1] == 0) & (m[3] == 0) & (m[4] == 1) & (m[6] == 0) & (m[7] == 0) & (m[8] == 1)
-    left, top = task.left + floor_index(m[2] + 0.5), task.top + floor_index(m[5] + 0.5)
-    is_within = (left >= readable.left) & (left + task.width <= readable.right)
-    return is_shift & is_within & (top >= readable.top) & (top + task.rows <= readable.bottom)
 
 
 @helper
