@@ -1,7 +1,7 @@
 """Threads that work ahead of their consumer, and give their results in order.
 
-All waiting is on `SimpleQueue`, which Ctrl-C interrupts and a finalizer may safely put into. The threads are
-daemons, so a source that blocks for ever cannot keep the interpreter alive.
+All waiting is on a `SimpleQueue` or a pipe, which Ctrl-C interrupts and a finalizer may safely put into. The
+threads are daemons, so a source that blocks for ever cannot keep the interpreter alive.
 """
 
 import atexit
@@ -21,6 +21,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _END: Any = object()
+_idle_pipes: list[tuple[int, int]] = []  # never closed, since a byte may come when its waiter has left
 
 
 class _Thread(threading.Thread):
@@ -28,6 +29,46 @@ class _Thread(threading.Thread):
         super().__init__(target=target, name=name, daemon=True)
         self.pool = pool
         self.busy = threading.Lock()  # held by a worker during a task
+
+
+class _Outcome:
+    """A task's result and its error, for which one thread may wait.
+
+    It is woken through a pipe, since writing lets go of the GIL. Where all CPUs are busy, a thread that wakes
+    another often loses its CPU for some milliseconds, and with the GIL it would hold up all the others.
+    """
+
+    __slots__ = ("_alarm", "_value")
+
+    def __init__(self) -> None:
+        self._value: tuple[Any, BaseException | None] | None = None
+        self._alarm: int | None = None
+
+    def put(self, result: Any, error: BaseException | None = None) -> None:
+        self._value = result, error
+        if self._alarm is not None:
+            os.write(self._alarm, b"!")
+
+    def take(self) -> Any:
+        if self._value is None:
+            self._wait()
+        assert self._value is not None
+        (result, error), self._value = self._value, None
+        if error is not None:
+            raise error
+        return result
+
+    def _wait(self) -> None:
+        try:
+            pipe = _idle_pipes.pop()
+        except IndexError:
+            pipe = os.pipe()
+        try:
+            self._alarm = pipe[1]
+            while self._value is None:
+                os.read(pipe[0], 256)
+        finally:
+            _idle_pipes.append(pipe)
 
 
 class Pool(Generic[T, R]):
@@ -42,8 +83,8 @@ class Pool(Generic[T, R]):
         self._slow_tasks = slow_tasks
         self._pid = os.getpid()
         self._stop_reason: str | None = None
-        self._jobs: SimpleQueue[Any] = SimpleQueue()  # (task, the queue for its outcome)
-        self._outcomes: SimpleQueue[Any] = SimpleQueue()  # those queues, in the order of the tasks
+        self._jobs: SimpleQueue[Any] = SimpleQueue()  # (task, its outcome)
+        self._outcomes: SimpleQueue[Any] = SimpleQueue()  # in the order of the tasks
         self._room: SimpleQueue[None] = SimpleQueue()  # a token for each task that the reader may take
         self._workers = 0
         self._staffing = threading.Lock()
@@ -60,9 +101,7 @@ class Pool(Generic[T, R]):
                 return
             advance = self._start(tasks)
             while (outcome := self._outcomes.get()) is not _END:
-                result, error = outcome.get()
-                if error is not None:
-                    raise error
+                result = outcome.take()
                 advance()
                 yield result
                 del result  # its buffers may be reused only once nobody holds them
@@ -111,7 +150,7 @@ class Pool(Generic[T, R]):
 
     def _submit(self, tasks: Iterator[T]) -> bool:
         """Queue the next task, and say whether more may follow."""
-        outcome: SimpleQueue[Any] = SimpleQueue()
+        outcome = _Outcome()
         try:
             task = next(tasks, _END)
             if task is _END:
@@ -125,7 +164,7 @@ class Pool(Generic[T, R]):
         except BaseException as error:
             if not self._slow_tasks and not isinstance(error, Exception):
                 raise  # Ctrl-C, in the consumer's own thread
-            outcome.put((None, error))  # raised in its turn, after the batches before it
+            outcome.put(None, error)  # raised in its turn, after the batches before it
             self._outcomes.put(outcome)
             return False
         self._outcomes.put(outcome)
@@ -147,14 +186,14 @@ class Pool(Generic[T, R]):
             self._run(*job)
             del job
 
-    def _run(self, task: T, outcome: "SimpleQueue[Any]") -> None:
+    def _run(self, task: T, outcome: _Outcome) -> None:
         thread: Any = threading.current_thread()
         try:
             self._check()
             with thread.busy:
-                outcome.put((self._work(task), None))
+                outcome.put(self._work(task))
         except BaseException as error:
-            outcome.put((None, error))
+            outcome.put(None, error)
 
 
 def _live_threads() -> list[_Thread]:
@@ -198,3 +237,4 @@ def _resume_workers() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_pause_workers, after_in_parent=_resume_workers)
+    os.register_at_fork(after_in_child=_idle_pipes.clear)  # or the two would take each other's bytes

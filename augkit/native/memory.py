@@ -4,6 +4,7 @@ Kernels take addresses, not arrays. One signature then serves every shape, nothi
 and indexing has no wrap-around for negative numbers, which would keep LLVM from vectorising.
 """
 
+import ctypes
 from typing import Any
 
 import numba
@@ -12,9 +13,13 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
+from augkit.native.structs import ARRAY_DATA, are_as_expected
+
 Address = int
 Pointer = Any  # a typed pointer: p[i] reads and writes
 Record = Any  # a row of a structured array, by reference
+
+_word_at = ctypes.c_int64.from_address
 
 
 @intrinsic
@@ -85,4 +90,6 @@ def call(context: Any, kernel: Any, arguments: Any) -> Any:
 
 def address_of(array: np.ndarray) -> Address:
     """The caller keeps the array alive for as long as the address is in use."""
+    if type(array) is np.ndarray and are_as_expected():
+        return _word_at(id(array) + ARRAY_DATA).value  # `array.ctypes` is built in Python, ten times slower
     return array.ctypes.data

@@ -15,11 +15,14 @@ class Source:
 
     A source with random access has `__len__` and `__getitem__`, which several threads may call at once.
     Any other has `__iter__`, and `__len__` if it knows its length. Sources pickle.
+
+    `fields` says what each value is, and `classes[label]` is that label's name. Either may be None.
+    `left_out` has the lines of the warning about unused files and dropped objects.
     """
 
     fields: Mapping[str, Field] | None = None  # a pipeline's own fields win over these
-    classes: Sequence[str] | None = None  # `classes[label]` is that label's name
-    left_out: tuple[str, ...] = ()  # the lines of the warning about unused files and dropped objects
+    classes: Sequence[str] | None = None
+    left_out: tuple[str, ...] = ()
 
     def describe(self, index: int) -> str | None:
         """Where a sample is stored, for messages: a path, or a file and a place in it."""

@@ -1,13 +1,12 @@
 """The CPU backend: numba kernels that run a plan without the GIL."""
 
-import threading
-
 import numpy as np
 
 from augkit.backends.cpu.driver import drive
 from augkit.backends.cpu.table import ADDRESSES, provide
 from augkit.backends.cpu.task import TASK
 from augkit.native.memory import Address, address_of
+from augkit.native.threads import PerThread
 from augkit.plan.tables import Plan
 
 __all__ = ["run"]
@@ -16,7 +15,7 @@ _FIRST_BYTES = 1 << 20
 _KEPT_BYTES = 64 << 20  # more than this goes back after the call: one huge picture must not hold it for good
 
 
-class _Scratch(threading.local):
+class _Scratch:
     """A thread's memory. It starts with the task."""
 
     def __init__(self) -> None:
@@ -29,7 +28,7 @@ class _Scratch(threading.local):
         self.task["kernels"], self.task["end"] = address_of(ADDRESSES), self.address + size
 
 
-_scratch = _Scratch()
+_scratch = PerThread(_Scratch, [])
 
 
 def run(plan: Plan, first_job: int = 0, stop_job: int | None = None, supplier: Address = 0) -> None:
@@ -37,7 +36,7 @@ def run(plan: Plan, first_job: int = 0, stop_job: int | None = None, supplier: A
 
     With a `SUPPLIER`, it stops before the first job that this declines.
     """
-    scratch = _scratch
+    scratch = _scratch.own
     stop = len(plan.jobs) if stop_job is None else stop_job
     tables = plan.jobs, plan.passes, plan.ops, plan.buffers, plan.numbers
     while (first_job := drive.call(*tables, scratch.address, first_job, stop, supplier)) < stop:

@@ -1,7 +1,8 @@
 """From links and the memory that they are wanted in to a finished plan."""
 
-import threading
+from array import array
 from collections.abc import Sequence
+from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,13 @@ from augkit.engine.fusing.passes import BUILDER, TABLES
 from augkit.engine.geometry.patches import make_whole
 from augkit.engine.planning.workspace import Workspace
 from augkit.native.memory import address_of
+from augkit.native.threads import PerThread
 from augkit.plan.tables import BUFFER, JOB, OP, PASS, Plan
 
 _DTYPES = (JOB, PASS, OP, BUFFER, np.dtype(np.float64))
 _USED, _ROOM, _ADDRESSES = (slice(part * len(TABLES), (part + 1) * len(TABLES)) for part in range(3))
 _MOST_NUMBERS, _PENDING = map((BUILDER.names or ()).index, ("most_numbers", "pending_sources"))
+_NONE_USED = array("q", [0] * len(TABLES))
 
 
 class Target(NamedTuple):
@@ -44,19 +47,19 @@ def fuse_plan(workspace: Workspace, targets: Sequence[Target]) -> Fused:
     for links, *_ in targets if workspace.program.has_patches else ():
         while not make_whole.call(workspace.address, address_of(links), len(links)):
             workspace.arena.grow()
-    plan, reads_files = _tables.write(workspace, targets)
+    plan, reads_files = _tables.own.write(workspace, targets)
     decodes = plan_decoding(workspace, plan) if reads_files else None
     if workspace.observer:
         workspace.observer.fused(workspace, [target.links for target in targets], plan)
     return Fused(plan, decodes)
 
 
-class _Tables(threading.local):
+class _Tables:
     """A thread's memory for plans. It grows as needed, and is used again."""
 
     def __init__(self) -> None:
-        self._builder = np.zeros(1, BUILDER).view(np.int64)
-        self._address = address_of(self._builder)
+        self._builder = array("q", bytes(BUILDER.itemsize))
+        self._address, _ = self._builder.buffer_info()
         self._tables = [np.zeros(0, dtype) for dtype in _DTYPES]
 
     def write(self, workspace: Workspace, targets: Sequence[Target]) -> tuple[Plan, bool]:
@@ -67,14 +70,13 @@ class _Tables(threading.local):
             self._tables = [
                 np.zeros(max(2 * len(table), _least(table)), table.dtype) for table in self._tables
             ]
-            builder[_ROOM] = [len(table) for table in self._tables]
-            builder[_ADDRESSES] = [address_of(table) for table in self._tables]
-        words = builder.tolist()
-        used = zip(self._tables, words[_USED], strict=True)
-        return Plan(*[table[:count] for table, count in used]), words[_PENDING] > 0
+            builder[_ROOM] = array("q", map(len, self._tables))
+            builder[_ADDRESSES] = array("q", map(address_of, self._tables))
+        used = map(getitem, self._tables, map(slice, builder[_USED]))
+        return Plan(*used), builder[_PENDING] > 0
 
     def _fits(self, workspace: Workspace, targets: Sequence[Target]) -> bool:
-        self._builder[_USED] = self._builder[_PENDING] = 0
+        self._builder[_USED], self._builder[_PENDING] = _NONE_USED, 0
         for links, *place in targets:
             if not fuse.call(workspace.address, self._address, address_of(links), len(links), *place):
                 return False
@@ -86,4 +88,4 @@ def _least(table: np.ndarray) -> int:
     return 512 if table.dtype == np.float64 else 32
 
 
-_tables = _Tables()
+_tables = PerThread(_Tables, [])
