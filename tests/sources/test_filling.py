@@ -6,7 +6,15 @@ from PIL import Image
 from pycocotools import mask as coco_mask
 
 from augkit.sources import alignment
-from augkit.sources.coco.filling import fill_polygons
+from augkit.sources.coco.filling import filled_masks
+from augkit.sources.coco.polygons import PackedPolygons
+
+
+def filled(objects, size):
+    polygons = PackedPolygons()
+    for rings in objects:
+        polygons.append(rings)
+    return filled_masks(polygons, np.arange(len(objects)), size)
 
 
 @pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")
@@ -23,8 +31,8 @@ def test_polygons_have_the_pixels_of_pycocotools(decimals):
             return (points * size).round(decimals).ravel().tolist()
 
         objects = [[ring() for _ in range(rng.integers(1, 4))] for _ in range(4)]
-        masks = np.zeros((4, height, width), np.uint8)
-        assert fill_polygons(objects, masks) == []
+        masks, left_blank = filled(objects, (height, width))
+        assert left_blank == []
         for mask, rings in zip(masks, objects, strict=True):
             expected = coco_mask.decode(coco_mask.merge(coco_mask.frPyObjects(rings, height, width)))
             np.testing.assert_array_equal(mask, expected)
@@ -32,9 +40,10 @@ def test_polygons_have_the_pixels_of_pycocotools(decimals):
 
 @pytest.mark.parametrize("number", [float("nan"), float("inf"), 1e9, -1e9, None, "x", [1], 10**400])
 def test_doubtful_numbers_are_left_to_the_careful_reader(number):
-    masks = np.zeros((2, 9, 9), np.uint8)
-    assert fill_polygons([[[0, 0, 8, 0, 8, 8]], [[0, 0, 8, number, 8, 8]]], masks) == [0, 1]
-    assert not masks.any()
+    plain = [0, 0, 8, 0, 8, 8]
+    masks, left_blank = filled([[plain], [plain, [0, 0, 8, number, 8, 8]], [plain]], (9, 9))
+    assert left_blank == [1] and not masks[1].any()
+    assert masks[0].any() and (masks[0] == masks[2]).all()
 
 
 def test_a_header_is_read_again_only_when_its_file_has_changed(tmp_path, monkeypatch):

@@ -119,13 +119,15 @@ class Coco(IndexedSource):
             "labels": table.labels[rows],
             "iscrowd": table.iscrowd[rows],
         }
+        unread: Collection[int] = ()  # the places of the objects whose outlines Python must read
         if "masks" in self.fields:
-            found["masks"] = np.zeros((len(rows), *frame.size), np.uint8)
+            from augkit.sources.coco.filling import filled_masks  # numba is slow to import
+
+            found["masks"], unread = filled_masks(table.polygons, rows, frame.size)
         if "polygons" in self.fields:
-            found["polygons"] = [[] for _ in rows]
+            found["polygons"], unread = [[] for _ in rows], range(len(rows))
         if "keypoints" in self.fields:
             found["keypoints"] = np.zeros((len(rows), len(self.keypoint_names), 3), np.float32)
-        unread = self._fill_plain_masks(rows.tolist(), found)
         for place, row in enumerate(rows.tolist() if unread or "keypoints" in found else ()):
             try:
                 if place in unread:
@@ -141,16 +143,6 @@ class Coco(IndexedSource):
 
     def describe(self, index: int) -> str:
         return join(self._folder, self._index.names[index].removeprefix(self._prefix))
-
-    def _fill_plain_masks(self, rows: list[int], found: dict[str, Any]) -> Collection[int]:
-        """Returns the places of the objects whose outlines are still to be read."""
-        if "polygons" in found:
-            return range(len(rows))
-        if "masks" not in found or not rows:
-            return ()
-        from augkit.sources.coco.filling import fill_polygons  # numba is slow to import
-
-        return set(fill_polygons([self._index.detail("segmentation", row) for row in rows], found["masks"]))
 
     def _read_outline(self, row: int, place: int, frame: Frame, found: dict[str, Any]) -> None:
         segmentation = self._index.detail("segmentation", row)

@@ -5,44 +5,30 @@ single steps. Wherever the walk crosses the middle of a column, the pixels from 
 """
 
 import math
-from itertools import chain
 
 import numpy as np
 from numba import int64
 
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, address_of, pointer, set_bytes
+from augkit.sources.coco.polygons import PackedPolygons
 from augkit.sources.run_lengths import REACH
 
 _FINE = 5
 
 
-def fill_polygons(segmentations: list[object], masks: np.ndarray) -> list[int]:
-    """Set the pixels of zeroed uint8 masks. Returns the places of all that is not plainly a list of rings."""
-    rings: list[list[float]] = []
-    table: list[int] = []
-    others: list[int] = []
-    for place, given in enumerate(segmentations):
-        if type(given) is list and given and all(map(_is_ring, given)):
-            rings += given
-            for ring in given:
-                table += place, len(ring) // 2
-        else:
-            others.append(place)
-    try:
-        numbers = np.fromiter(chain.from_iterable(rings), np.float64)
-    except (TypeError, ValueError, OverflowError):
-        return list(range(len(segmentations)))
-    height, width = masks.shape[1:]
-    rows, spare = np.array(table, np.int64), np.empty((height + 1) * width, np.uint8)
-    addresses = map(address_of, (numbers, rows, masks, spare))
-    if _fill.call(*addresses, len(numbers), len(rings), height, width):
-        return others
-    return list(range(len(segmentations)))
-
-
-def _is_ring(ring: object) -> bool:
-    return type(ring) is list and len(ring) >= 6 and len(ring) % 2 == 0
+def filled_masks(
+    polygons: PackedPolygons, rows: np.ndarray, size: tuple[int, int]
+) -> tuple[np.ndarray, list[int]]:
+    """The masks of those objects, and the places of any that are left blank for lack of plain rings."""
+    height, width = size
+    masks, spare = np.empty((len(rows), height, width), np.uint8), np.empty((height + 1) * width, np.uint8)
+    tables = (
+        table.buffer_info()[0] for table in (polygons.numbers, polygons.ring_starts, polygons.object_starts)
+    )
+    left_blank = np.empty_like(rows)
+    count = _fill.call(*tables, *map(address_of, (rows, masks, spare, left_blank)), len(rows), height, width)
+    return masks, left_blank[:count].tolist()
 
 
 @helper
@@ -79,41 +65,56 @@ def _mark_crossings(start: Pointer, end: Pointer, marks: Pointer, height: int, w
         last_x, last_y = x, y
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64, int64, int64))
+@helper
+def _fill_ring(
+    numbers: Address, count: int, mask_at: Address, spare: Address, height: int, width: int
+) -> None:
+    left, right = _span(pointer(numbers, np.float64), count, 0, width)
+    top, bottom = _span(pointer(numbers, np.float64), count, 1, height)
+    for y in range(top, bottom):
+        set_bytes(spare + y * width + left, 0, right - left)
+    for i in range(count):
+        start, end = numbers + 16 * i, numbers + 16 * ((i + 1) % count)
+        _mark_crossings(
+            pointer(start, np.float64), pointer(end, np.float64), pointer(spare, np.uint8), height, width
+        )
+    for y in range(top, bottom):
+        inside = pointer(spare + y * width + left, np.uint8)
+        below = pointer(spare + (y + 1) * width + left, np.uint8)
+        mask = pointer(mask_at + y * width + left, np.uint8)
+        for x in range(right - left):
+            mask[x] |= inside[x]
+            below[x] ^= inside[x]
+
+
+@compiled(int64(*[int64] * 10))
 def _fill(
     numbers: Address,
-    table: Address,
+    ring_starts: Address,
+    object_starts: Address,
+    rows: Address,
     masks: Address,
     spare: Address,
-    total: int,
-    rings: int,
+    left_blank: Address,
+    count: int,
     height: int,
     width: int,
 ) -> int:
-    """`table` has an object and a count of points for each ring. Returns 0, at once, if a number is amiss."""
-    for i in range(total):
-        if not abs(pointer(numbers, np.float64)[i]) <= REACH * max(height, width):
-            return 0
-    for ring in range(rings):
-        place, count = pointer(table, np.int64)[2 * ring], pointer(table, np.int64)[2 * ring + 1]
-        left, right = _span(pointer(numbers, np.float64), count, 0, width)
-        top, bottom = _span(pointer(numbers, np.float64), count, 1, height)
-        for y in range(top, bottom):
-            set_bytes(spare + y * width + left, 0, right - left)
-        for i in range(count):
-            start, end = (
-                pointer(numbers + 16 * i, np.float64),
-                pointer(numbers + 16 * ((i + 1) % count), np.float64),
+    """It clears the masks too, which NumPy would do under the GIL. Returns how many are left blank."""
+    starts, blank_count = pointer(ring_starts, np.int64), 0
+    for place in range(count):
+        row, mask = pointer(rows, np.int64)[place], masks + place * height * width
+        first, stop = pointer(object_starts, np.int64)[row], pointer(object_starts, np.int64)[row + 1]
+        set_bytes(mask, 0, height * width)
+        is_plain = first < stop
+        for i in range(starts[first], starts[stop]):
+            is_plain &= abs(pointer(numbers, np.float64)[i]) <= REACH * max(height, width)
+        if not is_plain:
+            pointer(left_blank, np.int64)[blank_count] = place
+            blank_count += 1
+            continue
+        for ring in range(first, stop):
+            _fill_ring(
+                numbers + 8 * starts[ring], (starts[ring + 1] - starts[ring]) // 2, mask, spare, height, width
             )
-            _mark_crossings(start, end, pointer(spare, np.uint8), height, width)
-        for y in range(top, bottom):
-            inside, below = (
-                pointer(spare + y * width + left, np.uint8),
-                pointer(spare + (y + 1) * width + left, np.uint8),
-            )
-            mask = pointer(masks + (place * height + y) * width + left, np.uint8)
-            for x in range(right - left):
-                mask[x] |= inside[x]
-                below[x] ^= inside[x]
-        numbers += 16 * count
-    return 1
+    return blank_count

@@ -16,6 +16,7 @@ from augkit.sources.coco.boxes import (
     with_rotation,
 )
 from augkit.sources.coco.json_tables import read_tables
+from augkit.sources.coco.polygons import PackedPolygons
 from augkit.sources.coco.values import Item, numbers_of, required
 from augkit.sources.packed import PackedBytes, PackedStrings
 from augkit.storage.text import TextFiles, at_line, clean_name, parse_flag
@@ -53,6 +54,7 @@ class CocoIndex:
             for key, wanted in [("segmentation", segmentations), ("keypoints", keypoints)]
             if wanted
         }
+        self.polygons = PackedPolygons()  # in place of the segmentations that they hold
         self._keep_crowds = crowds
         reader = BoxReader(boxes == "segmentation", segmentations, account)
 
@@ -101,7 +103,8 @@ class CocoIndex:
         return np.frombuffer(self._crowds, np.uint8)
 
     def detail(self, key: str, row: int) -> Any:
-        return marshal.loads(self._details[key][row])
+        packed = self._details[key][row]
+        return marshal.loads(packed) if packed else self.polygons[row]
 
     def relabel(self, classes: tuple[str, ...]) -> None:
         """Number the categories by their names' places in `classes`. Repeated names match in order."""
@@ -166,7 +169,8 @@ class CocoIndex:
         self._crowds.append(crowd)
         self._lines.append(line)
         for key, packed in self._details.items():
-            packed.append(marshal.dumps(item.get(key)))
+            has_rings = key == "segmentation" and self.polygons.append(item.get(key))
+            packed.append(b"" if has_rings else marshal.dumps(item.get(key)))
 
     def _check_lists(self, others: set[str]) -> None:
         if not len(self.names):
