@@ -7,6 +7,7 @@ from numba import int64
 
 from augkit.engine.fusing import geometry
 from augkit.engine.fusing.passes import (
+    PASS_SIZE,
     add_buffer,
     add_numbers,
     add_source,
@@ -28,13 +29,14 @@ from augkit.engine.planning.links import argument
 from augkit.engine.planning.matrices import load, scaling, store
 from augkit.engine.planning.records import NO_KERNEL, Layout, instruction_at, link_at, machine_at
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Record, pointer
+from augkit.native.memory import Address, Record, copy_bytes, pointer
 from augkit.plan import kernels
 from augkit.plan.instructions import CONSTANT_BORDER, Group, Op
-from augkit.plan.tables import NONE, RADIUS, Border, Dtype, Interpolation, Sampler, Slot
+from augkit.plan.tables import BUFFER, NONE, RADIUS, Border, Dtype, Interpolation, Sampler, Slot
 
 MOST_PER_LINK = 5  # passes, ops or buffers
 FAR = 2.0**40
+_BUFFER_SIZE = BUFFER.itemsize
 _ROUND = kernels.ROUND.code
 
 
@@ -66,7 +68,11 @@ def fuse(
                 return 0
             job = job_at(builder.jobs, builder.jobs_used)
             job.first_pass, job.first_buffer, job.fault = builder.passes_used, builder.buffers_used, 0
-            output = buffer_at(builder.buffers, _build(builder, machine, length, plane_stride != 0))
+            repeats = plane > 0 and _is_one_move(builder, job_at(builder.jobs, builder.jobs_used - 1))
+            if repeats:
+                output = buffer_at(builder.buffers, _repeat(builder, machine, length))
+            else:
+                output = buffer_at(builder.buffers, _build(builder, machine, length, plane_stride != 0))
             if sample_stride:
                 output.address = target + k * sample_stride + plane * object_stride
                 output.row_stride, output.plane_stride = row_stride, plane_stride
@@ -76,9 +82,31 @@ def fuse(
             job.pass_count = builder.passes_used - job.first_pass
             job.buffer_count = builder.buffers_used - job.first_buffer
             for index in range(builder.passes_used - 1, job.first_pass - 1, -1):
-                _limit_region(builder, pass_at(builder.passes, index))
+                if not repeats:
+                    _limit_region(builder, pass_at(builder.passes, index))
             builder.jobs_used += 1
     return 1
+
+
+@helper
+def _is_one_move(builder: Record, job: Record) -> bool:
+    """Whether it is one pass from its source to its output, which reads no other buffer."""
+    return (job.pass_count == 1) & (job.buffer_count == 2)
+
+
+@helper
+def _repeat(builder: Record, machine: Record, length: int) -> int:
+    """In `_build`'s place: the last job's one pass again, from the plane on the stack."""
+    first, step_at = builder.buffers_used, builder.passes + builder.passes_used * PASS_SIZE
+    copy_bytes(step_at, step_at - PASS_SIZE, PASS_SIZE)
+    buffers_at = builder.buffers + first * _BUFFER_SIZE
+    copy_bytes(buffers_at, buffers_at - 2 * _BUFFER_SIZE, 2 * _BUFFER_SIZE)
+    step, source = open_pass(builder), buffer_at(builder.buffers, first)
+    step.source, step.target = first, first + 1
+    offset = pointer(machine.stack, np.int64)[2 * length - 1] * source.height * source.row_stride
+    source.address, source.offset = source.address - source.offset + offset, offset
+    builder.passes_used, builder.buffers_used = builder.passes_used + 1, first + 2
+    return first + 1
 
 
 @helper
