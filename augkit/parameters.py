@@ -39,7 +39,7 @@ Interval = Annotated[tuple[T, T], Ordered()]  # (low, high), as in Interval[Posi
 Span = Annotated[tuple[T, T], Ordered(), Widened()]  # the same, but one number x stands for (x, x)
 
 Interpolation = Literal["nearest", "bilinear", "bicubic", "lanczos", "area"]
-Border = Literal["constant", "edge", "reflect", "symmetric"]
+Border = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
 Fill = float | tuple[float, ...]  # one number, or one for each channel
 Only = Annotated[tuple[str | int, ...], Widened()] | None  # the images to change, or None for all
 

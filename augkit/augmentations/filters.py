@@ -1,11 +1,11 @@
 """Blurs, sharpening, and the losses that compression and low resolution bring."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import augkit as ak
 from augkit.augmentations.color import draw_whole
-from augkit.parameters import Border, Interpolation, Interval, NonNegative, Only, Positive, Span
+from augkit.parameters import Interpolation, Interval, NonNegative, Only, Positive, Span
 from augkit.steps import augmentation
 from augkit.steps.validation import Range
 
@@ -49,7 +49,7 @@ def gaussian_blur(
     *,
     kernel_size: Side | None = None,
     sigma: Span[Sigma] = (0.1, 2.0),
-    border: Border = "reflect",
+    border: Literal["constant", "edge", "reflect", "symmetric"] = "reflect",
     only: Only = None,
 ) -> Any:
     """Blur with a Gaussian of deviation `sigma` pixels, cut off at an odd `kernel_size` or at 4 sigma.

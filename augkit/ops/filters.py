@@ -20,7 +20,7 @@ from augkit.ops.images import bounds, checked, dtype_limits, in_shares, need_col
 from augkit.ops.numbers import require
 from augkit.plan import kernels
 from augkit.plan.kernels import Effect
-from augkit.plan.tables import BORDERS, FilterBorder
+from augkit.plan.tables import FILTER_BORDERS, FilterBorder
 
 MAX_KERNEL_SIZE = 1025
 MAX_MEDIAN_SIZE = 15  # the count of its pixels fits in a byte
@@ -29,8 +29,8 @@ LEAST_SIGMA = 1e-3
 
 
 def _need_border(border: str) -> None:
-    if border not in BORDERS:
-        raise TraceError(f"border cannot be {border!r}; choose from {', '.join(BORDERS)}")
+    if border not in FILTER_BORDERS:
+        raise TraceError(f"border cannot be {border!r}; choose from {', '.join(FILTER_BORDERS)}")
 
 
 def _blur(

@@ -50,7 +50,8 @@ class Border(IntEnum):
     WRAP = 5  # tiled: b c | a b c. Filters have no such border, and the numbers between are theirs
 
 
-BORDERS = ("constant", "edge", "reflect", "symmetric")  # as users name them
+FILTER_BORDERS = ("constant", "edge", "reflect", "symmetric")  # as users name them
+BORDERS = (*FILTER_BORDERS, "wrap")
 
 
 class FilterBorder(IntEnum):

@@ -204,6 +204,8 @@ def border_index(index: int, start: int, stop: int, border: int) -> int:
         return index
     if border == Border.EDGE or stop - start == 1:
         return start if index < start else stop - 1
+    if border == Border.WRAP:
+        return start + (index - start) % (stop - start)
     repeat = 1 if border == Border.SYMMETRIC else 0
     period = 2 * (stop - start - 1 + repeat)
     phase = (index - start) % period

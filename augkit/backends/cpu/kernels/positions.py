@@ -29,6 +29,7 @@ from augkit.native.vectors import (
     maximum,
     minimum,
     ramp,
+    select,
     splat,
     store,
 )
@@ -108,20 +109,26 @@ def displace(address: Address, x: int, y: int, count: int) -> None:
 
 @compiled(taking(2))
 def mirror(address: Address, count: int) -> None:
-    """The filters are symmetric, so mirroring a position does what mirroring each of its taps would."""
+    """The filters are symmetric, so mirroring a position does what mirroring each of its taps would.
+
+    A border that wraps is the same, with half the period and no change of direction.
+    """
     task = task_at(address, 0)
     step, positions = pass_at(task.step, 0), pointer(task.free, np.float64)
     window, inset = step.window, 0.5 if step.border == Border.REFLECT else 0.0
+    wraps = step.border == Border.WRAP
     for axis in range(2):
         start, stop = (window.top, window.bottom) if axis else (window.left, window.right)
-        origin, period = start + inset, 2 * (stop - start - 2 * inset)
+        origin, period = start + inset, (1 if wraps else 2) * (stop - start - 2 * inset)
         frequency = 1 / period if period else 0.0
         for i in range(axis * CHUNK, axis * CHUNK + count, 8):
             position = load(positions, i, 8)
             if step.interpolation == Interpolation.NEAREST:
                 position = floor(position) + 0.5
             position -= origin
-            store(positions, i, origin + absolute(position - floor(position * frequency + 0.5) * period))
+            position -= floor(position * frequency + 0.5) * period
+            position = select(position < 0, position + period, position) if wraps else absolute(position)
+            store(positions, i, origin + position)
 
 
 @compiled(taking(3))
