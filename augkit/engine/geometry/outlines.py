@@ -9,12 +9,14 @@ import math
 import numpy as np
 from numba import int64, void
 
+from augkit.engine.geometry.patches import row_in_parent
 from augkit.engine.planning import matrices
 from augkit.engine.planning.arena import allocate
 from augkit.engine.planning.links import link_argument
 from augkit.engine.planning.records import instruction_at, link_at, machine_at
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer, records
+from augkit.native.vectors import prefetch
 from augkit.plan.instructions import Op
 
 CORNERS = 64  # the most that an outline can have
@@ -31,6 +33,7 @@ OUTLINE = np.dtype(
 )
 OUTLINE_SIZE = OUTLINE.itemsize
 _POINTS_AT = OUTLINE_SIZE - 16 * CORNERS
+_LINE = 64  # bytes of the cache. A rectangle has two such lines
 outline_at = records(OUTLINE)
 
 
@@ -39,15 +42,36 @@ def copy_outline(target: Address, source: Address) -> None:
     copy_bytes(target, source, _POINTS_AT + 16 * outline_at(source, 0).count)
 
 
+@helper
+def _prefetch_outlines(table: Address, count: int) -> None:
+    """Their rectangles lie too far apart for the processor to see them coming."""
+    for address in range(table, table + count * OUTLINE_SIZE, OUTLINE_SIZE):
+        prefetch(address)
+        prefetch(address + _LINE)
+
+
+@helper
+def new_outlines(machine: Record, count: int) -> Address:
+    """A table in the arena with a spare row before it, or 0: then give up."""
+    address = allocate(machine, (count + 1) * OUTLINE_SIZE + _LINE)
+    if not address:
+        return 0
+    address = (address + _LINE) & -_LINE
+    _prefetch_outlines(address, count + 1)
+    return address + OUTLINE_SIZE
+
+
 @subroutine
 def _move(machine: Record, link: Record, address: Address, count: int) -> None:
     instruction, points = instruction_at(machine.instructions, link.instruction), pointer(address, np.float64)
-    for i in range(0, 2 * count, 2):
-        if instruction.op == Op.DISPLACE:
-            grid = link_argument(machine, instruction, link.registers, 1)
+    if instruction.op == Op.DISPLACE:
+        grid = link_argument(machine, instruction, link.registers, 1)
+        for i in range(0, 2 * count, 2):
             points[i], points[i + 1] = _displaced(grid, link.frame, points[i], points[i + 1])
-        else:
-            points[i], points[i + 1] = matrices.mapped(matrices.load(link.matrix), points[i], points[i + 1])
+    else:
+        matrix = matrices.load(link.matrix)
+        for i in range(0, 2 * count, 2):
+            points[i], points[i + 1] = matrices.mapped(matrix, points[i], points[i + 1])
 
 
 @helper
@@ -96,14 +120,20 @@ def _displaced(grid: Record, frame: Record, x: float, y: float) -> tuple[float, 
     return best_p, best_q
 
 
+@helper
+def _is_inside(points: Pointer, count: int, frame: Record) -> bool:
+    is_inside, width, height = True, float(frame.width), float(frame.height)
+    for i in range(0, 2 * count, 2):
+        x, y = points[i], points[i + 1]
+        is_inside &= (x >= 0.0) & (x <= width) & (y >= 0.0) & (y <= height)
+    return is_inside
+
+
 @subroutine
 def _clip(address: Address, count: int, room: int, spare: Address, frame: Record) -> int:
     """Cut a ring to the frame, in place (Sutherland-Hodgman). Returns its new length."""
     points, kept = pointer(address, np.float64), pointer(spare, np.float64)
-    is_inside = True
-    for i in range(0, 2 * count, 2):
-        is_inside &= (0.0 <= points[i] <= frame.width) & (0.0 <= points[i + 1] <= frame.height)
-    for side in range(4 if frame.height > 0 and not is_inside else 0):
+    for side in range(4 if frame.height > 0 and not _is_inside(points, count, frame) else 0):
         axis, sign = side >> 1, 1.0 - 2.0 * (side & 1)
         limit, length = float((frame.height if axis else frame.width) * (side & 1)), 0
         for i in range(count):
@@ -163,45 +193,56 @@ def start_outline(address: Address, frame: Record, spare: Address) -> None:
     _set_bounds(outline)
 
 
-@subroutine
-def _follow(machine: Record, link_id: int, row: int, address: Address, spare: Address) -> None:
-    stack = pointer(machine.stack + 8 * machine.length, np.int64)  # the planner may be using the first half
-    length, link = 0, link_at(machine.links, link_id)
-    while not link.outlines:
-        instruction = instruction_at(machine.instructions, link.instruction)
-        if instruction.op == Op.TAKE:
-            row = pointer(link_argument(machine, instruction, link.registers, 1).address, np.int64)[row]
-        else:
-            stack[length] = link_id
-            length += 1
-        link_id = link.parent
-        link = link_at(machine.links, link_id)
-    copy_outline(address, link.outlines + row * OUTLINE_SIZE)
-    outline, ring = outline_at(address, 0), address + _POINTS_AT
-    points = pointer(ring, np.float64)
-    for at in range(length - 1, -1, -1):
-        link = link_at(machine.links, stack[at])
-        matrix = matrices.load(link.matrix)
-        if instruction_at(machine.instructions, link.instruction).op == Op.DISPLACE:
-            outline.count, outline.turned = _subdivide(ring, outline.count, spare), 1
-        elif not (matrices.keeps_axes(matrix) or matrices.swaps_axes(matrix)):
-            outline.turned = 1
+@helper
+def _follow_link(machine: Record, link: Record, table: Address, count: int, spare: Address) -> None:
+    matrix = matrices.load(link.matrix)
+    bends = instruction_at(machine.instructions, link.instruction).op == Op.DISPLACE
+    turns = bends or not (matrices.keeps_axes(matrix) or matrices.swaps_axes(matrix))
+    for row in range(count):
+        outline, ring = outline_at(table, row), table + row * OUTLINE_SIZE + _POINTS_AT
+        points = pointer(ring, np.float64)
+        outline.turned |= turns
+        if bends:
+            outline.count = _subdivide(ring, outline.count, spare)
         _move(machine, link, ring, outline.count)
         whole = _area(points, outline.count)
+        if whole > 0.0 and _is_inside(points, outline.count, link.frame):
+            continue
         outline.count = _clip(ring, outline.count, CORNERS, spare, link.frame)
         outline.share *= _area(points, outline.count) / whole if whole > 0.0 else 0.0
-    _set_bounds(outline)
+
+
+@subroutine
+def _follow(machine: Record, link_id: int, table: Address, spare: Address) -> None:
+    """Write the link's outlines, from the nearest ones up its chain."""
+    stack = pointer(machine.stack + 8 * machine.length, np.int64)  # the planner may be using the first half
+    length, link = 0, link_at(machine.links, link_id)
+    count = link.count
+    while not link.outlines:
+        stack[length], link_id = link_id, link.parent
+        length, link = length + 1, link_at(machine.links, link_id)
+    _prefetch_outlines(link.outlines, link.count)
+    for place in range(count):
+        row = place
+        for at in range(length):
+            row = row_in_parent(machine, link_at(machine.links, stack[at]), row)
+        copy_outline(table + place * OUTLINE_SIZE, link.outlines + row * OUTLINE_SIZE)
+    for at in range(length - 1, -1, -1):
+        link = link_at(machine.links, stack[at])
+        if instruction_at(machine.instructions, link.instruction).op != Op.TAKE:
+            _follow_link(machine, link, table, count, spare)
+    for row in range(count):
+        _set_bounds(outline_at(table, row))
 
 
 @subroutine
 def outlines_in(machine: Record, link_id: int) -> Address:
     """The table of a link's outlines, or 0 if the arena lacks memory."""
     link = link_at(machine.links, link_id)
-    spare = 0 if link.outlines else allocate(machine, (link.count + 1) * OUTLINE_SIZE)
-    if spare:
-        for row in range(link.count):
-            _follow(machine, link_id, row, spare + (row + 1) * OUTLINE_SIZE, spare)
-        link.outlines = spare + OUTLINE_SIZE
+    table = 0 if link.outlines else new_outlines(machine, link.count)
+    if table:
+        _follow(machine, link_id, table, table - OUTLINE_SIZE)
+        link.outlines = table
     return link.outlines
 
 
@@ -215,15 +256,15 @@ def trace_outlines(
     """
     machine, address = machine_at(machine_address, 0), target + OUTLINE_SIZE
     for k in range(count):
-        link_id, first = pointer(ids_at, np.int64)[k], address
+        link_id = pointer(ids_at, np.int64)[k]
         link = link_at(machine.links, link_id)
-        for row in range(link.count):
-            if starting:
-                start_outline(address, link.frame, target)
-            else:
-                _follow(machine, link_id, row, address, target)
-            address += OUTLINE_SIZE
-        link.outlines = first
+        if starting:
+            for row in range(link.count):
+                start_outline(address + row * OUTLINE_SIZE, link.frame, target)
+        else:
+            _follow(machine, link_id, address, target)
+        link.outlines = address
+        address += link.count * OUTLINE_SIZE
 
 
 @compiled(int64(int64, int64, int64, int64, int64))

@@ -29,7 +29,7 @@ PATCH = np.dtype(
 PATCH_SIZE = PATCH.itemsize
 patch_at = records(PATCH)
 
-RUN = 32  # bytes that are tested at once
+_RUN = 32
 _AHEAD = 4096  # bytes that a scan prefetches by
 _STREAMED = 4096  # a run of zeros this long goes past the cache
 
@@ -44,15 +44,15 @@ def set_bounds(patch: Record, left: int, top: int, right: int, bottom: int) -> N
 @helper
 def is_blank(row: Address, start: int, stop: int) -> bool:
     pixels = pointer(row, np.uint8)
-    if stop - start < RUN:
+    if stop - start < _RUN:
         seen = 0
         for x in range(start, stop):
             seen |= pixels[x]
         return seen == 0
-    lanes = load(pixels, stop - RUN, RUN)
-    for x in range(start, stop - RUN, RUN):
+    lanes = load(pixels, stop - _RUN, _RUN)
+    for x in range(start, stop - _RUN, _RUN):
         prefetch(row + x + _AHEAD)
-        lanes |= load(pixels, x, RUN)
+        lanes |= load(pixels, x, _RUN)
     return everywhere(lanes == 0)
 
 
@@ -68,14 +68,14 @@ def shrink(patch: Record) -> None:
         row, top, bottom = pointer(address, np.uint8), min(top, y), y + 1
         if not is_blank(address, start, left):
             left = start
-            while left + RUN <= stop and everywhere(load(row, left, RUN) == 0):
-                left += RUN
+            while left + _RUN <= stop and everywhere(load(row, left, _RUN) == 0):
+                left += _RUN
             while row[left] == 0:
                 left += 1
         if not is_blank(address, right, stop):
             right = stop
-            while right - RUN >= start and everywhere(load(row, right - RUN, RUN) == 0):
-                right -= RUN
+            while right - _RUN >= start and everywhere(load(row, right - _RUN, _RUN) == 0):
+                right -= _RUN
             while row[right - 1] == 0:
                 right -= 1
     set_bounds(patch, left, top, right, bottom)

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from augkit import fields
-from augkit.engine.geometry.outlines import OUTLINE_SIZE, outline_at, outlines_in, start_outline
+from augkit.engine.geometry.outlines import OUTLINE_SIZE, new_outlines, outline_at, outlines_in, start_outline
 from augkit.engine.geometry.patches import row_in_parent
 from augkit.engine.planning.arena import allocate
 from augkit.engine.planning.records import link_at
@@ -178,18 +178,18 @@ def _read_boxes(machine: Record, link_id: int, form: Record, view: Record) -> bo
 @subroutine
 def start_boxes_of(machine: Record, link: Record, form: Record, view: Record) -> bool:
     """Give the link the outlines of these boxes, unless one is not finite."""
-    spare = allocate(machine, (link.count + 1) * OUTLINE_SIZE)
+    table = new_outlines(machine, link.count)
     x, y = _units(link.frame, form)
-    for row in range(link.count if spare else 0):
+    for row in range(link.count if table else 0):
         left, top, right, bottom = corners_at(view, row, form.format)
         if not abs(left) + abs(top) + abs(right) + abs(bottom) < np.inf:
             return False
-        outline = outline_at(spare, 1 + row)
+        outline = outline_at(table, row)
         bounds, outline.share, outline.clear = outline.bounds, 1.0, 1.0
         bounds[0], bounds[1], bounds[2], bounds[3] = left * x, top * y, right * x, bottom * y
-        start_outline(address_of_record(outline), link.frame, spare)
-    link.outlines = spare + OUTLINE_SIZE if spare else 0
-    return spare != 0
+        start_outline(address_of_record(outline), link.frame, table - OUTLINE_SIZE)
+    link.outlines = table
+    return table != 0
 
 
 @helper

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from augkit.engine.geometry.outlines import OUTLINE_SIZE, copy_outline, outline_at, outlines_in, start_outline
+from augkit.engine.geometry.outlines import (
+    OUTLINE_SIZE,
+    copy_outline,
+    new_outlines,
+    outline_at,
+    outlines_in,
+    start_outline,
+)
 from augkit.engine.geometry.patches import (
     PATCH_SIZE,
     patch_at,
@@ -27,7 +34,6 @@ from augkit.engine.host.shortcuts.calling import (
     shortcut,
 )
 from augkit.engine.host.shortcuts.extents import find_extent
-from augkit.engine.planning.arena import allocate
 from augkit.engine.planning.links import LINK_SIZE
 from augkit.engine.planning.records import link_at
 from augkit.fields.boxes import FIT_MARGIN, SLACK, WHOLE
@@ -162,11 +168,12 @@ def fit_boxes(machine: Record) -> None:
     if not is_loose:
         hand_over(machine, number(machine, 0))
         return
-    spare = allocate(machine, (boxes.count + 1) * OUTLINE_SIZE) if settings_of(machine).byte_masks else 0
-    if not spare:
+    table = new_outlines(machine, boxes.count) if settings_of(machine).byte_masks else 0
+    if not table:
         return
+    spare = table - OUTLINE_SIZE
     for row in range(boxes.count):
-        address = spare + (row + 1) * OUTLINE_SIZE
+        address = table + row * OUTLINE_SIZE
         copy_outline(address, outlines + row * OUTLINE_SIZE)
         if _is_loose(machine, outline_at(address, 0)) and not _fit(
             machine, outline_at(address, 0), row, spare
@@ -175,5 +182,5 @@ def fit_boxes(machine: Record) -> None:
         start_outline(address, boxes.frame, spare)
     own = link_at(machine.links, own_link_id(machine))
     copy_bytes(address_of_record(own), address_of_record(boxes), LINK_SIZE)
-    own.parent, own.outlines = -1, spare + OUTLINE_SIZE
+    own.parent, own.outlines = -1, table
     hand_over(machine, float(own_link_id(machine)))

@@ -8,15 +8,18 @@ import numpy as np
 
 from augkit.backends.memory import ON_DEVICE
 from augkit.engine.fusing.geometry import NUDGE
-from augkit.engine.geometry.patches import RUN, is_blank, row_in_parent, set_bounds
+from augkit.engine.geometry.patches import is_blank, row_in_parent, set_bounds
 from augkit.engine.planning.links import argument
 from augkit.engine.planning.records import instruction_at, link_at
 from augkit.native.jit import helper, subroutine
-from augkit.native.memory import Address, Record, pointer
+from augkit.native.memory import Address, Pointer, Record, pointer
 from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import load, splat, store
 from augkit.plan.instructions import CONSTANT_BORDER, Op
 from augkit.plan.tables import Interpolation
+
+STRIP = 16  # columns that are searched at once. Most rows then cost one line of the cache
+_PROBED = 16  # one in so many rows
 
 # Columns or rows: a scale, an offset, a start and a stop. Each from the start to the stop shows the source's
 # at scale * centre + offset.
@@ -61,7 +64,7 @@ def _pads_with_zeros(machine: Record, link: Record) -> bool:
 def find_extent(machine: Record, link: Record, plane: int, patch: Record, spare: Address) -> bool:
     """Shrink the patch's bounds to what a mask of the link holds in them. It gets no pixels.
 
-    Returns False, and changes nothing, for any other chain. `spare` has room for `RUN` bytes.
+    Returns False, and changes nothing, for any other chain. `spare` has room for `STRIP` bytes.
     """
     columns = 1.0, 0.0, greater(patch.left, 0), lesser(patch.right, link.frame.width)
     rows, resizes = (1.0, 0.0, greater(patch.top, 0), lesser(patch.bottom, link.frame.height)), 0
@@ -87,7 +90,7 @@ def find_extent(machine: Record, link: Record, plane: int, patch: Record, spare:
             columns, rows = _showing(columns, 0, parent.frame.width), _showing(rows, 0, parent.frame.height)
         link, plane = parent, row_in_parent(machine, link, plane)
     # Whether two resizes become one is for the fuser to say.
-    if resizes > 1 or not 0 < link.address < ON_DEVICE // 2 or link.frame.width < RUN:
+    if resizes > 1 or not 0 < link.address < ON_DEVICE // 2 or link.frame.width < STRIP:
         return False
     _search(
         patch,
@@ -122,21 +125,26 @@ def _holds_any(row: Address, columns: Lines) -> bool:
     return x < columns[3]
 
 
+@helper
+def _row(origin: Address, width: int, rows: Lines, y: int) -> Pointer:
+    return pointer(origin + (y if rows[0] == 1.0 else _source_of(rows, y)) * width, np.uint8)
+
+
 @subroutine
 def _outermost(origin: Address, width: int, columns: Lines, rows: Lines, step: int, spare: Address) -> int:
     """The first column that holds anything, or with a `step` of -1 the last. There must be one."""
     x = columns[2] if step > 0 else columns[3] - 1
     while True:
         column = _source_of(columns, x)
-        strip = lesser(column, width - RUN) if step * columns[0] > 0 else greater(column + 1 - RUN, 0)
-        seen = splat(0, np.uint8, RUN)
-        for y in range(rows[2], rows[3]):
-            row = pointer(origin + (y if rows[0] == 1.0 else _source_of(rows, y)) * width, np.uint8)
-            if row[column]:
+        strip = lesser(column, width - STRIP) if step * columns[0] > 0 else greater(column + 1 - STRIP, 0)
+        for y in range(rows[2], rows[3], _PROBED):  # a side that was cut is mostly found here
+            if _row(origin, width, rows, y)[column]:
                 return x
-            seen |= load(row, strip, RUN)
+        seen = splat(0, np.uint8, STRIP)
+        for y in range(rows[2], rows[3]):
+            seen |= load(_row(origin, width, rows, y), strip, STRIP)
         store(pointer(spare, np.uint8), 0, seen)
-        while strip <= column < strip + RUN:
+        while strip <= column < strip + STRIP:
             if pointer(spare, np.uint8)[column - strip]:
                 return x
             x += step
