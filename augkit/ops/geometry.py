@@ -2,7 +2,7 @@
 
 Sizes and offsets are rounded to whole pixels. `fill` is a number, or one per channel, in the image's own
 units; masks and rasters use their field's fill. A `border` other than "constant" fills from the picture
-itself ("edge", "reflect" or "symmetric"), and what it repeats gets no boxes, points or object masks.
+itself ("edge", "reflect", "symmetric" or "wrap"), and what it repeats gets no boxes, points or object masks.
 """
 
 import warnings
@@ -305,7 +305,7 @@ def _size(size: Numbers) -> tuple[Any, Any]:
 def _border(value: Any, border: str) -> dict[str, str]:
     """An object's mask must agree with its box, so it never takes in the object's reflections."""
     check_choice("border", border, BORDERS)
-    if border in ("reflect", "symmetric") and type_of(value).is_per_object:
+    if border not in ("constant", "edge") and type_of(value).is_per_object:
         warnings.warn(  # from this one line, so that Python shows it once
             "a mirrored border can show an object again, and that reflection gets no box, point or mask. "
             "Use border='constant' if every object must be labelled.",
