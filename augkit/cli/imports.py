@@ -48,6 +48,11 @@ def _import(name: str) -> object:
         return import_module(name)
     except AugkitError:
         raise
+    except SystemExit as error:  # an app's parser has met augkit's arguments
+        raise ConfigError(
+            f"--import {name} exited while it was imported. If it calls main(), put that call under "
+            '`if __name__ == "__main__":`.'
+        ) from error
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             package, _, missing = str(error.name).rpartition(".")

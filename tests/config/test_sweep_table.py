@@ -110,6 +110,14 @@ def test_a_baseline_beside_strengths_with_a_crash(command):
     again = subprocess.run(job["rerun"], shell=True, env=ENVIRONMENT, capture_output=True, text=True)
     assert again.stdout.split() == ["score", job["top1"]] and job["folder"].endswith("3")
 
+    Path("app.py").write_text(APP.replace('"raise"', '"mended"'))
+    crashed = rows("runs/jobs.csv")[7]
+    line = f"{crashed['rerun']} hydra.run.dir=runs/7 hydra.job.num=7"
+    subprocess.run(line, shell=True, env=ENVIRONMENT, capture_output=True, check=True)
+    command("sweep runs --csv mended.csv")
+    best = rows("mended.csv")[0]
+    assert (best["jobs"], best["runs"], best["verdict"]) == ("#6 #7", "2", "better")
+
 
 def test_a_killed_sweep(command):
     assert app(f"seed=1,2 aug@{SLOT}=rand_augment,none fault=kill").returncode == 9
@@ -218,6 +226,13 @@ def test_structured_configs_come_with_import(command):
     Path("app.yaml").write_text("defaults: [app_schema, {pipeline: imagenet}, _self_]\n")
     assert "add --import" in command("explain -cd . -cn app", status=2)
     assert "side=wide" in command("explain -cd . -cn app --import schemas_of_app.py side=wide", status=2)
+
+
+def test_importing_an_app_that_starts_itself_names_the_guard(command, monkeypatch):
+    Path("unguarded_app.py").write_text(APP)
+    line = "explain --import unguarded_app.py"
+    monkeypatch.setattr(sys, "argv", ["augkit", *line.split()])
+    assert 'under `if __name__ == "__main__":`' in command(line, status=2)
 
 
 @pytest.mark.slow
