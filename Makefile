@@ -14,7 +14,7 @@ CORE := tests/steps tests/tracing tests/released/test_stored.py tests/native/tes
 	$(addprefix tests/engine/test_,collate.py files.py samples.py) tests/codecs/test_jpeg.py \
 	tests/backends/test_pool.py tests/loader/test_loader.py tests/sources/test_coco.py tests/storage
 
-.PHONY: demo test test-all test-gpu test-versions parity bench reference
+.PHONY: demo test test-all test-gpu test-versions parity bench reference docs
 
 demo: .venv/has-tensorflow
 	$(BIN)/python examples/demo.py $(ARGS)
@@ -56,9 +56,18 @@ bench: .venv-peers/has-peers
 	$(if $(ARGS),,$(PEERS)/python -m benchmarks.translated $(DATA)/pipelines $(DATA)/coco/val2017)
 	$(if $(ARGS),,$(PEERS)/python -m benchmarks.tf_routes $(PHOTOS))
 
-reference: .venv/has-tensorflow
+reference: .venv/has-test
 	$(BIN)/python docs/make_reference.py
 	$(BIN)/python docs/make_names.py
+	$(BIN)/python docs/make_api.py
+
+docs: .venv/has-docs
+	rm -rf build/manual && mkdir -p build/manual
+	cp -R README.md CHANGELOG.md CONTRIBUTING.md docs build/manual
+	rm -rf build/manual/docs/*.py build/manual/docs/__pycache__
+	$(BIN)/zensical build --clean --strict
+	$(BIN)/python docs/check_files.py build/manual
+	@echo "To read it: python3 -m http.server --bind 127.0.0.1 --directory site"
 
 .venv/has-%: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
