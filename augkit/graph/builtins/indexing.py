@@ -58,6 +58,8 @@ def _(node: Node, x: np.ndarray, *keys: Any, pattern: tuple[Any, ...]) -> Any:
 @index_p.lowers
 def _(program: Lowerer, node: Node) -> int:
     """Slicing rows or columns moves the picture. Others sliced in the same way still lie on it."""
+    if _lists_channels(node, node.args[1:]):
+        return program.python(node, lambda call: call.compute(_pick_channels))
     source = node.args[0].type
     parts = index_parts(source, node.args[1:], node.attrs["pattern"])
     # Raw numbers keep the frame of the pixels that they were made of, and may become an image again.
@@ -77,6 +79,32 @@ def _(program: Lowerer, node: Node) -> int:
         call.mark_moved(marks)
 
     return program.python(node, None if pattern[plane] == (WHOLE, WHOLE) else serve)
+
+
+def _lists_channels(node: Node, keys: Sequence[Node]) -> bool:
+    """Whether the index is `image[..., [0, 2]]`. NumPy is much faster if it takes the channels one by one."""
+    image = node.args[0].type
+    if not image.is_image or len(image.shape) != 3 or image.channels_first:
+        return False
+    *plane, last = index_parts(image, tuple(keys), node.attrs["pattern"])
+    is_list = isinstance(last, Node) and last.type.dtype != "bool" and len(last.type.shape) == 1
+    return is_list and plane == [WHOLE, WHOLE]
+
+
+def _pick_channels(node: Node, x: np.ndarray, channels: np.ndarray, *, pattern: object) -> np.ndarray:
+    result = np.empty((*x.shape[:2], len(channels)), x.dtype)
+    for place, channel in enumerate(channels):
+        result[..., place] = x[..., channel]
+    return result
+
+
+def _put_channels(
+    node: Node, x: np.ndarray, value: Any, replaced: Any, channels: np.ndarray, *, pattern: object
+) -> np.ndarray:
+    result, values = np.array(x), np.broadcast_to(saturated(value, node.type), (*x.shape[:2], len(channels)))
+    for place, channel in enumerate(channels):
+        result[..., channel] = values[..., place]
+    return result
 
 
 @primitive("assign")
@@ -99,9 +127,10 @@ def _(node: Node, x: np.ndarray, value: Any, replaced: Any, *keys: Any, pattern:
 def _(program: Lowerer, node: Node) -> int:
     """Pixels that are written to another place have moved. Others written in the same way lie on them."""
     x, value, replaced = (arg.type for arg in node.args[:3])
+    by_channel = _lists_channels(node, node.args[3:]) and len(value.shape) <= 3
 
     def serve(call: Call) -> None:
-        call.compute()
+        call.compute(_put_channels if by_channel else None)
         frames = zip(call.frames(1), call.frames(2), strict=True)
         call.mark_moved([_paste_mark(source, place, value.is_pixels) for source, place in frames])
 

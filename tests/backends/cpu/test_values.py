@@ -1,9 +1,11 @@
 """Loads, stores, the basic point ops, the blur and the mean, against NumPy."""
 
 import colorsys
+from itertools import product
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 from augkit.plan import kernels
 from augkit.plan.tables import Fault, FilterBorder, Sampler
@@ -130,23 +132,26 @@ def test_erased_bytes_are_what_numpy_writes(channels):
     np.testing.assert_array_equal(convert(image, "uint8", lambda b: list(map(b.op, effects))), expected)
 
 
-@pytest.mark.parametrize("radius", [0, 1, 4, 11])
-@pytest.mark.parametrize("size", [(1, 1), (2, 5), (7, 400), (30, 41)])
+@pytest.mark.parametrize("radius", [0, 1, 4, 7, 11])
+@pytest.mark.parametrize("size", [(1, 1), (2, 5), (2, 22), (7, 400), (30, 41)])
 def test_blur(size, radius):
     image = np.random.default_rng(0).integers(0, 256, (*size, 3), dtype=np.uint8)
-    weights = np.exp(-0.1 * np.arange(-radius, radius + 1) ** 2)
-    for border in (FilterBorder.EDGE, FilterBorder.CONSTANT):
+    image[:, 200:300] = 255  # the largest sums
+    borders = [border for border in FilterBorder if border != FilterBorder.KEEP]
+    for border, falloff in product(borders, (0.1, 0)):
+        weights = np.exp(-falloff * np.arange(-radius, radius + 1) ** 2)
         expected = np.pad(image, [(radius, radius)] * 2 + [(0, 0)], border.name.lower())
         for axis in range(2):
-            expected = np.apply_along_axis(np.convolve, axis, expected, weights / weights.sum(), "valid")
-        builder = Builder()
-        source, target = builder.source(image), builder.output(image.shape, "float32")
+            expected = sliding_window_view(expected, len(weights), axis) @ (weights / weights.sum())
         blur = kernels.BLUR(
-            colors=3, border=border, radius=radius, falloff=0.1, amount=-1, threshold=0, low=0, high=255
+            colors=3, border=border, radius=radius, falloff=falloff, amount=-1, threshold=0, low=0, high=255
         )
-        builder.add(blur.kernel.code, source, target, numbers=packed(blur))
-        builder.run()
-        np.testing.assert_allclose(builder.arrays[target], expected, atol=1e-3)
+        for dtype, rounding in (("float32", 0), ("uint8", 0.5)):
+            builder = Builder()
+            source, target = builder.source(image), builder.output(image.shape, dtype)
+            builder.add(blur.kernel.code, source, target, numbers=packed(blur))
+            builder.run()
+            np.testing.assert_allclose(builder.arrays[target], expected, atol=rounding + 1e-3)
 
 
 def test_round():

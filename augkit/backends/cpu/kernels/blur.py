@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from augkit.backends.cpu.kernels.blur_bytes import average_box, find_lines, put_run, reads_bytes, weigh_down
 from augkit.backends.cpu.kernels.channels import LANES, clip, color_lanes
 from augkit.backends.cpu.kernels.neighbors import (
     is_blank,
@@ -11,17 +12,18 @@ from augkit.backends.cpu.kernels.neighbors import (
     ring_size,
     turn_ring,
 )
-from augkit.backends.cpu.task import buffer_at, implements, task_at, workspace
+from augkit.backends.cpu.task import buffer_at, implements, load_pixels, pass_at, task_at, workspace
 from augkit.native.jit import helper
 from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer, set_bytes
 from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import REGISTER, absolute, load, select, splat, store
 from augkit.plan import kernels
 from augkit.plan.kernels import MAX_RADIUS
-from augkit.plan.tables import FilterBorder
+from augkit.plan.tables import Dtype, FilterBorder
 
 _RUN = 64  # values summed at once: enough independent sums to hide an addition's latency
 _PAIR_RUN = 64 if REGISTER == 16 else 16  # four such runs must fit in the registers
+_UINT8 = Dtype.UINT8.value
 
 
 @helper
@@ -52,15 +54,14 @@ def _sum_down(
 
 
 @helper
-def _sum_across(
-    target: Pointer, middle: Pointer, step: int, weights: Pointer, radius: int, count: int
-) -> None:
-    for i in range(0, count, _RUN):
+def _sum_across(task: Record, row: Address, middle: Pointer, weights: Pointer, radius: int) -> None:
+    step = task.channels
+    for i in range(0, task.width * step, _RUN):
         total = load(middle, i, _RUN) * weights[0]
         for distance in range(1, radius + 1):
             pair = load(middle, i - distance * step, _RUN) + load(middle, i + distance * step, _RUN)
             total += pair * weights[distance]
-        store(target, i, total)
+        put_run(task, row, i, total)
 
 
 @helper
@@ -83,6 +84,13 @@ def _keep_rim(task: Record, y: int, radius: int, row: Address, original: Address
         stop = start
     copy_bytes(row, original, start * pixel)
     copy_bytes(row + stop * pixel, original + stop * pixel, (task.width - stop) * pixel)
+
+
+@helper
+def _ends_in_bytes(task: Record) -> bool:
+    """Whether the sampler's values are only rounded and stored."""
+    step, target = pass_at(task.step, 0), buffer_at(task.target, 0)
+    return (target.dtype == _UINT8) & (step.op_count + step.edge_count + target.plane_stride == 0)
 
 
 @implements(kernels.BLUR)
@@ -108,20 +116,31 @@ def sample_blur(address: Address, numbers: Record) -> None:
     is_color, outside = color_lanes(channels, colors), 0 if border == FilterBorder.KEEP else border
     # Rows go in pairs, and every block but the last has an even number of them.
     loaded = task.top + (-radius if task.first else radius)
+    task.staged = is_plain & (border != FilterBorder.KEEP) & _ends_in_bytes(task)
+    from_bytes, lines = reads_bytes(task, radius), pointer(ring, np.int64)
     for y in range(task.top, task.top + task.rows):
-        second = (y - task.top) & 1
-        if not second:
-            while loaded < y + radius + 2:
-                load_bordered(address, task.left - radius, loaded, width, outside, turn_ring(ring, height))
-                loaded += 1
-            _sum_down(_floats(upper), _floats(lower), ring, weights, radius, width * channels)
-        row, original = (
-            task.values + 4 * count * (y - task.top),
-            pointer(ring, np.int64)[radius + second] + margin,
-        )
-        _sum_across(
-            _floats(row), _floats((lower if second else upper) + margin), channels, weights, radius, count
-        )
+        second, row = (y - task.top) & 1, task.values + (count if task.staged else 4 * count) * (y - task.top)
+        if from_bytes:
+            sums, original = upper, lower
+            # The ring's last row is never filled, and so is zeros.
+            find_lines(task, lines, y, radius, outside, lines[height - 1])
+            if not is_plain or border == FilterBorder.KEEP:
+                load_pixels(task, buffer_at(task.source, 0), task.left, y, task.width, original)
+        else:
+            if not second:
+                while loaded < y + radius + 2:
+                    load_bordered(
+                        address, task.left - radius, loaded, width, outside, turn_ring(ring, height)
+                    )
+                    loaded += 1
+                _sum_down(_floats(upper), _floats(lower), ring, weights, radius, width * channels)
+            sums, original = lower if second else upper, lines[radius + second] + margin
+        if from_bytes and falloff == 0:
+            average_box(task, row, pointer(sums, np.uint16), lines, radius, outside)
+        else:
+            if from_bytes:
+                weigh_down(task, _floats(sums), lines, weights, radius, outside)
+            _sum_across(task, row, _floats(sums + margin), weights, radius)
         for i in range(0, 0 if is_plain else count, LANES):
             x = load(_floats(original), i, LANES)
             detail = x - load(_floats(row), i, LANES)
