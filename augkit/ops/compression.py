@@ -1,13 +1,13 @@
-"""JPEG artefacts, from a real encoder."""
+"""JPEG artefacts, exactly as libjpeg's encoder and decoder leave them."""
 
 import io
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from augkit.codecs.jpeg import libjpeg
+from augkit.backends.cpu.routines.artefacts import LEAST_WIDTH, with_artefacts
 from augkit.errors import FLOATS_OUT_OF_RANGE, DataError, TraceError
 from augkit.graph.builtins.numbers import saturated
 from augkit.graph.lowering import Lowerer
@@ -21,30 +21,39 @@ from augkit.ops.images import FLOAT_FLOOR, FLOAT_LIMIT, need_colors
 from augkit.ops.numbers import require
 from augkit.ops.samples import map_images
 
+if TYPE_CHECKING:
+    from PIL.JpegImagePlugin import JpegImageFile
+
 MAX_SIDE = 65500  # libjpeg's
 
-
-def _with_pillow(data: bytes, levels: np.ndarray) -> np.ndarray:
-    from PIL.JpegImagePlugin import JpegImageFile  # slow to import
-
-    # Not `Image.open`, whose limit on pixels is meant for files from outside.
-    return np.array(JpegImageFile(io.BytesIO(data)))
+RoundTrip = Callable[[np.ndarray, int], np.ndarray]  # of H×W gray or H×W×3 RGB bytes, at a quality
 
 
-def _with_libjpeg(data: bytes, levels: np.ndarray) -> np.ndarray:
-    """The same pixels, sooner."""
-    decoder, layout = libjpeg.decoder(), "rgb" if levels.ndim == 3 else "gray"
-    decoded = decoder.decode(data, layout, (0, 0, levels.shape[1], len(levels))) if decoder else None
-    return _with_pillow(data, levels) if decoded is None else decoded.reshape(levels.shape)
-
-
-def _encoded(levels: np.ndarray, quality: float) -> bytes:
-    """Of H×W gray or H×W×3 RGB."""
-    from PIL import Image  # slow to import
+def _saved(levels: np.ndarray, quality: int) -> "JpegImageFile":
+    from PIL import Image, JpegImagePlugin  # slow to import
 
     file = io.BytesIO()
-    Image.fromarray(levels).save(file, "JPEG", quality=round(quality))
-    return file.getvalue()
+    Image.fromarray(levels).save(file, "JPEG", quality=quality)
+    # Not `Image.open`, whose limit on pixels is meant for files from outside.
+    return JpegImagePlugin.JpegImageFile(io.BytesIO(file.getvalue()))
+
+
+def _with_pillow(levels: np.ndarray, quality: int) -> np.ndarray:
+    return np.array(_saved(levels, quality))
+
+
+@cache
+def _quantization(quality: int) -> np.ndarray:
+    """The encoder's tables for luma and chroma."""
+    tables = _saved(np.zeros((1, 1, 3), np.uint8), quality).quantization
+    return np.array([tables[0], tables[1]])
+
+
+def _without_a_file(levels: np.ndarray, quality: int) -> np.ndarray:
+    """The same pixels, sooner."""
+    if levels.shape[1] < LEAST_WIDTH:
+        return _with_pillow(levels, quality)
+    return with_artefacts(levels, *_quantization(quality))
 
 
 @primitive("jpeg")
@@ -65,16 +74,16 @@ def _round_trip(
     *,
     colors: int,
     bgr: bool,
-    decode: Callable[..., np.ndarray] = _with_pillow,
+    codec: RoundTrip = _with_pillow,
 ) -> np.ndarray:
     if max(image.shape[:2]) > MAX_SIDE:
         raise DataError(f"a JPEG has at most {MAX_SIDE} pixels a side; resize or crop the image first")
     if ends := node.type.range:
         shares = np.clip((image.astype(np.float32) - ends[0]) / (ends[1] - ends[0]), 0, 1)
-        levels = _compressed(shares, quality, colors, bgr, decode) * (ends[1] - ends[0]) + ends[0]
+        levels = _compressed(shares, quality, colors, bgr, codec) * (ends[1] - ends[0]) + ends[0]
         return saturated(levels, node.type)
     is_free = image.dtype.kind == "f" and may_overshoot(node.args[0])
-    return _compressed(image, quality, colors, bgr, decode, -FLOAT_LIMIT if is_free else FLOAT_FLOOR)
+    return _compressed(image, quality, colors, bgr, codec, -FLOAT_LIMIT if is_free else FLOAT_FLOOR)
 
 
 def _compressed(
@@ -82,11 +91,11 @@ def _compressed(
     quality: float,
     colors: int,
     bgr: bool,
-    decode: Callable[..., np.ndarray],
+    codec: RoundTrip,
     floor: float = FLOAT_FLOOR,
 ) -> np.ndarray:
     if image.dtype == np.uint8 and image.shape[2:] == (3,) and not bgr:
-        return decode(_encoded(image, quality), image)
+        return codec(image, round(quality))
     result = np.array(image)
     channels = np.atleast_3d(result)
     picture = channels[..., 0] if colors == 1 else channels[..., 2::-1] if bgr else channels[..., :3]
@@ -94,14 +103,14 @@ def _compressed(
     if image.dtype.kind == "f" and (picture.max() > FLOAT_LIMIT or picture.min() < floor):
         raise DataError(FLOATS_OUT_OF_RANGE)
     levels = picture if scale == 1 else (picture * scale + 0.5).clip(0, 255).astype(np.uint8)
-    decoded = decode(_encoded(levels, quality), levels)
+    decoded = codec(levels, round(quality))
     picture[...] = decoded if scale == 1 else decoded * (PEAKS.get(image.dtype.name, 1.0) / 255)
     return result
 
 
 @jpeg_p.lowers
 def _(program: Lowerer, node: Node) -> int:
-    return program.python(node, lambda call: call.compute(partial(_round_trip, decode=_with_libjpeg)))
+    return program.python(node, lambda call: call.compute(partial(_round_trip, codec=_without_a_file)))
 
 
 def jpeg(x: Sample, *, quality: Number, only: Only = None) -> Sample:
