@@ -8,7 +8,7 @@ from augkit.engine.collate import Collator
 from augkit.engine.fusing.fuser import fuse_plan
 from augkit.engine.host.serving import serve
 from augkit.engine.host.shortcuts.choosing import add_shortcuts
-from augkit.engine.inputs.binding import bind_inputs
+from augkit.engine.inputs.binding import Binder
 from augkit.engine.planning.planner import plan_batch
 from augkit.engine.planning.program import Program
 from augkit.engine.planning.workspace import Draws, Observer, Workspace
@@ -23,6 +23,7 @@ class Executor:
         add_shortcuts(self.program, masks_on_host=backend.device is None)
         types = {key: node.type for key, node in graph.outputs.items()}
         self.collator = Collator(types, graph.output_form, collate, channels_first)
+        self._bind = Binder(self.program)
         self._idle: list[Workspace] = []
 
     def __call__(
@@ -36,7 +37,7 @@ class Executor:
         """The outputs, or None if values that were not `vetted` turn out not to be of the graph's types."""
         workspace = self._workspace(draws, observer)
         outputs = None
-        if bind_inputs(workspace, columns, vetted=vetted):
+        if self._bind(workspace, columns, vetted=vetted):
             plan_batch(workspace, serve)
             outputs, targets = self.collator(workspace)
             run_plan(workspace, fuse_plan(workspace, targets))
@@ -48,7 +49,7 @@ class Executor:
     def plan(self, columns: Mapping[Key, list[Any]], draws: Draws, observer: Observer) -> None:
         """Show the observer how vetted values are planned, and make no output."""
         workspace = self._workspace(draws, observer)
-        bind_inputs(workspace, columns, vetted=True)
+        self._bind(workspace, columns, vetted=True)
         plan_batch(workspace, serve)
 
     def _workspace(self, draws: Draws, observer: Observer | None) -> Workspace:

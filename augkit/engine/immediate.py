@@ -17,7 +17,7 @@ from augkit.engine.geometry.boxes import outlines_of
 from augkit.engine.geometry.points import locate
 from augkit.engine.host.objects import had_shape
 from augkit.engine.host.serving import serve
-from augkit.engine.inputs.binding import bind_concrete, bind_inputs
+from augkit.engine.inputs.binding import Binder, bind_concrete
 from augkit.engine.planning.draws import draw_one
 from augkit.engine.planning.planner import plan_batch
 from augkit.engine.planning.problems import bad_draw
@@ -128,7 +128,7 @@ def load_samples(columns: Mapping[Key, tuple[Type, list[Any]]], draws: Draws) ->
     table = NodeTable()
     inputs = {key: table.make(input_p, key=key, type=kind) for key, (kind, _) in columns.items()}
     workspace = _workspace(inputs, inputs, draws)
-    bind_inputs(workspace, {key: values for key, (_, values) in columns.items()}, vetted=True)
+    Binder(workspace.program)(workspace, {key: values for key, (_, values) in columns.items()}, vetted=True)
     return {
         key: _concretes(workspace, inputs[key]) if kind.shape else [Concrete(value, kind) for value in values]
         for key, (kind, values) in columns.items()

@@ -1,7 +1,7 @@
 """Samples that say what their own values are."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from augkit.errors import ConfigError
 from augkit.fields.base import Field
@@ -52,6 +52,17 @@ class FieldedSample(dict[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (dict(self), self.fields)
+
+
+class Columns(NamedTuple):
+    """A batch of dicts as a list for each key, and the fields that they all carry."""
+
+    values: dict[Any, list[Any]]
+    fields: Mapping[Any, Field]
+
+    def samples(self) -> list[FieldedSample]:
+        rows = zip(*self.values.values(), strict=True)
+        return [FieldedSample(zip(self.values, row, strict=True), self.fields) for row in rows]
 
 
 def carried_fields(samples: Sequence[Any], declared: Mapping[Key, Field]) -> Mapping[Any, Field]:

@@ -10,6 +10,7 @@ from augkit.loader.settings import Settings
 from augkit.pipeline import Pipeline, setup_of
 
 STAND_IN_DRAWS = 2**50  # plus its place in the epoch: an index that no sample has, so its draws are fresh
+_PATIENCE = 8
 
 Collate = str | Callable[[list[Any]], Any]
 Read = Callable[[Sequence[int], Sequence[Any]], list[Any]]  # as `Reader.read`
@@ -34,6 +35,9 @@ class Assembler:
     ) -> None:
         self._reader, self._read, self._batcher = reader, read, batcher
         self._settings, self._keeps_count, self._epoch = settings, keeps_count, epoch
+        # A cache and a function for collate work on samples.
+        self._from_columns = getattr(batcher, "from_columns", None) if read == reader.read else None
+        self._misses = 0  # batches in a row that were not made from columns
 
     def __call__(self, task: Task) -> Made:
         try:
@@ -46,11 +50,24 @@ class Assembler:
 
     def _batch(self, indices: Sequence[int], draws: Sequence[int], samples: Sequence[Any]) -> Any:
         try:
+            if (batch := self._by_columns(indices, draws)) is not None:
+                return batch
             return self._batcher(self._read(indices, samples), draws, self._epoch)
         except DataError as error:
             if error.position is not None:
                 name_sample(error, self._reader, indices[error.position])
             raise
+
+    def _by_columns(self, indices: Sequence[int], draws: Sequence[int]) -> Any:
+        """None if the samples must be read. Columns that never do, as of PNG files, are seldom asked for."""
+        self._misses += 1
+        if not self._from_columns or (self._misses > _PATIENCE and self._misses % _PATIENCE):
+            return None
+        columns = self._reader.columns(indices, trusting=True)
+        batch = self._from_columns(columns, draws, self._epoch) if columns else None
+        if batch is not None:
+            self._misses = 0
+        return batch
 
     def _without_failures(self, task: Task, error: DataError) -> Made:
         settings = self._settings

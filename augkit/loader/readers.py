@@ -12,6 +12,7 @@ import numpy as np
 
 from augkit.errors import AugkitError, ConfigError, DataError
 from augkit.fields import Field
+from augkit.fields.carrying import Columns
 from augkit.loader.order import endless_words, epoch_order
 from augkit.loader.settings import Settings
 from augkit.loader.tensors import TensorFlowElements, as_numpy, holds_tensors, is_instance
@@ -61,6 +62,10 @@ class Reader:
         """The samples of a task, as NumPy values. A DataError has its `position`."""
         raise NotImplementedError
 
+    def columns(self, indices: Sequence[int], trusting: bool) -> Columns | None:
+        """The same by field, where the source can spare itself a dict for each. See its `_columns`."""
+        return None
+
     def examples(self) -> Iterator[Entry]:
         """Some samples, read without taking anything from an epoch."""
         raise NotImplementedError
@@ -105,8 +110,8 @@ class IndexedReader(Reader):
         try:
             if type(source) is list and len(source) == self.length and len(indices) > 1:
                 found = list(itemgetter(*indices)(source))  # one call, and it cannot fail
-            elif isinstance(source, IndexedSource) and len(indices) > 1 and (batch := source._batch(indices)):
-                found = batch
+            elif len(indices) > 1 and (columns := self.columns(indices, trusting=False)):
+                found = columns.samples()
             else:
                 for index in indices:
                     found.append(source[index])
@@ -121,6 +126,11 @@ class IndexedReader(Reader):
         if not (is_plain or is_own) and holds_tensors(found[0]):
             return [as_numpy(sample) for sample in found]
         return found
+
+    def columns(self, indices: Sequence[int], trusting: bool) -> Columns | None:
+        source = self._source
+        values = source._columns(indices, trusting) if isinstance(source, IndexedSource) else None
+        return Columns(values, source._carried) if values else None
 
     def examples(self) -> Iterator[Entry]:
         return self._spread(0)

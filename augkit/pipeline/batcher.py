@@ -17,7 +17,7 @@ from augkit.engine.planning.workspace import Draws, Observer
 from augkit.engine.warmup import ready_backend
 from augkit.errors import ConfigError, DataError
 from augkit.fields import Field, declarations
-from augkit.fields.carrying import carried_fields
+from augkit.fields.carrying import Columns, carried_fields
 from augkit.fields.forms import Key, in_form, items_of, with_marked_lists
 from augkit.fields.nesting import Nesting
 from augkit.graph.builtins.control import NEEDS_BATCH
@@ -61,7 +61,21 @@ class Batcher:
         self, samples: Sequence[Any], indices: Sequence[int], epoch: int, observer: Observer | None = None
     ) -> Any:
         """In graph mode, `observer` is shown how the batch is planned and fused."""
-        outputs, form = self._outputs(samples, indices, epoch, observer)
+        return self._in_form(*self._outputs(samples, indices, epoch, observer))
+
+    def from_columns(self, columns: Columns, indices: Sequence[int], epoch: int) -> Any:
+        """The batch, or None unless the values are just like the last batch's. Then give the samples."""
+        if self._setup.mode == "eager" or self._setup.reads:
+            return None
+        draws, device = Draws(self._setup.key, epoch, indices), self._backend.device
+        if device is None:
+            made = self._like_last("dict", *columns, draws, None)
+        else:
+            with device.active():
+                made = self._like_last("dict", *columns, draws, None)
+        return self._in_form(made[0], made[1].form) if made else None
+
+    def _in_form(self, outputs: dict[Key, Any], form: str) -> Any:
         if self._collate == "ragged" and isinstance(form, Nesting):
             form = with_marked_lists(form)  # so that `items_of_batch` can tell them from ragged columns
         return in_form(outputs, form)
@@ -126,13 +140,36 @@ class Batcher:
         if self._setup.mode == "eager":
             outputs, collator = self._eagerly(form, self._typed(form, columns, carried), draws)
         else:
-            outputs, collator = self._through_graph(form, columns, carried, draws, observer)
+            given = form, columns, carried, draws, observer
+            outputs, collator = self._like_last(*given) or self._through_graph(*given)
         if self._collate == SINGLE:
             _use_python_numbers(outputs, columns)
         if self._like_input:
             as_given(outputs, collator.types, columns, batched=self._collate != SINGLE)
         # An equal form may have another class of named tuple, as that of a saved graph has.
         return outputs, form if collator.form == form else collator.form
+
+    def _like_last(
+        self,
+        form: str,
+        columns: dict[Key, list[Any]],
+        carried: Mapping[Key, Field],
+        draws: Draws,
+        observer: Observer | None,
+    ) -> tuple[dict[Key, Any], Collator | Outputs] | None:
+        """Most batches are like the last one, and then need no look at each value from Python."""
+        if not self._last:
+            return None
+        executor, carried_before = self._last
+        graph = executor.graph
+        if not self._setup.graphs.is_current(graph):
+            self._executors = {}
+            return None
+        same_keys = graph.input_form == form and graph.inputs.keys() == columns.keys()
+        if not (same_keys and carried == carried_before and is_verified(self._setup, graph)):
+            return None
+        outputs = executor(columns, draws, vetted=False, observer=observer)
+        return None if outputs is None else (outputs, executor.collator)
 
     def _through_graph(
         self,
@@ -142,16 +179,6 @@ class Batcher:
         draws: Draws,
         observer: Observer | None,
     ) -> tuple[dict[Key, Any], Collator | Outputs]:
-        """Most batches are like the last one, and then need no look at each value from Python."""
-        if self._last:
-            executor, carried_before = self._last
-            same_keys = executor.graph.input_form == form and executor.graph.inputs.keys() == columns.keys()
-            if not self._setup.graphs.is_current(executor.graph):
-                self._executors = {}
-            elif same_keys and carried == carried_before and is_verified(self._setup, executor.graph):
-                outputs = executor(columns, draws, vetted=False, observer=observer)
-                if outputs is not None:
-                    return outputs, executor.collator
         typed = self._typed(form, columns, carried)
         executor = self._executor(form, typed)
         verify(self._setup, executor.graph, typed, draws, batched=self._collate != SINGLE)

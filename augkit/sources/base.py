@@ -52,8 +52,11 @@ class IndexedSource(Source):
         """A sample with at least its `label` or `labels`. Readers give them without opening the image."""
         return self._read(index)
 
-    def _batch(self, indices: Sequence[int]) -> list[Any] | None:
-        """Samples for a pipeline alone, with `LocalFile` for paths. None if the source has no short cut."""
+    def _columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
+        """A batch's values for a pipeline alone, with `LocalFile` for paths. None for no short cut.
+
+        If `trusting`, the images may be `AnnotatedFiles`, which the caller must check.
+        """
         return None
 
     @overload
@@ -90,10 +93,10 @@ class SourceSlice(IndexedSource):
     def _labels_only(self, index: int) -> Mapping[str, Any]:
         return self._source._labels_only(int(self._indices[index]))
 
-    def _batch(self, indices: Sequence[int]) -> list[Any] | None:
+    def _columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
         if type(self) is not SourceSlice:
             return None
-        return self._source._batch([self._indices[index] for index in indices])
+        return self._source._columns([self._indices[index] for index in indices], trusting)
 
     def describe(self, index: int) -> str | None:
         return self._source.describe(int(self._indices[index]))

@@ -6,7 +6,6 @@ from typing import Any
 
 from augkit import fields as F
 from augkit.errors import ConfigError, suggestion
-from augkit.fields.carrying import FieldedSample
 from augkit.sources.accounting import Account
 from augkit.sources.arguments import check_flags
 from augkit.sources.base import IndexedSource
@@ -81,15 +80,13 @@ class ImageFolder(IndexedSource):
     def _read(self, index: int) -> dict[str, Any]:
         return {self._key: lazy_file(self.describe(index)), **self._labels_only(index)}
 
-    def _batch(self, indices: Sequence[int]) -> list[Any] | None:
+    def _columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
         if type(self) is not ImageFolder or is_remote(self._root):
             return None
-        folder, labels, fields = f"{self._root}/", self._labels, self._carried
-        files = [LocalFile(folder + name) for name in self._names.take(indices)]
-        if labels is None:
-            return [FieldedSample({"image": file}, fields) for file in files]
-        pairs = zip(files, indices, strict=True)
-        return [FieldedSample({"image": file, "label": labels[index]}, fields) for file, index in pairs]
+        files = list(map(LocalFile, self._names.take(indices, f"{self._root}/")))
+        if self._labels is None:
+            return {"image": files}
+        return {"image": files, "label": list(map(self._labels.__getitem__, indices))}
 
     def _labels_only(self, index: int) -> dict[str, Any]:
         return {} if self._labels is None else {"label": self._labels[index]}

@@ -40,12 +40,10 @@ class PackedStrings:
     def __getitem__(self, index: int) -> str:
         return self._packed[index].decode(errors="surrogatepass")
 
-    def take(self, indices: Iterable[int]) -> list[str]:
+    def take(self, indices: Iterable[int], prefix: str = "") -> list[str]:
         """For indices that are not negative."""
         data, offsets = self._packed._data, self._packed._offsets
-        return [
-            data[offsets[index] : offsets[index + 1]].decode("utf-8", "surrogatepass") for index in indices
-        ]
+        return [prefix + data[offsets[i] : offsets[i + 1]].decode("utf-8", "surrogatepass") for i in indices]
 
     def __iter__(self) -> Iterator[str]:
         return (self[index] for index in range(len(self)))

@@ -65,6 +65,16 @@ class LocalFile(FileValue):
         return self.name
 
 
+class AnnotatedFiles(list[LocalFile]):
+    """Images that nobody has opened yet. Their annotations hold if they are upright and have these sizes."""
+
+    __slots__ = ("sizes",)
+
+    def __init__(self, names: Iterable[str], sizes: list[list[int]]) -> None:
+        super().__init__(map(LocalFile, names))
+        self.sizes = sizes
+
+
 def is_remote(path: Location) -> bool:
     return "://" in os.fspath(path)
 

@@ -3,6 +3,7 @@
 import ctypes
 import os
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,13 @@ def most_bytes(rows: np.ndarray) -> int:
     return int(heights @ (rows[:, WIDTH] * rows[:, CHANNELS]))
 
 
+@cache
+def _blank_row(color: str) -> bytearray:
+    row = np.zeros(WORDS, np.int64)
+    row[_SPACE : CHANNELS + 1] = libjpeg.LAYOUTS[color]
+    return bytearray(row.data)
+
+
 class JpegBatch:
     """The memory for the files of one batch after another, for one thread at a time."""
 
@@ -64,8 +72,7 @@ class JpegBatch:
     def read(self, values: Sequence[Any], field: Image) -> np.ndarray:
         """A row for each path or `bytes`. It is good until `clear`, while the caller holds the values."""
         count, most_pixels = len(values), min(limits.max_pixels(), 1 << 62)
-        table = np.zeros((count, WORDS), np.int64)
-        table[:, _SPACE : CHANNELS + 1] = libjpeg.LAYOUTS[field.color]
+        table = np.ndarray((count, WORDS), np.int64, _blank_row(field.color) * count)
         at = address_of(table)
         if isinstance(values[0], bytes):
             table[:, _DATA] = np.frombuffer(bytes((ctypes.c_char_p * count)(*values)), np.int64)
@@ -77,7 +84,7 @@ class JpegBatch:
         except UnicodeError:
             return table
         first = 0 if names.count(0) == count else count  # a zero in a name would cut it short
-        names_at = ctypes.c_void_p.from_buffer(ctypes.c_char_p(names)).value
+        names_at = address_of(np.ndarray(len(names), np.uint8, names))
         while first < count:
             memory = self._chunk()
             first = open_files.call(

@@ -16,6 +16,7 @@ from augkit.engine.clips.rows import FrameDraws
 from augkit.engine.collate import SINGLE, Collator, Column, padded, put_on_device
 from augkit.engine.fusing.fuser import Target
 from augkit.engine.planning.workspace import Workspace
+from augkit.engine.running.pictures import links_of
 from augkit.engine.running.render import stored_size
 from augkit.engine.running.values import read
 from augkit.errors import DataError
@@ -53,9 +54,9 @@ class FrameCollator(Collator):
         assert isinstance(draws, FrameDraws)
         targets: list[Target] = []
         # Other values come first: reading one may run a plan of its own.
-        lazy = [key for key in self.types if self._is_written_in_place(workspace, key)]
+        lazy = self._written_in_place(workspace)
         batch = {key: self._values(workspace, draws, key) for key in self.types if key not in lazy}
-        batch |= {key: self._pictures(workspace, draws, key, targets) for key in lazy}
+        batch |= {key: self._frames(workspace, draws, key, targets) for key in lazy}
         if self._counted is not None:
             batch[OBJECTS] = _by_clip(workspace.counts[self._ids(workspace, self._counted)], draws, 0)
         if SIZE in self.columns:
@@ -92,7 +93,7 @@ class FrameCollator(Collator):
             clips = (one.reshape(1, *time, *one.shape[1:]) for one, time in rows)
             return self._per_sample([self._transposed(key, clip)[0] for clip in clips])
         batch = _stacked(values, column)
-        if self._varies and kind.normalized and not kind.own_frame:
+        if key in self._rescaled:
             self._rescale(workspace, key, batch)
         return self._transposed(key, _by_clip(batch, draws, field.padding(column.dtype)))
 
@@ -101,10 +102,11 @@ class FrameCollator(Collator):
         axes, count = tuple(range(1, batch.ndim)), len(self._time)
         return np.ascontiguousarray(batch.transpose(0, *self._laid_out(key, axes[:count], axes[count:])))
 
-    def _pictures(self, workspace: Workspace, draws: FrameDraws, key: Key, targets: list[Target]) -> Any:
+    def _frames(self, workspace: Workspace, draws: FrameDraws, key: Key, targets: list[Target]) -> Any:
         ids = np.array([workspace.ids(index, workspace.rows) for index in workspace.program.outputs[key]])
         if self._is_listed(key):
-            rows = (self._dense(workspace, key, [row], targets)[0] for row in ids.T.copy())
+            write = self._pictures[key]
+            rows = (write(workspace, links_of(workspace, row), targets)[0] for row in ids.T.tolist())
             return self._per_sample(_lists(list(rows), draws))
         parts = zip(pairwise(draws.starts), draws.chosen, strict=True)
         clips = [ids[:, start:end].reshape(len(ids), *own.shape) for (start, end), own in parts]

@@ -5,15 +5,18 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from augkit.codecs.encoded import Encoded
+from augkit.codecs.jpeg.batch import WORDS
+from augkit.codecs.jpeg.structures import FILE
+from augkit.engine.planning.records import link_at, machine_at
 from augkit.engine.planning.workspace import Workspace
-from augkit.plan.tables import BUFFER, Plan, Sampler, Slot
+from augkit.native.jit import compiled
+from augkit.native.memory import Address, address_of, copy_bytes, pointer, records
+from augkit.plan.tables import BUFFER, JOB, Plan, Sampler, Slot
 
-# A plan's buffers as rows of numbers, which NumPy picks from much faster than from records.
-_WORDS = BUFFER.itemsize // 8
-_SLOT, _LINK, _NEEDED = (BUFFER.fields[name][1] // 8 for name in ("slot", "link", "needed"))  # type: ignore[index]
-_SOURCE = Slot.SOURCE.value
+_job_at, _buffer_at, _file_at, _FILE_BYTES = records(JOB), records(BUFFER), records(FILE), FILE.itemsize
 
 
 class Decodes(NamedTuple):
@@ -22,45 +25,53 @@ class Decodes(NamedTuple):
     jobs: np.ndarray
     sources: np.ndarray  # the buffers that the pixels are for
     links: np.ndarray
-    windows: np.ndarray  # left, top, right and bottom
+    rows: np.ndarray  # those of `Files.table`, each with its window
     shared: list[int]  # the links that several jobs read
     reductions: dict[int, int]  # by link, where the job reads the whole image at that scale
 
-    def only(self, rows: np.ndarray) -> "Decodes":
-        return self._replace(
-            jobs=self.jobs[rows],
-            sources=self.sources[rows],
-            links=self.links[rows],
-            windows=self.windows[rows],
-        )
+    def only(self, kept: np.ndarray) -> "Decodes":
+        columns = self.jobs[kept], self.sources[kept], self.links[kept], self.rows[kept]
+        return Decodes(*columns, self.shared, self.reductions)
 
 
 def plan_decoding(workspace: Workspace, plan: Plan) -> Decodes | None:
     """A job that can do with a reduced image is changed to read that."""
-    firsts = plan.jobs["first_buffer"]  # a job's first buffer is its chain's source
-    buffers = plan.buffers.view(np.int64).reshape(-1, _WORDS).take(firsts, 0)
-    is_encoded = workspace.links["address"][buffers[:, _LINK]] == 0
-    (jobs,) = (is_encoded & (buffers[:, _SLOT] == _SOURCE)).nonzero()
-    if not len(jobs):
+    files, most = workspace.files, len(plan.jobs)
+    places, rows = np.empty((3, most), np.int64), np.empty((most, WORDS), np.int64)
+    tables = map(address_of, (plan.jobs, plan.buffers, files.table, places, rows))
+    if not (count := _list_decodes.call(workspace.address, most, *tables)):
         return None
-    buffers = buffers.take(jobs, 0)
-    links, shared = buffers[:, _LINK].tolist(), []
-    if len(set(links)) < len(links):
-        shared = [link for link, readers in Counter(links).items() if readers > 1]
-    drafts = drafts_among(workspace, links)
-    reductions = {
-        link: _reduce(workspace.values[link], plan, jobs[links.index(link)])
-        for link in drafts.difference(shared)
-    }
-    return Decodes(
-        jobs, firsts[jobs], buffers[:, _LINK], buffers[:, _NEEDED : _NEEDED + 4], shared, reductions
-    )
+    decodes = Decodes(places[0, :count], places[1, :count], places[2, :count], rows[:count], [], {})
+    links = decodes.links.tolist()
+    if len(set(links)) < count:
+        decodes.shared.extend(link for link, readers in Counter(links).items() if readers > 1)
+    for link in files.drafts.intersection(links).difference(decodes.shared) if files.drafts else ():
+        decodes.reductions[link] = _reduce(workspace.values[link], plan, decodes.jobs[links.index(link)])
+    return decodes
 
 
-def drafts_among(workspace: Workspace, links: list[int]) -> set[int]:
-    """Those whose field lets them be decoded at a reduced scale."""
-    values = workspace.values
-    return {link for link in links if getattr(getattr(values[link], "field", None), "draft", False)}
+@compiled(int64(int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
+def _list_decodes(
+    machine_address: Address,
+    job_count: int,
+    jobs: Address,
+    buffers: Address,
+    files: Address,
+    places_at: Address,
+    rows: Address,
+) -> int:
+    """`places_at` has room for `job_count` jobs, as many sources, and as many links."""
+    links, places, count = machine_at(machine_address, 0).links, pointer(places_at, np.int64), 0
+    for job in range(job_count):
+        first = _job_at(jobs, job).first_buffer  # which is its chain's source
+        source = _buffer_at(buffers, first)
+        if source.slot == Slot.SOURCE and not link_at(links, source.link).address:
+            places[count], places[job_count + count], places[2 * job_count + count] = job, first, source.link
+            copy_bytes(rows + count * _FILE_BYTES, files + source.link * _FILE_BYTES, _FILE_BYTES)
+            row, needed = _file_at(rows, count), source.needed
+            row.left, row.top, row.right, row.bottom = needed.left, needed.top, needed.right, needed.bottom
+            count += 1
+    return count
 
 
 def _reduce(encoded: Encoded, plan: Plan, job: int) -> int:

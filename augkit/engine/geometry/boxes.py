@@ -17,7 +17,7 @@ from augkit.engine.geometry.views import (
     view_at,
 )
 from augkit.engine.planning.records import link_at, machine_at
-from augkit.engine.planning.workspace import Workspace
+from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.errors import DataError
 from augkit.fields import Boxes
 from augkit.fields.boxes import from_corners, to_corners
@@ -34,15 +34,19 @@ def frame_sizes(workspace: Workspace, ids: np.ndarray) -> np.ndarray:
 
 
 def start_boxes(
-    workspace: Workspace, ids: np.ndarray, field: Boxes, boxes: list[np.ndarray], *, given: bool
+    workspace: Workspace, index: int, rows: Rows, boxes: list[np.ndarray], *, given: bool
 ) -> None:
-    """Give these links outlines. Boxes that were `given` by the user are checked for likely mistakes."""
-    form = form_of(workspace.program.types[workspace.links["instruction"][ids[0]]])
-    while form:
-        if _start_plain_boxes.call(workspace.address, address_of(ids), len(ids), form_address(form)):
+    """Give an instruction's results outlines. Those `given` by the user are checked for likely mistakes."""
+    kind, forms = workspace.program.types[index], workspace.program.forms
+    if index not in forms:
+        forms[index] = form_address(form) if (form := form_of(kind)) else 0
+    while forms[index]:
+        if _start_plain_boxes.call(workspace.address, index, rows.address, len(boxes), forms[index]):
             return
         if not workspace.arena.grow():
             break
+    field, ids = kind.field, workspace.ids(index, rows)
+    assert isinstance(field, Boxes)
     numbers = np.concatenate(boxes).astype(np.float64)
     corners, sizes = to_corners(numbers, field.format), frame_sizes(workspace, ids)
     owners = np.repeat(ids // workspace.program.slots, workspace.counts[ids])
@@ -59,12 +63,17 @@ def start_boxes(
     trace(workspace, ids, outlines, starting=True)
 
 
-@compiled(int64(int64, int64, int64, int64), bookkeeping=True)
-def _start_plain_boxes(machine_address: Address, ids_at: Address, count: int, form_address: Address) -> int:
+@compiled(int64(int64, int64, int64, int64, int64), bookkeeping=True)
+def _start_plain_boxes(
+    machine_address: Address, index: int, rows_at: Address, count: int, form_address: Address
+) -> int:
     """Returns 0 if memory lacks, or if `Boxes.mistakes` might object to a box."""
     machine, form = machine_at(machine_address, 0), form_at(form_address, 0)
     for k in range(count):
-        link = link_at(machine.links, pointer(ids_at, np.int64)[k])
+        registers = pointer(
+            machine.registers + 8 * pointer(rows_at, np.int64)[k] * machine.length, np.float64
+        )
+        link = link_at(machine.links, int(registers[index]))
         address = new_view(machine, form.element, 2, link.count, 4, 1)
         if not address:
             return 0

@@ -92,8 +92,8 @@ class HostCall:
 
     def start_boxes(self, results: list[Any]) -> None:
         """Once the results' frames have their sizes."""
-        if isinstance(field := self.node.type.field, fields.Boxes):
-            start_boxes(self.workspace, self.ids(), field, results, given=False)
+        if isinstance(self.node.type.field, fields.Boxes):
+            start_boxes(self.workspace, self.index, self.rows, results, given=False)
 
     def keep_told_sizes(self, results: list[Any]) -> None:
         """With no objects, masks take the size of their frame, unless they tell one of their own."""

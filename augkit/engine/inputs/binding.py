@@ -10,6 +10,7 @@ from augkit.backends.memory import to_host
 from augkit.codecs import Encoded
 from augkit.engine.geometry.boxes import start_boxes
 from augkit.engine.inputs.files import are_files, bind_encoded, bind_files
+from augkit.engine.planning.program import Program
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.values import write
 from augkit.errors import DataError
@@ -19,36 +20,64 @@ from augkit.graph.values import Concrete
 from augkit.native.memory import address_of
 
 EXACT_INTEGERS = 2**53  # registers are float64
+_NUMBERS = (int, float, np.number, np.bool_)
 
 
-def bind_inputs(workspace: Workspace, columns: Mapping[Key, list[Any]], *, vetted: bool) -> bool:
-    """Values not `vetted` by `typed_columns` are taken only if all are just as the program expects."""
-    program, frame, files = workspace.program, None, []
-    for key, index in program.inputs.items():
-        kind, values = program.types[index], columns[key]
-        if not kind.shape:
-            if not _bind_scalars(workspace, key, values, vetted):
+class Binder:
+    """For one program, whose inputs it has sorted by what they need."""
+
+    def __init__(self, program: Program) -> None:
+        kinds = {key: program.types[index] for key, index in program.inputs.items()}
+        self._inputs, self._kinds = program.inputs, kinds
+        self._numbers = {key: np.dtype(kind.dtype) for key, kind in kinds.items() if kind.is_scalar}
+        self._pixels = [key for key, kind in kinds.items() if kind.is_pixels]
+        self._frame = min(self._pixels, key=lambda key: _frame_rank(kinds[key]), default=None)
+        self._placed = [key for key, kind in kinds.items() if kind.is_points or kind.has_planes]
+        self._checked = [key for key, kind in kinds.items() if _has_check(kind.field)]
+        self._annotations = [key for key in kinds if key in self._placed or key in self._checked]
+
+    def __call__(self, workspace: Workspace, columns: Mapping[Key, list[Any]], *, vetted: bool) -> bool:
+        """Values not `vetted` by `typed_columns` are taken only if all are just as the program expects."""
+        files = []
+        for key, index in self._inputs.items():
+            values = columns[key]
+            if key in self._numbers:
+                if not _bind_numbers(workspace, key, values, self._numbers[key], vetted):
+                    return False
+            elif vetted:
+                workspace.bind(index, workspace.rows, values)
+                if key in self._pixels:
+                    bind_encoded(workspace, index, values)
+            elif index in workspace.files.fields and are_files(values):
+                files.append(key)  # they are read last, so that it is not in vain
+            elif not _bind_unvetted(workspace, index, values, self._kinds[key]):
                 return False
-        elif not vetted and are_files(workspace, index, values):
-            files.append(key)  # they are read last, so that it is not in vain
-        elif not (vetted or kind.dtype != "object") or not workspace.bind(
-            index, workspace.rows, values, vetted=vetted
-        ):
-            return False
-        if kind.is_pixels:
-            if vetted:
-                bind_encoded(workspace, index, values)
-            if frame is None or _frame_rank(kind) < _frame_rank(program.types[frame]):
-                frame = index
-    if not all(bind_files(workspace, program.inputs[key], columns[key]) for key in files):
-        return False
-    for key, index in program.inputs.items():
-        try:
-            _place(workspace, index, columns[key], frame)
-        except DataError as error:
-            error.field = key
-            raise
-    return True
+        for key in files:
+            if not bind_files(workspace, self._inputs[key], columns[key]):
+                return False
+        for key in self._annotations:
+            try:
+                self._place(workspace, key, columns[key])
+            except DataError as error:
+                error.field = key
+                raise
+        return True
+
+    def _place(self, workspace: Workspace, key: Key, values: list[Any]) -> None:
+        """Put annotations on the sample's picture, and have their field check them."""
+        index, field = self._inputs[key], self._kinds[key].field
+        if self._frame is not None and key in self._placed:
+            workspace.place(index, workspace.rows, self._inputs[self._frame])
+        if isinstance(field, fields.Boxes):
+            start_boxes(workspace, index, workspace.rows, values, given=True)
+        if field is None or key not in self._checked:
+            return
+        for row, value in enumerate(values):
+            try:
+                field.check(value.decode() if isinstance(value, Encoded) else to_host(value))
+            except DataError as error:
+                error.position = row
+                raise
 
 
 def _frame_rank(kind: Type) -> tuple[bool, bool]:
@@ -56,22 +85,27 @@ def _frame_rank(kind: Type) -> tuple[bool, bool]:
     return not kind.is_image, kind.is_per_object
 
 
-def _bind_scalars(workspace: Workspace, key: Key, values: list[Any], vetted: bool) -> bool:
-    index = workspace.program.inputs[key]
-    kind = workspace.program.types[index]
-    if kind.dtype == "object":
-        return (vetted or all(isinstance(x, str) for x in values)) and workspace.bind(
-            index, workspace.rows, values
-        )
-    if not (
-        vetted or all(issubclass(sort, int | float | np.number | np.bool_) for sort in set(map(type, values)))
-    ):
-        return False
-    numbers = np.array(values, kind.dtype if vetted else None)
-    if numbers.dtype != kind.dtype:
+def _has_check(field: fields.Field | None) -> bool:
+    return field is not None and type(field).check is not fields.Field.check
+
+
+def _bind_unvetted(workspace: Workspace, index: int, values: list[Any], kind: Type) -> bool:
+    if kind.dtype != "object":
+        return workspace.bind(index, workspace.rows, values, vetted=False)
+    are_strings = not kind.shape and all(isinstance(value, str) for value in values)
+    return are_strings and workspace.bind(index, workspace.rows, values)
+
+
+def _bind_numbers(workspace: Workspace, key: Key, values: list[Any], dtype: np.dtype, vetted: bool) -> bool:
+    if not vetted:
+        for sort in set(map(type, values)):
+            if not issubclass(sort, _NUMBERS):
+                return False
+    index, numbers = workspace.program.inputs[key], np.array(values, dtype if vetted else None)
+    if numbers.dtype != dtype:
         return False
     if index in workspace.program.read:
-        if numbers.dtype.kind in "iu" and (large := np.abs(numbers) > EXACT_INTEGERS).any():
+        if dtype.kind in "iu" and (large := np.abs(numbers) > EXACT_INTEGERS).any():
             reason = "steps compute exactly only up to 2**53. Pass it through untouched, or as a string."
             raise DataError(reason, field=key, position=int(np.argmax(large)))
         workspace.registers[: len(values), index] = numbers
@@ -79,29 +113,15 @@ def _bind_scalars(workspace: Workspace, key: Key, values: list[Any], vetted: boo
     return True
 
 
-def _place(workspace: Workspace, index: int, values: list[Any], frame: int | None) -> None:
-    """Put annotations on the sample's picture, and have their field check them."""
-    kind = workspace.program.types[index]
-    if frame is not None and (kind.is_points or kind.has_planes):
-        workspace.place(index, workspace.rows, frame)
-    if isinstance(kind.field, fields.Boxes):
-        start_boxes(workspace, workspace.ids(index, workspace.rows), kind.field, values, given=True)
-    if kind.field is None or type(kind.field).check is fields.Field.check:
-        return
-    for row, value in enumerate(values):
-        try:
-            kind.field.check(value.decode() if isinstance(value, Encoded) else to_host(value))
-        except DataError as error:
-            error.position = row
-            raise
-
-
 def bind_concrete(workspace: Workspace, key: Key, column: list[Concrete]) -> None:
     """Values from eager mode, which bring their frames with them."""
     index = workspace.program.inputs[key]
     kind, values = workspace.program.types[index], [concrete.value for concrete in column]
+    if kind.is_scalar:
+        _bind_numbers(workspace, key, values, np.dtype(kind.dtype), vetted=True)
+        return
     if not kind.shape:
-        _bind_scalars(workspace, key, values, vetted=True)
+        workspace.bind(index, workspace.rows, values)
         return
     write(workspace, index, workspace.rows, values)
     for link, concrete in zip(workspace.ids(index, workspace.rows).tolist(), column, strict=True):

@@ -1,5 +1,6 @@
 """Bind a column of image files that is like the last one, with no look at each value from Python."""
 
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ from augkit.codecs.jpeg.batch import HEIGHT, SIZE, WIDTH, WORDS, JpegBatch, take
 from augkit.codecs.jpeg.header import Jpeg
 from augkit.engine.planning.workspace import Workspace
 from augkit.errors import DataError
-from augkit.storage.files import LocalFile
+from augkit.storage.files import AnnotatedFiles, LocalFile
 
 _COLUMNS = ({type(Path())}, {LocalFile}, {bytes})  # the types of their values
+_SIDES = slice(HEIGHT, WIDTH + 1)
 
 
 def bind_encoded(workspace: Workspace, index: int, values: list[Any]) -> None:
@@ -23,17 +25,20 @@ def bind_encoded(workspace: Workspace, index: int, values: list[Any]) -> None:
     if not rows:
         return
     sizes = np.array([values[row].shape[:2] for row in rows])
-    _set_sizes(workspace, index, workspace.ids(index, workspace.rows)[rows], *sizes.T)
-    field = values[rows[0]].field
+    links, field = workspace.ids(index, workspace.rows)[rows], values[rows[0]].field
+    workspace.set_source_sizes(links, *sizes.T)
+    workspace.links["channels"][links] = workspace.program.types[index].channels
+    drafts = [getattr(values[row].field, "draft", False) for row in rows]
+    workspace.files.bind_opened(links, list(compress(links.tolist(), drafts)))
     is_plain_mask = type(field) is fields.Mask and len(workspace.program.types[index].shape) == 2
     is_photo = type(field) is fields.Image and any(type(value) is Jpeg for value in values) and takes(field)
     if (is_plain_mask or is_photo) and not any((field.shape or ())[:2]):
         workspace.files.fields[index] = field
 
 
-def are_files(workspace: Workspace, index: int, values: list[Any]) -> bool:
+def are_files(values: list[Any]) -> bool:
     """Whether `bind_files` should try these."""
-    return index in workspace.files.fields and set(map(type, values)) in _COLUMNS
+    return set(map(type, values)) in _COLUMNS
 
 
 def bind_files(workspace: Workspace, index: int, values: list[Any]) -> bool:
@@ -44,7 +49,10 @@ def bind_files(workspace: Workspace, index: int, values: list[Any]) -> bool:
         rows = files.jpegs.read(values, field)
     else:
         rows = np.zeros((len(values), WORDS), np.int64)
-    if 0 in (sizes := rows[:, SIZE].tolist()):
+    sizes = rows[:, SIZE].tolist()
+    if type(values) is AnnotatedFiles and (0 in sizes or rows[:, _SIDES].tolist() != values.sizes):
+        return False
+    if 0 in sizes:
         values = list(values)
         for row in (row for row, size in enumerate(sizes) if not size):
             try:
@@ -55,14 +63,5 @@ def bind_files(workspace: Workspace, index: int, values: list[Any]) -> bool:
                 return False
             rows[row, HEIGHT], rows[row, WIDTH] = file.shape[:2]
     workspace.bind(index, workspace.rows, values)
-    links = workspace.ids(index, workspace.rows)
-    files.bind(links, rows, len(workspace.links))
-    _set_sizes(workspace, index, links, rows[:, HEIGHT], rows[:, WIDTH])
+    files.bind(workspace.address, index, rows, kind.channels)
     return True
-
-
-def _set_sizes(
-    workspace: Workspace, index: int, links: np.ndarray, heights: np.ndarray, widths: np.ndarray
-) -> None:
-    workspace.set_source_sizes(links, heights, widths)
-    workspace.links["channels"][links] = workspace.program.types[index].channels

@@ -1,43 +1,54 @@
 """What a workspace knows of the image files that its links stand for."""
 
+from functools import cached_property
+
 import numpy as np
+from numba import int64, void
 
 from augkit.backends.pool import Pool
 from augkit.codecs.jpeg.batch import SIZE, WORDS, JpegBatch
+from augkit.codecs.jpeg.structures import FILE
+from augkit.engine.planning.records import instruction_at, link_at, machine_at
 from augkit.fields import Field
+from augkit.native.jit import compiled
+from augkit.native.memory import Address, address_of, copy_bytes, records
 
 MOST_KEPT_BYTES = 256 * 10**6  # of pictures that one batch keeps whole, because it reads them several times
 _ENOUGH_FILES = 8  # to judge a pipeline by
+_file_at, _FILE_BYTES = records(FILE), FILE.itemsize
 
 
 class Files:
-    def __init__(self) -> None:
+    def __init__(self, link_count: int) -> None:
         self.fields: dict[int, Field] = {}  # by instruction: the inputs that last came as files
+        self.drafts: set[int] = set()  # the links whose field lets them be decoded at a reduced scale
         self.jpegs: JpegBatch | None = None
         self.pool = Pool()  # for pixels, which are decoded on the host whatever the device
-        self._table = np.zeros((0, WORDS), np.int64)  # by link
-        self._bound: list[np.ndarray] = []
+        self._link_count = link_count
         self._seen: set[int] = set()  # the links of which windows have been decoded
         self._kept_bytes = 0
         self._files_seen = self._excess = 0  # over all batches: the area of windows, less that of their files
 
+    @cached_property
+    def table(self) -> np.ndarray:
+        """By link, the rows that `jpegs` has read. Those of links that hold an `Encoded` have the size 0."""
+        return np.zeros((self._link_count, WORDS), np.int64)
+
     def clear(self) -> None:
-        for links in self._bound:
-            self._table[links, SIZE] = 0
         if self.jpegs:
             self.jpegs.clear()
-        self._bound, self._seen, self._kept_bytes = [], set(), 0
+        self.drafts.clear()
+        self._seen.clear()
+        self._kept_bytes = 0
 
-    def bind(self, links: np.ndarray, rows: np.ndarray, link_count: int) -> None:
-        """Note the rows that `jpegs` has read for these links."""
-        if not len(self._table):
-            self._table = np.zeros((link_count, WORDS), np.int64)
-        self._table[links] = rows
-        self._bound.append(links)
+    def bind(self, machine: Address, index: int, rows: np.ndarray, channels: int) -> None:
+        """Note a row for each sample's link of an input, which gets its size from it."""
+        _bind.call(machine, index, address_of(rows), len(rows), channels, address_of(self.table))
 
-    def rows(self, links: np.ndarray) -> np.ndarray:
-        """A copy. Those of links that hold an `Encoded` have the size 0."""
-        return self._table.take(links, 0) if self._bound else np.zeros((len(links), WORDS), np.int64)
+    def bind_opened(self, links: np.ndarray, drafts: list[int]) -> None:
+        """These links hold an `Encoded`."""
+        self.table[links, SIZE] = 0
+        self.drafts.update(drafts)
 
     def may_keep(self, size: int) -> bool:
         """If so, these bytes count as kept."""
@@ -61,3 +72,17 @@ class Files:
         self._seen.update(new)
         self._files_seen += len(new)
         self._excess += decoded_area - sum(new.values())
+
+
+@compiled(void(int64, int64, int64, int64, int64, int64), bookkeeping=True)
+def _bind(
+    machine_address: Address, index: int, files: Address, count: int, channels: int, table: Address
+) -> None:
+    machine = machine_at(machine_address, 0)
+    for row in range(count):
+        link_id = row * machine.slots + instruction_at(machine.instructions, index).slot
+        copy_bytes(table + link_id * _FILE_BYTES, files + row * _FILE_BYTES, _FILE_BYTES)
+        link, file = link_at(machine.links, link_id), _file_at(files, row)
+        link.frame.height = link.frame.source_height = file.height
+        link.frame.width = link.frame.source_width = file.width
+        link.channels = channels

@@ -37,6 +37,7 @@ class Program:
         self.index: dict[Node, int] = {}
         self.servers: dict[int, Callable[[Any], None] | None] = {}  # of the instructions that Python computes
         self.tables: list[np.ndarray] = []  # what shortcuts are told
+        self.forms: dict[int, int] = {}  # of the boxes that Python has started: a `FORM`'s address, or 0
         self.has_patches = False  # whether any of them reads masks
         self.slot: list[int] = []
         self.slots = 0

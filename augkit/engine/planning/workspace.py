@@ -3,6 +3,7 @@
 import ctypes
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +15,7 @@ from augkit.engine.planning.binding import bind, place
 from augkit.engine.planning.files import Files
 from augkit.engine.planning.program import Program
 from augkit.engine.planning.records import LINK, MACHINE, NO_LINK
+from augkit.engine.planning.survey import Survey
 from augkit.graph.builtins.control import partner_row
 from augkit.graph.types import Type
 from augkit.native import structs
@@ -79,7 +81,9 @@ class Workspace:
         self.program, self.capacity, self.backend = program, capacity, backend
         length = len(program.instructions)
         self.registers = np.zeros((capacity, length))
-        self.done = np.zeros((capacity, length), np.uint8)
+        self._fresh = (program.instructions["op"] == Op.GIVEN).tobytes() * capacity
+        self._done = memoryview(bytearray(self._fresh))  # which is reset faster than an array
+        self.done = np.ndarray((capacity, length), np.uint8, self._done)
         self.links = np.zeros(capacity * program.slots + 1, LINK)
         self.frames, self.counts = self.links["frame"], self.links["count"]
         self.heights, self.widths = self.frames["height"], self.frames["width"]
@@ -91,11 +95,10 @@ class Workspace:
         self.states: dict[int, Any] = {}  # by link: points in pixels, before rounding
         self.given: dict[int, Any] = {}  # by instruction: the inputs that are not arrays, as they came
         self.kept: list[Any] = []  # what links point into
-        self.files = Files()
+        self.files = Files(len(self.links))
         self.draws = Draws(0, 0, ())
         self._every_row = self.rows = Rows.of(np.arange(capacity))
         self._stack = np.zeros(2 * length + 32, np.int64)
-        self._fresh = (program.instructions["op"] == Op.GIVEN).astype(np.uint8)
         self._index_reads = np.flatnonzero(program.instructions["op"] == Op.INDEX).tolist()
         self.machine = np.zeros(1, MACHINE)
         self.address, self.arena = address_of(self.machine), Arena(self.machine)
@@ -118,11 +121,17 @@ class Workspace:
                 self.bind(index, self.rows, [value] * capacity)
         self._constant_values = dict(self.values)
 
+    @cached_property
+    def survey(self) -> Survey:
+        """For the outputs that are arrays."""
+        kinds, outputs = self.program.types, set().union(*self.program.outputs.values())
+        return Survey([index for index in outputs if not kinds[index].is_scalar], self.capacity)
+
     def start(self, draws: Draws) -> None:
         size = len(draws.indices)
         self.draws = draws
         self.indices[:size] = draws.indices
-        self.done[:size] = self._fresh
+        self._done[:] = self._fresh
         if self.program.needs_batch:
             self.machine["usual_partners"] = type(draws).partner is Draws.partner
         if size != len(self.rows.numbers):

@@ -13,7 +13,7 @@ import numpy as np
 from augkit.backends import cpu
 from augkit.codecs import Encoded
 from augkit.codecs.jpeg.batch import CHANNELS, HEIGHT, ORIGIN, ROW_STRIDE, SIZE, WIDTH, WINDOW, most_bytes
-from augkit.engine.fusing.decodes import Decodes, drafts_among
+from augkit.engine.fusing.decodes import Decodes
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.supplying import run_supplied
 from augkit.errors import DataError
@@ -39,37 +39,35 @@ def decode_and_run(workspace: Workspace, plan: Plan, decodes: Decodes, *, is_las
     """`is_last` if no later plan of this batch can read the same files."""
     files = workspace.files
     decodes = _without_kept(workspace, plan, decodes, is_last)
-    rows = files.rows(decodes.links)
-    rows[:, WINDOW] = decodes.windows
     if workspace.backend.run is cpu.run:
-        _run_in_turns(workspace, plan, decodes, rows)
+        _run_in_turns(workspace, plan, decodes)
     else:
-        _run_at_once(workspace, plan, decodes, rows)
-    if len(rows) and (files.has_windows or not is_last):
-        left, top, right, bottom = rows[:, WINDOW].T
+        _run_at_once(workspace, plan, decodes)
+    if len(decodes.jobs) and (files.has_windows or not is_last):
+        left, top, right, bottom = decodes.rows[:, WINDOW].T
         areas = workspace.heights[decodes.links] * workspace.widths[decodes.links]
         files.note_windows(decodes.links.tolist(), areas.tolist(), int((right - left) @ (bottom - top)))
 
 
-def _run_in_turns(workspace: Workspace, plan: Plan, decodes: Decodes, rows: np.ndarray) -> None:
+def _run_in_turns(workspace: Workspace, plan: Plan, decodes: Decodes) -> None:
     """Each window is decoded just before its job, so only one at a time takes memory."""
-    jobs, jpegs, row, finished = decodes.jobs, workspace.files.jpegs, 0, 0
+    jobs, rows, jpegs, row, finished = decodes.jobs, decodes.rows, workspace.files.jpegs, 0, 0
     while row < len(jobs):
         if jpegs and rows[row, SIZE] and not _are_apart.get():
             row += run_supplied(plan, finished, jobs[row:], rows[row:], jpegs)
             if row == len(jobs):
                 return
             finished = int(jobs[row])
-        _pixels = _decode_window(workspace, plan, decodes, rows, row)  # held while the job runs
+        _pixels = _decode_window(workspace, plan, decodes, row)  # held while the job runs
         cpu.run(plan, finished, stop := int(jobs[row]) + 1)
         row, finished = row + 1, stop
     if finished < len(plan.jobs):
         cpu.run(plan, finished)
 
 
-def _run_at_once(workspace: Workspace, plan: Plan, decodes: Decodes, rows: np.ndarray) -> None:
+def _run_at_once(workspace: Workspace, plan: Plan, decodes: Decodes) -> None:
     """All windows go to the device in one transfer."""
-    files = workspace.files
+    files, rows = workspace.files, decodes.rows
     if files.jpegs and rows[:, SIZE].any():
         memory, address = files.pool.take((most_bytes(rows),), _BYTE)
         workspace.kept.append(memory)
@@ -77,7 +75,7 @@ def _run_at_once(workspace: Workspace, plan: Plan, decodes: Decodes, rows: np.nd
         plan.buffers["address"][decodes.sources] = rows[:, ORIGIN]
         plan.buffers["row_stride"][decodes.sources] = rows[:, ROW_STRIDE]
     for row in np.flatnonzero(rows[:, SIZE] == 0).tolist():
-        workspace.kept.append(_decode_window(workspace, plan, decodes, rows, row))
+        workspace.kept.append(_decode_window(workspace, plan, decodes, row))
     workspace.backend.run(plan, 0, len(plan.jobs))
 
 
@@ -86,8 +84,7 @@ def _without_kept(workspace: Workspace, plan: Plan, decodes: Decodes, is_last: b
     files, links = workspace.files, decodes.shared
     if files.keeps and not is_last:
         # A draft's pixels depend on whether it is still encoded, so earlier batches must not decide that.
-        read = decodes.links.tolist()
-        links = sorted(set(read) - drafts_among(workspace, read) | set(links))
+        links = sorted(set(decodes.links.tolist()) - files.drafts | set(links))
     if not links:
         return decodes
     buffers = plan.buffers[decodes.sources]
@@ -104,18 +101,17 @@ def _without_kept(workspace: Workspace, plan: Plan, decodes: Decodes, is_last: b
     return decodes.only(addresses == 0)
 
 
-def _decode_window(
-    workspace: Workspace, plan: Plan, decodes: Decodes, rows: np.ndarray, row: int
-) -> np.ndarray:
+def _decode_window(workspace: Workspace, plan: Plan, decodes: Decodes, row: int) -> np.ndarray:
     """One file by itself. Its buffer points into the result."""
-    link, window = int(decodes.links[row]), decodes.windows[row].tolist()
+    link, source = int(decodes.links[row]), decodes.sources[row]
+    window = plan.buffers["needed"][source].item()
     with _decoding(workspace, link) as encoded:
         if (reduction := decodes.reductions.get(link, 1)) > 1:
             pixels, left, top = encoded.decode_reduced(reduction), 0, 0
         else:
             pixels, left, top = encoded.decode_window(*((0, 0, 1, 1) if window[2] == 0 else window))
-    rows[row, WINDOW] = left, top, left + pixels.shape[1], top + len(pixels)
-    source, row_stride = decodes.sources[row], pixels.nbytes // len(pixels)
+    decodes.rows[row, WINDOW] = left, top, left + pixels.shape[1], top + len(pixels)
+    row_stride = pixels.nbytes // len(pixels)
     offset = top * row_stride + left * (row_stride // pixels.shape[1])
     plan.buffers["address"][source], plan.buffers["row_stride"][source] = (
         address_of(pixels) - offset,
@@ -136,7 +132,7 @@ def _decode_whole_jpegs(workspace: Workspace, links: list[int]) -> list[int]:
     files = workspace.files
     if not (files.jpegs and links):
         return links
-    rows = files.rows(np.array(links))
+    rows = files.table[links]
     rows[:, WINDOW] = _EVERYTHING
     memory, address = files.pool.take((most_bytes(rows),), _BYTE)
     files.jpegs.decode(rows, address, len(memory))
@@ -163,7 +159,7 @@ def _decoding(workspace: Workspace, link: int) -> Iterator[Encoded]:
     try:
         if not isinstance(value, Encoded):
             assert files.jpegs is not None
-            value = files.jpegs.by_itself(files.rows(np.array([link]))[0], value, files.fields[index])
+            value = files.jpegs.by_itself(files.table[link], value, files.fields[index])
         yield value
     except DataError as error:
         error.position, error.field = row, workspace.program.nodes[index].attrs.get("key")

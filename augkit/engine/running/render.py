@@ -49,6 +49,6 @@ def run_plan(workspace: Workspace, fused: Fused, *, is_last: bool = True) -> Non
         decode_and_run(workspace, plan, fused.decodes, is_last=is_last)
     elif len(plan.jobs):
         workspace.backend.run(plan, 0, len(plan.jobs))
-    if np.count_nonzero(faults := plan.jobs["fault"]):
+    if any(faults := plan.jobs["fault"].tolist()):
         link = plan.buffers["link"][plan.jobs["first_buffer"][np.flatnonzero(faults)[0]]]
         raise data_error(workspace, *workspace.maker(link), FLOATS_OUT_OF_RANGE)

@@ -1,12 +1,13 @@
 """Write a batch's padding and its small per-object arrays, each in one compiled call."""
 
 import numpy as np
-from numba import int64, void
+from numba import float64, int64, void
 
 from augkit.engine.fusing.fuser import Target
 from augkit.engine.geometry.patches import clear_bytes
-from augkit.engine.geometry.views import form_address, form_at, form_of, view_at, view_of
+from augkit.engine.geometry.views import form_address, form_at, form_of, put, size_of, view_at, view_of
 from augkit.engine.planning.records import link_at, machine_at
+from augkit.engine.planning.survey import Links
 from augkit.engine.planning.workspace import Workspace
 from augkit.graph.types import Type
 from augkit.native.jit import compiled
@@ -18,7 +19,7 @@ class RowWriter:
     """Pads the arrays of one per-object output to one batch."""
 
     def __init__(self, kind: Type, form: tuple[int, ...]) -> None:
-        self._form, self._dtype, self._padding = form_address(form), np.dtype(kind.dtype), kind.padding
+        self._form, self._dtype, self._padding = form_address(form), np.dtype(kind.dtype), float(kind.padding)
         self._row = [size or 0 for size in kind.shape[1:]]
 
     @classmethod
@@ -26,27 +27,37 @@ class RowWriter:
         form = form_of(kind) if kind.is_per_object and None not in kind.shape[1:] else None
         return cls(kind, form) if form else None
 
-    def __call__(self, workspace: Workspace, ids: np.ndarray) -> np.ndarray | None:
+    def __call__(self, workspace: Workspace, links: Links) -> np.ndarray | None:
         """None if Python must make the batch."""
-        batch = np.empty((len(ids), max(workspace.counts[ids].tolist()), *self._row), self._dtype)
-        batch.fill(self._padding)
-        target = address_of(batch), batch.nbytes // len(ids)
-        while not _copy_rows.call(workspace.address, address_of(ids), len(ids), self._form, *target):
+        count = len(links.ids)
+        batch = np.empty((count, links.most, *self._row), self._dtype)
+        target = address_of(batch), batch.nbytes // count, self._padding
+        while not _copy_rows.call(workspace.address, address_of(links.ids), count, self._form, *target):
             if not workspace.arena.grow():
                 return None
         return batch
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64), bookkeeping=True)
+@compiled(int64(int64, int64, int64, int64, int64, int64, float64), bookkeeping=True)
 def _copy_rows(
-    machine_address: Address, ids_at: Address, count: int, form: Address, target: Address, stride: int
+    machine_address: Address,
+    ids_at: Address,
+    count: int,
+    form_address: Address,
+    target: Address,
+    stride: int,
+    padding: float,
 ) -> int:
+    form = form_at(form_address, 0)
     for k in range(count):
-        address = view_of(machine_at(machine_address, 0), pointer(ids_at, np.int64)[k], form_at(form, 0))
+        address = view_of(machine_at(machine_address, 0), pointer(ids_at, np.int64)[k], form)
         size = view_at(address, 0).shape[0] * view_at(address, 0).strides[0] if address else 0
         if not address or size > stride:
             return 0
         copy_bytes(target + k * stride, view_at(address, 0).address, size)
+        for offset in range(size, stride, size_of(form.element)):
+            if not put(target + k * stride + offset, form.element, padding):
+                return 0
     return 1
 
 

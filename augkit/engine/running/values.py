@@ -86,7 +86,7 @@ def write(workspace: Workspace, index: int, rows: Rows, values: list[Any], like:
     elif kind.is_spatial and not kind.is_image:
         workspace.frames["bend"][workspace.ids(index, rows)] = np.nan
     if isinstance(kind.field, fields.Boxes) and like is not None:
-        start_boxes(workspace, workspace.ids(index, rows), kind.field, values, given=False)
+        start_boxes(workspace, index, rows, values, given=False)
 
 
 def _check_shapes(values: list[np.ndarray], kind: Type) -> None:

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -20,11 +20,12 @@ from augkit.sources.coco.index import CocoIndex
 from augkit.sources.coco.values import mask_size, number_array, rings_of
 from augkit.sources.keypoint_names import flip_pairs
 from augkit.sources.run_lengths import outlines, paint, polygon_runs, read_runs
-from augkit.storage.files import Location, read_file
+from augkit.storage.files import AnnotatedFiles, Location, is_remote, read_file
 from augkit.storage.listing import is_file, join, locate, nearest_path, parent, stem
 from augkit.storage.text import Classes, TextFiles, class_names
 
 _PROBES = 50  # how many images may be missing before a folder counts as the wrong one
+_LONGEST_TRUSTED = 4096  # pixels: masks take their memory before their stated size is checked
 _FILE_NAME = re.compile(rb'"(?:file_name|coco_url)"\s*:\s*("(?:[^"\\]|\\.)*")')
 _UNLISTED = Omission(
     "images that the file does not list", "Add them to it, unless they belong to another split."
@@ -137,6 +138,40 @@ class Coco(IndexedSource):
                 cause = error.reason if isinstance(error, DataError) else f"{error}."
                 raise table.error(row, f"object {place + 1} of image {image_id!r}: {cause}") from None
         return frame.sample({**found, "image_id": image_id}, self._points.flip_pairs)
+
+    def _columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
+        """No file is opened: the pipeline reads the headers anyway, and does what `Frame` would."""
+        is_plain = type(self) is Coco and not ("polygons" in self.fields or "keypoints" in self.fields)
+        if not (trusting and is_plain) or is_remote(self._folder):
+            return None
+        table = self._index
+        objects, sizes = list(map(table.objects, indices)), table.stated_sizes(indices)
+        if not 0 < min(map(min, sizes)) <= max(map(max, sizes)) <= _LONGEST_TRUSTED:
+            return None
+        columns: dict[str, list[Any]] = {
+            "image": AnnotatedFiles(self._paths(indices), sizes),
+            "boxes": list(map(table.boxes.__getitem__, objects)),
+            "labels": list(map(table.labels.__getitem__, objects)),
+            "iscrowd": list(map(table.iscrowd.__getitem__, objects)),
+            "image_id": table.image_ids(indices),
+        }
+        if "masks" in self.fields:
+            try:
+                columns["masks"] = list(map(self._masks, indices, objects, sizes))
+            except DataError:
+                return None  # it comes again when the samples are read one by one, and is that sample's
+        return columns
+
+    def _paths(self, indices: Sequence[int]) -> list[str]:
+        paths = self._index.names.take(indices, f"{self._folder}/")
+        text = "".join(paths)
+        return list(map(self.describe, indices)) if self._prefix or "/." in text or "//" in text else paths
+
+    def _masks(self, index: int, rows: np.ndarray, size: list[int]) -> np.ndarray:
+        from augkit.sources.coco.filling import filled_masks  # numba is slow to import
+
+        masks, unread = filled_masks(self._index.polygons, rows, (size[0], size[1]))
+        return self._read(index)["masks"] if unread else masks
 
     def _labels_only(self, index: int) -> dict[str, Any]:
         return {"labels": self._index.labels[self._index.objects(index)]}

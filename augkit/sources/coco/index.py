@@ -4,7 +4,7 @@ import marshal
 import re
 from array import array
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -86,6 +86,14 @@ class CocoIndex:
         """The size that the file gives an image, if any, and the line on which it does."""
         height, width = self._stated[2 * index : 2 * index + 2]
         return (height, width) if height and width else None, self._image_lines[index]
+
+    def stated_sizes(self, indices: Sequence[int]) -> list[list[int]]:
+        """Heights and widths, which are 0 where the file gives none."""
+        return [self._stated[2 * index : 2 * index + 2].tolist() for index in indices]
+
+    def image_ids(self, indices: Sequence[int]) -> list[int] | list[str]:
+        ids = self._ids.take(indices)
+        return list(map(int, ids)) if self.has_numeric_ids else ids
 
     def image_id(self, index: int) -> Id:
         return int(self._ids[index]) if self.has_numeric_ids else self._ids[index]
