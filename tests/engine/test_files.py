@@ -1,6 +1,7 @@
 """Batches of files against batches of the arrays that Pillow makes of them."""
 
 import io
+import json
 import sys
 from collections import Counter
 
@@ -200,3 +201,57 @@ def test_an_image_folder_gives_the_batches_of_its_samples(labels, calls, tmp_pat
     with pytest.raises(ak.DataError, match="empty") as caught:
         list(loader)
     assert caught.value.file == source.describe(5)
+
+
+def coco_of(files, folder, name="{}.jpg", **options):
+    """An object in each picture, and a crowd in every fifth. The sizes are those of `PICTURES`."""
+    images, objects = [], []
+    for number, (file, pixels) in enumerate(zip(files, PICTURES, strict=True)):
+        (folder / f"{number}.jpg").write_bytes(file)
+        height, width = pixels.shape[:2]
+        images.append({"id": 7 * number, "file_name": name.format(number), "height": height, "width": width})
+        own = {"image_id": 7 * number, "category_id": number % 2}
+        objects.append({**own, "bbox": [number, 5, 30, 40], "segmentation": [[number, 5, 30, 45, 40, 5]]})
+        if number % 5 == 0:
+            runs = {"size": [height, width], "counts": [0, 9 * height, (width - 9) * height]}
+            objects.insert(0, {**own, "bbox": [0, 0, 9, height], "segmentation": runs, "iscrowd": 1})
+    categories = [{"id": 0, "name": "cat"}, {"id": 1, "name": "dog"}]
+    path = folder / "all.json"
+    path.write_text(json.dumps({"images": images, "annotations": objects, "categories": categories}))
+    return ak.sources.coco(path, images=folder, **options)
+
+
+def batches_of_source(source, **options):
+    pipeline = ak.Pipeline([A.horizontal_flip()], seed=0)
+    return ak.Loader(source, pipeline, batch_size=4, threads=0, shuffle=False, **options)
+
+
+@pytest.mark.parametrize(("masks", "name"), [(False, "{}.jpg"), (True, "{}.jpg"), (False, "C:/old/{}.jpg")])
+def test_coco_gives_the_batches_of_its_samples_and_opens_no_file_itself(masks, name, calls, tmp_path):
+    source = coco_of(ORDINARY, tmp_path, name, masks=masks)
+    loader = iter(batches_of_source(source[::-1]))
+    first = next(loader)
+    calls.clear()
+    found = [first, *loader]
+    assert calls["opened in Python"] == (4 if masks else 0)  # a crowd's mask is read with its image
+    assert_same(found, batches_of_source(list(source)[::-1]))
+
+
+@pytest.mark.parametrize("orientation", [None, "stored"])
+def test_coco_turns_the_annotations_of_a_later_batch(orientation, tmp_path):
+    files = [*ORDINARY[:13], encode(PICTURES[13], "JPEG", 3), encode(PICTURES[14], "PNG"), *ORDINARY[15:]]
+    source = coco_of(files, tmp_path, masks=True, orientation=orientation)
+    assert_same(batches_of_source(source), batches_of_source(list(source)))
+
+
+@pytest.mark.parametrize("number", [13, 15])
+def test_coco_refuses_a_file_of_another_size_in_a_later_epoch(number, tmp_path):
+    source = coco_of(ORDINARY, tmp_path, masks=True)
+    loader = batches_of_source(source)
+    list(loader)
+    (tmp_path / f"{number}.jpg").write_bytes(ORDINARY[0])
+    with pytest.raises(ak.DataError, match=f"{number}.jpg is 110 and 60") as caught:
+        list(loader)
+    assert caught.value.index == number
+    with pytest.warns(UserWarning, match="skipped"):
+        assert sum(len(one["image"]) for one in batches_of_source(source, on_error="skip")) == 23
