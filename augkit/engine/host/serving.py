@@ -10,22 +10,29 @@ from augkit.engine.running.render import store_pixels
 from augkit.engine.running.sides import on_nearer_side
 from augkit.engine.running.values import read
 from augkit.native.memory import address_of
-from augkit.plan.instructions import Op
 
 
 def serve(workspace: Workspace, index: int, rows: Rows) -> None:
-    with on_nearer_side(workspace, index):
-        if workspace.program.instructions["op"][index] == Op.STORED:
-            _store(workspace, index, rows)
-        elif not (workspace.program.instructions["shortcut"][index] and _provide(workspace, rows)):
-            (workspace.program.servers[index] or HostCall.compute)(HostCall(workspace, index, rows))
+    if workspace.backend.device:
+        with on_nearer_side(workspace, index):
+            _serve(workspace, index, rows)
+    else:
+        _serve(workspace, index, rows)
+
+
+def _serve(workspace: Workspace, index: int, rows: Rows) -> None:
+    program = workspace.program
+    if index not in program.servers:
+        _store(workspace, index, rows)
+    elif not (program.instructions["shortcut"].item(index) and _provide(workspace, rows)):
+        (program.servers[index] or HostCall.compute)(HostCall(workspace, index, rows))
 
 
 def _provide(workspace: Workspace, rows: Rows) -> bool:
     """Whether a shortcut has only lacked something. It has that now, and is tried again."""
     if workspace.arena.grow():
         return True
-    wanted = sorted(set(workspace.wanted_masks[rows.numbers].tolist()) - {NO_LINK})
+    wanted = sorted(set(map(workspace.wanted_masks.item, rows.numbers.tolist())) - {NO_LINK})
     if wanted:
         render_patches(workspace, np.array(wanted))
     return bool(wanted)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from augkit import fields as F
+from augkit.backends.pool import Pool
 from augkit.errors import ConfigError, DataError, check_choice
 from augkit.sources.accounting import Account, Omission, files_beside, unlisted_images
 from augkit.sources.alignment import Frame, check_orientation, object_fields
@@ -94,6 +95,7 @@ class Coco(IndexedSource):
         orientation: str | None,
     ) -> None:
         self._index, self._folder, self._prefix, self._orientation = index, folder, prefix, orientation
+        self._pool = Pool()  # for the masks of batches
         self.classes = tuple(category["name"] for category in index.categories)
         self.category_ids = tuple(category["id"] for category in index.categories)
         self.keypoint_names = _keypoint_names(index) if keypoints else ()
@@ -103,6 +105,9 @@ class Coco(IndexedSource):
             "iscrowd", masks=masks, polygons=polygons, keypoints=self._points if keypoints else None
         )
         self.fields["image_id"] = F.Value(dtype="int64", shape=()) if index.has_numeric_ids else F.Value()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_pool": Pool()}
 
     def __len__(self) -> int:
         return len(self._index.names)
@@ -157,7 +162,7 @@ class Coco(IndexedSource):
         }
         if "masks" in self.fields:
             try:
-                columns["masks"] = list(map(self._masks, indices, objects, sizes))
+                columns["masks"] = self._masks(indices, objects, sizes)
             except DataError:
                 return None  # it comes again when the samples are read one by one, and is that sample's
         return columns
@@ -167,11 +172,15 @@ class Coco(IndexedSource):
         text = "".join(paths)
         return list(map(self.describe, indices)) if self._prefix or "/." in text or "//" in text else paths
 
-    def _masks(self, index: int, rows: np.ndarray, size: list[int]) -> np.ndarray:
-        from augkit.sources.coco.filling import filled_masks  # numba is slow to import
+    def _masks(
+        self, indices: Sequence[int], objects: list[np.ndarray], sizes: list[list[int]]
+    ) -> list[np.ndarray]:
+        from augkit.sources.coco.filling import filled_batch  # numba is slow to import
 
-        masks, unread = filled_masks(self._index.polygons, rows, (size[0], size[1]))
-        return self._read(index)["masks"] if unread else masks
+        masks, unfinished = filled_batch(self._index.polygons, objects, sizes, self._pool)
+        for place in unfinished:
+            masks[place] = self._read(indices[place])["masks"]
+        return masks
 
     def _labels_only(self, index: int) -> dict[str, Any]:
         return {"labels": self._index.labels[self._index.objects(index)]}

@@ -1,20 +1,27 @@
-"""Fill all polygons of an image in one compiled call, with the pixels that pycocotools gives.
+"""Fill all polygons of an image or a batch in one compiled call, with the pixels of pycocotools.
 
 COCO's rule rounds the vertices to a grid five times as fine as the pixels, and walks each edge on it in
 single steps. Wherever the walk crosses the middle of a column, the pixels from there down change sides.
 """
 
 import math
+from array import array
+from collections.abc import Sequence
 
 import numpy as np
 from numba import int64
 
+from augkit.backends.pool import Pool
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, address_of, pointer, set_bytes
+from augkit.native.memory import Address, Pointer, address_of, pointer, records, set_bytes
 from augkit.sources.coco.polygons import PackedPolygons
 from augkit.sources.run_lengths import REACH
 
 _FINE = 5
+_BYTE = np.dtype(np.uint8)
+# `rows` is the address of its objects' rows, and `masks` that of their pixels.
+_IMAGE = np.dtype([(name, "i8") for name in ("rows", "count", "height", "width", "masks")])
+_image_at = records(_IMAGE)
 
 
 def filled_masks(
@@ -22,13 +29,38 @@ def filled_masks(
 ) -> tuple[np.ndarray, list[int]]:
     """The masks of those objects, and the places of any that are left blank for lack of plain rings."""
     height, width = size
-    masks, spare = np.empty((len(rows), height, width), np.uint8), np.empty((height + 1) * width, np.uint8)
-    tables = (
-        table.buffer_info()[0] for table in (polygons.numbers, polygons.ring_starts, polygons.object_starts)
-    )
-    left_blank = np.empty_like(rows)
-    count = _fill.call(*tables, *map(address_of, (rows, masks, spare, left_blank)), len(rows), height, width)
-    return masks, left_blank[:count].tolist()
+    masks, spare = np.empty((len(rows), height, width), _BYTE), np.empty((height + 1) * width, _BYTE)
+    images = array("q", (address_of(rows), len(rows), height, width, address_of(masks)))
+    return masks, list(_fill_images(polygons, images, len(rows), address_of(spare))[1::2])
+
+
+def filled_batch(
+    polygons: PackedPolygons, objects: list[np.ndarray], sizes: list[list[int]], pool: Pool
+) -> tuple[list[np.ndarray], set[int]]:
+    """The masks of several images, and the places of the images in which any is left blank.
+
+    They lie in the pool's memory, since the system would give and take its own under the GIL.
+    """
+    spare = size = max((height + 1) * width for height, width in sizes)
+    for rows, (height, width) in zip(objects, sizes, strict=True):
+        size += len(rows) * height * width
+    memory, address = pool.take((1 << size.bit_length(),), _BYTE)  # sizes must repeat to be used again
+    masks, images, start = [], array("q"), spare
+    for rows, (height, width) in zip(objects, sizes, strict=True):
+        masks.append(np.ndarray((len(rows), height, width), _BYTE, memory, start))
+        images.extend((address_of(rows), len(rows), height, width, address + start))
+        start += len(rows) * height * width
+    return masks, set(_fill_images(polygons, images, sum(map(len, objects)), address)[::2])
+
+
+def _fill_images(
+    polygons: PackedPolygons, images: "array[int]", objects: int, spare: Address
+) -> Sequence[int]:
+    """`images` is a table of `_IMAGE`. Returns an image and a place for each mask that is left blank."""
+    left_blank = array("q", bytes(16 * objects))
+    tables = polygons.numbers, polygons.ring_starts, polygons.object_starts, images, left_blank
+    count = _fill.call(*[table.buffer_info()[0] for table in tables], len(images) // len(_IMAGE), spare)
+    return left_blank[: 2 * count]
 
 
 @helper
@@ -87,34 +119,33 @@ def _fill_ring(
             below[x] ^= inside[x]
 
 
-@compiled(int64(*[int64] * 10))
+@compiled(int64(int64, int64, int64, int64, int64, int64, int64))
 def _fill(
     numbers: Address,
     ring_starts: Address,
     object_starts: Address,
-    rows: Address,
-    masks: Address,
-    spare: Address,
+    images: Address,
     left_blank: Address,
     count: int,
-    height: int,
-    width: int,
+    spare: Address,
 ) -> int:
     """It clears the masks too, which NumPy would do under the GIL. Returns how many are left blank."""
-    starts, blank_count = pointer(ring_starts, np.int64), 0
-    for place in range(count):
-        row, mask = pointer(rows, np.int64)[place], masks + place * height * width
-        first, stop = pointer(object_starts, np.int64)[row], pointer(object_starts, np.int64)[row + 1]
-        set_bytes(mask, 0, height * width)
-        is_plain = first < stop
-        for i in range(starts[first], starts[stop]):
-            is_plain &= abs(pointer(numbers, np.float64)[i]) <= REACH * max(height, width)
-        if not is_plain:
-            pointer(left_blank, np.int64)[blank_count] = place
-            blank_count += 1
-            continue
-        for ring in range(first, stop):
-            _fill_ring(
-                numbers + 8 * starts[ring], (starts[ring + 1] - starts[ring]) // 2, mask, spare, height, width
-            )
+    starts, blanks, blank_count = pointer(ring_starts, np.int64), pointer(left_blank, np.int64), 0
+    for index in range(count):
+        image = _image_at(images, index)
+        height, width = image.height, image.width
+        for place in range(image.count):
+            row, mask = pointer(image.rows, np.int64)[place], image.masks + place * height * width
+            first, stop = pointer(object_starts, np.int64)[row], pointer(object_starts, np.int64)[row + 1]
+            set_bytes(mask, 0, height * width)
+            is_plain = first < stop
+            for i in range(starts[first], starts[stop]):
+                is_plain &= abs(pointer(numbers, np.float64)[i]) <= REACH * max(height, width)
+            if not is_plain:
+                blanks[2 * blank_count], blanks[2 * blank_count + 1] = index, place
+                blank_count += 1
+                continue
+            for ring in range(first, stop):
+                points = (starts[ring + 1] - starts[ring]) // 2
+                _fill_ring(numbers + 8 * starts[ring], points, mask, spare, height, width)
     return blank_count

@@ -59,14 +59,6 @@ def add_shortcuts(program: Program, *, masks_on_host: bool) -> None:
         _attach(program, index, choice)
 
 
-def load_shortcuts() -> None:
-    """All of them, as the planner calls them: by their addresses."""
-    for module in (arithmetic, arranging, boxes, masks):
-        for value in vars(module).values():
-            if isinstance(value, Compiled):
-                _ = value.address
-
-
 def _attach(program: Program, index: int, choice: Choice) -> None:
     forms, parts, settings = np.array(choice.forms, FORM), np.array(choice.parts, PART), np.zeros(1, SETTINGS)
     addresses = {"forms": address_of(forms), "parts": address_of(parts), "part_count": len(parts)}
