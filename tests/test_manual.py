@@ -24,23 +24,22 @@ def test_the_api_pages_are_current():
     assert written == runpy.run_path(str(DOCS / "make_api.py"))["pages"](), "run `make reference`"
 
 
-@pytest.mark.parametrize("path", surface.MODULES)
-def test_every_public_name_has_an_entry(path):
+def test_every_augmentation_has_an_entry():
+    entries = re.findall(r"^### (\w+)$", (DOCS / "reference.md").read_text("utf-8"), re.MULTILINE)
+    assert sorted(entries) == sorted(surface.MODULES["augkit.augmentations"])
+
+
+@pytest.mark.parametrize("path", sorted(surface.MODULES.keys() - {"augkit.augmentations"}))
+def test_every_other_public_name_has_an_entry(path):
     """The modules are those whose names a release promises to keep."""
-    names = surface.MODULES[path]
-    if names is None or path == "augkit.fields":
-        names = import_module(path).__all__
-    if path == "augkit.augmentations":
-        entries = re.findall(r"^### (\w+)$", (DOCS / "reference.md").read_text("utf-8"), re.MULTILINE)
-        assert set(names) <= set(entries)
-        return
     text = "".join(page.read_text("utf-8") for page in (DOCS / "api").iterdir())
-    entries = re.findall(r"^## \w+\n\n`([\w.]+)", text, re.MULTILINE)
-    found = {re.sub(r"^ak\.", "augkit.", entry) for entry in entries}
+    entries = re.findall(r"^## \w+\n\n`(?:ak|augkit)(\.[\w.]+)", text, re.MULTILINE)
+    documented = {f"augkit{entry}" for entry in entries} | surface.MODULES.keys()
+    module = import_module(path)
+    names = module.__all__ if module is ak.fields else surface.MODULES[path] or module.__all__
     for name in names:
-        is_in_ak = getattr(ak, name, None) is not None and path not in ("augkit.ops", "augkit.sources")
-        full = f"augkit.{name}" if is_in_ak else f"{path}.{name}"
-        assert full in found or full in surface.MODULES, full
+        is_in_ak = getattr(ak, name, None) is getattr(module, name)
+        assert f"{'augkit' if is_in_ak else path}.{name}" in documented
 
 
 def test_every_page_is_in_the_navigation():
