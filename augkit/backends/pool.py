@@ -11,6 +11,7 @@ import numpy as np
 
 ALIGNMENT = 64  # TensorFlow shares a buffer that is aligned so, and copies any other
 MOST_BLOCKS = 48
+MOST_EXCESS = 3  # times the size asked for. A closer fit takes more blocks, and so more memory in all
 MOST_IDLE_TURNS = 64  # then a block is let go, so that sizes that no longer occur do not pile up
 
 
@@ -52,7 +53,7 @@ class Pool:
         size, turn = math.prod(shape) * dtype.itemsize + ALIGNMENT, next(self._turns)
         block = self._free_block(size, turn)
         if block is None:
-            block = _Block(size + size // 8)  # sizes may vary, and pages cost nothing until written
+            block = _Block(size + size // 2)  # sizes may vary, and pages cost nothing until written
         array = block.lend(shape, dtype, turn)
         self._blocks.append(block)
         return array, block.address
@@ -63,7 +64,7 @@ class Pool:
                 block = self._blocks.popleft()
             except IndexError:
                 break
-            if size <= block.size <= size + size // 2 and block.lease() is None:
+            if size <= block.size <= MOST_EXCESS * size and block.lease() is None:
                 return block
             if turn - block.last_turn < MOST_IDLE_TURNS:
                 self._blocks.append(block)

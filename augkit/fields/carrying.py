@@ -60,10 +60,6 @@ class Columns(NamedTuple):
     values: dict[Any, list[Any]]
     fields: Mapping[Any, Field]
 
-    def samples(self) -> list[FieldedSample]:
-        rows = zip(*self.values.values(), strict=True)
-        return [FieldedSample(zip(self.values, row, strict=True), self.fields) for row in rows]
-
 
 def carried_fields(samples: Sequence[Any], declared: Mapping[Key, Field]) -> Mapping[Any, Field]:
     """The fields that the samples of one batch carry. Where nothing is `declared`, they must agree."""

@@ -12,13 +12,14 @@ import numpy as np
 
 from augkit.errors import AugkitError, ConfigError, DataError
 from augkit.fields import Field
-from augkit.fields.carrying import Columns
+from augkit.fields.carrying import Columns, FieldedSample
 from augkit.loader.order import endless_words, epoch_order
 from augkit.loader.settings import Settings
 from augkit.loader.tensors import TensorFlowElements, as_numpy, holds_tensors, is_instance
 from augkit.sources.base import IndexedSource, Source
 from augkit.sources.huggingface import adapted
 from augkit.sources.stream import Stream
+from augkit.storage.files import FileNames, LocalFile
 
 SPARES = 32  # samples from elsewhere that may stand in for a batch whose own all fail
 _USUAL = frozenset({np.ndarray, np.int64, int, float, str, bytes, type(Path())})  # and known to be no tensors
@@ -111,7 +112,7 @@ class IndexedReader(Reader):
             if type(source) is list and len(source) == self.length and len(indices) > 1:
                 found = list(itemgetter(*indices)(source))  # one call, and it cannot fail
             elif len(indices) > 1 and (columns := self.columns(indices, trusting=False)):
-                found = columns.samples()
+                found = _samples_of(columns)
             else:
                 for index in indices:
                     found.append(source[index])
@@ -260,6 +261,12 @@ def open_reader(source: Any) -> Reader:
         "source must be a sequence (with __len__ and __getitem__), an iterable, or a function that returns "
         f"an iterator, not a {type(source).__name__}."
     )
+
+
+def _samples_of(columns: Columns) -> list[FieldedSample]:
+    keys, lists = columns.values.keys(), columns.values.values()
+    rows = zip(*(map(LocalFile, own) if type(own) is FileNames else own for own in lists), strict=True)
+    return [FieldedSample(zip(keys, row, strict=True), columns.fields) for row in rows]
 
 
 def _noting_other_ranks(samples: Iterable[Any], settings: Settings, noted: list[Entry]) -> Iterator[Any]:

@@ -53,9 +53,9 @@ class IndexedSource(Source):
         return self._read(index)
 
     def _columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
-        """A batch's values for a pipeline alone, with `LocalFile` for paths. None for no short cut.
+        """A batch's values for a pipeline alone, with `FileNames` for paths. None for no short cut.
 
-        If `trusting`, the images may be `AnnotatedFiles`, which the caller must check.
+        If `trusting`, those may be `AnnotatedFiles`, which the caller must check.
         """
         return None
 

@@ -11,7 +11,7 @@ from augkit.sources.arguments import check_flags
 from augkit.sources.base import IndexedSource
 from augkit.sources.packed import PackedStrings
 from augkit.sources.splits import SPLITS
-from augkit.storage.files import LocalFile, Location, is_remote, lazy_file
+from augkit.storage.files import FileNames, Location, is_remote, lazy_file
 from augkit.storage.listing import IMAGE_SUFFIXES, entries, locate, no_images, walk
 from augkit.storage.text import Classes, TextFiles, class_names, clean_name, labels_by_name
 from augkit.terminal import Progress, track
@@ -83,7 +83,7 @@ class ImageFolder(IndexedSource):
     def _columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
         if type(self) is not ImageFolder or is_remote(self._root):
             return None
-        files = list(map(LocalFile, self._names.take(indices, f"{self._root}/")))
+        files = FileNames(self._names.take(indices, f"{self._root}/"))
         if self._labels is None:
             return {"image": files}
         return {"image": files, "label": list(map(self._labels.__getitem__, indices))}

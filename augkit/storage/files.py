@@ -65,13 +65,19 @@ class LocalFile(FileValue):
         return self.name
 
 
-class AnnotatedFiles(list[LocalFile]):
+class FileNames(list[str]):
+    """A batch's local images, for a pipeline alone."""
+
+    __slots__ = ()
+
+
+class AnnotatedFiles(FileNames):
     """Images that nobody has opened yet. Their annotations hold if they are upright and have these sizes."""
 
     __slots__ = ("sizes",)
 
     def __init__(self, names: Iterable[str], sizes: list[list[int]]) -> None:
-        super().__init__(map(LocalFile, names))
+        super().__init__(names)
         self.sizes = sizes
 
 

@@ -109,7 +109,7 @@ class JpegBatch:
         """The arguments of `decode_file`, for windows of which each is used up before the next is decoded."""
         return self._decoder.setup, self._state_address, self._window_address, len(self._window)
 
-    def by_itself(self, row: np.ndarray, value: os.PathLike[str] | bytes, field: Field) -> Jpeg:
+    def by_itself(self, row: np.ndarray, value: os.PathLike[str] | str | bytes, field: Field) -> Jpeg:
         """The bytes that were read, since the file may have changed meanwhile."""
         if isinstance(value, bytes):
             return Jpeg(value, field, None)

@@ -92,8 +92,8 @@ def _has_check(field: fields.Field | None) -> bool:
 def _bind_unvetted(workspace: Workspace, index: int, values: list[Any], kind: Type) -> bool:
     if kind.dtype != "object":
         return workspace.bind(index, workspace.rows, values, vetted=False)
-    are_strings = not kind.shape and all(isinstance(value, str) for value in values)
-    return are_strings and workspace.bind(index, workspace.rows, values)
+    are_strings = not kind.shape and type(values) is list and all(isinstance(value, str) for value in values)
+    return are_strings and workspace.bind(index, workspace.rows, values)  # `FileNames` are not text
 
 
 def _bind_numbers(workspace: Workspace, key: Key, values: list[Any], dtype: np.dtype, vetted: bool) -> bool:

@@ -12,7 +12,7 @@ from augkit.codecs.jpeg.batch import HEIGHT, SIZE, WIDTH, WORDS, JpegBatch, take
 from augkit.codecs.jpeg.header import Jpeg
 from augkit.engine.planning.workspace import Workspace
 from augkit.errors import DataError
-from augkit.storage.files import AnnotatedFiles, LocalFile
+from augkit.storage.files import AnnotatedFiles, FileNames, LocalFile
 
 _COLUMNS = ({type(Path())}, {LocalFile}, {bytes})  # the types of their values
 _SIDES = slice(HEIGHT, WIDTH + 1)
@@ -38,7 +38,7 @@ def bind_encoded(workspace: Workspace, index: int, values: list[Any]) -> None:
 
 def are_files(values: list[Any]) -> bool:
     """Whether `bind_files` should try these."""
-    return set(map(type, values)) in _COLUMNS
+    return isinstance(values, FileNames) or set(map(type, values)) in _COLUMNS
 
 
 def bind_files(workspace: Workspace, index: int, values: list[Any]) -> bool:
@@ -50,10 +50,10 @@ def bind_files(workspace: Workspace, index: int, values: list[Any]) -> bool:
     else:
         rows = np.zeros((len(values), WORDS), np.int64)
     sizes = rows[:, SIZE].tolist()
-    if type(values) is AnnotatedFiles and (0 in sizes or rows[:, _SIDES].tolist() != values.sizes):
+    if isinstance(values, AnnotatedFiles) and (0 in sizes or rows[:, _SIDES].tolist() != values.sizes):
         return False
     if 0 in sizes:
-        values = list(values)
+        values = list(map(LocalFile, values) if isinstance(values, FileNames) else values)
         for row in (row for row, size in enumerate(sizes) if not size):
             try:
                 file = values[row] = open_encoded(values[row], field)

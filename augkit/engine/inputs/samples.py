@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def columns_of(
             return form, {key: [row[key] for row in rows] for key in form.keys}
         keys = list(samples[0] if form == "dict" else range(len(samples[0])))
         if sum(map(len, samples)) == len(keys) * len(samples):
-            return form, {key: [sample[key] for sample in samples] for key in keys}
+            return form, {key: list(map(itemgetter(key), samples)) for key in keys}
     except (KeyError, IndexError, TypeError):
         pass
     raise _unlike(samples, declared or {})

@@ -34,8 +34,8 @@ def _solve(workspace: Workspace, root: int, waiting: Rows, serve: Serve) -> None
             return
         if index == FAULTED:
             raise planning_error(workspace)
-        rows = Rows.of(np.flatnonzero(waiting.numbers[:size] == index))
-        if workspace.program.instructions["op"][index] == Op.BORROW:
+        rows = Rows.of((waiting.numbers[:size] == index).nonzero()[0])
+        if workspace.program.ops[index] == Op.BORROW:
             _borrow(workspace, index, rows, serve)
         else:
             serve(workspace, index, rows)
@@ -44,9 +44,11 @@ def _solve(workspace: Workspace, root: int, waiting: Rows, serve: Serve) -> None
 def _borrow(workspace: Workspace, index: int, rows: Rows, serve: Serve) -> None:
     (source, choice), size = workspace.program.args[index], len(workspace.rows.numbers)
     rank = workspace.program.nodes[index].attrs["rank"]
-    choices = np.nan_to_num(workspace.registers[rows.numbers, choice]).clip(0, 1).tolist()
     partners = [
-        workspace.draws.partner(row, u, rank) for row, u in zip(rows.numbers.tolist(), choices, strict=True)
+        workspace.draws.partner(row, min(u, 1.0) if u > 0.0 else 0.0, rank)
+        for row, u in zip(
+            rows.numbers.tolist(), workspace.registers[rows.numbers, choice].tolist(), strict=True
+        )
     ]
     waiting = np.full(size, FINISHED)
     waiting[partners] = STARTING

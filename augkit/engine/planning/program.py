@@ -63,6 +63,7 @@ class Program:
         self.read = {index for args in self.args[: self.root] for index in args}
         self.needs_batch = any(node.primitive is partner_p for node in self.nodes)
         self.instructions = np.array([tuple(row) for row in self._rows], INSTRUCTION)
+        self.ops: list[int] = self.instructions["op"].tolist()  # for Python, which reads a list much faster
         self.arguments = np.array([*self._flat, 0, 0], np.int64)
         self.most_numbers = max(map(len, self.args))
 

@@ -86,6 +86,7 @@ class Workspace:
         self.done = np.ndarray((capacity, length), np.uint8, self._done)
         self.links = np.zeros(capacity * program.slots + 1, LINK)
         self.frames, self.counts = self.links["frame"], self.links["count"]
+        self.addresses = self.links["address"]
         self.heights, self.widths = self.frames["height"], self.frames["width"]
         self.indices = np.zeros(capacity, np.int64)
         self.waiting = Rows.of(np.zeros(capacity, np.int64))
@@ -186,7 +187,7 @@ class Workspace:
         pairs = zip(ids, values, strict=True)
         found = [(link, device_address(x), len(x), *x.shape[size]) for link, x in pairs if is_on_device(x)]
         links, addresses, counts, heights, widths = np.array(found, np.int64).reshape(-1, 5).T
-        self.links["address"][links], self.links["channels"][links] = addresses, kind.channels
+        self.addresses[links], self.links["channels"][links] = addresses, kind.channels
         self.counts[links] = counts
         self.set_source_sizes(links, heights, widths)
 
@@ -203,7 +204,7 @@ class Workspace:
 
     def op_of(self, link: int) -> int:
         """The `Op` that made a link."""
-        return self.program.instructions["op"][self.links["instruction"][link]]
+        return self.program.ops[self.links["instruction"][link]]
 
     def operand(self, link: int, position: int) -> int:
         """The link that is an argument of this one's instruction."""

@@ -22,6 +22,7 @@ from augkit.plan.tables import Plan
 
 _BYTE = np.dtype(np.uint8)
 _EVERYTHING = (0, 0, 1 << 16, 1 << 16)  # a window, of any JPEG
+_FILES = (Encoded, os.PathLike, str, bytes)
 _are_apart = ContextVar("are_apart", default=False)
 
 
@@ -87,8 +88,7 @@ def _without_kept(workspace: Workspace, plan: Plan, decodes: Decodes, is_last: b
         links = sorted(set(decodes.links.tolist()) - files.drafts | set(links))
     if not links:
         return decodes
-    buffers = plan.buffers[decodes.sources]
-    sizes = buffers["height"] * buffers["row_stride"]
+    sizes = plan.buffers["height"][decodes.sources] * plan.buffers["row_stride"][decodes.sources]
     size_of = dict(zip(decodes.links.tolist(), sizes.tolist(), strict=True))
     for link in _decode_whole_jpegs(workspace, [link for link in links if files.may_keep(size_of[link])]):
         if link in decodes.shared:
@@ -96,7 +96,7 @@ def _without_kept(workspace: Workspace, plan: Plan, decodes: Decodes, is_last: b
         else:
             with suppress(DataError):  # the damage may lie below the window
                 _decode_whole(workspace, link)
-    addresses = workspace.links["address"][decodes.links]
+    addresses = workspace.addresses[decodes.links]
     plan.buffers["address"][decodes.sources] = addresses
     return decodes.only(addresses == 0)
 
@@ -122,7 +122,7 @@ def _decode_window(workspace: Workspace, plan: Plan, decodes: Decodes, row: int)
 
 def decode_whole(workspace: Workspace, links: list[int]) -> None:
     """Make arrays of the files that these links stand for."""
-    files = [link for link in links if isinstance(workspace.values[link], Encoded | os.PathLike | bytes)]
+    files = [link for link in links if isinstance(workspace.values[link], _FILES)]
     for link in _decode_whole_jpegs(workspace, files):
         _decode_whole(workspace, link)
 
@@ -134,8 +134,9 @@ def _decode_whole_jpegs(workspace: Workspace, links: list[int]) -> list[int]:
         return links
     rows = files.table[links]
     rows[:, WINDOW] = _EVERYTHING
-    memory, address = files.pool.take((most_bytes(rows),), _BYTE)
-    files.jpegs.decode(rows, address, len(memory))
+    size = sum(row[HEIGHT] * row[WIDTH] * row[CHANNELS] for row in rows.tolist() if row[SIZE])
+    memory, address = files.pool.take((size,), _BYTE)
+    files.jpegs.decode(rows, address, size)
     others = []
     for link, row in zip(links, rows.tolist(), strict=True):
         if row[SIZE]:
@@ -143,14 +144,14 @@ def _decode_whole_jpegs(workspace: Workspace, links: list[int]) -> list[int]:
             workspace.values[link] = np.ndarray(shape, _BYTE, memory, row[ORIGIN] - address)
         else:
             others.append(link)
-    workspace.links["address"][links] = rows[:, ORIGIN]
+    workspace.addresses[links] = rows[:, ORIGIN]
     return others
 
 
 def _decode_whole(workspace: Workspace, link: int) -> None:
     with _decoding(workspace, link) as encoded:
         workspace.values[link] = encoded.decode()
-    workspace.links["address"][link] = address_of(workspace.values[link])
+    workspace.addresses[link] = address_of(workspace.values[link])
 
 
 @contextmanager

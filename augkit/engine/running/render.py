@@ -1,6 +1,7 @@
 """Have the backend make the pixels of links."""
 
 import math
+from itertools import accumulate, repeat
 
 import numpy as np
 
@@ -21,25 +22,24 @@ def stored_size(kind: Type, count: int, height: int, width: int) -> tuple[int, .
 
 def store_pixels(workspace: Workspace, kind: Type, ids: np.ndarray) -> None:
     """Make real arrays of these links. Later chains start from them."""
-    addresses = workspace.links["address"]
-    pending = sorted(set(ids[addresses[ids] == 0].tolist()))
-    decode_whole(workspace, [link for link in pending if link in workspace.values])
-    missing = np.array([link for link in pending if not addresses[link]], np.int64)
-    if not len(missing):
+    addresses, values = workspace.addresses, workspace.values
+    pending = set(ids[addresses[ids] == 0].tolist())
+    if files := values.keys() & pending:
+        decode_whole(workspace, sorted(files))
+        pending -= {link for link in files if addresses[link]}
+    if not pending:
         return
-    sizes = zip(
-        *(table[missing].tolist() for table in (workspace.counts, workspace.heights, workspace.widths)),
-        strict=True,
-    )
-    shapes, dtype = [stored_size(kind, *size) for size in sizes], np.dtype(kind.dtype)
-    ends = np.cumsum([math.prod(shape) for shape in shapes])
-    flat, address = workspace.backend.empty((int(ends[-1]),), dtype)
-    starts = np.concatenate([[0], ends[:-1]])
-    targets = address + starts * dtype.itemsize
+    links, dtype = sorted(pending), np.dtype(kind.dtype)
+    missing = np.array(links, np.int64)
+    sizes = workspace.counts[missing], workspace.heights[missing], workspace.widths[missing]
+    shapes = list(map(stored_size, repeat(kind), *map(np.ndarray.tolist, sizes)))
+    *starts, size = accumulate(map(math.prod, shapes), initial=0)
+    flat, address = workspace.backend.empty((size,), dtype)
+    targets = np.array([address + start * dtype.itemsize for start in starts], np.int64)
     run_plan(workspace, fuse_plan(workspace, [Target(missing, address_of(targets))]), is_last=False)
     addresses[missing] = targets
-    for link, start, end, shape in zip(missing.tolist(), starts.tolist(), ends.tolist(), shapes, strict=True):
-        workspace.values[link] = flat[start:end].reshape(shape)
+    for link, start, shape in zip(links, starts, shapes, strict=True):
+        values[link] = flat[start : start + math.prod(shape)].reshape(shape)
 
 
 def run_plan(workspace: Workspace, fused: Fused, *, is_last: bool = True) -> None:
