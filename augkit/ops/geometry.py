@@ -255,8 +255,25 @@ def paste_p(x: Node, patch: Node, top: Node, left: Node, mask: Node | None = Non
 @paste_p.lowers
 def _(program: Lowerer, node: Node) -> int:
     x, patch, top, left, *mask = node.args
-    args = [program.value(x), program.stored(patch), *program.values([top, left]), *map(program.stored, mask)]
-    return program.emit(node, Op.PASTE, args)
+    if _rearranges(node):  # the picture is stored once, and its parts are read where they lie
+        pictures = [program.stored(x) if x is patch.args[0] else program.value(x), program.value(patch)]
+    else:
+        pictures = [program.value(x), program.stored(patch)]
+    return program.emit(node, Op.PASTE, [*pictures, *program.values([top, left]), *map(program.stored, mask)])
+
+
+def _rearranges(node: Node) -> bool:
+    """Whether it is the last of some pastes that each put a crop of an image on that same image."""
+    patch = node.args[1]
+    if patch.primitive is not crop_p or not node.type.is_image or node.type.is_signed:
+        return False
+    while node is not patch.args[0]:
+        if node.primitive is not paste_p or len(node.args) > 4:
+            return False
+        node, part = node.args[:2]
+        if part.primitive is not crop_p or part.args[0] is not patch.args[0]:
+            return False
+    return True
 
 
 def paste(

@@ -208,21 +208,20 @@ def _displace(builder: Record, machine: Record, link: Record) -> None:
 @helper
 def _paste(builder: Record, machine: Record, link: Record, plane: int) -> None:
     current, instruction = open_pass(builder), instruction_at(machine.instructions, link.instruction)
-    canvas = current.source
-    begin(builder, add_source(builder, machine, _operand_id(machine, link, 1), plane))
+    canvas, source, x, y = current.source, _operand_id(machine, link, 1), 0, 0
+    patch = link_at(machine.links, source)
+    if patch.address == 0:  # then it is a crop of a stored picture
+        source, x, y = patch.parent, int(patch.inverse[2]), int(patch.inverse[5])
+    begin(builder, add_source(builder, machine, source, plane))
+    height, width = patch.frame.height, patch.frame.width
+    set_rect(current.window, x, y, x + width, y + height)
     top = np.rint(max(-FAR, min(FAR, argument(machine, instruction, link.registers, 2))))
     left = np.rint(max(-FAR, min(FAR, argument(machine, instruction, link.registers, 3))))
     current.sampler, current.pasted, current.target = Sampler.MOVE.value, 1, canvas
     if instruction.count == 5:
         current.operand = _whole_operand(builder, machine, link, 4)
-    store(current.matrix, scaling(1.0, 1.0, -left, -top))
-    set_rect(
-        current.region,
-        int(left),
-        int(top),
-        int(left) + current.window.right,
-        int(top) + current.window.bottom,
-    )
+    store(current.matrix, scaling(1.0, 1.0, x - left, y - top))
+    set_rect(current.region, int(left), int(top), int(left) + width, int(top) + height)
     builder.passes_used += 1
     begin(builder, canvas)
 

@@ -5,6 +5,7 @@ Rows go in chunks. A chunk's float64 positions are at the start of the workspace
 
 import numpy as np
 
+from augkit.backends.cpu.kernels.channels import Lanes
 from augkit.backends.cpu.kernels.formats import narrow
 from augkit.backends.cpu.task import (
     DISPLACE,
@@ -18,7 +19,7 @@ from augkit.backends.cpu.task import (
     task_at,
 )
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Record, call, copy_bytes, pointer
+from augkit.native.memory import Address, Pointer, Record, call, copy_bytes, pointer
 from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import (
     absolute,
@@ -37,6 +38,7 @@ from augkit.plan.tables import Border, Dtype, Interpolation, Sampler
 
 CHUNK = 272  # a multiple of 16, but not of a power of two that would make the arrays compete for cache sets
 POSITION_BYTES = 16 * CHUNK
+_WIDE_CELL = 8  # pixels of a displacement's cell, from which vectors pay
 
 
 @helper
@@ -77,6 +79,16 @@ def project(address: Address, x: int, y: int, count: int) -> None:
         centres += 8
 
 
+@helper
+def _cell(upper: Pointer, lower: Pointer, column: int, next_node: int, down: float) -> tuple[Lanes, Lanes]:
+    """The (x, y) offset at a cell's left edge, and its change to the right one, between two rows."""
+    left, right = 2 * column, 2 * column + next_node
+    a, b = convert(load(upper, left, 2), np.float64), convert(load(lower, left, 2), np.float64)
+    c, d = convert(load(upper, right, 2), np.float64), convert(load(lower, right, 2), np.float64)
+    before = a + (b - a) * down
+    return before, c + (d - c) * down - before
+
+
 @compiled(taking(4))
 def displace(address: Address, x: int, y: int, count: int) -> None:
     task = task_at(address, 0)
@@ -90,21 +102,31 @@ def displace(address: Address, x: int, y: int, count: int) -> None:
     upper = pointer(pixel_address(grid, 0, row), np.float32)
     lower = pointer(pixel_address(grid, 0, lesser(row + 1, grid.height - 1)), np.float32)
     nodes_per_pixel, next_node = (grid.width - 1) / frame.width, 2 * greater(lesser(grid.width - 1, 1), 0)
-    column, before, slope = -1, splat(0, np.float64, 2), splat(0, np.float64, 2)
-    for i in range(count):
-        u = (x + i + 0.5) * nodes_per_pixel
-        if int(u) != column:
-            column = int(u)
-            a, b = (
-                convert(load(upper, 2 * column, 2), np.float64),
-                convert(load(lower, 2 * column, 2), np.float64),
-            )
-            before = a + (b - a) * (v - row)
-            a = convert(load(upper, 2 * column + next_node, 2), np.float64)
-            b = convert(load(lower, 2 * column + next_node, 2), np.float64)
-            slope = a + (b - a) * (v - row) - before
-        offset = before + slope * (u - column)
-        positions[i], positions[CHUNK + i] = x + i + 0.5 + lane(offset, 0), y + 0.5 + lane(offset, 1)
+    if nodes_per_pixel * _WIDE_CELL > 1:
+        column, before, slope = -1, splat(0, np.float64, 2), splat(0, np.float64, 2)
+        for i in range(count):
+            u = (x + i + 0.5) * nodes_per_pixel
+            if int(u) != column:
+                column = int(u)
+                before, slope = _cell(upper, lower, column, next_node, v - row)
+            offset = before + slope * (u - column)
+            positions[i], positions[CHUNK + i] = x + i + 0.5 + lane(offset, 0), y + 0.5 + lane(offset, 1)
+        return
+    # Each cell writes whole vectors, from the one that holds its first pixel to the one that holds its last.
+    first, last = int((x + 0.5) * nodes_per_pixel), int((x + count - 0.5) * nodes_per_pixel)
+    i, xs, ys = 0, splat(0, np.float64, 4), splat(0, np.float64, 4)
+    for column in range(first, last + 1):
+        before, slope = _cell(upper, lower, column, next_node, v - row)
+        while i < count:
+            centres = ramp(np.float64, 4) + (x + i + 0.5)
+            along = centres * nodes_per_pixel - column
+            xs = select(along < 0, xs, centres + (along * lane(slope, 0) + lane(before, 0)))
+            ys = select(along < 0, ys, y + 0.5 + (along * lane(slope, 1) + lane(before, 1)))
+            store(positions, i, xs)
+            store(positions, CHUNK + i, ys)
+            if (x + i + 3.5) * nodes_per_pixel >= column + 1:
+                break
+            i += 4
 
 
 @compiled(taking(2))
