@@ -142,13 +142,12 @@ def chromatic_aberration(
     def fringe(image: Any) -> Any:
         result, field = ak.ops.scale_colors(image, scale=(0, 1, 0)), ak.ops.fields(image)[0]
         frame = ak.ops.cast(ak.ops.stack(ak.ops.size(image)[::-1]), "float32") * PLACES * SQUARED_RADII
-        planes = ak.ops.to_dtype(image, dtype="uint16") if getattr(field, "range", None) else image
+        # All three colours move, which is quicker than to take one out.
+        colors = ak.ops.to_dtype(image, dtype="uint16") if getattr(field, "range", None) else image
+        colors = colors[..., :3] if colors.shape[2] > 3 else colors
         for color, (first, second) in zip((0, 2), factors, strict=True):
-            channel = 2 - color if getattr(field, "color", None) == "bgr" else color
             offsets = frame * first + frame * SQUARED_RADII * second
-            moved = ak.ops.displace(
-                planes[..., channel], offsets=offsets, interpolation=interpolation, border="edge"
-            )
+            moved = ak.ops.displace(colors, offsets=offsets, interpolation=interpolation, border="edge")
             result = ak.ops.overlay(result, moved, shift=np.eye(3)[color].tolist())
         return result
 
