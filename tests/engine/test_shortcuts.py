@@ -189,3 +189,19 @@ def test_cut_boxes_are_fitted_without_making_their_masks(compare, monkeypatch, s
 )
 def test_boxes_are_fitted_to_masks_that_must_be_made(compare, steps):
     assert compare(steps, specks(20)) == set()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_python_reads_a_picture_that_was_stored_for_a_kernel(monkeypatch, dtype):
+    def step(image):
+        patch = ak.ops.resize(image, size=(9, 14))
+        return ak.ops.paste(image, patch, top=1, left=2), patch[::2]
+
+    rng = np.random.default_rng(0)
+    images = [rng.integers(0, 2, (20, 30, 3)).astype(dtype) for _ in range(3)]
+    expected = ak.Pipeline([step], mode="eager").batch(images, indices=range(3))
+    monkeypatch.delattr(serving, "store_pixels")
+    for ours, theirs in zip(
+        ak.Pipeline([step], verify=False).batch(images, indices=range(3)), expected, strict=True
+    ):
+        np.testing.assert_array_equal(ours, theirs, strict=True)

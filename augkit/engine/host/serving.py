@@ -8,6 +8,7 @@ from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.engine.running.masks import render_patches
 from augkit.engine.running.render import store_pixels
 from augkit.engine.running.sides import on_nearer_side
+from augkit.engine.running.storing import store_pictures
 from augkit.engine.running.values import read
 from augkit.native.memory import address_of
 
@@ -40,10 +41,10 @@ def _provide(workspace: Workspace, rows: Rows) -> bool:
 
 def _store(workspace: Workspace, index: int, rows: Rows) -> None:
     (source,), kind = workspace.program.args[index], workspace.program.types[index]
-    ids = workspace.ids(source, rows)
     if kind.is_pixels:
-        store_pixels(workspace, kind, ids)
+        if not store_pictures(workspace, source, rows):
+            store_pixels(workspace, kind, workspace.ids(source, rows))
         return
     arrays = [np.ascontiguousarray(value) for value in read(workspace, source, rows, kind)]
     workspace.kept.append(arrays)
-    workspace.links["address"][ids] = [address_of(array) for array in arrays]
+    workspace.links["address"][workspace.ids(source, rows)] = [address_of(array) for array in arrays]

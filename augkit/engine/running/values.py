@@ -57,10 +57,10 @@ def _read_points(
 
 def taken(workspace: Workspace, link: int) -> Any:
     """A stored value, or one that differs from a stored one only by the objects that have left."""
-    chain = []
-    while link not in workspace.values and workspace.links["parent"][link] >= 0:
+    chain, links = [], workspace.links
+    while link not in workspace.values and not links["address"][link] and links["parent"][link] >= 0:
         chain.append(link)
-        link = int(workspace.links["parent"][link])
+        link = int(links["parent"][link])
     value = workspace.values[link]
     for link in reversed(chain):
         value = workspace.values[link] = value[workspace.values[workspace.operand(link, 1)]]
