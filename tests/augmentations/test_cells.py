@@ -44,6 +44,14 @@ def test_labels_follow_shuffled_cells(left_out):
         assert outside.tolist() == [-3, 4]
 
 
+def test_cells_are_cut_from_the_picture_as_earlier_steps_left_it():
+    image = np.random.default_rng(0).integers(0, 256, (41, 50, 3), dtype=np.uint8)
+    earlier = [A.horizontal_flip(p=1), A.crop(top=3, left=5, size=(31, 40)), A.invert()]
+    fused = ak.Pipeline([*earlier, A.grid_shuffle(), A.vertical_flip(p=1)], seed=0)({"image": image}, index=0)
+    alone = ak.Pipeline([A.grid_shuffle()], seed=0)({"image": 255 - image[:, ::-1][3:34, 5:45]}, index=0)
+    np.testing.assert_array_equal(fused["image"], alone["image"][::-1])
+
+
 def test_cells_stay_as_often_as_in_albumentations(monkeypatch):
     monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")
     alb = pytest.importorskip("albumentations")

@@ -1,6 +1,7 @@
 """Loads, stores, the basic point ops, the blur and the mean, against NumPy."""
 
 import colorsys
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -152,6 +153,26 @@ def test_blur(size, radius):
             builder.add(blur.kernel.code, source, target, numbers=packed(blur))
             builder.run()
             np.testing.assert_allclose(builder.arrays[target], expected, atol=rounding + 1e-3)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 9])
+@pytest.mark.parametrize("step", [0, 0.013, 0.4, 30])
+def test_zooms(step, channels):
+    image = np.random.default_rng(0).integers(0, 256, (9, 131, channels), dtype=np.uint8)
+    expected = image.astype(float)
+    for factor in 1 + step * np.arange(3):
+        zoomed = image.astype(float)
+        for axis, side in enumerate(image.shape[:2]):
+            places = (np.arange(side) - (side - 1) / 2) / factor + (side - 1) / 2
+            zoomed = np.apply_along_axis(partial(np.interp, places, np.arange(side)), axis, zoomed)
+        expected += zoomed
+    zoom = kernels.ZOOM(colors=channels, count=3, step=step)
+    for given in (image, np.float32(image)):
+        builder = Builder()
+        source, target = builder.source(given), builder.output(image.shape, "float32")
+        builder.add(zoom.kernel.code, source, target, numbers=packed(zoom))
+        builder.run()
+        np.testing.assert_allclose(builder.arrays[target], expected / 4, atol=1e-3)
 
 
 def test_round():

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import LANES, Lanes
+from augkit.backends.cpu.kernels.channels import LANES, Lanes, color_lanes, store_where
+from augkit.backends.cpu.kernels.formats import widen
 from augkit.backends.cpu.kernels.neighbors import (
     is_blank,
     load_bordered,
@@ -21,15 +22,18 @@ from augkit.backends.cpu.task import (
     workspace,
 )
 from augkit.native.jit import helper
-from augkit.native.memory import Address, Record, pointer, set_bytes
+from augkit.native.memory import Address, Pointer, Record, pointer, set_bytes
 from augkit.native.scalars import floor_index, greater, lesser
-from augkit.native.vectors import load, maximum, minimum, store
+from augkit.native.vectors import absolute, convert, floor, lane, load, maximum, minimum, ramp, store
 from augkit.plan import kernels
 from augkit.plan.kernels import MAX_ZOOMS
 from augkit.plan.tables import Dtype, FilterBorder
 
 _RUN = 32
 _BYTE_RUN = 64
+_ZOOM_RUN = 8
+_ZOOM_MARGIN = 2 * _ZOOM_RUN  # pixels beside a row that are read, with no weight
+_LARGEST_STEP = 2.0**40
 _UINT8, _EDGE = int(Dtype.UINT8), int(FilterBorder.EDGE)
 
 
@@ -134,45 +138,94 @@ def _zoomed(index: int, start: int, stop: int, shrink: float) -> tuple[int, floa
     return before, place - before
 
 
+@helper
+def _plan_zoom(task: Record, shrink: float, starts: Pointer, places: Pointer) -> int:
+    """A zoom shows neighbours side by side, so each vector of values is a blend of a few unaligned ones.
+
+    For each, write where the first of those starts in the source's row, and by how many pixels each lane lies
+    beyond it. Returns how many pixels that spans at most.
+    """
+    area, channels, taps = task.readable, task.channels, 0
+    middle, last = (area.left + area.right - 1) / 2, (area.right - area.left) * channels
+    for i in range(0, task.width * channels, _ZOOM_RUN):
+        x = floor((ramp(np.float64, _ZOOM_RUN) + (i + 0.5)) / channels) + task.left
+        shifts = (x - middle) * (shrink - 1)
+        least = floor_index(lane(shifts, _ZOOM_RUN - 1))
+        start = i + (task.left - area.left + least) * channels
+        starts[i // _ZOOM_RUN] = lesser(greater(start, -_ZOOM_MARGIN * channels), last)
+        store(places, i, convert(shifts - least, np.float32))
+        taps = greater(taps, floor_index(lane(shifts, 0)) - least + 2)
+    return taps
+
+
+@helper
+def _blend_rows(task: Record, y: int, shrink: float, upper: Address, lower: Address) -> None:
+    """Put the row that a zoom shows at `y` in `upper`, in the columns that the block shows of it."""
+    source, area = buffer_at(task.source, 0), task.readable
+    top, down = _zoomed(y, area.top, area.bottom, shrink)
+    left = greater(_zoomed(task.left, area.left, area.right, shrink)[0] - _ZOOM_MARGIN, area.left)
+    right = lesser(
+        _zoomed(task.left + task.width, area.left, area.right, shrink)[0] + _ZOOM_MARGIN, area.right
+    )
+    bottom, skipped = lesser(top + 1, area.bottom - 1), 4 * (left - area.left) * task.channels
+    row, count = pointer(upper + skipped, np.float32), (right - left) * task.channels
+    if source.dtype == _UINT8 and count >= _RUN:
+        above = pointer(pixel_address(source, left, top), np.uint8)
+        below = pointer(pixel_address(source, left, bottom), np.uint8)
+        for position in range(0, count, _RUN):
+            i = lesser(position, count - _RUN)
+            first = widen(load(above, i, _RUN))
+            store(row, i, first + (widen(load(below, i, _RUN)) - first) * down)
+    else:
+        load_pixels(task, source, left, top, right - left, upper + skipped)
+        load_pixels(task, source, left, bottom, right - left, lower + skipped)
+        for i in range(0, count, _RUN):
+            first = load(row, i, _RUN)
+            store(row, i, first + (load(pointer(lower + skipped, np.float32), i, _RUN) - first) * down)
+
+
+@helper
+def _tap(row: Pointer, start: int, distance: Lanes) -> Lanes:
+    return load(row, start, _ZOOM_RUN) * maximum(1 - absolute(distance), 0)
+
+
 @implements(kernels.ZOOM)
 def sample_zooms(address: Address, numbers: Record) -> None:
-    """Each zoom blends two rows in whole vectors, and then gathers four channels of a pixel at once."""
     task = task_at(address, 0)
-    source, area, channels, width = buffer_at(task.source, 0), task.readable, task.channels, task.width
-    zooms, step = lesser(greater(floor_index(numbers.count), 0), MAX_ZOOMS), numbers.step
-    across, padded = greater(area.right - area.left, 0), (channels + 3) & -4
-    size = padded_size(4 * (across + 1) * channels)
-    memory = workspace(task, 2 * size + width * (4 * padded + 8 * zooms))
+    source, area, channels = buffer_at(task.source, 0), task.readable, task.channels
+    zooms = lesser(greater(floor_index(numbers.count), 0), MAX_ZOOMS)
+    step, count = min(numbers.step, _LARGEST_STEP) if numbers.step > 0 else 0.0, task.width * channels
+    margin, table_size = 4 * _ZOOM_MARGIN * channels, padded_size(4 * count)
+    size = padded_size(4 * greater(area.right - area.left, 0) * channels + 2 * margin)
+    # Each zoom has a table of places, and a shorter one with its taps and then the starts.
+    zoom_size = table_size + padded_size(4 * count // _ZOOM_RUN)
+    memory = workspace(task, 2 * size + table_size + zooms * zoom_size)
     if not memory or is_blank(task):
         return
-    upper, lower = pointer(memory, np.float32), pointer(memory + size, np.float32)
-    sums, tables = pointer(memory + 2 * size, np.float32), memory + 2 * size + 4 * padded * width
-    starts, shares = pointer(tables, np.int32), pointer(tables + 4 * zooms * width, np.float32)
+    blended, sums = pointer(memory + margin, np.float32), pointer(memory + 2 * size, np.float32)
+    tables = memory + 2 * size + table_size
     if task.first:
         set_bytes(memory, 0, 2 * size)
-        for at in range(zooms * width):
-            x, share = _zoomed(task.left + at % width, area.left, area.right, 1 / (1 + step * (at // width)))
-            starts[at], shares[at] = (x - area.left) * channels, share
-    weight = np.float32(1 / (zooms + 1))
-    for y in range(task.top, task.top + task.rows):
-        set_bytes(memory + 2 * size, 0, 4 * padded * width)
         for zoom in range(zooms):
-            top, down = _zoomed(y, area.top, area.bottom, 1 / (1 + step * zoom))
-            load_pixels(task, source, area.left, top, across, memory)
-            load_pixels(task, source, area.left, lesser(top + 1, area.bottom - 1), across, memory + size)
-            for i in range(0, across * channels, LANES):
-                first = load(upper, i, LANES)
-                store(upper, i, first + (load(lower, i, LANES) - first) * down)
-            for channel in range(0, channels, 4):
-                for x in range(width):
-                    start, to = starts[zoom * width + x] + channel, x * padded + channel
-                    left = load(upper, start, 4)
-                    blended = left + (load(upper, start + channels, 4) - left) * shares[zoom * width + x]
-                    store(sums, to, load(sums, to, 4) + blended)
-        row = task.values + 4 * width * channels * (y - task.top)
-        load_pixels(task, source, task.left, y, width, row)
-        values = pointer(row, np.float32)
-        for color in range(int(numbers.colors)):
-            for x in range(width):
-                at = x * channels + color
-                values[at] = (values[at] + sums[x * padded + color]) * weight
+            table = tables + zoom * zoom_size
+            starts, places = pointer(table + table_size + 4, np.int32), pointer(table, np.float32)
+            starts[-1] = _plan_zoom(task, 1 / (1 + step * zoom), starts, places)
+    weight, colors = 1 / (zooms + 1), int(numbers.colors)
+    for y in range(task.top, task.top + task.rows):
+        set_bytes(memory + 2 * size, 0, table_size)
+        for zoom in range(zooms):
+            _blend_rows(task, y, 1 / (1 + step * zoom), memory + margin, memory + size)
+            table = tables + zoom * zoom_size
+            starts, places = pointer(table + table_size + 4, np.int32), pointer(table, np.float32)
+            for tap in range(0, starts[-1], 3):
+                for run in range((count + _ZOOM_RUN - 1) // _ZOOM_RUN):
+                    i, start = run * _ZOOM_RUN, starts[run] + tap * channels
+                    place = load(places, i, _ZOOM_RUN) - tap
+                    total = load(sums, i, _ZOOM_RUN) + _tap(blended, start, place)
+                    total += _tap(blended, start + channels, place - 1)
+                    store(sums, i, total + _tap(blended, start + 2 * channels, place - 2))
+        row = task.values + 4 * count * (y - task.top)
+        load_pixels(task, source, task.left, y, task.width, row)
+        values, is_color = pointer(row, np.float32), color_lanes(channels, colors)
+        for i in range(0, count, LANES):
+            store_where(values, i, is_color, (load(values, i, LANES) + load(sums, i, LANES)) * weight)
