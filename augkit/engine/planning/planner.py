@@ -34,7 +34,10 @@ def _solve(workspace: Workspace, root: int, waiting: Rows, serve: Serve) -> None
             return
         if index == FAULTED:
             raise planning_error(workspace)
-        rows = Rows.of((waiting.numbers[:size] == index).nonzero()[0])
+        stops = waiting.numbers[:size]
+        rows = (
+            workspace.rows if stops.tolist().count(index) == size else Rows.of((stops == index).nonzero()[0])
+        )
         if workspace.program.ops[index] == Op.BORROW:
             _borrow(workspace, index, rows, serve)
         else:

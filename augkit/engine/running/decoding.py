@@ -45,9 +45,11 @@ def decode_and_run(workspace: Workspace, plan: Plan, decodes: Decodes, *, is_las
     else:
         _run_at_once(workspace, plan, decodes)
     if len(decodes.jobs) and (files.has_windows or not is_last):
-        left, top, right, bottom = decodes.rows[:, WINDOW].T
-        areas = workspace.heights[decodes.links] * workspace.widths[decodes.links]
-        files.note_windows(decodes.links.tolist(), areas.tolist(), int((right - left) @ (bottom - top)))
+        # Not in NumPy: the kernels have just pushed its code out of the processor's caches.
+        links, windows = decodes.links.tolist(), decodes.rows[:, WINDOW].tolist()
+        areas = [workspace.heights.item(link) * workspace.widths.item(link) for link in links]
+        decoded = sum((right - left) * (bottom - top) for left, top, right, bottom in windows)
+        files.note_windows(links, areas, decoded)
 
 
 def _run_in_turns(workspace: Workspace, plan: Plan, decodes: Decodes) -> None:

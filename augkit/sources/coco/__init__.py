@@ -119,11 +119,12 @@ class Coco(IndexedSource):
         stated, line = table.stated_size(index)
         if stated:
             frame.check(stated, f"line {line}: image {image_id!r} is said to be", table.path)
-        rows = table.objects(index)
+        span = table.span(index)
+        rows = table.rows[span]
         found: dict[str, Any] = {
-            "boxes": table.boxes[rows],
-            "labels": table.labels[rows],
-            "iscrowd": table.iscrowd[rows],
+            "boxes": table.boxes[span].copy(),
+            "labels": table.labels[span].copy(),
+            "iscrowd": table.iscrowd[span].copy(),
         }
         unread: Collection[int] = ()  # the places of the objects whose outlines Python must read
         if "masks" in self.fields:
@@ -150,19 +151,19 @@ class Coco(IndexedSource):
         if not (trusting and is_plain) or is_remote(self._folder):
             return None
         table = self._index
-        objects, sizes = list(map(table.objects, indices)), table.stated_sizes(indices)
+        spans, sizes = list(map(table.span, indices)), table.stated_sizes(indices)
         if not 0 < min(map(min, sizes)) <= max(map(max, sizes)) <= _LONGEST_TRUSTED:
             return None
         columns: dict[str, list[Any]] = {
             "image": AnnotatedFiles(self._paths(indices), sizes),
-            "boxes": list(map(table.boxes.__getitem__, objects)),
-            "labels": list(map(table.labels.__getitem__, objects)),
-            "iscrowd": list(map(table.iscrowd.__getitem__, objects)),
+            "boxes": list(map(table.boxes.__getitem__, spans)),
+            "labels": list(map(table.labels.__getitem__, spans)),
+            "iscrowd": list(map(table.iscrowd.__getitem__, spans)),
             "image_id": table.image_ids(indices),
         }
         if "masks" in self.fields:
             try:
-                columns["masks"] = self._masks(indices, objects, sizes)
+                columns["masks"] = self._masks(indices, list(map(table.rows.__getitem__, spans)), sizes)
             except DataError:
                 return None  # it comes again when the samples are read one by one, and is that sample's
         return columns
@@ -183,7 +184,7 @@ class Coco(IndexedSource):
         return masks
 
     def _labels_only(self, index: int) -> dict[str, Any]:
-        return {"labels": self._index.labels[self._index.objects(index)]}
+        return {"labels": self._index.labels[self._index.span(index)].copy()}
 
     def describe(self, index: int) -> str:
         return join(self._folder, self._index.names[index].removeprefix(self._prefix))

@@ -98,17 +98,9 @@ class CocoIndex:
     def image_id(self, index: int) -> Id:
         return int(self._ids[index]) if self.has_numeric_ids else self._ids[index]
 
-    def objects(self, index: int) -> np.ndarray:
-        """The rows of an image's objects, in `boxes`, `labels`, `iscrowd` and `detail`."""
-        return self._order[self._starts[index] : self._starts[index + 1]]
-
-    @property
-    def boxes(self) -> np.ndarray:
-        return np.frombuffer(self._boxes, np.float32).reshape(-1, 4)
-
-    @property
-    def iscrowd(self) -> np.ndarray:
-        return np.frombuffer(self._crowds, np.uint8)
+    def span(self, index: int) -> slice:
+        """An image's objects in `boxes`, `labels`, `iscrowd` and `rows`."""
+        return slice(self._starts.item(index), self._starts.item(index + 1))
 
     def detail(self, key: str, row: int) -> Any:
         packed = self._details[key][row]
@@ -191,16 +183,18 @@ class CocoIndex:
         if all(isinstance(key, int) for key in categories.rows):
             self.categories.sort(key=lambda category: category["id"])
             categories.rows = {category["id"]: label for label, category in enumerate(self.categories)}
-        self.labels = categories.resolve(self.error)
-        owners = images.resolve(self.error)
-        self._order = np.argsort(owners, kind="stable")
+        labels, owners = categories.resolve(self.error), images.resolve(self.error)
+        self.rows = np.argsort(owners, kind="stable")  # in the file, for `detail`, `polygons` and `error`
+        self.labels, self.iscrowd = labels[self.rows], np.frombuffer(self._crowds, np.uint8)[self.rows]
+        self.boxes = np.frombuffer(self._boxes, np.float32).reshape(-1, 4)[self.rows]
+        del self._boxes, self._crowds
         self._starts = np.concatenate([[0], np.bincount(owners, minlength=len(self.names)).cumsum()])
 
     def _check_box_format(self, reader: BoxReader) -> None:
         """Refuse the two wrong conventions that converters leave in `bbox`, when the whole file shows one."""
         sizes = np.frombuffer(self._stated, np.int64).reshape(-1, 2)[:, ::-1]
         sizes = np.repeat(sizes, np.diff(self._starts), axis=0)
-        low, high = self.boxes[self._order, :2], self.boxes[self._order, 2:]
+        low, high = self.boxes[:, :2], self.boxes[:, 2:]
         extent = high - low
         if 0 < extent.max(initial=0) <= 1 and low.max() <= 1 and (extent % 1).any():
             raise reader.disagreement(self.path) or self.error(
@@ -211,7 +205,7 @@ class CocoIndex:
         outside = (high > 1.05 * sizes).any(axis=1)
         if outside.sum() >= max(2, len(low) / 4) and (low < extent).all() and (extent <= sizes + 1).all():
             raise reader.disagreement(self.path) or self.error(
-                int(self._order[outside.argmax()]),
+                int(self.rows[outside.argmax()]),
                 "this bbox and many others reach outside their images, and all would fit as two corners. "
                 "COCO's are x, y, width and height: convert them.",
             )
