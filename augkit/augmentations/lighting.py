@@ -187,7 +187,7 @@ def sun_flare(
     sample: Any,
     *,
     flare_roi: Region = (0, 0, 1, 0.5),
-    src_radius: PositiveInt = 400,
+    src_radius: PositiveInt | None = None,
     src_color: Color = (255, 255, 255),
     angle_range: Span[Share] = (0, 1),
     num_flare_circles_range: Span[PositiveInt] = (6, 10),
@@ -197,9 +197,11 @@ def sun_flare(
     """Put a sun of `src_radius` pixels in `flare_roi`, and ghosts on a line through it. RGB only.
 
     `flare_roi` is (left, top, right, bottom) as shares of the image, and the line's angle is in turns.
-    "overlay" paints a halo and wide discs. "physics_based" adds a blurred glow with rays.
+    "overlay" paints a halo and wide discs. "physics_based" adds a blurred glow with rays. By default the
+    radius is half the image's short side.
     """
     height, width = size = canvas_size(sample, only)
+    radius = src_radius or ak.ops.maximum(ak.ops.minimum(height, width) // 2, 1)
     x, y = width * ak.random.uniform(*flare_roi[::2]), height * ak.random.uniform(*flare_roi[1::2])
     angle, count = 2 * math.pi * ak.random.uniform(*angle_range), draw_whole(num_flare_circles_range)
     sun, direction = ak.ops.stack([x, y]), ak.ops.stack([ak.ops.cos(angle), ak.ops.sin(angle)])
@@ -207,9 +209,9 @@ def sun_flare(
     radii = ak.random.integers(1, ak.ops.maximum(height // 100, 2) + 1, shape=count) ** 3
     color = shares(src_color)
     if method == "physics_based":
-        glow = _glowing_flare(size, sun, src_radius, ghosts, radii)
+        glow = _glowing_flare(size, sun, radius, ghosts, radii)
         return ak.ops.overlay(sample, glow, scale=[1 - share for share in color], shift=color, only=only)
-    opacity, shades, halo = _overlaid_flare(size, sun, src_radius, ghosts, radii)
+    opacity, shades, halo = _overlaid_flare(size, sun, radius, ghosts, radii)
     sample = ak.ops.overlay(
         ak.ops.overlay(sample, opacity, scale=0, only=only), shades, shift=color, only=only
     )
