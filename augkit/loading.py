@@ -1,6 +1,7 @@
 """A pipeline that runs a saved graph, and needs none of the steps that were traced to make it."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -21,17 +22,17 @@ def load(path: str | os.PathLike[str], *, trust_code: bool = False, device: str 
     """
     if not isinstance(trust_code, bool):
         raise ConfigError(f"trust_code must be True or False, not {trust_code!r}.")
-    return LoadedPipeline(file.read(path, trust_code=trust_code), device)
+    return _pipeline(file.read(path, trust_code=trust_code), device)
 
 
 class LoadedPipeline(Pipeline):
     def __init__(self, saved: file.Saved, device: str) -> None:
+        self._saved = saved
         declared: Any = {key: _declaration(node.type) for key, node in saved.graph.inputs.items()}
         fields = list(declared.values()) if saved.graph.input_form in ("list", "tuple", "bare") else declared
         super().__init__(
             [], fields=fields, seed=saved.seed, size=saved.size, epochs=saved.epochs, device=device
         )
-        self._saved = saved
         self._setup = replace(self._setup, graphs=SavedGraph(saved.graph), key=saved.key)
         if saved.seed is None:
             self._count_apart()
@@ -49,8 +50,22 @@ class LoadedPipeline(Pipeline):
         return _unpickle, (file.to_bytes(self._saved), self.device)
 
 
+# The class for each library's conventions. The translations enter theirs.
+CONVENTIONS: dict[str, Callable[[], type[LoadedPipeline]]] = {}
+
+
+def _pipeline(saved: file.Saved, device: str) -> LoadedPipeline:
+    if not saved.conventions:
+        return LoadedPipeline(saved, device)
+    if (library := saved.conventions[0]) not in CONVENTIONS:
+        raise ConfigError(
+            f"the pipeline takes samples of {library!r}, which this release lacks. Upgrade augkit."
+        )
+    return CONVENTIONS[library]()(saved, device)
+
+
 def _unpickle(data: bytes, device: str) -> LoadedPipeline:
-    pipeline = LoadedPipeline(file.from_bytes(data, "the pickled pipeline", trust_code=True), device)
+    pipeline = _pipeline(file.from_bytes(data, "the pickled pipeline", trust_code=True), device)
     pipeline._count_apart()
     return pipeline
 

@@ -81,7 +81,7 @@ def _has(value: Any, name: str) -> bool:
 def _package_of(value: Any) -> str | None:
     target = str(value["_target_"]) if _has(value, "_target_") else ""
     if target.startswith(("torch", "timm")) and not any(
-        word in target for word in ("transform", "Sequential")
+        word in target for word in ("transform", "Sequential", "erasing", "augment")
     ):
         return None  # a model, a dataset or an optimizer
     return PACKAGES.get(target.partition(".")[0])

@@ -22,16 +22,20 @@ VERSION = 2  # it adds nested samples. Flat ones are still written as 1, which e
 
 @dataclass(frozen=True)
 class Saved:
-    """`key` seeds the draws. It follows from `seed`, or was drawn when the pipeline was made without one."""
+    """`key` seeds the draws. It follows from `seed`, or was drawn when the pipeline was made without one.
+
+    `conventions` names the library whose form the samples have, if any, and then what it needs to know.
+    """
 
     graph: Graph
     key: int
     seed: int | None
     size: int | tuple[int, int] | None
     epochs: int | None
+    conventions: tuple[str, ...] = ()
 
 
-_SETTINGS = {name: annotation for name, annotation in Saved.__annotations__.items() if name != "graph"}
+_SETTINGS = {name: Saved.__annotations__[name] for name in ("key", "seed", "size", "epochs")}
 
 
 def to_bytes(saved: Saved) -> bytes:
@@ -41,6 +45,7 @@ def to_bytes(saved: Saved) -> bytes:
         "operators": [operator.name for operator in operators],
         "code": pack_code(operators) if operators else None,
         "graph": graph,
+        **({"conventions": saved.conventions} if saved.conventions else {}),
     }
     is_nested = any(isinstance(form, Nesting) for form in (saved.graph.input_form, saved.graph.output_form))
     document = {
@@ -67,7 +72,8 @@ def from_bytes(data: bytes, name: str, *, trust_code: bool) -> Saved:
             or not 0 <= body["key"] < 2**63
         ):
             raise ValueError(f"the settings cannot be {settings}")
-        saved = Saved(graph_from_json(body["graph"], operators), **settings)
+        conventions = tuple(map(str, body.get("conventions", ())))
+        saved = Saved(graph_from_json(body["graph"], operators), **settings, conventions=conventions)
     except UnknownOp as error:
         raise ConfigError(
             f"{name} uses the op {error}, which this release of augkit does not have. Upgrade augkit."

@@ -4,9 +4,11 @@ Each library has a package here, which is imported when it is first needed. `lib
 """
 
 from collections.abc import Mapping
+from functools import partial
 from importlib import import_module
 from typing import Any
 
+from augkit import loading
 from augkit.errors import ConfigError
 from augkit.pipeline import Pipeline
 from augkit.steps import Step, building
@@ -87,4 +89,9 @@ def _as_step(item: Any, key: str) -> Step | None:
     return step
 
 
+def _loaded_class(package: str) -> type[loading.LoadedPipeline]:
+    return library_named(package).loaded
+
+
 building.TRANSLATORS.append(_as_step)
+loading.CONVENTIONS.update({package: partial(_loaded_class, package) for package in PACKAGES.values()})

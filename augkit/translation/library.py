@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from augkit import augmentations as A
 from augkit.errors import ConfigError
 from augkit.fields import Field
+from augkit.loading import LoadedPipeline
 from augkit.pipeline import Pipeline
 from augkit.steps import Augmentation, Step
 from augkit.steps.plain import plain
@@ -40,7 +41,7 @@ class Library:
         fall_back: the step that runs a transform as it is.
         around: is given each transform with its steps, for what all have in common, such as `p`.
         finish: is given a whole pipeline's steps, and the notes that its translations have left.
-        pipeline: the class that takes the library's samples.
+        pipeline, loaded: the classes that take the library's samples, with steps and with a saved graph.
         is_step: whether an object or a config from the library's modules is translated when given as a step.
     """
 
@@ -51,6 +52,7 @@ class Library:
     around: Callable[[Transform, list[Step]], list[Step]] = lambda transform, steps: steps
     finish: Callable[[list[Step], dict[str, Any]], list[Step]] = lambda steps, notes: steps
     pipeline: type[Pipeline] = Pipeline
+    loaded: type[LoadedPipeline] = LoadedPipeline
     is_step: Callable[[Any], bool] = lambda item: True
 
 
@@ -84,7 +86,7 @@ class Translator:
             description = self.library.read(item, key)
         except ConfigError as error:
             raise _StrictError(str(error)) from error
-        transform = Transform(description, key, self._steps, self.fields, self.notes)
+        transform = Transform(description, key, self._steps, self.fields, self.notes, self._lacks)
         warned, notes = len(self._warnings), dict(self.notes)
         try:
             return self._translated(transform)
@@ -102,6 +104,11 @@ class Translator:
             return [self.library.fall_back(transform)]
         except (UntranslatableError, ImportError) as error:
             raise _StrictError(f"{problem} Nor can it run as it is, since {error}.") from error
+
+    def _lacks(self, message: str) -> None:
+        if self.strict:
+            raise _StrictError(message)
+        self._warnings.append(message)
 
     def _translated(self, transform: Transform) -> list[Step]:
         translation = self.library.table.get(transform.name) if transform.description.known else None

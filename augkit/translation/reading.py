@@ -38,7 +38,8 @@ class Transform:
     """What a translation gets. It notes which arguments are read, so that the others can be named.
 
     `fields` takes what the transform says of the samples, such as the format of their boxes. `notes` is for
-    what one translation must tell later ones. All transforms of one pipeline share both.
+    what one translation must tell later ones. All transforms of one pipeline share both. `lacks` takes the
+    message for what a translation leaves out, which is a warning, or with `strict` an error.
     """
 
     description: Description
@@ -46,6 +47,7 @@ class Transform:
     translate: Callable[[Any, str], list[Step]]
     fields: dict[str, Field]
     notes: dict[str, Any]
+    lacks: Callable[[str], None]
     _read: set[str] = field(default_factory=set)
 
     @property

@@ -50,12 +50,12 @@ def boxes(out):
     return {"boxes": len(corners) * 10, **dict(zip(("left", "top", "right", "bottom"), means, strict=True))}
 
 
-# What differs by design. With boxes, the picture is bent less or the boxes themselves differ.
+# What differs by design, for the reasons in docs/parity.md. A later test has the boxes of most of these.
 WITHOUT_BOXES = ("MaskDropout", "Morphological", "OverlayElements", "PiecewiseAffine", "ThinPlateSpline")
 WITHOUT_BOXES += ("RandomGridShuffle",)
 ONLY_IN_TONE = ("Downscale",)  # its nearest pixels are others
-LEVELS = {"CLAHE": 9, "Equalize": 2.5, "ElasticTransform": 4, "Mosaic": 12, "OpticalDistortion": 4}
-LEVELS |= {"SafeRotate": 4}
+LEVELS = {"CLAHE-0": 9, "CLAHE-1": 9, "ElasticTransform-2": 4, "Mosaic-1": 12}
+LEVELS |= {"OpticalDistortion-0": 4, "SafeRotate-0": 4}
 FAULTY_THERE = ("PixelDistributionAdaptation",)  # it only darkens
 # Where only these arguments avoid a fault of Albumentations'.
 INSTEAD = {"PlasmaBrightnessContrast": {"brightness_range": (0, 0.3), "contrast_range": (0, 0.3)}}
@@ -64,9 +64,9 @@ INSTEAD = {"PlasmaBrightnessContrast": {"brightness_range": (0, 0.3), "contrast_
 @pytest.mark.parametrize(
     ("name", "arguments"), [case for case in cases.CASES if case.values[0] not in FAULTY_THERE]
 )
-def test_each_transform(name, arguments):
+def test_each_transform(name, arguments, request):
     """Where neither library's result varies, pixels are compared. Otherwise their distributions are."""
-    sample, levels = cases.sample_for(name), LEVELS.get(name, 1.5)
+    sample, levels = cases.sample_for(name), LEVELS.get(request.node.callspec.id, 1.5)
     transform = cases.made(name, INSTEAD.get(name, {}) | arguments)
     compose = cases.with_boxes(transform, seed=0)
     if name in WITHOUT_BOXES:
@@ -88,6 +88,49 @@ def test_each_transform(name, arguments):
     assert_alike(
         *([{key: one[key] for key in keys} for one in side] for side in (found, expected)), blur=levels
     )
+
+
+@pytest.mark.parametrize("name", ["MaskDropout", "PiecewiseAffine", "ThinPlateSpline", "RandomGridShuffle"])
+def test_boxes_that_are_not_albumentations_still_hold_their_objects(name):
+    pipeline = ak.from_albumentations(cases.with_boxes(cases.made(name, {}), seed=0), strict=True)
+    for index in range(10):
+        out = pipeline(**cases.sample_for(name), index=index)
+        for label in cases.LABELS:
+            corners = np.reshape(out["bboxes"], (-1, 4))[np.equal(out["labels"], label)]
+            rows, columns = np.nonzero(out["mask"] == label)
+            assert bool(len(corners)) == bool(len(rows))
+            if len(rows):
+                bounds = columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
+                np.testing.assert_allclose([*corners.min(0)[:2], *corners.max(0)[2:]], bounds, atol=2)
+
+
+@pytest.mark.parametrize(
+    ("transform", "shift"),
+    [
+        (alb.OpticalDistortion((0.05, 0.05), p=1), (0.5, 0.5)),
+        (alb.SafeRotate((25, 25), p=1), (-0.5, -0.5)),
+    ],
+)
+def test_a_warp_is_albumentations_but_for_its_shift(transform, shift):
+    (ours,), (theirs,) = outputs(alb.Compose([transform]), {"image": IMAGE}, 1)
+    moved = cases.cv2.warpAffine(theirs["image"], np.c_[np.eye(2), shift], IMAGE.shape[1::-1], flags=4)
+    assert abs(pixels(ours) - moved)[8:-8, 8:-8].mean() < 2
+
+
+def test_an_elastic_warp_is_as_strong_away_from_the_edges():
+    transform = cases.made("ElasticTransform", cases.OTHER_ARGUMENTS["ElasticTransform"][1])
+    results = outputs(alb.Compose([transform], seed=0), {"image": IMAGE}, DRAWS)
+    changes = (
+        [{"change": abs(pixels(out) - IMAGE)[12:-12, 12:-12].mean()} for out in outs] for outs in results
+    )
+    assert_alike(*changes)
+
+
+@pytest.mark.parametrize(("channels", "levels"), [([1], 0.1), ([1, 1, 1], 2.5)])
+def test_clahe_differs_only_on_colours(channels, levels):
+    compose = alb.Compose([alb.CLAHE((3, 3), (2, 4), p=1)])
+    (ours,), (theirs,) = outputs(compose, {"image": IMAGE[..., channels].copy()}, 1)
+    assert abs(pixels(ours) - theirs["image"]).mean() < levels
 
 
 def marker(number, p=1.0):

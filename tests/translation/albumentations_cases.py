@@ -136,7 +136,10 @@ OTHER_ARGUMENTS = {
     ],
     "GaussianBlur": [{"blur_limit": (3, 8), "sigma_limit": (1, 4)}, {"blur_limit": (5, 5)}],
     "GlassBlur": [{"sigma": 1, "max_delta": 2, "iterations": 1}],
-    "GridDistortion": [{"num_steps": 3, "distort_limit": 0.6, "normalized": False, "border_mode": 4}],
+    "GridDistortion": [
+        {"num_steps": 3, "distort_limit": 0.6, "normalized": False, "border_mode": 4},
+        {"num_steps": 1, "normalized": False, "border_mode": 3},
+    ],
     "GridDropout": [
         {"ratio": 0.3, "unit_size_range": (12, 24), **FILLS},
         {"holes_number_xy": (2, 8), "random_offset": False, "shift_xy": (2, 3)},
@@ -156,7 +159,7 @@ OTHER_ARGUMENTS = {
         {"max_size": None, "max_size_hw": (40, None)},
     ],
     "MaskDropout": [{"max_objects": 2, **FILLS}],
-    "MedianBlur": [{"blur_limit": (5, 9)}],
+    "MedianBlur": [{"blur_limit": (5, 9)}, {"blur_limit": (11, 25)}],
     "Morphological": [{"scale": (7, 3), "operation": "erosion"}],
     "Mosaic": [{"grid_yx": (2, 3), "fit_mode": "contain", "center_range": (0.1, 0.9), **FILLS}],
     "MotionBlur": [
@@ -170,7 +173,11 @@ OTHER_ARGUMENTS = {
     "OpticalDistortion": [
         {"distort_limit": (0.2, 1), "mode": "fisheye", "keypoint_remapping_method": "direct"}
     ],
-    "Pad": [{"padding": (3, 9), **FILLS}, {"padding": (1, 2, 3, 4), "border_mode": 2}],
+    "Pad": [
+        {"padding": (3, 9), **FILLS},
+        {"padding": (1, 2, 3, 4), "border_mode": 2},
+        {"padding": 9, "border_mode": 3},
+    ],
     "PadIfNeeded": [
         {
             "min_height": None,
@@ -219,7 +226,11 @@ OTHER_ARGUMENTS = {
     "RandomToneCurve": [{"scale": 0.3, "per_channel": True}],
     "Resize": [{"interpolation": 3}, {"area_for_downscale": "image_mask"}],
     "RingingOvershoot": [{"blur_limit": (9, 9), "cutoff": (0.5, 1)}],
-    "Rotate": [{"limit": 30, "crop_border": True}, {"limit": (10, 50), "rotate_method": "ellipse", **FILLS}],
+    "Rotate": [
+        {"limit": 30, "crop_border": True},
+        {"limit": (10, 50), "rotate_method": "ellipse", **FILLS},
+        {"limit": (25, 25), "border_mode": 3},
+    ],
     "SafeRotate": [{"limit": 25, **FILLS}],
     "SaltAndPepper": [{"amount": (0.1, 0.2), "salt_vs_pepper": (0.8, 1)}],
     "Sharpen": [{"alpha": (0.5, 0.9), "lightness": (1, 1.2)}],

@@ -1,5 +1,6 @@
 """What from_albumentations reads, and what it says of the rest. tests/parity compares the results."""
 
+import copy
 import inspect
 import json
 import pickle
@@ -169,9 +170,12 @@ def saved(name, **arguments):
 @pytest.mark.parametrize(
     ("given", "words"),
     [
-        (alb.Rotate(border_mode=3), "Rotate.*border_mode=3 cannot be honoured"),
-        (alb.Compose([alb.OneOf([alb.Equalize(mask=MASK)])]), "transforms.0.transforms.0: Equalize.*mask="),
-        (saved("GaussNoise", var_limit=[10, 50]), r"var_limit=\[10, 50\] cannot be honoured"),
+        (saved("Rotate", border_mode=5), "Rotate.*border_mode=5 cannot be honoured"),
+        (alb.Compose([alb.OneOf([alb.Equalize(mask=abs)])]), "transforms.0.transforms.0: Equalize.*mask="),
+        (saved("ElasticTransform", alpha_affine=50), "alpha_affine=50 cannot be honoured"),
+        (alb.ReplayCompose([alb.Blur()]), "ReplayCompose.*no record of the draws"),
+        (alb.Compose([], save_applied_params=True), "save_applied_params.*no record of the draws"),
+        (alb.Compose([alb.Normalize(), alb.CLAHE()]), "CLAHE.*Put it ahead of Normalize"),
         (saved("Resize", height=10), "width is not set"),
         (saved("Blur", p="half"), "p must be a number"),
         (saved("GausianBlur"), "no 2-D transform.*GaussianBlur"),
@@ -197,6 +201,72 @@ def test_names_of_earlier_versions_that_mean_the_same():
     old["transform"] |= {"mask_value": 4, "always_apply": True, "p": 0.1}
     out = ak.from_albumentations(old, strict=True)(image=IMAGE, mask=MASK)
     assert (out["image"][:4] == 9).all() and (out["mask"][:4] == 4).all()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"quality_lower": 60, "compression_type": 1}, alb.ImageCompression("webp", (60, 100))),
+        ({"max_holes": 3, "min_holes": 2, "max_width": 5}, alb.CoarseDropout((2, 3), (8, 8), (5, 5))),
+        ({"var_limit": 51**2, "mean": 0}, alb.GaussNoise((0, 0.2))),
+        ({"mode": 0, "cval": 7, "cval_mask": 2, "order": None}, alb.Affine(fill=7, fill_mask=2)),
+        (
+            {"interpolation": {"_target_": "hydra.utils.get_object", "path": "cv2.INTER_CUBIC"}},
+            alb.Rotate(interpolation=2),
+        ),
+    ],
+)
+def test_a_config_in_other_words_is_the_same_pipeline(old, new):
+    config = {"_target_": f"albumentations.{type(new).__name__}", **old}
+    assert ak.from_albumentations(config, strict=True).to_config() == ak.from_albumentations(new).to_config()
+
+
+def test_a_replay_compose_translates_with_a_warning():
+    with pytest.warns(UserWarning, match="no record of the draws"):
+        pipeline = ak.from_albumentations(alb.ReplayCompose([alb.HorizontalFlip(p=1)]))
+    assert np.array_equal(pipeline(image=IMAGE)["image"], IMAGE[:, ::-1])
+
+
+COLORED = {"image": IMAGE, "mask": np.dstack([MASK] * 3)}
+BRIGHTER = alb.RandomBrightnessContrast((0.2, 0.2), (-0.4, -0.4), p=1)
+
+
+@pytest.mark.parametrize(
+    ("compose", "sample", "most"),
+    [
+        (alb.Compose([alb.Pad(4, fill_mask=(0, 9, 200))]), COLORED, 0),
+        (
+            alb.Compose([alb.GridDropout(0.5, False, holes_number_xy=(2, 2), fill_mask=(7, 0, 1), p=1)]),
+            COLORED,
+            0,
+        ),
+        (alb.Compose([alb.Equalize("pil", mask=MASK, p=1), alb.Equalize(mask=MASK // 2, p=1)]), COLORED, 0),
+        (alb.Compose([alb.MedianBlur((21, 21), p=1)]), {"image": np.dstack([IMAGE, IMAGE])}, 0),
+        (
+            alb.Compose([alb.Resize(72, 96)], is_check_shapes=False),
+            {"image": IMAGE, "mask": MASK[::2, ::2]},
+            0,
+        ),
+        (
+            alb.Compose([alb.CenterCrop(9, 8)]),
+            {"images": np.stack([IMAGE, ~IMAGE]), "masks": [MASK, MASK + 1]},
+            0,
+        ),
+        (alb.Compose([alb.Normalize(), alb.ToGray(p=1), BRIGHTER]), COLORED, 1e-3),
+        (alb.Compose([alb.Compose([alb.Normalize(0, 1)]), alb.OneOf([BRIGHTER], p=1)]), COLORED, 1e-5),
+    ],
+)
+def test_rarer_arguments_and_samples(compose, sample, most):
+    ours, theirs = ak.from_albumentations(compose, strict=True)(**sample), compose(**copy.deepcopy(sample))
+    for key in sample:
+        np.testing.assert_allclose(ours[key], theirs[key], atol=most, rtol=0, strict=True)
+
+
+def test_a_transform_that_clips_normalized_values_runs_as_it_is():
+    compose = alb.Compose([alb.Normalize(), alb.Posterize(p=1)])
+    with pytest.warns(UserWarning, match="Put it ahead of Normalize"):
+        pipeline = ak.from_albumentations(compose)
+    assert abs(pipeline(image=IMAGE)["image"] - compose(image=IMAGE)["image"]).mean() < 1e-3
 
 
 class Darker(alb.ImageOnlyTransform):
@@ -267,13 +337,6 @@ def test_a_lambda_that_changes_only_colours():
     assert np.array_equal(out["image"], IMAGE / 2) and np.array_equal(out["mask"], MASK)
     with pytest.raises(ak.ConfigError, match="Lambda has no translation"):
         ak.from_albumentations(alb.Lambda(image=halved), strict=True)
-
-
-def test_a_border_that_wraps_runs_as_it_is():
-    pipeline, compose = as_it_is(alb.Pad(5, border_mode=3))
-    ours, theirs = pipeline(**SAMPLE), compose(**SAMPLE)
-    assert np.array_equal(ours["image"], theirs["image"])
-    np.testing.assert_allclose(ours["bboxes"], theirs["bboxes"], atol=1e-3)
 
 
 def planar(pixels, **params):

@@ -74,7 +74,10 @@ def test_a_list_of_steps_without_their_defaults(tmp_path, capsys):
         ("words", "has no transform"),
         ("a: [", "cannot be read"),
         ("{_target_: torchvision.transforms.Resize, size: '${other}'}", "other"),
-        ("{_target_: torchvision.transforms.Resize, size: 9, interpolation: 5}", "A recipe cannot hold it"),
+        (
+            "{_target_: torchvision.transforms.v2.UniformTemporalSubsample, num_samples: 2}",
+            "A recipe cannot hold it",
+        ),
     ],
 )
 def test_mistakes_are_named(text, message, tmp_path, capsys):

@@ -96,6 +96,32 @@ def test_labels_beside_boxes_in_a_tuple_leave_with_them():
     assert (boxes.canvas_size, boxes.tolist(), labels.tolist()) == ((40, 40), [[10, 10, 30, 30]], [2])
 
 
+def test_a_palette_gives_its_indices_unless_colours_are_needed():
+    mask = Image.fromarray(PIXELS[..., 0] // 100)
+    mask.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0])
+    for_masks = v2.Compose([v2.Resize(120, v2.InterpolationMode.NEAREST), v2.PILToTensor()])
+    for transform in (for_masks, v2.Compose([v2.RGB(), v2.PILToTensor()])):
+        assert torch.equal(ak.from_torchvision(transform)(mask), transform(mask))
+    with pytest.raises(ak.DataError, match=r"palette.*NEAREST"):
+        ak.from_torchvision(v2.Resize(120))(mask)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        torch.cat([PLANES, PLANES[:1]]),
+        tv_tensors.Video(torch.stack([PLANES, 255 - PLANES])),
+        tv_tensors.Mask(PLANES[0]),
+        tv_tensors.Mask(torch.cat([PLANES, PLANES[:1]])),
+    ],
+    ids=["four bands", "video", "mask", "four masks"],
+)
+def test_other_tensors_come_back_as_there(given):
+    transform = v2.Compose([v2.CenterCrop(40), v2.RandomInvert(1)])
+    ours, theirs = ak.from_torchvision(transform)(given), transform(given)
+    assert type(ours) is type(theirs) and torch.equal(ours, theirs)
+
+
 def test_normalize_takes_any_floats():
     transform, floats = v2.Normalize([0.5], [0.25]), PLANES / 10 - 9
     torch.testing.assert_close(ak.from_torchvision(transform)(floats), transform(floats))

@@ -47,8 +47,6 @@ def with_an_unknown_argument():
 @pytest.mark.parametrize(
     ("transform", "named"),
     [
-        (T.Resize(9, T.InterpolationMode.HAMMING), "Resize.*interpolation=.*hamming"),
-        (T.RandomRotation((5, 5), expand=True, center=(3, 4)), r"RandomRotation.*center=.3, 4."),
         (with_an_unknown_argument(), "CenterCrop.*jitter=3"),
         (Darker(9), "Darker"),
     ],

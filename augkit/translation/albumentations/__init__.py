@@ -2,7 +2,7 @@
 
 from augkit.translation.albumentations import colors, containers, crops, dropouts, effects, geometry, mixing
 from augkit.translation.albumentations.arguments import TABLE
-from augkit.translation.albumentations.pipeline import AlbumentationsPipeline
+from augkit.translation.albumentations.pipeline import AlbumentationsPipeline, LoadedAlbumentationsPipeline
 from augkit.translation.albumentations.reading import is_step, read
 from augkit.translation.library import Library
 
@@ -16,5 +16,6 @@ LIBRARY = Library(
     around=containers.around,
     finish=containers.finish,
     pipeline=AlbumentationsPipeline,
+    loaded=LoadedAlbumentationsPipeline,
     is_step=is_step,
 )

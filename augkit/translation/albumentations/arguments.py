@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from augkit.steps import Step
-from augkit.translation.albumentations.adapters.masks import with_masks
+from augkit.translation.albumentations.adapters.masks import with_mask_color, with_masks
 from augkit.translation.library import Table, Translation
 from augkit.translation.reading import Transform, UntranslatableError, as_data
 
@@ -21,7 +21,8 @@ INTERPOLATIONS = {
     6: "nearest",
 }
 WARP_INTERPOLATIONS = INTERPOLATIONS | {3: "bilinear"}  # as OpenCV's warps take it
-BORDERS = {0: "constant", 1: "edge", 2: "symmetric", 4: "reflect"}
+BORDERS = {0: "constant", 1: "edge", 2: "symmetric", 3: "wrap", 4: "reflect"}
+READING_MASKS = ("MaskDropout", "ConstrainedCoarseDropout", "Mosaic")
 
 Pair = tuple[Any, Any]
 
@@ -72,9 +73,17 @@ def color(value: Any) -> Any:
 
 
 def mask_fill(t: Transform, name: str = "fill_mask") -> float | None:
-    if isinstance(fill := color(t[name]), list):
-        t.refuse(name, "a mask takes one fill for all its channels")
-    return fill
+    """That of a mask's first channel. `coloring_masks` sees to the others."""
+    fill = color(t[name])
+    return fill[0] if isinstance(fill, list) else fill
+
+
+def coloring_masks(t: Transform, step: Step, name: str = "fill_mask") -> Step:
+    if not isinstance(fill := color(t.get(name)), list):
+        return step
+    if t.name in READING_MASKS:
+        t.refuse(name, "it takes one fill for all of a mask's channels")
+    return with_mask_color(steps=[step], fill=fill)
 
 
 def border(t: Transform, keyword: str = "border") -> dict[str, Any]:
@@ -109,7 +118,8 @@ def moving(t: Transform, *steps: Step) -> list[Step]:
         t.ignore("mask_interpolation")
     if t.get("area_for_downscale") == "image_mask":
         interpolation = "area"
-    if not fill and interpolation in (None, "nearest"):
-        return list(steps)
     smooth = None if interpolation == "nearest" else interpolation
-    return [with_masks(steps=list(steps), fill=fill or None, interpolation=smooth)]
+    made = (
+        [with_masks(steps=list(steps), fill=fill or None, interpolation=smooth)] if fill or smooth else steps
+    )
+    return list(made) if fill is None else [coloring_masks(t, step) for step in made]

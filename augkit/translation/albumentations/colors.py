@@ -90,11 +90,14 @@ def _as_opencv_equalizes() -> list[Step]:
 
 @translates("Equalize")
 def _(t: Transform) -> list[Step]:
-    if t["mask"] is not None:
-        t.refuse("mask", "the whole picture is counted")
+    if callable(t["mask"]):
+        t.refuse("mask", "it calls a function of your own")
     t.ignore("mask_params")
-    steps = t.choose("mode", {"cv": _as_opencv_equalizes(), "pil": [A.equalize()]})
-    return steps if t["by_channels"] else [tones.equalize_luma(mode=t["mode"])]
+    if t["mode"] == "cv" and t["mask"] is None:
+        steps = _as_opencv_equalizes()
+    else:
+        steps = [tones.equalize_within(mode=t["mode"], mask=t["mask"])]
+    return steps if t["by_channels"] else [tones.on_luma(steps=steps)]
 
 
 @translates("AutoContrast")

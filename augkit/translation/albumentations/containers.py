@@ -1,17 +1,17 @@
 """Compose and the other containers, and what holds for every transform: its chance, and running as it is."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from augkit import augmentations as A
 from augkit.errors import ConfigError, check_choice
-from augkit.fields import Field, Image, Mask, Value
+from augkit.fields import Field, Frames, Image, Mask, Value
 from augkit.steps import Step
 from augkit.translation.albumentations.adapters.choices import some_in_turn
 from augkit.translation.albumentations.adapters.labels import filter_boxes, with_labels
 from augkit.translation.albumentations.adapters.untranslated import untranslated
 from augkit.translation.albumentations.arguments import INTERPOLATIONS, TABLE, translates
+from augkit.translation.albumentations.normalized import wherever_it_comes
 from augkit.translation.albumentations.reading import Chosen, chance_of, parameters_of, read
 from augkit.translation.albumentations.signatures import IMAGE_ONLY
 from augkit.translation.kinds import BOX_FORMATS, KEYPOINT_FORMATS, BoxRows, KeypointRows, MaskStack
@@ -19,17 +19,16 @@ from augkit.translation.library import as_one, by_chance, in_order
 from augkit.translation.reading import Transform, UntranslatableError
 
 BOX_LIMITS = ("min_area", "min_width", "min_height", "max_accept_ratio")
-ON_ANY_SCALE = ("Normalize", "ToFloat", "FromFloat", "ToTensorV2", "Compose", "Sequential")
 
 
 def around(t: Transform, steps: list[Step]) -> list[Step]:
-    """The notes count what has been seen, so that a container can tell what lies inside a transform."""
-    if t.name in IMAGE_ONLY:
-        t.notes["colors"] = t.notes.get("colors", 0) + (t.name not in ON_ANY_SCALE)
-    elif "transforms" not in t and t.name != "ToTensorV2":
-        t.notes["moves"] = t.notes.get("moves", 0) + 1
+    """The notes count the moves, so that a container can tell whether a transform holds any."""
     t.ignore("p", "strict")
     p = chance_of(t.description, t.key)
+    if t.name in IMAGE_ONLY:
+        steps = wherever_it_comes(t, steps) if p else []
+    elif "transforms" not in t and t.name != "ToTensorV2":
+        t.notes["moves"] = t.notes.get("moves", 0) + 1
     return steps if t.name == "OneOrOther" else by_chance(steps, p) if p else []
 
 
@@ -58,14 +57,11 @@ def _members(t: Transform) -> list[Any]:
 
 def _each(t: Transform) -> list[list[Step]]:
     """The steps of each transform. Albumentations filters boxes after each, applied or not."""
-    parts, is_normalized = [], False
+    parts = []
     for place, item in enumerate(_members(t)):
-        before = dict(t.notes)
+        before = t.notes.get("moves")
         steps = t.translate(item, f"{t.key}.transforms.{place}")
-        if is_normalized and t.notes.get("colors", 0) > before.get("colors", 0):
-            steps, is_normalized = [A.denormalize(mean=0, std=1), *steps], False  # the values stay
-        is_normalized = is_normalized or any(step.augmentation is A.normalize for step in steps)
-        may_matter = not place or t.notes.get("moves") != before.get("moves")
+        may_matter = not place or t.notes.get("moves") != before
         if may_matter and (limits := t.notes.get("each box")) is not None:
             steps = [*steps, filter_boxes(**limits)]
         parts.append(steps)
@@ -79,14 +75,14 @@ def _(t: Transform) -> list[Step]:
 
 @translates("Compose", "ReplayCompose")
 def _(t: Transform) -> list[Step]:
-    t.ignore("is_check_shapes", "save_key")  # a mask of another size than its image is always refused
+    t.ignore("save_key")
     if t.get("save_applied_params") or t.name == "ReplayCompose":
         what = "ReplayCompose's save_key" if t.name == "ReplayCompose" else "save_applied_params"
-        warnings.warn(
-            f"{t.key}: {what} cannot be honoured, so results hold no record of the draws. "
-            "The same index= replays them, and pipeline.explain shows them.",
-            stacklevel=1,
+        t.lacks(
+            f"{t.key}: {what} cannot be honoured, as results hold no record of the draws. Use a plain "
+            "Compose: the same index= replays its draws, and pipeline.explain shows them."
         )
+    t.notes.setdefault("one size", t["is_check_shapes"])
     is_inner = t.notes.get("inside", False)
     if is_inner:
         t.ignore("bbox_params", "keypoint_params", "seed")  # the outer Compose's hold, there as here
@@ -138,7 +134,7 @@ def _state_samples(t: Transform) -> None:
 
 def _state_targets(t: Transform) -> set[str]:
     targets = t["additional_targets"] or {}
-    fields: dict[str, Field] = {"image": Image(), "images": Image(), "mask": Mask(), "masks": MaskStack()}
+    fields: dict[str, Field] = {"image": Image(), "images": Frames(), "mask": Mask(), "masks": MaskStack()}
     fields |= {name: t.fields[name] for name in ("bboxes", "keypoints") if name in t.fields}
     for name, kind in targets.items():
         if kind not in fields:

@@ -6,7 +6,14 @@ from augkit import augmentations as A
 from augkit.steps import Step
 from augkit.translation.albumentations.adapters.labels import column_key
 from augkit.translation.albumentations.adapters.masks import inpainted, with_masks
-from augkit.translation.albumentations.arguments import color, mask_fill, span, translates, whole
+from augkit.translation.albumentations.arguments import (
+    color,
+    coloring_masks,
+    mask_fill,
+    span,
+    translates,
+    whole,
+)
 from augkit.translation.reading import Transform
 
 INPAINTINGS = ("inpaint_telea", "inpaint_ns")
@@ -22,7 +29,8 @@ def _painted(t: Transform, step: Step) -> Step:
     """A mask of `masks` stays, even if the holes leave nothing of it."""
     if t.get("fill") in INPAINTINGS:
         step = inpainted(steps=[step], method=t["fill"].removeprefix("inpaint_"))
-    return step if t.get("fill_mask", t.get("mask_drop_value")) is None else with_masks(steps=[step])
+    name = "fill_mask" if "fill_mask" in t else "mask_drop_value"
+    return step if t[name] is None else coloring_masks(t, with_masks(steps=[step]), name)
 
 
 @translates("CoarseDropout")

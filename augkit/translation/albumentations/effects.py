@@ -3,8 +3,9 @@
 from typing import Any
 
 from augkit import augmentations as A
+from augkit.ops.filters import MAX_MEDIAN_SIZE
 from augkit.steps import Step
-from augkit.translation.albumentations.adapters.blurs import line_blur, sized_gaussian_blur
+from augkit.translation.albumentations.adapters.blurs import line_blur, sized_gaussian_blur, wide_median_blur
 from augkit.translation.albumentations.arguments import INTERPOLATIONS, around_zero, span, translates, whole
 from augkit.translation.reading import Transform
 
@@ -34,7 +35,10 @@ def _(t: Transform) -> Step:
 
 @translates("MedianBlur")
 def _(t: Transform) -> Step:
-    return A.median_blur(blur_limit=_odd_sizes(t))
+    sizes = _odd_sizes(t)
+    return (
+        A.median_blur(blur_limit=sizes) if sizes[1] <= MAX_MEDIAN_SIZE else wide_median_blur(blur_limit=sizes)
+    )
 
 
 @translates("MotionBlur")

@@ -5,6 +5,7 @@ from typing import Any
 
 from augkit import augmentations as A
 from augkit.steps import Step
+from augkit.translation.albumentations.adapters.masks import resize_each
 from augkit.translation.albumentations.arguments import (
     WARP_INTERPOLATIONS,
     around_zero,
@@ -49,7 +50,8 @@ def _(t: Transform) -> Step:
 
 @translates("Resize")
 def _(t: Transform) -> list[Step]:
-    return moving(t, A.resize(size=(t["height"], t["width"]), **resampling(t)))
+    resize = A.resize if t.notes.get("one size", True) else resize_each
+    return moving(t, resize(size=(t["height"], t["width"]), **resampling(t)))
 
 
 @translates("RandomScale")

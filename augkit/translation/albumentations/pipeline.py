@@ -9,23 +9,27 @@ from typing import Any
 import numpy as np
 
 from augkit.errors import ConfigError
-from augkit.fields import DEFAULT_FIELDS, Field, Grid, Image, Points, declarations
+from augkit.fields import DEFAULT_FIELDS, Field, Frames, Grid, Image, Points, declarations
 from augkit.fields.forms import Key
-from augkit.pipeline import Pipeline
+from augkit.fields.frames import of_one_frame
 from augkit.pipeline.setup import Columns
 from augkit.steps import Step
 from augkit.steps.plain import leaves
 from augkit.translation.albumentations.adapters.conversions import to_tensor
+from augkit.translation.conventions import LoadedTranslation, TranslatedPipeline
 from augkit.translation.kinds import Metadata
 
 
-class AlbumentationsPipeline(Pipeline):
+class AlbumentationsPipeline(TranslatedPipeline):
     """One sample comes back as it would there: lists as lists, and pixels as tensors after ToTensorV2."""
+
+    package = "albumentations"
 
     def __init__(self, steps: Any, **arguments: Any) -> None:
         super().__init__(steps, **arguments)
-        self._makes_tensors = _has_to_tensor(self.steps)
-        self._kinds = DEFAULT_FIELDS | {"images": Image()} | declarations(self.fields)
+        self._makes_tensors = "to_tensor" in self._marks()
+        kinds = DEFAULT_FIELDS | {"images": Image()} | declarations(self.fields)
+        self._kinds = {key: of_one_frame(field) for key, field in kinds.items()}
         self._setup = replace(self._setup, reads=_read)
 
     def __call__(
@@ -41,8 +45,8 @@ class AlbumentationsPipeline(Pipeline):
         result = super().__call__(present, index=index, epoch=epoch)
         return {key: self._as_there(key, value, given.get(key)) for key, value in result.items()} | absent
 
-    def to_config(self) -> dict[str, Any]:
-        return super().to_config() | {"_target_": f"{__name__}.{type(self).__name__}"}
+    def _marks(self) -> set[str]:
+        return {"to_tensor"} if _has_to_tensor(self.steps) else set()
 
     def _is_absent(self, key: str, value: Any) -> bool:
         """A target that is None passes through, and so does a list of no masks."""
@@ -59,9 +63,12 @@ class AlbumentationsPipeline(Pipeline):
         if isinstance(field, Grid):
             if self._makes_tensors and find_spec("torch"):
                 value = import_module("torch").from_numpy(value)
-            is_several = field.per_object or value.ndim == 4
-            return list(value) if is_several and isinstance(given, list | tuple) else value
-        return value.tolist() if isinstance(given, list | tuple) else value
+            return list(value) if isinstance(given, list | tuple) else value
+        return value.tolist() if isinstance(given, list | tuple | range) else value
+
+
+class LoadedAlbumentationsPipeline(LoadedTranslation, AlbumentationsPipeline):
+    pass
 
 
 def _has_to_tensor(parameters: Any) -> bool:
@@ -70,7 +77,10 @@ def _has_to_tensor(parameters: Any) -> bool:
 
 
 def _read(form: str, columns: Columns, declared: Mapping[Key, Field]) -> tuple[Columns, dict[Key, Field]]:
-    """There, a fourth channel is a colour like the others."""
+    """There, a fourth channel is a colour like the others, and `images` are the frames of a clip."""
+    implied: dict[Key, Field] = {"images": Frames()} if "images" in columns else {}
     first = columns.get("image", [None])[0]
-    has_bands = isinstance(first, np.ndarray) and first.shape[2:] == (4,)
-    return columns, {"image": Image("bands")} if has_bands else {}
+    if isinstance(first, np.ndarray) and first.shape[2:] == (4,):
+        implied["image"] = Image("bands")
+    ranges = {key: list(map(list, values)) for key, values in columns.items() if isinstance(values[0], range)}
+    return columns | ranges, implied

@@ -20,18 +20,14 @@ from omegaconf.errors import OmegaConfBaseException
 from augkit.errors import ConfigError, suggestion
 from augkit.steps.building import HYDRA_KEYS
 from augkit.steps.plain import leaves, plain
+from augkit.translation.albumentations.earlier import in_todays_names
 from augkit.translation.albumentations.signatures import NEEDED, SIGNATURES
 from augkit.translation.reading import Description, UntranslatableError, as_data
 
 SAVED_CLASS = "__class_fullname__"
 PARAMETERS = ("BboxParams", "KeypointParams")
+PARTS = ("transforms", "first", "second", "bbox_params", "keypoint_params")  # which are read, and not made
 UNFORCED = ("SomeOf", "RandomOrder", "OneOrOther")  # they keep their p even where a parent has chosen them
-EARLIER_NAMES = {
-    "value": "fill",
-    "fill_value": "fill",
-    "mask_value": "fill_mask",
-    "mask_fill_value": "fill_mask",
-}
 WORDS = ("random", "random_uniform", "inpaint_telea", "inpaint_ns")  # that may stand in a fill's place
 
 
@@ -152,32 +148,24 @@ def _of_mapping(item: Mapping[str, Any], key: str) -> Description:
         if not module and name not in SIGNATURES:
             problem = f"{name!r} is no 2-D transform of Albumentations 2.0.8"
             raise ConfigError(f"{key}: {problem}. {suggestion(name, SIGNATURES)}")
-        return _described(name, _in_todays_names(name, arguments), partial(_restored, item), known)
+        return _described(name, in_todays_names(name, arguments), partial(_restored, item), known)
     if "_target_" not in item:
         raise ConfigError(f"{key} names no transform: it has neither {SAVED_CLASS} nor _target_.")
     module, _, name = str(item["_target_"]).rpartition(".")
     if not _is_theirs(module):
         return read(_instantiated(item), key)
-    return _described(name, _in_todays_names(name, _of_target(item, name)), partial(_instantiated, item))
+    return _described(name, in_todays_names(name, _of_target(item, name)), partial(_instantiated, item))
 
 
 def _of_target(item: Mapping[str, Any], name: str) -> dict[str, Any]:
     by_place = dict(zip(SIGNATURES.get(name, ()), item.get("_args_", ()), strict=False))
-    return by_place | {one: x for one, x in item.items() if one not in (*HYDRA_KEYS, "_args_", SAVED_CLASS)}
+    named = {one: x for one, x in item.items() if one not in (*HYDRA_KEYS, "_args_", SAVED_CLASS)}
+    return {one: x if one in PARTS else _resolved(x) for one, x in (by_place | named).items()}
 
 
-def _in_todays_names(name: str, given: dict[str, Any]) -> dict[str, Any]:
-    """Only what earlier versions meant just as 2.0.8 does. Any other old argument is refused by name."""
-    signature, arguments = SIGNATURES.get(name, {}), dict(given)
-    if arguments.pop("always_apply", None):
-        arguments["p"] = 1.0
-    for old, new in EARLIER_NAMES.items():
-        is_renamed = old in arguments and new in signature and new not in arguments
-        if is_renamed and (value := arguments.pop(old)) is not None:
-            arguments[new] = value
-    if "size" in signature and "size" not in arguments and {"height", "width"} <= arguments.keys():
-        arguments["size"] = arguments.pop("height"), arguments.pop("width")
-    return arguments
+def _resolved(value: Any) -> Any:
+    """A config names one of OpenCV's constants, or a function, by a `_target_` of its own."""
+    return _instantiated(value) if isinstance(value, Mapping) and "_target_" in value else value
 
 
 def _checked(description: Description, key: str) -> Description:

@@ -2,7 +2,7 @@
 
 from augkit.translation.library import Library
 from augkit.translation.torchvision import colors, containers, conversions, geometry, objects, targets, timm
-from augkit.translation.torchvision.pipeline import TorchvisionPipeline
+from augkit.translation.torchvision.pipeline import LoadedTorchvisionPipeline, TorchvisionPipeline
 
 __all__ = ["LIBRARY", "colors", "containers", "conversions", "geometry", "targets", "timm"]
 
@@ -11,7 +11,9 @@ LIBRARY = Library(
     objects.TABLE,
     read=objects.read,
     fall_back=containers.fall_back,
+    around=objects.around,
     finish=conversions.finish,
     pipeline=TorchvisionPipeline,
+    loaded=LoadedTorchvisionPipeline,
     is_step=objects.is_step,
 )

@@ -4,6 +4,7 @@ from typing import Any
 
 from augkit import augmentations as A
 from augkit.steps import Step
+from augkit.translation.adapters import CLIPS, SPREAD, squeezed
 from augkit.translation.reading import Transform, UntranslatableError, as_data
 from augkit.translation.torchvision.adapters.images import oblong_blur, to_rgb
 from augkit.translation.torchvision.objects import TABLE, fill, filling_masks, interpolation
@@ -19,7 +20,11 @@ def only_changes_colors(t: Transform) -> bool:
 
 def need_colors(t: Transform) -> None:
     if t.notes.get("normalized"):
-        raise UntranslatableError("it comes after Normalize, where augkit changes no colours")
+        raise UntranslatableError(CLIPS)
+
+
+def _on_any_scale(t: Transform, step: Step) -> Step:
+    return squeezed(steps=[step]) if t.notes.get("normalized") else step
 
 
 def _for_colors(t: Transform, *same: str) -> dict[str, Any]:
@@ -40,12 +45,12 @@ def _(t: Transform) -> Step:
 
 @TABLE.translates("Grayscale")
 def _(t: Transform) -> Step:
-    return A.grayscale(**_for_colors(t, "num_output_channels"))
+    return _on_any_scale(t, A.grayscale(**t.take("num_output_channels")))
 
 
 @TABLE.translates("RandomGrayscale")
 def _(t: Transform) -> Step:
-    return A.grayscale(**_for_colors(t, "p"))
+    return _on_any_scale(t, A.grayscale(p=t["p"]))
 
 
 @TABLE.translates("RGB")
@@ -55,7 +60,7 @@ def _(t: Transform) -> Step:
 
 @TABLE.translates("RandomChannelPermutation")
 def _(t: Transform) -> Step:
-    return A.channel_shuffle(**_for_colors(t))
+    return _on_any_scale(t, A.channel_shuffle())
 
 
 @TABLE.translates("RandomInvert")
@@ -103,7 +108,11 @@ def _(t: Transform) -> Step:
 
 @TABLE.translates("GaussianNoise")
 def _(t: Transform) -> Step:
-    return A.gaussian_noise(**_for_colors(t, "mean", "sigma", "clip"))
+    if not t.notes.get("normalized"):
+        return A.gaussian_noise(**t.take("mean", "sigma", "clip"))
+    return squeezed(
+        steps=[A.gaussian_noise(mean=t["mean"] / SPREAD, sigma=t["sigma"] / SPREAD)], clip=t["clip"]
+    )
 
 
 @TABLE.translates("RandomErasing")

@@ -49,6 +49,8 @@ def fall_back(t: Transform) -> Step:
     transform = t.description.make()
     if t.name in ("MixUp", "CutMix"):
         raise UntranslatableError("a custom operator gets one sample at a time")
+    if t.name == "timm.Patchify":
+        raise UntranslatableError("it makes a dict of the image. Leave it out, and call it on the result")
     if t.name == "SetClampingMode":
         raise UntranslatableError("augkit always clips boxes")
     of_v2 = is_v2(transform) or bool(t.notes.get("in_v2"))

@@ -48,10 +48,16 @@ def _make_tensor(t: Transform) -> None:
 
 
 @TABLE.translates("ToPILImage")
-def _(t: Transform) -> Step:
+def _(t: Transform) -> list[Step]:
     channels = t.choose("mode", {None: None, "L": 1, "LA": 2, "RGB": 3, "RGBA": 4})
-    t.notes.update(form="pil", layout=None, floats=False, normalized=False, numbers=None)
-    return to_pil(channels=channels)
+    steps = _unmarked(t)
+    t.notes.update(form="pil", layout=None, floats=False, normalized=False, numbers=None, half=False)
+    return [*steps, to_pil(channels=channels)]
+
+
+def _unmarked(t: Transform) -> list[Step]:
+    """The values stay. A Normalize may as well have undone another, which no step could tell."""
+    return [A.denormalize(mean=0, std=1)] if t.notes.get("normalized") else []
 
 
 @TABLE.translates("ToPureTensor")
@@ -81,10 +87,12 @@ def _converted(t: Transform, dtype: Any, scale: bool) -> list[Step]:
     name = _name(t, dtype)
     if scale and name in WHOLE_NUMBERS:
         t.refuse("dtype", "white cannot be scaled to it")
-    t.notes.update(form="tensor", floats=not name.startswith("uint"), numbers=None)
+    steps = _unmarked(t) if name.startswith("uint") else []
+    t.notes["normalized"] = t.notes.get("normalized") and not steps
+    t.notes.update(form="tensor", floats=not name.startswith("uint"), numbers=None, half=name == "float16")
     if name not in IMAGE_DTYPES:
         t.notes.update(layout=A.channels_first(), numbers=as_numbers(dtype=name))
-    return [A.to_dtype(dtype=name if name in IMAGE_DTYPES else "float32", scale=scale)]
+    return [*steps, A.to_dtype(dtype=name if name in IMAGE_DTYPES else "float32", scale=scale)]
 
 
 def _name(t: Transform, dtype: Any) -> str:
@@ -99,11 +107,12 @@ def _normalize(t: Transform) -> list[Step]:
     t.ignore("inplace")
     mean, std = (np.ravel(as_data(t[name])).tolist() for name in ("mean", "std"))
     as_they_are = t.notes.get("floats") or _is_large(mean, std)
-    steps = [A.denormalize(mean=0, std=1)] if t.notes.get("normalized") else []
+    steps = _unmarked(t)
     t.notes.update(form="tensor", floats=True, normalized=True)
-    if as_they_are:
-        return [*steps, A.normalize(mean=mean, std=std, max_value=1)]
-    return [*steps, normalize_any(mean=mean, std=std)]
+    steps += [
+        A.normalize(mean=mean, std=std, max_value=1) if as_they_are else normalize_any(mean=mean, std=std)
+    ]
+    return [*steps, A.to_dtype(dtype="float16")] if t.notes.get("half") else steps
 
 
 def _is_large(*statistics: Any) -> bool:

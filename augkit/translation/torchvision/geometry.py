@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from augkit import augmentations as A
 from augkit.steps import Step
 from augkit.translation.reading import Transform
 from augkit.translation.torchvision.adapters.images import resize_short_side
+from augkit.translation.torchvision.adapters.moves import rotate_off_centre
 from augkit.translation.torchvision.objects import (
     TABLE,
     fill,
@@ -113,7 +116,7 @@ def _warping(t: Transform) -> dict[str, Any]:
 @TABLE.translates("RandomRotation")
 def _(t: Transform) -> Step:
     if t["expand"] and t["center"] is not None:
-        t.refuse("center", "with expand, the picture is always centred")
+        return filling_masks(t, rotate_off_centre(**t.take("degrees", "center"), **_warping(t)))
     return filling_masks(t, A.rotate(**t.take("degrees", "expand", "center"), **_warping(t)))
 
 
@@ -129,10 +132,18 @@ def _(t: Transform) -> Step:
     return filling_masks(t, A.perspective(**t.take("distortion_scale", "p"), **_warping(t)))
 
 
+def _as_wide_blur(sigma: float) -> float:
+    """A blur of a few taps, or none, weakens noise as much as a smooth one of this sigma does."""
+    if sigma >= 1:
+        return sigma
+    taps = np.exp(-((np.arange(-4, 5) / max(sigma, 0.01)) ** 2) / 2)
+    return round(float(taps.sum() ** 2 / (2 * np.sqrt(np.pi) * (taps**2).sum())), 4)
+
+
 @TABLE.translates("ElasticTransform")
 def _(t: Transform) -> Step:
     strengths: dict[str, float | None] = {}
     for name in ("alpha", "sigma"):
-        across, down = t[name]
+        across, down = map(_as_wide_blur, t[name]) if name == "sigma" else t[name]
         strengths |= {name: across, f"{name}_y": None if down == across else down}
     return filling_masks(t, A.elastic(**strengths, **_warping(t)))

@@ -11,6 +11,7 @@ from augkit.steps.plain import plain
 from augkit.translation.library import Table
 from augkit.translation.reading import Description, Transform, as_data
 from augkit.translation.torchvision.adapters.annotations import with_mask_fill
+from augkit.translation.torchvision.adapters.moves import with_hamming
 
 TABLE = Table()
 
@@ -22,6 +23,8 @@ INTERPOLATIONS: dict[str | int, str] = {
     **{"nearest-exact": "nearest", "box": "area"},
     **{0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "area"},
 }
+HAMMING = ("hamming", 5)
+RESIZES = ("Resize", "RandomResize", "RandomShortestSize", "ScaleJitter", "RandomResizedCrop")
 
 
 def read(item: Any, key: str) -> Description:
@@ -93,7 +96,15 @@ def interpolation(t: Transform) -> str:
 def resampling(t: Transform) -> dict[str, Any]:
     """Pillow antialiases whatever the argument says."""
     antialias = bool(t["antialias"]) or t.notes.get("form") == "pil"
-    return {"interpolation": interpolation(t), "antialias": antialias}
+    return {"interpolation": "bilinear" if _is_hamming(t) else interpolation(t), "antialias": antialias}
+
+
+def _is_hamming(t: Transform) -> bool:
+    return t.name in RESIZES and as_data(t["interpolation"]) in HAMMING
+
+
+def around(t: Transform, steps: list[Step]) -> list[Step]:
+    return [with_hamming(steps=steps)] if _is_hamming(t) else steps
 
 
 def by_class(options: Mapping[Any, Any], *classes: str) -> Any:

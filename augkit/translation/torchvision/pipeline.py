@@ -1,32 +1,40 @@
 """A pipeline that takes samples as torchvision's transforms do."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from augkit.fields import Field, Image, PerObject, Points, Value
+from augkit.errors import DataError
+from augkit.fields import Field, Frames, Image, PerObject, Points, Value
 from augkit.fields.boxes import stated_format
 from augkit.fields.forms import Key, form_of, in_form, items_of, name_of
 from augkit.fields.inference import declared_for, infer_field, is_pil, is_tv_tensor
-from augkit.pipeline import Pipeline
 from augkit.pipeline.setup import Columns
+from augkit.steps import Step
+from augkit.steps.plain import leaves
+from augkit.translation.conventions import LoadedTranslation, TranslatedPipeline
 
-KEPT_MODES = {"1": "L", "L": "L", "RGBA": "RGBA", "F": "F", "I;16": "I;16"}  # other PIL images become RGB
+KEPT_MODES = {"1": "L", "L": "L", "RGBA": "RGBA", "F": "F", "I": "I", "I;16": "I;16"}  # others become RGB
+# The steps that need a palette's colours, and not its indices.
+FOR_COLORS = ("untranslated", "to_rgb", "grayscale", "normalize", "normalize_any")
 TARGET_FIELDS = {"area": PerObject(), "image_id": Value(), "orig_size": Value()}  # beside the boxes
 
 
-class TorchvisionPipeline(Pipeline):
+class TorchvisionPipeline(TranslatedPipeline):
     """A plain tensor has its channels first, a PIL image keeps its mode, and a sample may come unpacked."""
+
+    package = "torchvision"
 
     def __init__(self, steps: Any, **arguments: Any) -> None:
         super().__init__(steps, **arguments)
-        names = {getattr(step, "name", None) for step in self.steps.values()}
-        self._is_pure, self._makes_tensors = "to_pure_tensor" in names, "channels_first" in names
-        self._makes_pil = "to_pil" in names
-        self._setup = replace(self._setup, reads=_read)
+        marks = self._marks()
+        self._is_pure, self._makes_tensors = "to_pure_tensor" in marks, "channels_first" in marks
+        self._makes_pil = "to_pil" in marks
+        self._setup = replace(self._setup, reads=partial(_read, marks=marks))
 
     def __call__(
         self, sample: Any = None, *rest: Any, index: int | None = None, epoch: int = 0, **values: Any
@@ -44,7 +52,7 @@ class TorchvisionPipeline(Pipeline):
         images = [key for key, field in fields.items() if isinstance(field, Image)]
         has_tv_tensors = any(map(is_tv_tensor, given.values()))
         if has_tv_tensors:  # they come back as such only beside an image that is one
-            plain = [key for key in images if not declared_for(key, declared, form)]
+            plain = [key for key in images if _is_plain(given[key], declared_for(key, declared, form))]
             sample = in_form(given | {key: _as_image(given[key]) for key in plain}, form)
         if _is_batch(given) and index is None:
             rows = [
@@ -58,6 +66,9 @@ class TorchvisionPipeline(Pipeline):
             items = {key: _pure(value) for key, value in items.items()}
         for key in items.keys() & images:
             items[key] = self._as_converted(items[key], given[key])
+        for key in items.keys() & given.keys():
+            if is_tv_tensor(given[key], "Video") or (is_tv_tensor(given[key], "Mask") and not images):
+                items[key] = self._like(items[key], given[key])
         return in_form(items, form_of(result))
 
     def _as_converted(self, image: Any, given: Any) -> Any:
@@ -66,14 +77,44 @@ class TorchvisionPipeline(Pipeline):
             return sys.modules["torch"].from_numpy(image) if isinstance(image, np.ndarray) else image
         if _is_tensor(image) and image.ndim > 2 and (self._makes_pil or not _is_tensor(given)):
             return image.movedim(-3, -1).cpu().numpy()
-        return image
+        return image if is_tv_tensor(given) else _pure(image)
 
-    def to_config(self) -> dict[str, Any]:
-        return super().to_config() | {"_target_": f"{__name__}.{type(self).__name__}"}
+    def _like(self, result: Any, given: Any) -> Any:
+        """A video, or a mask with no image beside it, as the tensor that it came as."""
+        tensor = _pure(sys.modules["torch"].as_tensor(result))
+        if is_tv_tensor(given, "Video") and isinstance(result, np.ndarray) and not self._makes_tensors:
+            tensor = tensor.movedim(-1, -3)
+        tensor = tensor[None] if tensor.ndim < given.ndim else tensor
+        return tensor if self._is_pure else tensor.as_subclass(type(given))
+
+    def _marks(self) -> set[str]:
+        steps = list(_all_steps(self.steps))
+        names = {step.name for step in steps}
+        marks = names & {"to_pure_tensor", "channels_first", "to_pil"}
+        if names.isdisjoint(FOR_COLORS):
+            blends = any(step.parameters.get("interpolation", "nearest") != "nearest" for step in steps)
+            marks.add("blends indices" if blends else "keeps indices")
+        return marks
+
+
+class LoadedTorchvisionPipeline(LoadedTranslation, TorchvisionPipeline):
+    pass
+
+
+def _all_steps(parameters: Any) -> Iterator[Step]:
+    for _, item in leaves(parameters, ""):
+        if isinstance(item, Step):
+            yield item
+            yield from _all_steps(item.parameters)
 
 
 def _is_tensor(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def _is_plain(image: object, declared: Field | None) -> bool:
+    """Whether making a tensor of it heeds its field. A loaded pipeline has one for every value."""
+    return declared is None or not is_pil(image) or declared.replace(dtype=None, shape=None) == Image()
 
 
 def _is_batch(items: Mapping[Key, Any]) -> bool:
@@ -87,18 +128,40 @@ def _pure(value: Any) -> Any:
     return value.as_subclass(sys.modules["torch"].Tensor) if is_tv_tensor(value) else value
 
 
-def _read(form: str, columns: Columns, declared: Mapping[Key, Field]) -> tuple[Columns, dict[Key, Field]]:
+def _read(
+    form: str, columns: Columns, declared: Mapping[Key, Field], *, marks: set[str]
+) -> tuple[Columns, dict[Key, Field]]:
     """The columns as augkit takes them, and the fields of those that it would not know."""
     columns, implied = dict(columns), {}
     for key, field in _fields_of(form, columns, declared).items():
-        first = columns[key][0]
-        if field and not infer_field(form, key, first, declared):
+        first, is_declared = columns[key][0], bool(declared_for(key, declared, form))
+        if field and field != infer_field(form, key, first, declared) and not is_declared:
             implied[key] = field
-        if isinstance(field, Image) and is_pil(first) and not declared_for(key, declared, form):
-            columns[key] = _in_their_mode(columns[key])
-        elif isinstance(field, Image) and _is_tensor(first):
+        if not isinstance(field, Image):
+            continue
+        if is_pil(first):
+            is_saved_so = field.color == "rgb" and field.shape is not None and field.shape[2:] != (3,)
+            if is_saved_so or not is_declared:
+                columns[key] = _in_their_mode(columns[key], marks)
+        elif _is_tensor(first):
             columns[key] = list(map(_as_image, columns[key]))
+        elif _has_planes(first, field):
+            columns[key] = [np.moveaxis(x, 0, -1) for x in columns[key]]
+        if _has_four_bands(columns[key][0]) and not (is_declared or is_pil(first) or "to_pil" in marks):
+            implied[key] = Image("bands")
     return columns, implied
+
+
+def _has_planes(image: object, field: Image) -> bool:
+    """A loader has made arrays of its tensors, which then tell their layout only by their shape."""
+    if not isinstance(image, np.ndarray) or image.ndim != 3 or (field.shape or ())[2:] == image.shape[2:]:
+        return False
+    return image.shape[0] < min(image.shape[1:])
+
+
+def _has_four_bands(image: Any) -> bool:
+    """torchvision knows alpha only in PIL images."""
+    return getattr(image, "ndim", 0) == 3 and image.shape[0 if _is_tensor(image) else 2] == 4
 
 
 def _fields_of(form: str, columns: Columns, declared: Mapping[Key, Field]) -> dict[Key, Field | None]:
@@ -106,6 +169,9 @@ def _fields_of(form: str, columns: Columns, declared: Mapping[Key, Field]) -> di
     found = {key: infer_field(form, key, values[0], declared) for key, values in columns.items()}
     firsts = {key: values[0] for key, values in columns.items()}
     unknown = [key for key, field in found.items() if field is None and not is_tv_tensor(firsts[key])]
+    for key, value in firsts.items():  # these are no image, even in an image's place
+        if is_tv_tensor(value) and not (is_tv_tensor(value, "Image") or declared_for(key, declared, form)):
+            found[key] = Frames() if is_tv_tensor(value, "Video") else None
     has_image = any(isinstance(found[key], Image) or is_tv_tensor(x, "Image") for key, x in firsts.items())
     pictures = [key for key in unknown if is_pil(firsts[key])]
     if len(pictures) == 1 and not has_image:  # beside another picture, it could as well be a mask
@@ -116,7 +182,7 @@ def _fields_of(form: str, columns: Columns, declared: Mapping[Key, Field]) -> di
     )
     has_objects = has_boxes or has_points or any(is_tv_tensor(x, "Mask") for x in firsts.values())
     for key in unknown:
-        if not _is_tensor(firsts[key]) or firsts[key].ndim != 1:
+        if getattr(firsts[key], "ndim", 0) != 1:
             continue
         if (name := name_of(key, form)) in TARGET_FIELDS:
             found[key] = TARGET_FIELDS[name]
@@ -127,12 +193,20 @@ def _fields_of(form: str, columns: Columns, declared: Mapping[Key, Field]) -> di
     return found
 
 
-def _in_their_mode(images: list[Any]) -> list[Any]:
-    """A batch of several modes can only be RGB."""
+def _in_their_mode(images: list[Any], marks: set[str]) -> list[Any]:
+    """A batch of several modes can only be RGB. A palette gives indices, unless a step needs colours."""
     mode = images[0].mode
-    if mode not in KEPT_MODES or any(getattr(image, "mode", None) != mode for image in images):
+    if any(getattr(image, "mode", None) != mode for image in images):
         return images
-    return [np.array(image.convert(KEPT_MODES[mode])) for image in images]
+    if mode == "P" and "blends indices" in marks:
+        raise DataError(
+            "it has a palette, whose indices Pillow never blends. For a mask, give the transforms "
+            "interpolation=InterpolationMode.NEAREST. For a picture, use image.convert('RGB').",
+            position=0,
+        )
+    if mode == "P" and "keeps indices" in marks:
+        return list(map(np.array, images))
+    return [np.array(image.convert(KEPT_MODES[mode])) for image in images] if mode in KEPT_MODES else images
 
 
 def _as_image(image: Any) -> Any:

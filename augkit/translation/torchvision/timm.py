@@ -7,6 +7,7 @@ from typing import Any
 from augkit import augmentations as A
 from augkit.steps import Step
 from augkit.translation.reading import Transform, UntranslatableError, as_data
+from augkit.translation.torchvision.adapters.moves import crop_to_sequence, resize_to_sequence
 from augkit.translation.torchvision.adapters.timm import (
     OPERATIONS,
     erasing_several,
@@ -42,6 +43,19 @@ def _(t: Transform) -> Step:
     scale = t.take(scale_p="random_scale_prob", scale="random_scale_range", of_area="random_scale_area")
     aspect = t.take(aspect_p="random_aspect_prob", aspect="random_aspect_range")
     return _with_any_interpolation(t, resize_keeping_ratio, **t.take("size", "longest"), **scale, **aspect)
+
+
+@TABLE.translates("timm.ResizeToSequence")
+def _(t: Transform) -> Step:
+    limits = t.take("patch_size", "max_seq_len", "divisible_by_patch", "max_ratio")
+    return _with_any_interpolation(t, resize_to_sequence, limits=limits)
+
+
+@TABLE.translates("timm.RandomResizedCropToSequence")
+def _(t: Transform) -> Step:
+    t.ignore("max_ratio")  # it has no effect there either
+    same = ("scale", "ratio", "patch_h", "patch_w", "max_seq_len", "divisible_by_patch", "final_scale_range")
+    return _with_any_interpolation(t, crop_to_sequence, limits=t.take(*same, crop_attempts="attempts"))
 
 
 @TABLE.translates("timm.CenterCropOrPad")

@@ -2,11 +2,16 @@
 
 import math
 
+import numpy as np
+
 import augkit as ak
 from augkit.augmentations.color import draw_whole
 from augkit.augmentations.filters import Side, Sigma, draw_odd
+from augkit.graph.types import PEAKS
 from augkit.ops.arguments import Sample
+from augkit.ops.filters import MAX_MEDIAN_SIZE
 from augkit.parameters import NonNegativeInt, Span
+from augkit.translation.albumentations.adapters.masks import opencv
 from augkit.translation.library import adapter
 
 
@@ -38,3 +43,21 @@ def line_blur(
         places.append(ak.ops.clip(ak.ops.round(along * slope + middle), 0, side - 1))
     taps = ((places[1] * side + places[0])[:, None] == ak.ops.arange(side * side)).any(axis=0)
     return ak.ops.convolve(sample, kernel=(taps / taps.sum()).reshape(side, side))
+
+
+def _median(image: np.ndarray, side: int) -> np.ndarray:
+    """OpenCV takes only bytes at this size, and up to four channels."""
+    cv2, scale = opencv("a median of over 15 pixels"), PEAKS.get(image.dtype.name, 1) / 255
+    levels = np.atleast_3d(image if scale == 1 else np.rint(image / scale).clip(0, 255).astype(np.uint8))
+    parts = [levels] if levels.shape[2] == 3 else np.dsplit(levels, levels.shape[2])
+    medians = np.dstack([cv2.medianBlur(part, int(side)) for part in parts]).reshape(image.shape)
+    return medians if scale == 1 else (medians * scale).astype(image.dtype)
+
+
+@adapter
+def wide_median_blur(sample: Sample, *, blur_limit: Span[Side]) -> Sample:
+    """`median_blur` of any size. Beyond the kernel's limit, OpenCV does it."""
+    side = draw_odd(blur_limit)
+    if side <= MAX_MEDIAN_SIZE:
+        return ak.ops.median_blur(sample, kernel_size=side)
+    return ak.ops.map_images(sample, lambda image: ak.custom_op(_median)(image, side))

@@ -1,16 +1,17 @@
-"""Steps that give masks a fill or an interpolation of their own, and holes that are inpainted."""
+"""Steps that give masks a fill, an interpolation or a size of their own, and holes that are inpainted."""
 
 from functools import partial
 from importlib import import_module
+from types import ModuleType
 from typing import Literal
 
 import numpy as np
 
 import augkit as ak
 from augkit import augmentations as A
-from augkit.fields import Field
-from augkit.ops.arguments import Sample
-from augkit.parameters import Interpolation, Steps
+from augkit.fields import Field, Grid
+from augkit.ops.arguments import Array, Sample
+from augkit.parameters import Interpolation, Size, Steps
 from augkit.translation.kinds import MaskStack
 from augkit.translation.library import adapter
 
@@ -48,11 +49,45 @@ def with_masks(
     )
 
 
-def inpaint(image: np.ndarray, holes: np.ndarray, method: str) -> np.ndarray:
+@adapter
+def with_mask_color(sample: Sample, *, steps: Steps, fill: tuple[float, ...]) -> Sample:
+    """Apply `steps`, which fill masks with the first of `fill`, and give each channel its own there."""
+    masks = {key: mask for key, mask in ak.ops.values(sample, ak.Mask).items() if mask.ndim == 3}
+    if not masks:
+        return A.sequence(sample, steps=steps)
+    first = next(iter(masks.values()))
+    unfilled = ak.ops.declare(first[..., 0].astype("float32") * 0 + (fill[0] + 1), ak.Mask(), frame=first)
+    sample = A.sequence(ak.ops.update(sample, {PROBE: unfilled}), steps=steps)
+    values, fields = ak.ops.values(sample, ak.Mask), ak.ops.fields(sample)
+    is_filled, changes = (values[PROBE] < fill[0] + 0.5)[..., None], dict[str | int, Array | None]()
+    for key, mask in masks.items():
+        if mask.shape[2] != len(fill):
+            raise ak.ConfigError(
+                f"the fill {fill} does not suit {key!r}, which has {mask.shape[2]} channel(s)."
+            )
+        colored = ak.ops.where(is_filled, np.array(fill, mask.dtype), values[key])
+        changes[key] = ak.ops.declare(colored, fields[key], frame=values[key])
+    return ak.ops.update(sample, changes | {PROBE: None})
+
+
+@adapter
+def resize_each(sample: Sample, *, size: Size, interpolation: Interpolation, antialias: bool) -> Sample:
+    """`resize`, for pictures and masks of several sizes. Boxes and points lie on the first image."""
+    resize = partial(ak.ops.resize, size=size, interpolation=interpolation, antialias=antialias)
+    first = next(iter(ak.ops.values(sample, ak.Image)), None)
+    others = {key: resize(pixels) for key, pixels in ak.ops.values(sample, Grid).items() if key != first}
+    return ak.ops.update(resize(ak.ops.update(sample, dict.fromkeys(others))), others)
+
+
+def opencv(need: str) -> ModuleType:
     try:
-        cv2 = import_module("cv2")
+        return import_module("cv2")
     except ImportError as error:
-        raise ImportError("inpainting needs OpenCV: pip install opencv-python-headless") from error
+        raise ImportError(f"{need} needs OpenCV: pip install opencv-python-headless") from error
+
+
+def inpaint(image: np.ndarray, holes: np.ndarray, method: str) -> np.ndarray:
+    cv2 = opencv("inpainting")
     scale = 255 if image.dtype.kind == "f" else 1
     levels = np.rint(image * scale).clip(0, 255).astype(np.uint8) if scale > 1 else image
     way = cv2.INPAINT_TELEA if method == "telea" else cv2.INPAINT_NS

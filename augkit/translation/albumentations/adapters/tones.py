@@ -1,14 +1,16 @@
 """Changes of tone and colour that take other units than augkit's steps, or that only Albumentations has."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 import augkit as ak
+from augkit import augmentations as A
 from augkit.ops.arguments import Array, Number, Sample
-from augkit.parameters import NonNegativeInt, Positive, PositiveInt, Range, Share, Span
+from augkit.parameters import NonNegativeInt, Positive, PositiveInt, Range, Share, Span, Steps
 from augkit.translation.library import adapter
 
 WHITE_LIGHT, WARM_CHANCE = 6000, 0.4  # kelvins; how often the light is warmer than that
@@ -63,24 +65,56 @@ def solarize_share(sample: Sample, *, threshold: Span[Share]) -> Sample:
 
 
 @adapter
-def equalize_luma(sample: Sample, *, mode: Literal["cv", "pil"]) -> Sample:
-    """Equalize the luma, and move each colour by as much."""
+def on_luma(sample: Sample, *, steps: Steps) -> Sample:
+    """Apply `steps` to the luma, and move each colour by as much."""
 
-    def equalize(image: Array) -> Array:
+    def change(image: Array) -> Array:
         gray = ak.ops.grayscale(image, channels=1)
-        if mode == "pil":
-            even = ak.ops.equalize(gray)
-        else:
-            negative = partial(ak.ops.scale_colors, scale=-1, shift=1)
-            even = negative(ak.ops.equalize(negative(gray)))
-        change = ak.ops.blend(
-            ak.ops.to_dtype(even, dtype="float32"),
+        difference = ak.ops.blend(
+            ak.ops.to_dtype(A.sequence(gray, steps=steps), dtype="float32"),
             ak.ops.scale_colors(ak.ops.to_dtype(gray, dtype="float32"), scale=-1, shift=1),
             weight=0.5,
         )
-        return ak.ops.overlay(image, change, shift=2, zero=0.5)
+        return ak.ops.overlay(image, difference, shift=2, zero=0.5)
 
-    return ak.ops.map_images(sample, equalize)
+    return ak.ops.map_images(sample, change)
+
+
+def _by_table(sample: Sample, measure: Callable[[np.ndarray], np.ndarray]) -> Sample:
+    """`measure` makes a column of 256 shares for each colour, from the image as uint8."""
+
+    def follow(image: Array) -> Array:
+        shape = 256, ak.ops.color_count(image)
+        returns = ak.Value(dtype="float32", shape=shape)
+        table = ak.custom_op(measure, returns=returns)(ak.ops.to_dtype(image, dtype="uint8"))
+        return ak.ops.apply_curve(image, table=table.reshape(*shape))
+
+    return ak.ops.map_images(sample, follow)
+
+
+def _equalizing_table(levels: np.ndarray, *, mode: str, mask: np.ndarray | None) -> np.ndarray:
+    levels, columns = np.atleast_3d(levels), []
+    if mask is not None and mask.shape[:2] != levels.shape[:2]:
+        raise ValueError(f"Equalize's mask is {mask.shape}, but the image is {levels.shape}")
+    counted = None if mask is None else np.broadcast_to(np.atleast_3d(mask), levels.shape) != 0
+    for color in range(levels.shape[2]):
+        values = levels[..., color] if counted is None else levels[..., color][counted[..., color]]
+        counts, table = np.bincount(values.ravel(), minlength=256), np.arange(256)
+        total, used = counts.cumsum(), counts[counts > 0]
+        if mode == "cv" and len(used) > 1:
+            table = np.rint((total - used[0]) * 255 / used[1:].sum())
+        elif mode == "pil" and (step := used[:-1].sum() // 255):
+            table = (total + step // 2) // step
+        columns.append(table.clip(0, 255) / 255)
+    return np.stack(columns, axis=1).astype(np.float32)
+
+
+@adapter
+def equalize_within(sample: Sample, *, mode: Literal["cv", "pil"], mask: Any = None) -> Sample:
+    """Equalize by the pixels where `mask` is not 0. "pil" is a level's count brighter than Pillow."""
+    return _by_table(
+        sample, partial(_equalizing_table, mode=mode, mask=None if mask is None else np.asarray(mask))
+    )
 
 
 def _stretching_table(levels: np.ndarray, *, cutoff: float, ignore: int | None, method: str) -> np.ndarray:
@@ -111,14 +145,7 @@ def stretch(
     method: Literal["cdf", "pil"],
 ) -> Sample:
     """Stretch or equalize each colour, less `cutoff` percent at each end. The level `ignore` stays."""
-    measure = partial(_stretching_table, cutoff=cutoff, ignore=ignore, method=method)
-
-    def stretched(image: Array) -> Array:
-        returns = ak.Value(dtype="float32", shape=(256, ak.ops.color_count(image)))
-        table = ak.custom_op(measure, returns=returns)(ak.ops.to_dtype(image, dtype="uint8"))
-        return ak.ops.apply_curve(image, table=table.reshape(256, ak.ops.color_count(image)))
-
-    return ak.ops.map_images(sample, stretched)
+    return _by_table(sample, partial(_stretching_table, cutoff=cutoff, ignore=ignore, method=method))
 
 
 def _gray(image: np.ndarray, *, method: str, white: float) -> np.ndarray:

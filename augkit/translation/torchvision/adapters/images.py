@@ -23,7 +23,7 @@ def resize_short_side(
 ) -> Sample:
     """Scale the short side to a drawn `length`. Sides are rounded down before and after `max_size`."""
     height, width = ak.ops.size(sample)
-    short = draw_whole(length)
+    short = length[0] if length[0] == length[1] else draw_whole(length)  # ONNX takes no draw
     long = short * ak.ops.maximum(height, width) // ak.ops.minimum(height, width)
     if max_size is not None:
         short = ak.ops.clip(max_size * short // long, 1, short)
