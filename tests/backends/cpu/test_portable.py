@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 TESTS = Path(__file__).parent
-CHOSEN = "tabulated or hue or mix or blur or test_warp or resized_bytes"
+CHOSEN = "tabulated or hue or mix or blur or erased or zooms or test_warp or resized_bytes"
 
 
 @pytest.mark.slow

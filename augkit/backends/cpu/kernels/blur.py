@@ -93,6 +93,11 @@ def _ends_in_bytes(task: Record) -> bool:
     return (target.dtype == _UINT8) & (step.op_count + step.edge_count + target.plane_stride == 0)
 
 
+@helper
+def _block_row(task: Record, y: int) -> Address:
+    return task.values + (y - task.top) * task.width * task.channels * (1 if task.staged else 4)
+
+
 @implements(kernels.BLUR)
 def sample_blur(address: Address, numbers: Record) -> None:
     task = task_at(address, 0)
@@ -119,7 +124,7 @@ def sample_blur(address: Address, numbers: Record) -> None:
     task.staged = is_plain & (border != FilterBorder.KEEP) & _ends_in_bytes(task)
     from_bytes, lines = reads_bytes(task, radius), pointer(ring, np.int64)
     for y in range(task.top, task.top + task.rows):
-        second, row = (y - task.top) & 1, task.values + (count if task.staged else 4 * count) * (y - task.top)
+        second, row = (y - task.top) & 1, _block_row(task, y)
         if from_bytes:
             sums, original = upper, lower
             # The ring's last row is never filled, and so is zeros.
@@ -176,6 +181,7 @@ def sample_convolution(address: Address, numbers: Record) -> None:
                 weights[taps] = _floats(kernel.address + j * kernel.row_stride)[i]
                 taps += weights[taps] != 0
         tap_count[0] = taps
+    task.staged = (colors >= channels) & _ends_in_bytes(task)
     taps, above, before = tap_count[0], height // 2, kernel.width // 2
     for y in range(task.top - (height - 1) * task.first, task.top + task.rows):
         load_bordered(
@@ -183,13 +189,13 @@ def sample_convolution(address: Address, numbers: Record) -> None:
         )
         if y < task.top:
             continue
-        row = _floats(task.values + 4 * count * (y - task.top))
+        row = _block_row(task, y)
         for tap in range(taps):
             lines[tap] = rows[tap_rows[tap]] + offsets[tap]
         for i in range(0, count, _RUN):
             total = splat(0, np.float32, _RUN)
             for tap in range(taps):
                 total += load(_floats(lines[tap]), i, _RUN) * weights[tap]
-            store(row, i, total)
+            put_run(task, row, i, total)
         for i in range(colors, count if colors < channels else 0, channels):
-            row[i] = _floats(rows[above])[before * channels + i]
+            _floats(row)[i] = _floats(rows[above])[before * channels + i]
