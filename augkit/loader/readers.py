@@ -64,7 +64,7 @@ class Reader:
         raise NotImplementedError
 
     def columns(self, indices: Sequence[int], trusting: bool) -> Columns | None:
-        """The same by field, where the source can spare itself a dict for each. See its `_columns`."""
+        """The same by field, from a source that has `_read_columns`."""
         return None
 
     def examples(self) -> Iterator[Entry]:
@@ -130,7 +130,7 @@ class IndexedReader(Reader):
 
     def columns(self, indices: Sequence[int], trusting: bool) -> Columns | None:
         source = self._source
-        values = source._columns(indices, trusting) if isinstance(source, IndexedSource) else None
+        values = source._read_columns(indices, trusting) if isinstance(source, IndexedSource) else None
         return Columns(values, source._carried) if values else None
 
     def examples(self) -> Iterator[Entry]:

@@ -80,7 +80,7 @@ class ImageFolder(IndexedSource):
     def _read(self, index: int) -> dict[str, Any]:
         return {self._key: lazy_file(self.describe(index)), **self._labels_only(index)}
 
-    def _columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
+    def _read_columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
         if type(self) is not ImageFolder or is_remote(self._root):
             return None
         files = FileNames(self._names.take(indices, f"{self._root}/"))

@@ -259,6 +259,6 @@ def test_coco_refuses_a_file_of_another_size_in_a_later_epoch(number, tmp_path):
 
 def test_coco_is_seldom_asked_for_columns_that_never_serve(tmp_path, monkeypatch):
     source, asked = coco_of([encode(pixels, "PNG") for pixels in PICTURES], tmp_path), []
-    monkeypatch.setattr(source, "_columns", lambda indices, trusting: asked.append(trusting))
+    monkeypatch.setattr(source, "_read_columns", lambda indices, trusting: asked.append(trusting))
     assert len(list(ak.Loader(source, ak.Pipeline([CROP]), batch_size=1, threads=0))) == 24
     assert sum(asked) == 10

@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Sequence
-from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
@@ -72,8 +71,8 @@ class _Tables:
             ]
             builder[_ROOM] = array("q", map(len, self._tables))
             builder[_ADDRESSES] = array("q", map(address_of, self._tables))
-        used = map(getitem, self._tables, map(slice, builder[_USED]))
-        return Plan(*used), builder[_PENDING] > 0
+        used = zip(self._tables, builder[_USED], strict=True)
+        return Plan(*[table[:count] for table, count in used]), builder[_PENDING] > 0
 
     def _fits(self, workspace: Workspace, targets: Sequence[Target]) -> bool:
         self._builder[_USED], self._builder[_PENDING] = _NONE_USED, 0

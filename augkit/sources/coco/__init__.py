@@ -145,7 +145,7 @@ class Coco(IndexedSource):
                 raise table.error(row, f"object {place + 1} of image {image_id!r}: {cause}") from None
         return frame.sample({**found, "image_id": image_id}, self._points.flip_pairs)
 
-    def _columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
+    def _read_columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
         """No file is opened: the pipeline reads the headers anyway, and does what `Frame` would."""
         is_plain = type(self) is Coco and not ("polygons" in self.fields or "keypoints" in self.fields)
         if not (trusting and is_plain) or is_remote(self._folder):
