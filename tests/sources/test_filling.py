@@ -61,7 +61,7 @@ def test_a_header_is_read_again_only_when_its_file_has_changed(tmp_path, monkeyp
 
 def test_a_source_pickles_after_batches_and_a_kept_batch_of_masks_stays_whole(data):
     source = ak.sources.coco(data / "coco/annotations/instances_val2017.json", masks=True)
-    batches = [source._columns(range(start, start + 4), True)["masks"] for start in (0, 4, 0, 4)]
+    batches = [source._read_columns(range(start, start + 4), True)["masks"] for start in (0, 4, 0, 4)]
     copy = pickle.loads(pickle.dumps(source))
     for index, masks in enumerate(batches[0] + batches[1]):
         np.testing.assert_array_equal(masks, copy[index]["masks"], strict=True)
