@@ -7,9 +7,11 @@ from numba.core import types
 from augkit.backends.cpu.task import (
     BLEND_EDGES,
     BODIES,
+    INTERLEAVE_COLORS,
     LOAD,
     LOOKUP_BYTES,
     ROW_GROUP,
+    SEPARATE_COLORS,
     SLACK,
     SPAN,
     SPANS,
@@ -31,6 +33,7 @@ from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, call, copy_bytes, records
 from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import fence, prefetch
+from augkit.plan import kernels
 from augkit.plan.tables import BUFFER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
 
 BLOCK_VALUES = 4096  # half of a small L1 cache
@@ -43,6 +46,7 @@ _supplier_at = records(SUPPLIER)
 _TASK_BYTES, _SPAN_BYTES, _JOB_BYTES = TASK.itemsize, SPAN.itemsize, JOB.itemsize
 _PASS_BYTES, _OP_BYTES, _BUFFER_BYTES = PASS.itemsize, OP.itemsize, BUFFER.itemsize
 _MOVE, _NEAREST, _UINT8 = Sampler.MOVE.value, Sampler.NEAREST.value, Dtype.UINT8.value
+_ON_SEPARATED = (kernels.MIX.code, kernels.HUE.code, kernels.HSV.code)
 
 
 @helper
@@ -135,6 +139,20 @@ def _run(task: Record, entry: int, address: Address, second: Address, third: Add
 
 
 @helper
+def _apply_ops(address: Address, ops: Address) -> None:
+    task = task_at(address, 0)
+    step, is_separated = pass_at(task.step, 0), False
+    for index in range(step.first_op, step.first_op + step.op_count):
+        op = op_at(ops, index)
+        if (op.kind in _ON_SEPARATED) != is_separated:
+            _run(task, INTERLEAVE_COLORS if is_separated else SEPARATE_COLORS, address, 0, 0)
+            is_separated = not is_separated
+        _run(task, BODIES + op.kind, address, ops + index * _OP_BYTES, task.numbers + 8 * op.numbers)
+    if is_separated:
+        _run(task, INTERLEAVE_COLORS, address, 0, 0)
+
+
+@helper
 def _finish_block(address: Address, ops: Address, blank: bool, stream: Address, planes: int) -> None:
     """All that follows the sampler."""
     task = task_at(address, 0)
@@ -144,9 +162,7 @@ def _finish_block(address: Address, ops: Address, blank: bool, stream: Address, 
     elif not task.staged:
         if (step.edge_count > 0) | blank:
             _run(task, BLEND_EDGES, address, 0, 0)
-        for index in range(step.first_op, step.first_op + step.op_count):
-            op = op_at(ops, index)
-            _run(task, BODIES + op.kind, address, ops + index * _OP_BYTES, task.numbers + 8 * op.numbers)
+        _apply_ops(address, ops)
         if planes > 1:
             _run(task, SPLIT_PLANES, address, 0, 0)
     is_converted = task.staged | ((stream != 0) & (target.dtype == Dtype.FLOAT32))

@@ -49,11 +49,15 @@ BLEND_ROWS = 6 * VARIANTS  # Dtype
 BLEND_VECTORS = 7 * VARIANTS  # 8 * taps + channels, with 0 for any number of taps
 WARP_WEIGHTS = 8 * VARIANTS  # the filter's radius
 WARP_PIXELS = 9 * VARIANTS  # a mix of Dtype, radius and channels
+RESAMPLE_RGB = 10 * VARIANTS  # taps, or 0 for any number
 (
     SPANS,
     BLEND_EDGES,
+    SEPARATE_COLORS,
+    INTERLEAVE_COLORS,
     SPLIT_PLANES,
     STREAM,
+    RESIZE_RGB,
     RESIZE_STRIPS,
     RESIZE_LINES,
     BLEND_COLUMNS,
@@ -72,7 +76,7 @@ WARP_PIXELS = 9 * VARIANTS  # a mix of Dtype, radius and channels
     MIX_BYTES,
     ERASE_BYTES,
     TABLE_SIZE,
-) = range(10 * VARIANTS, 10 * VARIANTS + 22)
+) = range(11 * VARIANTS, 11 * VARIANTS + 25)
 
 TASK = np.dtype(
     [

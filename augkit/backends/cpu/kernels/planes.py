@@ -3,14 +3,19 @@
 Three registers hold a whole number of RGB pixels, and their reds are all in different lanes. Leaving each red
 in its lane takes blends, where putting the pixels in order would take shuffles. The greens are then one lane
 further up, and the blues two.
+
+A loop that does this and its own arithmetic too is one long chain of dependent steps, which a CPU overlaps
+badly. So for the busiest kernels the driver has the block *separated*, in place and once for all that follow
+each other: `LANES` reds, as many greens, as many blues, any alpha, and then the next pixels.
 """
 
-from augkit.backends.cpu.kernels.channels import Lanes
-from augkit.native.jit import helper
-from augkit.native.memory import Pointer
+from augkit.backends.cpu.kernels.channels import LANES, Lanes, block_of
+from augkit.backends.cpu.task import SAMPLER, task_at
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Pointer
 from augkit.native.vectors import REGISTER, join, load, opaque, shuffler, store
 
-_FOUR = 4 * REGISTER
+_FOUR, _FOUR_LANES = 4 * REGISTER, 4 * LANES
 # Where the run that begins with green starts, and the one that begins with blue.
 _GREEN, _BLUE = (REGISTER, 2 * REGISTER) if REGISTER % 3 == 1 else (2 * REGISTER, REGISTER)
 
@@ -53,3 +58,62 @@ def store_rgb(values: Pointer, start: int, channels: int, red: Lanes, green: Lan
     else:
         alpha = _alpha_of_4(load(values, start, _FOUR))
         store(values, start, _merge_4(join(join(red, green), join(blue, alpha))))
+
+
+@helper
+def load_separated(values: Pointer, start: int) -> tuple[Lanes, Lanes, Lanes]:
+    return load(values, start, LANES), load(values, start + LANES, LANES), load(values, start + 2 * LANES, LANES)
+
+
+@helper
+def store_separated(values: Pointer, start: int, red: Lanes, green: Lanes, blue: Lanes) -> None:
+    store(values, start, red)
+    store(values, start + LANES, green)
+    store(values, start + 2 * LANES, blue)
+
+
+# Where `LANES` are two registers, the second begins this many pixels on. Otherwise it is the first again.
+_SECOND = LANES - REGISTER
+_apart_4 = shuffler(4 * pixel + channel for channel in range(4) for pixel in range(LANES))
+_together_4 = shuffler(channel * LANES + pixel for pixel in range(LANES) for channel in range(4))
+
+
+@helper
+def _load_register(values: Pointer, start: int) -> tuple[Lanes, Lanes, Lanes]:
+    red, green = load(values, start, REGISTER), load(values, start + LANES, REGISTER)
+    return red, green, load(values, start + 2 * LANES, REGISTER)
+
+
+@helper
+def interleave_rgb(values: Pointer, count: int) -> None:
+    for i in range(0, count, 3 * LANES):
+        first, second = _load_register(values, i), _load_register(values, i + _SECOND)
+        store_rgb(values, i, 3, *first)
+        if _SECOND:
+            store_rgb(values, i + 3 * _SECOND, 3, *second)
+
+
+@compiled(SAMPLER)
+def separate_colors(address: Address) -> None:
+    task = task_at(address, 0)
+    values, count = block_of(task)
+    if task.channels == 4:
+        for i in range(0, count, _FOUR_LANES):
+            store(values, i, _apart_4(load(values, i, _FOUR_LANES)))
+        return
+    for i in range(0, count, 3 * LANES):
+        first, second = load_rgb(values, i, 3), load_rgb(values, i + 3 * _SECOND, 3)
+        store_separated(values, i, *first)
+        if _SECOND:
+            store_separated(values, i + _SECOND, *second)
+
+
+@compiled(SAMPLER)
+def interleave_colors(address: Address) -> None:
+    task = task_at(address, 0)
+    values, count = block_of(task)
+    if task.channels == 4:
+        for i in range(0, count, _FOUR_LANES):
+            store(values, i, _together_4(load(values, i, _FOUR_LANES)))
+    else:
+        interleave_rgb(values, count)

@@ -1,4 +1,4 @@
-"""Separable resampling. `strips.py` does the usual kind, and the rest is done here.
+"""Separable resampling. `resize_rgb.py` and `strips.py` do the usual kind, and the rest is done here.
 
 Source rows are blended into float lines first, which is plain vector work on contiguous memory. Columns are
 then blended from four lines at once, which share each load of an index or a weight.
@@ -7,6 +7,7 @@ then blended from four lines at once, which share each load of an index or a wei
 import numpy as np
 
 from augkit.backends.cpu.kernels.formats import STORAGE, widen
+from augkit.backends.cpu.kernels.resize_rgb import suits_rgb
 from augkit.backends.cpu.kernels.strips import suits_strips
 from augkit.backends.cpu.kernels.taps import (
     AXIS_BYTES,
@@ -22,6 +23,7 @@ from augkit.backends.cpu.task import (
     BLEND_ROWS,
     BLEND_VALUES,
     RESIZE_LINES,
+    RESIZE_RGB,
     RESIZE_STRIPS,
     ROW_GROUP,
     SAMPLER,
@@ -175,7 +177,9 @@ def sample_resized(address: Address) -> None:
             return
         call(make_taps, (memory,))
         call(make_taps, (memory + AXIS_BYTES,))
-    in_strips = suits_strips(buffer_at(task.source, 0), across, down)
-    kernel = find(task, RESIZE_STRIPS if in_strips else RESIZE_LINES)
+    source, way = buffer_at(task.source, 0), RESIZE_LINES
+    if suits_strips(source, across, down):
+        way = RESIZE_RGB if suits_rgb(source, across) else RESIZE_STRIPS
+    kernel = find(task, way)
     if kernel:
         call(kernel, (address, memory, memory + AXIS_BYTES))

@@ -1,14 +1,14 @@
-"""The point ops that need all three colours of a pixel."""
+"""The point ops that need all three colours of a pixel. Their block is separated: see `planes.py`."""
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import Lanes, block_of, clip
-from augkit.backends.cpu.kernels.planes import load_rgb, store_rgb
+from augkit.backends.cpu.kernels.channels import LANES, Lanes, block_of, clip
+from augkit.backends.cpu.kernels.planes import load_separated, store_separated
 from augkit.backends.cpu.task import implements, listed
 from augkit.native.jit import helper
 from augkit.native.memory import Pointer, Record
 from augkit.native.scalars import floor_index
-from augkit.native.vectors import REGISTER, absolute, floor, maximum, minimum, opaque, select, splat
+from augkit.native.vectors import absolute, floor, load, maximum, minimum, opaque, select, splat, store
 from augkit.plan import kernels
 
 TINY = 1e-20  # stands in for a divisor of 0
@@ -36,17 +36,17 @@ def mix_colors(task: Record, op: Record, numbers: Record) -> None:
     values, count = block_of(task)
     channels, peak = task.channels, op.peak
     to_red, to_green, to_blue, is_gray = mix_rows(listed(numbers, numbers.matrix))
-    black = opaque(splat(0, np.float32, REGISTER))  # with a constant 0, LLVM's maximum takes two instructions
-    for i in range(0, count * is_gray, REGISTER * channels):
-        r, g, b = load_rgb(values, i, channels)
+    black = opaque(splat(0, np.float32, LANES))  # with a constant 0, LLVM's maximum takes two instructions
+    for i in range(0, count * is_gray, LANES * channels):
+        r, g, b = load_separated(values, i)
         gray = clip(mixed(r, g, b, to_red), black, peak)
-        store_rgb(values, i, channels, gray, gray, gray)
-    for i in range(count * is_gray, count, REGISTER * channels):
-        r, g, b = load_rgb(values, i, channels)
+        store_separated(values, i, gray, gray, gray)
+    for i in range(count * is_gray, count, LANES * channels):
+        r, g, b = load_separated(values, i)
         red = clip(mixed(r, g, b, to_red), black, peak)
         green = clip(mixed(r, g, b, to_green), black, peak)
         blue = clip(mixed(r, g, b, to_blue), black, peak)
-        store_rgb(values, i, channels, red, green, blue)
+        store_separated(values, i, red, green, blue)
 
 
 @implements(kernels.HUE)
@@ -61,8 +61,8 @@ def turn_hue(task: Record, op: Record, numbers: Record) -> None:
     turns, channels = numbers.turns, task.channels
     thirds = floor_index(3 * turns + 0.5)
     sixths, thirds = 6 * turns - 2 * thirds, thirds % 3
-    for i in range(0, count, REGISTER * channels):
-        r, g, b = load_rgb(values, i, channels)
+    for i in range(0, count, LANES * channels):
+        r, g, b = load_separated(values, i)
         if thirds == 1:
             r, g, b = b, r, g
         elif thirds == 2:
@@ -73,7 +73,7 @@ def turn_hue(task: Record, op: Record, numbers: Record) -> None:
         red = clip(r * 2 + select(b > g, rising, falling), low, high)
         green = clip(g * 2 + select(r > b, rising, falling), low, high)
         blue = clip(b * 2 + select(g > r, rising, falling), low, high)
-        store_rgb(values, i, channels, red, green, blue)
+        store_separated(values, i, red, green, blue)
 
 
 @helper
@@ -109,17 +109,21 @@ def adjust_hsv(task: Record, op: Record, numbers: Record) -> None:
         numbers.saturation_shift,
         numbers.value_shift * peak,
     )
-    is_bgr = numbers.is_bgr != 0
-    for i in range(0, count, REGISTER * channels):
-        r, g, b = load_rgb(values, i, channels)
-        if is_bgr:
-            r, b = b, r
+    red_at, blue_at = (2 * LANES, 0) if numbers.is_bgr else (0, 2 * LANES)
+    # As one loop, the chain of dependent steps would be too long for the CPU to overlap iterations.
+    for i in range(0, count, LANES * channels):
+        r, g, b = load(values, i + red_at, LANES), load(values, i + LANES, LANES), load(values, i + blue_at, LANES)
         hue, chroma, value = to_hue(r, g, b)
-        turns = select(hue < 0, hue + chroma * 6, hue) / maximum(chroma, TINY) * hue_scale + hue_shift
-        saturation = clip(chroma / maximum(value, TINY) * saturation_scale + saturation_shift, 0, 1)
+        turns = select(hue < 0, hue + chroma * 6, hue) / maximum(chroma, TINY)
+        store_separated(values, i, turns, select(chroma > 0, chroma / maximum(value, TINY), -np.inf), value)
+    for i in range(0, count, LANES * channels):
+        turns, saturation, value = load_separated(values, i)
+        turns = turns * hue_scale + hue_shift
         value = clip(value * value_scale + value_shift, 0, peak)
-        chroma = select(chroma > 0, saturation * value, 0)
-        r, g, b = from_hue((turns - floor(turns)) * (chroma * 6), chroma, value)
-        if is_bgr:
-            r, b = b, r
-        store_rgb(values, i, channels, r, g, b)
+        chroma = select(saturation >= 0, clip(saturation * saturation_scale + saturation_shift, 0, 1) * value, 0)
+        store_separated(values, i, (turns - floor(turns)) * (chroma * 6), chroma, value)
+    for i in range(0, count, LANES * channels):
+        r, g, b = from_hue(*load_separated(values, i))
+        store(values, i + red_at, r)
+        store(values, i + LANES, g)
+        store(values, i + blue_at, b)

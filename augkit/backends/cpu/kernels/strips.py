@@ -186,7 +186,7 @@ def _make_strip(
 
 
 @helper
-def _blend_rows(out: Pointer, rows: Pointer, weights: Pointer, taps: int, count: int) -> None:
+def weigh_rows(out: Pointer, rows: Pointer, weights: Pointer, taps: int, count: int) -> None:
     for position in range(0, count, _RUN):
         i, row, weight = lesser(position, count - _RUN), pointer(rows[0], np.float32), weights[0]
         a, b, c = load(row, i, 32) * weight, load(row, i + 32, 32) * weight, load(row, i + 64, 32) * weight
@@ -239,4 +239,4 @@ def resize_in_strips(address: Address, across_address: Address, down_address: Ad
             rows[k] = ring + ((first + k) & (_RING - 1)) * pitch
         out = task.values + 4 * ((y - task.top) * task.width + visible.left - task.left) * channels
         weights = pointer(weights_of(down, y - down.start), np.float32)
-        _blend_rows(pointer(out, np.float32), rows, weights, taps, count)
+        weigh_rows(pointer(out, np.float32), rows, weights, taps, count)
