@@ -37,7 +37,7 @@ from augkit.plan import kernels
 from augkit.plan.tables import BUFFER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
 
 BLOCK_VALUES = 4096  # half of a small L1 cache
-STREAM_BYTES = 16 << 20  # a batch of this size will not stay in the cache, so it is written past it
+STREAM_BYTES = 4 << 20  # a loader's batches of this size do not stay in the cache, so they are written past it
 
 # What makes a job's source just in time. `function` takes this record, the job's number and its first buffer.
 SUPPLIER = np.dtype([("function", "i8"), ("declines", "i8")])
@@ -115,6 +115,13 @@ def _may_tabulate(step: Record, source: Record, target: Record) -> bool:
 
 
 @helper
+def _goes_by_rows(step: Record, source: Record) -> bool:
+    """Whether the sampler loses nothing with a block of fewer rows than `ROW_GROUP`."""
+    is_moderate = (abs(step.matrix[0]) <= 2) & (abs(step.matrix[4]) <= 2) & (step.matrix[0] != 0)
+    return (step.sampler <= Sampler.WARP) & is_moderate & (source.dtype == _UINT8) & (source.channels <= 4)
+
+
+@helper
 def _place_block(task: Record, source: Record, target: Record, region: Record) -> int:
     """Give the block and the spans their memory. Returns the rows of a block."""
     width, channels = region.right - region.left, greater(source.channels, target.channels)
@@ -127,6 +134,8 @@ def _place_block(task: Record, source: Record, target: Record, region: Record) -
     task.spans = task.fill_row + _aligned(greater(row_bytes, LOOKUP_BYTES)) - region.top * _SPAN_BYTES
     task.free = _aligned(task.spans + region.bottom * _SPAN_BYTES)
     task.left, task.width, task.finished, task.on_bytes = region.left, width, 0, 0
+    if (rows == ROW_GROUP) & (width * channels <= BLOCK_VALUES) & _goes_by_rows(pass_at(task.step, 0), source):
+        return lesser(BLOCK_VALUES // (width * greater(channels, 1)), rows)
     return rows
 
 

@@ -81,6 +81,7 @@ _ROUTINES: dict[int, Compiled] = {
     task.MIRROR: positions.mirror,
     task.FADE: positions.fade,
     task.WARP_RGB: warp_rgb.blend_rgb_bytes,
+    task.WARP_RGB_LINE: warp_rgb.blend_rgb_line,
     task.TABULATE: tabulated.tabulate,
     task.MIX_BYTES: mix_bytes.mix_bytes,
     task.ERASE_BYTES: erase_bytes.erase_bytes,

@@ -71,6 +71,7 @@ RESAMPLE_RGB = 10 * VARIANTS  # taps, or 0 for any number
     MIRROR,
     FADE,
     WARP_RGB,
+    WARP_RGB_LINE,
     TABULATE,
     MAP_BYTES,
     MIX_BYTES,

@@ -51,10 +51,11 @@ def scale_and_shift(task: Record, op: Record, numbers: Record) -> None:
     scales, shifts = listed(numbers, numbers.scales), listed(numbers, numbers.shifts)
     if channels <= 4:
         gains, offsets = _tiled(scales, channels), _tiled(shifts, channels)
+        clips = (low > -np.inf) | (high < np.inf)
         for i in range(0, count, 3 * LANES):
             for k in range(3):
-                at = i + k * LANES
-                store(values, at, clip(load(values, at, LANES) * gains[k] + offsets[k], low, high))
+                scaled = load(values, i + k * LANES, LANES) * gains[k] + offsets[k]
+                store(values, i + k * LANES, clip(scaled, low, high) if clips else scaled)
         return
     tile = pointer(task.spare, np.float32)
     for start in range(0, lesser(LANES * channels, count), LANES):

@@ -15,6 +15,7 @@ from augkit.backends.cpu.task import (
     SAMPLER,
     WARP_PIXELS,
     WARP_RGB,
+    WARP_RGB_LINE,
     WARP_WEIGHTS,
     border_index,
     buffer_at,
@@ -27,7 +28,7 @@ from augkit.backends.cpu.task import (
     workspace,
 )
 from augkit.native.jit import Compiled, compiled, helper
-from augkit.native.memory import Address, call, copy_bytes, pointer
+from augkit.native.memory import Address, Record, call, copy_bytes, pointer
 from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import (
     convert,
@@ -166,6 +167,13 @@ def pixel_blender(variant: int) -> Compiled:
     return specialised(blend_pixels if channels else blend_bands, variant)
 
 
+@helper
+def _is_affine(step: Record) -> bool:
+    """Whether the positions are those of an affine map, and no border folds them."""
+    m = step.matrix
+    return (step.sampler == Sampler.WARP) & (step.border == Border.EDGE) & (m[6] == 0) & (m[7] == 0) & (m[8] == 1)
+
+
 @compiled(SAMPLER, bookkeeping=True)
 def sample_warped(address: Address) -> None:
     task = task_at(address, 0)
@@ -188,8 +196,10 @@ def sample_warped(address: Address) -> None:
         & (height * source.row_stride < 2**31)
         & (height + width < 2**24)
     ):
-        make_weights, blend = 0, find(task, WARP_RGB)
+        along_lines = _is_affine(step)
+        make_weights, blend = 0, find(task, WARP_RGB_LINE if along_lines else WARP_RGB)
     else:
+        along_lines = False
         make_weights = find(task, WARP_WEIGHTS + radius)
         blend = find(task, WARP_PIXELS + variant_of(source.dtype, radius, source.channels))
     fade = find(task, FADE) if fades(task) else 0
@@ -199,9 +209,12 @@ def sample_warped(address: Address) -> None:
         span = span_at(task.spans, y)
         for x in range(span.left, span.right, CHUNK):
             count = lesser(CHUNK, span.right - x)
+            out = task.values + 4 * ((y - task.top) * task.width + x - task.left) * source.channels
+            if along_lines:
+                call(blend, (address, out, count, x, y))
+                continue
             if not locate(address, x, y, count):
                 return
-            out = task.values + 4 * ((y - task.top) * task.width + x - task.left) * source.channels
             if make_weights:
                 call(make_weights, (address, count))
             call(blend, (address, out, count))

@@ -6,12 +6,12 @@ import numpy as np
 from numba.core import types
 from numba.extending import intrinsic
 
-from augkit.backends.cpu.kernels.channels import Lanes
-from augkit.backends.cpu.kernels.planes import in_lane_order, store_rgb
+from augkit.backends.cpu.kernels.channels import LANES, Lanes
+from augkit.backends.cpu.kernels.planes import in_lane_order, interleave_rgb, store_separated
 from augkit.backends.cpu.kernels.positions import CHUNK, POSITION_BYTES
-from augkit.backends.cpu.task import buffer_at, pixel_address, taking, task_at
+from augkit.backends.cpu.task import buffer_at, pass_at, pixel_address, taking, task_at
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, pointer
+from augkit.native.memory import Address, Pointer, Record, pointer
 from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import (
     REGISTER,
@@ -21,10 +21,15 @@ from augkit.native.vectors import (
     load,
     maximum,
     minimum,
+    ramp,
     reinterpret,
     shuffler,
     store,
 )
+
+# In the workspace. The pixels' words take the place of the positions, which are as large.
+_OFFSETS = POSITION_BYTES
+_SHARES = _OFFSETS + 4 * CHUNK
 
 # The halves of the words in two registers, in the order that needs no shuffle across 128 bits.
 _ORDER = [k // 4 * 2 + k % 2 + k // 2 % 2 * REGISTER // 2 for k in range(REGISTER)]
@@ -48,12 +53,34 @@ def _fetch_words(context: Any, address: Any, offsets: Any, start: Any) -> Any:
 
 
 @helper
-def _taps(positions: Pointer, at: int, origin: float, low: float, high: float) -> tuple[Lanes, Lanes]:
-    """The first tap, counted from `origin`, and the second one's weight. Clamping repeats the edge."""
-    position = in_lane_order(convert(load(positions, at, REGISTER) - origin, np.float32))
+def _taps(position: Lanes, low: float, high: float) -> tuple[Lanes, Lanes]:
+    """The first tap, and the second one's weight. Clamping repeats the edge."""
     position = minimum(maximum(position, low), high)
     first = minimum(floor(position), high - 1)
     return convert(first, np.int32), position - first
+
+
+@helper
+def _nearest_readable(area: Record, x: float, y: float) -> tuple[int, int]:
+    """Counted from this pixel, the positions of a chunk that begins there are exact enough in float32."""
+    return (
+        lesser(greater(floor_index(x), area.left), area.right - 1),
+        lesser(greater(floor_index(y), area.top), area.bottom - 1),
+    )
+
+
+@helper
+def _limits(area: Record, x0: int, y0: int) -> tuple[float, float, float, float]:
+    left, right = np.float32(area.left - x0), np.float32(area.right - 1 - x0)
+    return left, right, np.float32(area.top - y0), np.float32(area.bottom - 1 - y0)
+
+
+@helper
+def _note_taps(memory: Address, i: int, xs: Lanes, ys: Lanes, limits: Any, stride: int) -> None:
+    (column, x), (row, y) = _taps(xs, limits[0], limits[1]), _taps(ys, limits[2], limits[3])
+    store(pointer(memory + _OFFSETS, np.int32), i, row * stride + column * 3)
+    store(pointer(memory + _SHARES, np.float32), i, x)
+    store(pointer(memory + _SHARES, np.float32), CHUNK + i, y)
 
 
 @helper
@@ -69,32 +96,56 @@ def _blended(a: Lanes, b: Lanes, c: Lanes, d: Lanes, weights: Any) -> Lanes:
     return upper + convert(c & 255, np.float32) * weights[2] + convert(d & 255, np.float32) * weights[3]
 
 
-@compiled(taking(3))
-def blend_rgb_bytes(address: Address, out: Address, count: int) -> None:
-    """At least 2×2 pixels must be readable, in under 2 GiB. It writes up to 15 pixels too many."""
-    task = task_at(address, 0)
-    source, area, values = buffer_at(task.source, 0), task.readable, pointer(out, np.float32)
-    positions, offsets = pointer(task.free, np.float64), pointer(task.free + POSITION_BYTES, np.int32)
-    shares, stride = pointer(task.free + POSITION_BYTES + 4 * CHUNK, np.float32), source.row_stride
-    # Counted from a pixel near the first, positions are exact enough in float32.
-    x0 = lesser(greater(floor_index(positions[0]), area.left), area.right - 1)
-    y0 = lesser(greater(floor_index(positions[CHUNK]), area.top), area.bottom - 1)
-    left, right = np.float32(area.left - x0), np.float32(area.right - 1 - x0)
-    top, bottom = np.float32(area.top - y0), np.float32(area.bottom - 1 - y0)
-    for i in range(0, count, REGISTER):
-        column, x = _taps(positions, i, x0 + 0.5, left, right)
-        row, y = _taps(positions, CHUNK + i, y0 + 0.5, top, bottom)
-        store(offsets, i, row * stride + column * 3)
-        store(shares, i, x)
-        store(shares, CHUNK + i, y)
+@helper
+def _blend(memory: Address, origin: Address, stride: int, out: Address, count: int) -> None:
+    """In three short loops, whose turns the CPU can overlap. It writes up to 15 pixels too many."""
+    offsets, shares = pointer(memory + _OFFSETS, np.int32), pointer(memory + _SHARES, np.float32)
+    words, values = pointer(memory, np.int32), pointer(out, np.float32)
     # Two pixels are six bytes of a word. The other two lie between the rows, so no load leaves the picture.
-    origin = pixel_address(source, x0, y0)
     for i in range(0, count, REGISTER):
         (a, b), (c, d) = _halves(origin, offsets, i), _halves(origin + stride - 2, offsets, i)
+        store(words, 4 * i, a)
+        store(words, 4 * i + REGISTER, b)
+        store(words, 4 * i + 2 * REGISTER, c)
+        store(words, 4 * i + 3 * REGISTER, d)
+    for i in range(0, count, REGISTER):
+        a, b = load(words, 4 * i, REGISTER), load(words, 4 * i + REGISTER, REGISTER)
+        c, d = load(words, 4 * i + 2 * REGISTER, REGISTER), load(words, 4 * i + 3 * REGISTER, REGISTER)
         x, y = load(shares, i, REGISTER), load(shares, CHUNK + i, REGISTER)
         both = x * y
         weights = 1 - x - (y - both), x - both, y - both, both
         red = _blended(a, a >> 24, c >> 16, d >> 8, weights)
         green = _blended(a >> 8, b, c >> 24, d >> 16, weights)
         blue = _blended(a >> 16, b >> 8, d, d >> 24, weights)
-        store_rgb(values, 3 * i, 3, red, green, blue)
+        store_separated(values, 3 * (i & -LANES) + (i & (LANES - 1)), red, green, blue)
+    interleave_rgb(values, 3 * count)
+
+
+@compiled(taking(3))
+def blend_rgb_bytes(address: Address, out: Address, count: int) -> None:
+    """At the chunk's positions. At least 2×2 pixels must be readable, in under 2 GiB."""
+    task = task_at(address, 0)
+    source, memory, positions = buffer_at(task.source, 0), task.free, pointer(task.free, np.float64)
+    x0, y0 = _nearest_readable(task.readable, positions[0], positions[CHUNK])
+    limits, stride = _limits(task.readable, x0, y0), source.row_stride
+    for i in range(0, count, REGISTER):
+        xs = in_lane_order(convert(load(positions, i, REGISTER) - (x0 + 0.5), np.float32))
+        ys = in_lane_order(convert(load(positions, CHUNK + i, REGISTER) - (y0 + 0.5), np.float32))
+        _note_taps(memory, i, xs, ys, limits, stride)
+    _blend(memory, pixel_address(source, x0, y0), stride, out, count)
+
+
+@compiled(taking(5))
+def blend_rgb_line(address: Address, out: Address, count: int, x: int, y: int) -> None:
+    """The same for an affine map, whose positions from the target's (x, y) on need no table."""
+    task = task_at(address, 0)
+    source, memory, m = buffer_at(task.source, 0), task.free, pass_at(task.step, 0).matrix
+    first_x, first_y = m[0] * (x + 0.5) + (m[1] * (y + 0.5) + m[2]), m[3] * (x + 0.5) + (m[4] * (y + 0.5) + m[5])
+    x0, y0 = _nearest_readable(task.readable, first_x, first_y)
+    limits, stride = _limits(task.readable, x0, y0), source.row_stride
+    step_x, step_y, steps = m[0], m[3], in_lane_order(ramp(np.float32, REGISTER))
+    for i in range(0, count, REGISTER):
+        xs, ys = steps * step_x + (first_x - (x0 + 0.5)), steps * step_y + (first_y - (y0 + 0.5))
+        _note_taps(memory, i, xs, ys, limits, stride)
+        steps += REGISTER
+    _blend(memory, pixel_address(source, x0, y0), stride, out, count)
