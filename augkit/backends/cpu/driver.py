@@ -4,49 +4,44 @@ import numba
 import numpy as np
 from numba.core import types
 
+from augkit.backends.cpu.blocks import finish_block, run_kernel
 from augkit.backends.cpu.task import (
-    BLEND_EDGES,
     BODIES,
-    INTERLEAVE_COLORS,
     LOAD,
     LOOKUP_BYTES,
     ROW_GROUP,
-    SEPARATE_COLORS,
     SLACK,
     SPAN,
     SPANS,
-    SPLIT_PLANES,
-    STORE,
     STREAM,
     TABULATE,
     TASK,
     buffer_at,
     find,
     job_at,
-    op_at,
     pass_at,
     pixel_address,
     task_at,
     workspace,
 )
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Record, call, copy_bytes, records
+from augkit.native.memory import Address, Record, call, records
 from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import fence, prefetch
-from augkit.plan import kernels
 from augkit.plan.tables import BUFFER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
 
 BLOCK_VALUES = 4096  # half of a small L1 cache
-STREAM_BYTES = 4 << 20  # a loader's batches of this size do not stay in the cache, so they are written past it
+STREAM_BYTES = (
+    6 << 20
+)  # a loader's batches of this size do not stay in the cache, so they are written past it
 
 # What makes a job's source just in time. `function` takes this record, the job's number and its first buffer.
 SUPPLIER = np.dtype([("function", "i8"), ("declines", "i8")])
 
 _supplier_at = records(SUPPLIER)
 _TASK_BYTES, _SPAN_BYTES, _JOB_BYTES = TASK.itemsize, SPAN.itemsize, JOB.itemsize
-_PASS_BYTES, _OP_BYTES, _BUFFER_BYTES = PASS.itemsize, OP.itemsize, BUFFER.itemsize
+_PASS_BYTES, _BUFFER_BYTES = PASS.itemsize, BUFFER.itemsize
 _MOVE, _NEAREST, _UINT8 = Sampler.MOVE.value, Sampler.NEAREST.value, Dtype.UINT8.value
-_ON_SEPARATED = (kernels.MIX.code, kernels.HUE.code, kernels.HSV.code)
 
 
 @helper
@@ -83,30 +78,6 @@ def _place_buffers(task: Record, job: Record, free: Address) -> Address:
 
 
 @helper
-def _store_block(task: Record, target: Record, kernel: Address, stream: Address, planes: int) -> None:
-    """`kernel` converts the block to the target's dtype, and `stream` copies it there. Both may be 0."""
-    values, staging = (task.spare, task.values) if planes > 1 else (task.values, task.spare)
-    size, per_pixel = target.item_size, target.channels if planes == 1 else 1
-    rows, count = task.rows, task.width * per_pixel
-    if stream and kernel:
-        call(kernel, (staging, values, planes * rows * count))
-        values = staging
-    if target.row_stride == count * size:
-        rows, count = 1, rows * count
-    for plane in range(planes):
-        start = target.address + plane * target.plane_stride + task.top * target.row_stride
-        for row in range(rows):
-            to = start + row * target.row_stride + task.left * per_pixel * size
-            if stream:
-                call(stream, (to, values, count * size))
-            elif kernel:
-                call(kernel, (to, values, count))
-            else:
-                copy_bytes(to, values, count * size)
-            values += count * (4 if kernel and not stream else size)
-
-
-@helper
 def _may_tabulate(step: Record, source: Record, target: Record) -> bool:
     """Whether a large picture goes from bytes to bytes, pixel for pixel."""
     is_plain = (step.sampler == _NEAREST) & (step.edge_count + target.plane_stride == 0)
@@ -134,54 +105,17 @@ def _place_block(task: Record, source: Record, target: Record, region: Record) -
     task.spans = task.fill_row + _aligned(greater(row_bytes, LOOKUP_BYTES)) - region.top * _SPAN_BYTES
     task.free = _aligned(task.spans + region.bottom * _SPAN_BYTES)
     task.left, task.width, task.finished, task.on_bytes = region.left, width, 0, 0
-    if (rows == ROW_GROUP) & (width * channels <= BLOCK_VALUES) & _goes_by_rows(pass_at(task.step, 0), source):
+    if (
+        (rows == ROW_GROUP)
+        & (width * channels <= BLOCK_VALUES)
+        & _goes_by_rows(pass_at(task.step, 0), source)
+    ):
         return lesser(BLOCK_VALUES // (width * greater(channels, 1)), rows)
     return rows
 
 
 @helper
-def _run(task: Record, entry: int, address: Address, second: Address, third: Address) -> None:
-    """Call a kernel, unless one is missing. It ignores arguments that it lacks, as C functions can."""
-    kernel = find(task, entry)
-    if task.wanted_kernel == 0:
-        call(kernel, (address, second, third))
-
-
-@helper
-def _apply_ops(address: Address, ops: Address) -> None:
-    task = task_at(address, 0)
-    step, is_separated = pass_at(task.step, 0), False
-    for index in range(step.first_op, step.first_op + step.op_count):
-        op = op_at(ops, index)
-        if (op.kind in _ON_SEPARATED) != is_separated:
-            _run(task, INTERLEAVE_COLORS if is_separated else SEPARATE_COLORS, address, 0, 0)
-            is_separated = not is_separated
-        _run(task, BODIES + op.kind, address, ops + index * _OP_BYTES, task.numbers + 8 * op.numbers)
-    if is_separated:
-        _run(task, INTERLEAVE_COLORS, address, 0, 0)
-
-
-@helper
-def _finish_block(address: Address, ops: Address, blank: bool, stream: Address, planes: int) -> None:
-    """All that follows the sampler."""
-    task = task_at(address, 0)
-    step, target = pass_at(task.step, 0), buffer_at(task.target, 0)
-    if task.on_bytes:
-        call(task.on_bytes, (address, ops + step.first_op * _OP_BYTES))
-    elif not task.staged:
-        if (step.edge_count > 0) | blank:
-            _run(task, BLEND_EDGES, address, 0, 0)
-        _apply_ops(address, ops)
-        if planes > 1:
-            _run(task, SPLIT_PLANES, address, 0, 0)
-    is_converted = task.staged | ((stream != 0) & (target.dtype == Dtype.FLOAT32))
-    kernel = 0 if is_converted else find(task, STORE + target.dtype)
-    if task.wanted_kernel == 0:
-        _store_block(task, target, kernel, stream, planes)
-
-
-@helper
-def _run_pass(address: Address, ops: Address, job_count: int) -> None:
+def _run_pass(address: Address, ops: Address, job_count: int, is_last: bool) -> None:
     task = task_at(address, 0)
     step, source, target = pass_at(task.step, 0), buffer_at(task.source, 0), buffer_at(task.target, 0)
     region, readable, numbers = step.region, task.readable, task.numbers + 8 * step.numbers
@@ -190,21 +124,21 @@ def _run_pass(address: Address, ops: Address, job_count: int) -> None:
     readable.right = lesser(step.window.right, source.needed.right)
     readable.bottom = lesser(step.window.bottom, source.needed.bottom)
     if target.slot == Slot.TABLE:
-        _run(task, BODIES + step.sampler, address, numbers, 0)
+        run_kernel(task, BODIES + step.sampler, address, numbers, 0)
         return
     if (region.right <= region.left) | (region.bottom <= region.top):
         return
     rows = _place_block(task, source, target, region)
     if workspace(task, 0) == 0:
         return
-    _run(task, SPANS, address, 0, 0)
+    run_kernel(task, SPANS, address, 0, 0)
 
     planes = target.channels if target.plane_stride else 1
     large = job_count * target.height * target.width * target.channels * target.item_size >= STREAM_BYTES
-    stream = find(task, STREAM) if large & (target.slot == Slot.OUTPUT) & (step.pasted == 0) else 0
+    stream = find(task, STREAM) if large & is_last & (target.slot == Slot.OUTPUT) & (step.pasted == 0) else 0
     blank = (readable.left >= readable.right) | (readable.top >= readable.bottom)
     if _may_tabulate(step, source, target) and not blank:
-        _run(task, TABULATE, address, ops, 0)
+        run_kernel(task, TABULATE, address, ops, 0)
     # A transposition works in tiles, which are higher than a block.
     task.staged = (task.on_bytes != 0) | ((stream != 0) & (step.sampler == _MOVE) & (step.matrix[0] != 0))
     sampler = BODIES + (_MOVE if task.on_bytes else step.sampler)
@@ -216,10 +150,10 @@ def _run_pass(address: Address, ops: Address, job_count: int) -> None:
             start = pixel_address(target, region.left, top)
             for line in range(start, start + lesser(task.rows * target.row_stride, 4 * BLOCK_VALUES), 64):
                 prefetch(line)
-        _run(task, sampler, address, numbers, 0)
+        run_kernel(task, sampler, address, numbers, 0)
         if task.finished | task.wanted_kernel | task.wanted_end:
             return
-        _finish_block(address, ops, blank, stream, planes)
+        finish_block(address, ops, blank, stream, planes)
 
 
 _TABLES = [numba.from_dtype(dtype)[::1] for dtype in (JOB, PASS, OP, BUFFER, np.dtype(np.float64))]
@@ -252,7 +186,8 @@ def drive(
                 return index
         free = task.free = _place_buffers(task, job, _aligned(address + _TASK_BYTES))
         workspace(task, 0)
-        for number in range(job.first_pass, job.first_pass + job.pass_count):
+        last_pass = job.first_pass + job.pass_count - 1
+        for number in range(job.first_pass, last_pass + 1):
             if task.wanted_kernel | task.wanted_end:
                 break
             task.step = np.int64(passes.ctypes.data) + number * _PASS_BYTES
@@ -261,7 +196,7 @@ def drive(
             task.target = task.buffers + step.target * _BUFFER_BYTES
             task.operand = 0 if step.operand == NONE else task.buffers + step.operand * _BUFFER_BYTES
             task.free = free
-            _run_pass(address, np.int64(ops.ctypes.data), len(jobs))
+            _run_pass(address, np.int64(ops.ctypes.data), len(jobs), number == last_pass)
         if task.wanted_kernel | task.wanted_end:
             return index
     fence()

@@ -57,6 +57,7 @@ RESAMPLE_RGB = 10 * VARIANTS  # taps, or 0 for any number
     INTERLEAVE_COLORS,
     SPLIT_PLANES,
     STREAM,
+    STREAM_SCALED,
     RESIZE_RGB,
     RESIZE_STRIPS,
     RESIZE_LINES,
@@ -77,7 +78,7 @@ RESAMPLE_RGB = 10 * VARIANTS  # taps, or 0 for any number
     MIX_BYTES,
     ERASE_BYTES,
     TABLE_SIZE,
-) = range(11 * VARIANTS, 11 * VARIANTS + 25)
+) = range(11 * VARIANTS, 11 * VARIANTS + 27)
 
 TASK = np.dtype(
     [

@@ -15,6 +15,7 @@ from augkit.plan.tables import (
     OP,
     PASS,
     PREFILTER_ABOVE,
+    RADIUS,
     Border,
     Dtype,
     Interpolation,
@@ -153,6 +154,8 @@ def close(builder: Record, machine: Record, link: Record, slot: int, planar: boo
         along_x, along_y = max(1.0, along_x * builder.antialias), max(1.0, along_y * builder.antialias)
         if matrices.keeps_axes(matrix) and not builder.bordered:
             current.sampler, current.stretch_x, current.stretch_y = Sampler.RESIZE.value, along_x, along_y
+            if current.edge_count == 0 and source.slot != Slot.SOURCE:
+                _inherit_padding(current, pass_at(builder.passes, builder.passes_used - 1))
         else:
             if max(along_x, along_y) > PREFILTER_ABOVE:
                 current = _prefilter(builder, machine, link, along_x, along_y)
@@ -165,6 +168,23 @@ def close(builder: Record, machine: Record, link: Record, slot: int, planar: boo
     set_whole(current.region, buffer_at(builder.buffers, current.target))
     builder.passes_used += 1
     return current.target
+
+
+@helper
+def _inherit_padding(resize: Record, last: Record) -> None:
+    """Where a resize would weigh nothing but the fill of the pass before it, give it that fill instead."""
+    if (last.target != resize.source) | (last.sampler != Sampler.MOVE) | (last.pasted != 0):
+        return
+    m, edges, radius = resize.matrix, resize.edges, max(RADIUS[resize.interpolation], 1.0)
+    for i in range(0, 3 * last.edge_count, 3):
+        a, b, c = last.edges[i], last.edges[i + 1], last.edges[i + 2]
+        if (a == 0) == (b == 0):
+            continue
+        reach = radius * (abs(a) * resize.stretch_x + abs(b) * resize.stretch_y) + abs(a + b)
+        scale, at = abs(a * m[0] + b * m[4]), 3 * resize.edge_count
+        edges[at], edges[at + 1] = np.sign(a * m[0]), np.sign(b * m[4])
+        edges[at + 2] = np.ceil((a * m[2] + b * m[5] + c + reach) / scale)  # between pixels: none is blended
+        resize.fill, resize.fill_bytes, resize.edge_count = last.fill, last.fill_bytes, resize.edge_count + 1
 
 
 @helper

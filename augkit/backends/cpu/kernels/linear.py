@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import LANES, Lanes, block_of, clip
-from augkit.backends.cpu.task import implements, job_at, listed
-from augkit.native.jit import helper
-from augkit.native.memory import Pointer, Record, pointer
+from augkit.backends.cpu.kernels.channels import LANES, Lanes, block_of, clip, store_where
+from augkit.backends.cpu.task import implements, job_at, listed, taking
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer, records
 from augkit.native.scalars import lesser
 from augkit.native.vectors import (
     absolute,
@@ -19,11 +19,13 @@ from augkit.native.vectors import (
     shuffler,
     splat,
     store,
+    stream,
 )
 from augkit.plan import kernels
 from augkit.plan.tables import Fault
 
 _OUT_OF_RANGE = int(Fault.OUT_OF_RANGE)
+_linear_at = records(kernels.LINEAR.record)
 
 
 # From a number for each of four channels, three vectors of pixels.
@@ -32,13 +34,12 @@ _fours = shuffler(k % 4 for k in range(LANES))
 
 
 @helper
-def _tiled(per_channel: Pointer, channels: int) -> tuple[Lanes, Lanes, Lanes]:
-    """For up to four channels."""
-    four = splat(per_channel[0], np.float32, 4)
-    for k in range(1, 4):
-        four = select(
-            ramp(np.int32, 4) == k, per_channel[k % 3 if channels == 3 else k & (channels - 1)], four
-        )
+def _tiled(per_channel: Pointer, channels: int, start: int) -> tuple[Lanes, Lanes, Lanes]:
+    """For up to four channels, from `start` values after a pixel begins."""
+    four = splat(0, np.float32, 4)
+    for k in range(4):
+        channel = (start + k) % 3 if channels == 3 else (start + k) & (channels - 1)
+        four = select(ramp(np.int32, 4) == k, per_channel[channel], four)
     if channels == 3:
         return _threes_0(four), _threes_1(four), _threes_2(four)
     return _fours(four), _fours(four), _fours(four)
@@ -50,7 +51,7 @@ def scale_and_shift(task: Record, op: Record, numbers: Record) -> None:
     channels, low, high = task.channels, numbers.low, numbers.high
     scales, shifts = listed(numbers, numbers.scales), listed(numbers, numbers.shifts)
     if channels <= 4:
-        gains, offsets = _tiled(scales, channels), _tiled(shifts, channels)
+        gains, offsets = _tiled(scales, channels, 0), _tiled(shifts, channels, 0)
         clips = (low > -np.inf) | (high < np.inf)
         for i in range(0, count, 3 * LANES):
             for k in range(3):
@@ -65,6 +66,32 @@ def scale_and_shift(task: Record, op: Record, numbers: Record) -> None:
         scale, shift = load(tile, 0, LANES), load(tile, LANES, LANES)
         for i in range(start, count, LANES * channels):
             store(values, i, clip(load(values, i, LANES) * scale + shift, low, high))
+
+
+@compiled(taking(6))
+def stream_scaled(to: Address, source: Address, size: int, at: Address, first: int, channels: int) -> None:
+    """LINEAR with the numbers `at`, and past the cache, for pixels of up to four channels from `first` on."""
+    numbers, values, count = _linear_at(at, 0), pointer(source, np.float32), size // 4
+    low, high, head = numbers.low, numbers.high, lesser((-to & 63) // 4, count)
+    scales, shifts = listed(numbers, numbers.scales + first), listed(numbers, numbers.shifts + first)
+    if head:  # parts of a cache line are scaled in place, and copied
+        gain, shift = _tiled(scales, channels, 0)[0], _tiled(shifts, channels, 0)[0]
+        ends = clip(load(values, 0, LANES) * gain + shift, low, high)
+        store_where(values, 0, ramp(np.int32, LANES) < head, ends)
+        copy_bytes(to, source, 4 * head)
+    (gain, next_gain, last_gain), (shift, next_shift, last_shift) = (
+        _tiled(scales, channels, head),
+        _tiled(shifts, channels, head),
+    )
+    tail = head + ((count - head) & -LANES)
+    for i in range(head, tail, LANES):
+        stream(pointer(to, np.float32), i, clip(load(values, i, LANES) * gain + shift, low, high))
+        gain, next_gain, last_gain = next_gain, last_gain, gain
+        shift, next_shift, last_shift = next_shift, last_shift, shift
+    if tail < count:
+        ends = clip(load(values, tail, LANES) * gain + shift, low, high)
+        store_where(values, tail, ramp(np.int32, LANES) < count - tail, ends)
+        copy_bytes(to + 4 * tail, source + 4 * tail, size - 4 * tail)
 
 
 @implements(kernels.ROUND)

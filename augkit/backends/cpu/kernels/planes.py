@@ -62,7 +62,11 @@ def store_rgb(values: Pointer, start: int, channels: int, red: Lanes, green: Lan
 
 @helper
 def load_separated(values: Pointer, start: int) -> tuple[Lanes, Lanes, Lanes]:
-    return load(values, start, LANES), load(values, start + LANES, LANES), load(values, start + 2 * LANES, LANES)
+    return (
+        load(values, start, LANES),
+        load(values, start + LANES, LANES),
+        load(values, start + 2 * LANES, LANES),
+    )
 
 
 @helper

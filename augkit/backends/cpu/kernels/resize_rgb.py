@@ -23,7 +23,17 @@ from augkit.backends.cpu.task import (
 from augkit.native.jit import Compiled, compiled, helper
 from augkit.native.memory import Address, Pointer, Record, call, copy_bytes, pointer
 from augkit.native.scalars import greater, lesser
-from augkit.native.vectors import REGISTER, convert, join, load, opaque, prefetch, reinterpret, shuffler, store
+from augkit.native.vectors import (
+    REGISTER,
+    convert,
+    join,
+    load,
+    opaque,
+    prefetch,
+    reinterpret,
+    shuffler,
+    store,
+)
 
 UNROLLED_TAPS = 8
 _OVERREAD = 64  # bytes after a row that the loads of its last pixel may reach

@@ -112,7 +112,11 @@ def adjust_hsv(task: Record, op: Record, numbers: Record) -> None:
     red_at, blue_at = (2 * LANES, 0) if numbers.is_bgr else (0, 2 * LANES)
     # As one loop, the chain of dependent steps would be too long for the CPU to overlap iterations.
     for i in range(0, count, LANES * channels):
-        r, g, b = load(values, i + red_at, LANES), load(values, i + LANES, LANES), load(values, i + blue_at, LANES)
+        r, g, b = (
+            load(values, i + red_at, LANES),
+            load(values, i + LANES, LANES),
+            load(values, i + blue_at, LANES),
+        )
         hue, chroma, value = to_hue(r, g, b)
         turns = select(hue < 0, hue + chroma * 6, hue) / maximum(chroma, TINY)
         store_separated(values, i, turns, select(chroma > 0, chroma / maximum(value, TINY), -np.inf), value)
@@ -120,7 +124,9 @@ def adjust_hsv(task: Record, op: Record, numbers: Record) -> None:
         turns, saturation, value = load_separated(values, i)
         turns = turns * hue_scale + hue_shift
         value = clip(value * value_scale + value_shift, 0, peak)
-        chroma = select(saturation >= 0, clip(saturation * saturation_scale + saturation_shift, 0, 1) * value, 0)
+        chroma = select(
+            saturation >= 0, clip(saturation * saturation_scale + saturation_shift, 0, 1) * value, 0
+        )
         store_separated(values, i, (turns - floor(turns)) * (chroma * 6), chroma, value)
     for i in range(0, count, LANES * channels):
         r, g, b = from_hue(*load_separated(values, i))

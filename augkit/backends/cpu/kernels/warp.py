@@ -171,7 +171,13 @@ def pixel_blender(variant: int) -> Compiled:
 def _is_affine(step: Record) -> bool:
     """Whether the positions are those of an affine map, and no border folds them."""
     m = step.matrix
-    return (step.sampler == Sampler.WARP) & (step.border == Border.EDGE) & (m[6] == 0) & (m[7] == 0) & (m[8] == 1)
+    return (
+        (step.sampler == Sampler.WARP)
+        & (step.border == Border.EDGE)
+        & (m[6] == 0)
+        & (m[7] == 0)
+        & (m[8] == 1)
+    )
 
 
 @compiled(SAMPLER, bookkeeping=True)
@@ -189,6 +195,7 @@ def sample_warped(address: Address) -> None:
     readable = task.readable
     height, width = readable.bottom - readable.top, readable.right - readable.left
     is_usual = (radius == 1) & (source.dtype == Dtype.UINT8) & (source.channels == 3)
+    is_usual &= step.border != Border.WRAP  # that path clamps its taps
     if (
         is_usual
         & (height > 1)

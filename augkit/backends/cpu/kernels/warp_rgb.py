@@ -21,12 +21,14 @@ from augkit.native.vectors import (
     load,
     maximum,
     minimum,
+    prefetch,
     ramp,
     reinterpret,
     shuffler,
     store,
 )
 
+_ROWS_AHEAD = 4  # of prefetching
 # In the workspace. The pixels' words take the place of the positions, which are as large.
 _OFFSETS = POSITION_BYTES
 _SHARES = _OFFSETS + 4 * CHUNK
@@ -97,12 +99,16 @@ def _blended(a: Lanes, b: Lanes, c: Lanes, d: Lanes, weights: Any) -> Lanes:
 
 
 @helper
-def _blend(memory: Address, origin: Address, stride: int, out: Address, count: int) -> None:
-    """In three short loops, whose turns the CPU can overlap. It writes up to 15 pixels too many."""
+def _blend(memory: Address, origin: Address, stride: int, ahead: int, out: Address, count: int) -> None:
+    """In short loops, whose turns the CPU can overlap. It writes up to 15 pixels too many.
+
+    A row that is soon due reads `ahead` bytes further on.
+    """
     offsets, shares = pointer(memory + _OFFSETS, np.int32), pointer(memory + _SHARES, np.float32)
     words, values = pointer(memory, np.int32), pointer(out, np.float32)
     # Two pixels are six bytes of a word. The other two lie between the rows, so no load leaves the picture.
     for i in range(0, count, REGISTER):
+        prefetch(origin + ahead + offsets[i])
         (a, b), (c, d) = _halves(origin, offsets, i), _halves(origin + stride - 2, offsets, i)
         store(words, 4 * i, a)
         store(words, 4 * i + REGISTER, b)
@@ -132,7 +138,7 @@ def blend_rgb_bytes(address: Address, out: Address, count: int) -> None:
         xs = in_lane_order(convert(load(positions, i, REGISTER) - (x0 + 0.5), np.float32))
         ys = in_lane_order(convert(load(positions, CHUNK + i, REGISTER) - (y0 + 0.5), np.float32))
         _note_taps(memory, i, xs, ys, limits, stride)
-    _blend(memory, pixel_address(source, x0, y0), stride, out, count)
+    _blend(memory, pixel_address(source, x0, y0), stride, _ROWS_AHEAD * stride, out, count)
 
 
 @compiled(taking(5))
@@ -140,7 +146,10 @@ def blend_rgb_line(address: Address, out: Address, count: int, x: int, y: int) -
     """The same for an affine map, whose positions from the target's (x, y) on need no table."""
     task = task_at(address, 0)
     source, memory, m = buffer_at(task.source, 0), task.free, pass_at(task.step, 0).matrix
-    first_x, first_y = m[0] * (x + 0.5) + (m[1] * (y + 0.5) + m[2]), m[3] * (x + 0.5) + (m[4] * (y + 0.5) + m[5])
+    first_x, first_y = (
+        m[0] * (x + 0.5) + (m[1] * (y + 0.5) + m[2]),
+        m[3] * (x + 0.5) + (m[4] * (y + 0.5) + m[5]),
+    )
     x0, y0 = _nearest_readable(task.readable, first_x, first_y)
     limits, stride = _limits(task.readable, x0, y0), source.row_stride
     step_x, step_y, steps = m[0], m[3], in_lane_order(ramp(np.float32, REGISTER))
@@ -148,4 +157,5 @@ def blend_rgb_line(address: Address, out: Address, count: int, x: int, y: int) -
         xs, ys = steps * step_x + (first_x - (x0 + 0.5)), steps * step_y + (first_y - (y0 + 0.5))
         _note_taps(memory, i, xs, ys, limits, stride)
         steps += REGISTER
-    _blend(memory, pixel_address(source, x0, y0), stride, out, count)
+    ahead = floor_index(_ROWS_AHEAD * m[4]) * stride + floor_index(_ROWS_AHEAD * m[1]) * 3
+    _blend(memory, pixel_address(source, x0, y0), stride, ahead, out, count)
