@@ -14,10 +14,12 @@ from pathlib import Path
 
 from augkit.backends.cpu import task
 from augkit.backends.cpu.driver import drive
+from augkit.backends.cpu.kernels.resize_rgb import SERVES_RGB
 from augkit.backends.cpu.table import provide
 from augkit.backends.interface import Backend, open_backend
 from augkit.codecs.jpeg import libjpeg
 from augkit.codecs.jpeg.ordinary import open_files
+from augkit.engine.compiling import load
 from augkit.engine.running.supplying import supply
 from augkit.native.cache import cache_folder, folder_for
 from augkit.native.cpus import usable_cpus
@@ -32,19 +34,23 @@ _USUAL = (
     task.BODIES + Sampler.RESIZE,
     task.STREAM,
     task.TAPS + Interpolation.BILINEAR,
-    task.RESIZE_STRIPS,
+    *(
+        [task.RESIZE_RGB, *(task.RESAMPLE_RGB + taps for taps in range(2, 7))]
+        if SERVES_RGB
+        else [task.RESIZE_STRIPS, *(task.BLEND_VECTORS + 8 * taps + 3 for taps in range(2, 7))]
+    ),
+    task.STREAM_SCALED,
     task.BODIES + kernels.LINEAR.code,
-    *(task.BLEND_VECTORS + 8 * taps + 3 for taps in range(2, 7)),
 )
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import compile_usual; compile_usual()"
 
 
 def compile_usual() -> None:
     libjpeg.decoder()
-    _ = drive.call
+    load(drive)
     for entry in _USUAL:
         provide(entry)
-    _ = open_files.call, supply.address  # for the second batch of files
+    load(open_files, supply)  # for the second batch of files
 
 
 @cache

@@ -271,6 +271,19 @@ def _add_effect(builder: Record, machine: Record, link: Record) -> None:
 
 
 @helper
+def _within_edges(current: Record, axis: int, start: int, stop: int) -> tuple[int, int]:
+    """The columns or rows that the pass's straight edges do not leave wholly to the fill."""
+    low, high, edges = -math.inf, math.inf, current.edges
+    for i in range(0, 3 * current.edge_count, 3):
+        slope = edges[i + axis] if edges[i + 1 - axis] == 0 else 0.0
+        if slope > 0:
+            low = max(low, (-1 - edges[i + 2]) / slope)
+        elif slope < 0:
+            high = min(high, (-1 - edges[i + 2]) / slope)
+    return geometry.narrowed(start, stop, low, high)
+
+
+@helper
 def _limit_region(builder: Record, current: Record) -> None:
     """Compute only what later passes read, and note what that takes from the source."""
     region, wanted, window = current.region, buffer_at(builder.buffers, current.target).needed, current.window
@@ -280,6 +293,8 @@ def _limit_region(builder: Record, current: Record) -> None:
         set_rect(region, wanted.left, wanted.top, wanted.left, wanted.top)
         return
     set_rect(region, left, top, right, bottom)
+    left, right = _within_edges(current, 0, left, right)
+    top, bottom = _within_edges(current, 1, top, bottom)
     x0, y0, x1, y1, matrix = -math.inf, -math.inf, math.inf, math.inf, load(current.matrix)
     if current.sampler <= Sampler.WARP and current.border == Border.EDGE and matrices.is_affine(matrix):
         x, y = matrices.mapped(matrix, (left + right) / 2, (top + bottom) / 2)

@@ -1,8 +1,8 @@
 """The usual resize of RGB bytes, for CPUs whose registers hold eight floats.
 
-One load fetches four taps of a pixel. Shuffles then give each value of the result a word of its four bytes, in
-the order of the row, so nothing is transposed. Rows are resampled one by one, into a ring that is as short as
-the filter is high, and so stays in the L1 cache.
+One load fetches four taps of a pixel. Shuffles then give each value of the result a word of its four bytes,
+in the order of the row, so nothing is transposed. Rows are resampled one by one, into a ring that has no more
+rows than the filter, and so stays in the L1 cache.
 """
 
 import numpy as np
@@ -35,6 +35,7 @@ from augkit.native.vectors import (
     store,
 )
 
+SERVES_RGB = REGISTER == GROUP  # wider registers gain more from strips
 UNROLLED_TAPS = 8
 _OVERREAD = 64  # bytes after a row that the loads of its last pixel may reach
 _ROWS_AHEAD = 4  # of prefetching
@@ -59,7 +60,7 @@ _thrice = shuffler(k // 3 for k in range(3 * GROUP))
 @helper
 def suits_rgb(source: Record, across: Record) -> bool:
     """Of the resizes that suit strips."""
-    return (REGISTER == GROUP) & (source.channels == 3) & (3 * (across.high - across.low) >= _OVERREAD)
+    return SERVES_RGB & (source.channels == 3) & (3 * (across.high - across.low) >= _OVERREAD)
 
 
 @helper
