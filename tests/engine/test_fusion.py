@@ -109,6 +109,28 @@ def test_cropped_pixels_do_not_leak_into_a_resize():
             assert not ak.Pipeline([*steps, turn(20)])(image).any()
 
 
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic", "lanczos", "area"])
+def test_a_resize_weighs_padding_wherever_its_filter_reaches_the_picture(interpolation):
+    """Further off, it only writes the fill. A crop may leave nothing else."""
+    rng = np.random.default_rng(0)
+    for _ in range(25):
+        image = rng.integers(0, 256, (*rng.integers(1, 50, 2), 3), np.uint8)
+        sides = dict(zip(("top", "bottom", "left", "right"), rng.integers(0, 90, 4).tolist(), strict=True))
+        padded = ops.pad(image, **sides, fill=(200, 30, 90))
+        size, flips = rng.integers(8, 150, 2).tolist(), (rng.random(2) < 0.5).tolist()
+
+        def finish(x, size=size, flips=flips):
+            x = ops.resize(x, size=size, interpolation=interpolation)
+            return ops.crop(ops.flip(x, horizontal=flips[0], vertical=flips[1]), top=1, left=2, size=(7, 6))
+
+        def whole(x, size=size):
+            return ops.resize(x, size=size, interpolation=interpolation)
+
+        for last in (finish, whole):
+            fused = ak.Pipeline([lambda x, sides=sides: ops.pad(x, **sides, fill=(200, 30, 90)), last])(image)
+            assert np.abs(fused.astype(int) - ak.Pipeline([last])(padded)).max() <= 1
+
+
 def test_a_flip_does_not_change_which_pixel_is_nearest():
     mask = np.arange(16, dtype=np.int32).reshape(4, 4)
     pipeline = ak.Pipeline([A.horizontal_flip(p=1), A.resize(size=(2, 2))], fields=[ak.Mask()])

@@ -3,11 +3,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
 from augkit.backends import cpu
 from augkit.backends.cpu.driver import STREAM_BYTES
+from augkit.plan import kernels
 from augkit.plan.tables import Sampler, Slot
-from tests.backends.plans import CANARY, Builder
+from tests.backends.plans import CANARY, Builder, picture
 
 
 def flips(images, dtype="uint8"):
@@ -51,3 +53,26 @@ def test_an_empty_region_writes_nothing():
     builder.add(Sampler.RESIZE, source, target, region=(2, 1, 2, 3))
     builder.run()
     assert (builder.arrays[target] == CANARY).all()
+
+
+@pytest.mark.parametrize("planar", [False, True])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_a_large_batch_is_scaled_as_it_is_streamed(channels, planar):
+    """Rows of an odd width begin at every place in a cache line, and the narrow regions fill none."""
+    rng = np.random.default_rng(channels)
+    image = picture(rng, (1 + STREAM_BYTES // (4 * 3 * 301 * channels), 301, channels), "uint8")
+    scales, shifts = rng.uniform(0.5, 2, channels), rng.uniform(-40, 40, channels)
+    builder, results = Builder(), {}
+    for width in (301, 290, 3):
+        target = builder.output(image.shape, "float32", planar=planar)
+        op = builder.op(kernels.LINEAR(scales=scales, shifts=shifts, low=5, high=300), colors=channels)
+        builder.add(
+            Sampler.NEAREST, builder.source(image), target, ops=[op], region=(0, 0, width, len(image))
+        )
+        builder.end_job()
+        results[width] = builder.arrays[target]
+    builder.run()
+    expected = np.clip(image * scales + shifts, 5, 300)
+    for width, result in results.items():
+        assert np.abs(result[:, :width] - expected[:, :width]).max() < 1e-4
+        assert np.isnan(result[:, width:]).all()

@@ -29,9 +29,10 @@ from augkit.native.vectors import (
 )
 
 _ROWS_AHEAD = 4  # of prefetching
-# In the workspace. The pixels' words take the place of the positions, which are as large.
+# In the workspace, after the positions.
 _OFFSETS = POSITION_BYTES
 _SHARES = _OFFSETS + 4 * CHUNK
+_WORDS = _SHARES + 8 * CHUNK
 
 # The halves of the words in two registers, in the order that needs no shuffle across 128 bits.
 _ORDER = [k // 4 * 2 + k % 2 + k // 2 % 2 * REGISTER // 2 for k in range(REGISTER)]
@@ -105,7 +106,7 @@ def _blend(memory: Address, origin: Address, stride: int, ahead: int, out: Addre
     A row that is soon due reads `ahead` bytes further on.
     """
     offsets, shares = pointer(memory + _OFFSETS, np.int32), pointer(memory + _SHARES, np.float32)
-    words, values = pointer(memory, np.int32), pointer(out, np.float32)
+    words, values = pointer(memory + _WORDS, np.int32), pointer(out, np.float32)
     # Two pixels are six bytes of a word. The other two lie between the rows, so no load leaves the picture.
     for i in range(0, count, REGISTER):
         prefetch(origin + ahead + offsets[i])
