@@ -31,9 +31,7 @@ from augkit.native.vectors import fence, prefetch
 from augkit.plan.tables import BUFFER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
 
 BLOCK_VALUES = 4096  # half of a small L1 cache
-STREAM_BYTES = (
-    6 << 20
-)  # batches of this size do not stay in the cache, so they are written past it
+STREAM_BYTES = 6 << 20  # batches of this size do not stay in the cache, so they are written past it
 
 # What makes a job's source just in time. `function` takes this record, the job's number and its first buffer.
 SUPPLIER = np.dtype([("function", "i8"), ("declines", "i8")])
