@@ -18,30 +18,16 @@ import tensorflow as tf
 import augkit as ak
 from augkit import augmentations as A
 from benchmarks.jobs import find_photos
-from benchmarks.peers import MEAN, STD
+from benchmarks.peers.tf_image import SIZE, augment_file
 
-BATCH_SIZE, SIZE, ROUNDS = 32, 224, 3
-
-
-def by_hand(file: tf.Tensor, antialias: bool) -> tf.Tensor:
-    start, extent, _ = tf.image.sample_distorted_bounding_box(
-        tf.io.extract_jpeg_shape(file),
-        tf.zeros([0, 0, 4]),
-        min_object_covered=0.0,
-        area_range=(0.08, 1.0),
-        max_attempts=10,
-        use_image_if_no_bounding_boxes=True,
-    )
-    image = tf.io.decode_and_crop_jpeg(file, tf.concat([start[:2], extent[:2]], 0), channels=3)
-    image = tf.image.random_flip_left_right(tf.image.resize(image, (SIZE, SIZE), antialias=antialias))
-    return (image - np.float32(MEAN) * 255) * (1 / (np.float32(STD) * 255))
+BATCH_SIZE, ROUNDS = 32, 3
 
 
 def routes(files: list[bytes]) -> dict[str, Any]:
     pipeline = ak.Pipeline([A.random_resized_crop(), A.horizontal_flip(), A.normalize()], size=SIZE, seed=0)
     functions: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {
-        "tf.image, antialiased": lambda file: by_hand(file, antialias=True),
-        "tf.image, not antialiased": lambda file: by_hand(file, antialias=False),
+        "tf.image, antialiased": lambda file: augment_file(file, antialias=True),
+        "tf.image, not antialiased": lambda file: augment_file(file, antialias=False),
         "dataset.map(pipeline)": pipeline,
         "to_tf_function": pipeline.to_tf_function(files[0]),
     }

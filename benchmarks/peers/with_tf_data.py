@@ -3,14 +3,10 @@
 import numpy as np
 import tensorflow as tf
 
-from benchmarks.peers import MEAN, STD
+from benchmarks.peers.tf_image import augment_file, normalize
 
 tf.config.threading.set_intra_op_parallelism_threads(1)
 tf.config.threading.set_inter_op_parallelism_threads(1)
-
-
-def _normalize(images):
-    return (tf.cast(images, tf.float32) - np.float32(MEAN) * 255) * (1 / (np.float32(STD) * 255))
 
 
 def epoch_of(dataset):
@@ -18,19 +14,6 @@ def epoch_of(dataset):
     options.threading.private_threadpool_size = 1
     dataset = dataset.with_options(options)
     return lambda: ({"image": np.asarray(memoryview(batch))} for batch in dataset)
-
-
-def augment_file(file):
-    start, extent, _ = tf.image.sample_distorted_bounding_box(
-        tf.io.extract_jpeg_shape(file),
-        tf.zeros([0, 0, 4]),
-        min_object_covered=0.0,
-        area_range=(0.08, 1.0),
-        max_attempts=10,
-        use_image_if_no_bounding_boxes=True,
-    )
-    image = tf.io.decode_and_crop_jpeg(file, tf.concat([start[:2], extent[:2]], 0), channels=3)
-    return _normalize(tf.image.random_flip_left_right(tf.image.resize(image, (224, 224))))
 
 
 def _classify(samples, size):
@@ -48,7 +31,7 @@ def _small(samples, size):
         places = tf.range(32.0) - tf.random.uniform(shape) * (32 - sides)
         inside = (places >= 0) & (places < sides)
         erased = inside[:, 0, :, None, None] & inside[:, 1, None, :, None]
-        return _normalize(tf.where(erased, tf.zeros((), tf.uint8), tf.image.random_flip_left_right(images)))
+        return normalize(tf.where(erased, tf.zeros((), tf.uint8), tf.image.random_flip_left_right(images)))
 
     def crop(image):
         return tf.image.random_crop(tf.pad(image, [[4, 4], [4, 4], [0, 0]]), (32, 32, 3))
