@@ -68,7 +68,7 @@ These parameters mean the same wherever they appear:
 | `interpolation` | `nearest`, `bilinear`, `bicubic`, `lanczos` or `area`; masks take the nearest pixel |
 | `antialias` | whether to filter when shrinking |
 | `fill` | a number, or one for each channel, in the image's own units; masks use their field's fill |
-| `border`, `padding_mode` | `constant`, `edge`, `reflect` or `symmetric` |
+| `border`, `padding_mode` | `constant`, `edge`, `reflect`, `symmetric` or `wrap` |
 
 A number may also be a [schedule](configs.md#schedules).
 
@@ -154,6 +154,7 @@ def exports_to(graph: Graph | None, dialect: Dialect) -> bool:
 def targets(augmentation: Augmentation) -> Iterator[str]:
     pipeline = example_pipeline(augmentation)
     annotated, _ = traced(pipeline, [*ANNOTATIONS, []])
+    annotated = annotated or pipeline.trace({"video": np.stack([one["image"] for one in examples([])])})
     for dialect in (TENSORFLOW, ONNX):
         if exports_to(annotated, dialect):
             yield dialect.name

@@ -135,7 +135,7 @@ class Timelines:
         return replace(x, fault=x.fault or (node, reason))
 
     def _op(self, node: Node, args: list[Course]) -> Course:
-        placed = range(len(args))[_only_placed(node)]
+        placed = range(len(args))[only_placed(node)]
         read = [arg for position, arg in enumerate(args) if position not in placed]
         course = _joined(node, self._remade(node, args), read)
         course = replace(course, drawn=course.drawn or any(args[position].shaken for position in placed))
@@ -170,7 +170,7 @@ class Timelines:
         return _moved(node, course, [on]) if len({arm.place for arm in arms}) > 1 else course
 
 
-def _only_placed(node: Node) -> slice:
+def only_placed(node: Node) -> slice:
     """The arguments whose place or size the op asks for, and not what they hold."""
     if node.primitive is dim_p:
         kind = node.args[0].type

@@ -3,10 +3,11 @@
 import os
 from pathlib import Path
 
+from augkit.graph.builtins.clips import frame_type, is_clip
 from augkit.graph.graph import Graph
 from augkit.graph.types import Type
+from augkit.lowered.clips import lower, refuse_fields
 from augkit.lowered.dialects import ONNX
-from augkit.lowered.interpreter import lower, refuse_inputs
 from augkit.lowered.names import names_of
 from augkit.lowered.onnx_ops import OPSET, OnnxOps, described, onnx
 from augkit.lowered.symbols import Spec
@@ -16,7 +17,7 @@ IR_VERSION = 8  # that of the opset, so that older runtimes read the file
 
 
 def write(graph: Graph, path: str | os.PathLike[str]) -> None:
-    refuse_inputs(graph, ONNX)
+    refuse_fields(graph, ONNX)
     target, inputs = OnnxOps(), names_of(graph.inputs, graph.input_form, "input")
     tape = ONNX.tape(target)
     given = {key: tape.symbol(inputs[key], x.type.dtype, x.type.shape) for key, x in graph.inputs.items()}
@@ -41,6 +42,8 @@ def write(graph: Graph, path: str | os.PathLike[str]) -> None:
 
 
 def _axes(name: str, kind: Type) -> list[int | str]:
+    if is_clip(kind):
+        return [f"{name}_frames", *_axes(name, frame_type(kind))]
     words = dict(enumerate(kind.leading)) | (
         {kind.height_axis: "height", kind.height_axis + 1: "width"} if kind.is_pixels else {}
     )

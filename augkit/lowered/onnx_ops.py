@@ -32,7 +32,7 @@ _BY_ELEMENT = {
 }
 _LOGIC = {"and": "And", "or": "Or", "xor": "Xor", "not": "Not"}
 _MOVES = {"same": "Identity", "broadcast": "Expand", "take": "Gather", "pick": "GatherND"}
-_REDUCTIONS = {"sum": "ReduceSum", "min": "ReduceMin", "max": "ReduceMax"}
+_REDUCTIONS = {"sum": "ReduceSum", "prod": "ReduceProd", "min": "ReduceMin", "max": "ReduceMax"}
 
 
 def _element_type(dtype: DTypeLike) -> int:
@@ -110,6 +110,28 @@ class OnnxOps:
             return names
 
         return from_arm(0)[: len(results)]
+
+    def loop(
+        self, count: Symbol, body: Callable[[Handle], list[Symbol]], results: Sequence[Spec]
+    ) -> Sequence[Handle]:
+        """The number is a result too, so that there is one."""
+        number, goes_on, checks = self._name(), self._name(), len(self._checks)
+        own = [Spec(np.dtype(bool), ()), Spec(np.dtype(np.int64), ())]
+        graph = self._branch(
+            lambda: [goes_on, number, *(symbol.handle for symbol in body(number))], [*own, *results]
+        )
+        graph.input.extend([described(number, np.int64, ()), described(goes_on, bool, ())])
+        names = [self._name() for _ in range(1 + len(results))]
+        trips = count.handle
+        # Each check gives 0. Adding that makes it run first, so that its message is the one to be seen.
+        for check in [
+            one for one in self._nodes if one.op_type == "Gather" and one.output[0] in self._checks
+        ]:
+            trips = self._node("Add", trips, check.output[0])
+        self._nodes.append(helper.make_node("Loop", [trips, ""], names, body=graph))
+        if len(self._checks) > checks:
+            self._checks.add(names[0])
+        return names[1:]
 
     def check(self, condition: Symbol, message: Sequence[str | Symbol]) -> None:
         """ONNX has no assertion. This reads past an array's end, in a node whose name is the message."""

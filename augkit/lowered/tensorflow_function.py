@@ -11,8 +11,8 @@ from augkit.fields.forms import Key, in_form, items_in, top_of
 from augkit.fields.inference import is_decodable
 from augkit.graph.graph import Graph
 from augkit.graph.types import Type
+from augkit.lowered.clips import lower, refuse_fields
 from augkit.lowered.dialects import TENSORFLOW
-from augkit.lowered.interpreter import lower, refuse_inputs
 from augkit.lowered.names import names_of
 from augkit.lowered.symbols import Handle
 from augkit.lowered.tensorflow_files import decoded
@@ -102,7 +102,7 @@ class TensorFlowFunction(tf.Module):
 
     def __init__(self, graph: Graph, key: int, encoded: Collection[Key]) -> None:
         super().__init__(name="augkit")
-        refuse_inputs(graph, TENSORFLOW)
+        refuse_fields(graph, TENSORFLOW)
         self._caller = _Caller(graph, key, encoded)
         # Python calls the method below. TensorFlow saves this attribute, and the loaded module calls it.
         self.__dict__["__call__"] = self._caller.savable()

@@ -52,6 +52,28 @@ def _resize(image: Handle, size: Handle, *, interpolation: Interpolation, antial
     return tf.squeeze(resized, 0)
 
 
+def _scale(
+    image: Handle,
+    size: Handle,
+    steps: Handle,
+    starts: Handle,
+    *,
+    interpolation: Interpolation,
+    antialias: bool,
+) -> Handle:
+    """Pixel i is read at start + step * (i + 0.5). The op cannot mirror, so that is done after it."""
+    starts = tf.minimum(starts, starts + steps * tf.cast(size, steps.dtype))
+    scaled = tf.raw_ops.ScaleAndTranslate(
+        images=tf.expand_dims(image, 0),
+        size=_int32(size),
+        scale=tf.cast(1 / abs(steps), tf.float32),
+        translation=tf.cast(-starts / abs(steps), tf.float32),
+        kernel_type=_FILTERS[interpolation],
+        antialias=antialias,
+    )
+    return tf.reverse(tf.squeeze(scaled, 0), tf.reshape(tf.where(steps < 0), [-1]))
+
+
 def _project(image: Handle, matrix: Handle, size: Handle) -> Handle:
     return tf.raw_ops.ImageProjectiveTransformV3(
         images=image[None],
@@ -66,6 +88,14 @@ def _project(image: Handle, matrix: Handle, size: Handle) -> Handle:
 def _correlate(values: Handle, weights: Handle) -> Handle:
     filters = tf.tile(weights[:, :, None, None], [1, 1, values.shape[2], 1])
     return tf.nn.depthwise_conv2d(values[None], filters, [1, 1, 1, 1], "VALID")[0]
+
+
+def _as_written(x: Handle, y: Handle, *, name: str) -> Handle:
+    """Grappler regroups sums and products, and multiplies by a divisor's reciprocal. These ops stop it.
+
+    A divisor of 0 has been refused already.
+    """
+    return tf.raw_ops.DivNoNan(x=x, y=y) if name == "divide" else tf.ensure_shape(OPS[name](x, y), [])
 
 
 def _philox(key: Handle, counter: Handle, index: Handle) -> Handle:
@@ -146,6 +176,7 @@ OPS: dict[str, Callable[..., Handle]] = {
     "scatter": lambda x, places, values: tf.tensor_scatter_nd_update(x, places[:, None], values),
     "nonzero": lambda x: tf.reshape(tf.where(x), [-1]),
     "sum": _reduction(tf.math.reduce_sum),
+    "prod": _reduction(tf.math.reduce_prod),
     "min": _reduction(tf.math.reduce_min),
     "max": _reduction(tf.math.reduce_max),
     "any": _reduction(tf.math.reduce_any),
@@ -156,8 +187,10 @@ OPS: dict[str, Callable[..., Handle]] = {
     "bincount": lambda x, bins: tf.raw_ops.Bincount(arr=x, size=bins, weights=tf.zeros([0], tf.int64)),
     "matmul": tf.linalg.matmul,
     "resize": _resize,
+    "scale": _scale,
     "project": _project,
     "correlate": _correlate,
+    "as_written": _as_written,
     "philox": _philox,
     "call": _call,
     "result": lambda results, place: results[place],
@@ -193,6 +226,19 @@ class TensorFlowOps:
         for tensor, spec in zip(tensors, results, strict=False):
             tensor.set_shape(spec.dims)
         return tensors[: len(results)]
+
+    def loop(
+        self, count: Symbol, body: Callable[[Handle], list[Symbol]], results: Sequence[Spec]
+    ) -> Sequence[Handle]:
+        """The number is a result too, so that there is one."""
+        *tensors, _ = tf.map_fn(
+            lambda number: [*(symbol.handle for symbol in body(number)), number],
+            tf.range(count.handle),
+            fn_output_signature=[*(dtype_of(spec.dtype) for spec in results), tf.int64],
+        )
+        for tensor, spec in zip(tensors, results, strict=True):
+            tensor.set_shape([None, *spec.dims])
+        return tensors
 
     def check(self, condition: Symbol, message: Sequence[str | Symbol]) -> None:
         parts = [tf.constant(part) if isinstance(part, str) else part.handle for part in message]

@@ -1,13 +1,15 @@
 """The primitives that move things. Each says where points go, and what becomes of one picture."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from augkit import fields
 from augkit.errors import DataError
 from augkit.graph.nodes import Node
+from augkit.graph.primitive import Primitive
 from augkit.graph.types import PEAKS, Type
 from augkit.ops.geometry import crop_p, displace_p, flip_p, pad_p, paste_p, resize_p, transpose_p, warp_p
 from augkit.ops.moving import interpolation_of
@@ -17,24 +19,41 @@ from augkit.reference.frames import frame_of, read
 from augkit.reference.outlines import PointMove
 from augkit.reference.portable import arange, array, surely, take, whole
 from augkit.reference.sampling import Size, keeps_axes
-from augkit.reference.values import Sample, Value, channels_last, in_layout, means, pixels_value, stored
+from augkit.reference.values import F, Sample, Value, channels_last, in_layout, means, pixels_value, stored
 
 Picture = np.ndarray  # height × width × channels
 
 NUDGE = 1e-6  # a nearest sample that falls between two pixels takes the later one
 SNAP = 1e-9  # the cosine of 90° is not quite 0, but a quarter turn must move whole pixels
+OVERSHOOTING = (Interpolation.BICUBIC, Interpolation.LANCZOS)
 
 
-def _moved(
-    node: Node,
-    x: Value,
-    matrix: Any,
-    size: Size,
-    picture: Callable[[Picture], Picture],
-    offsets: np.ndarray | None = None,
-) -> Value:
-    """A move has either a matrix or `offsets`."""
+class Move(NamedTuple):
+    """Where points go, by a matrix or else by `offsets`, and what becomes of one picture."""
+
+    matrix: Any
+    size: Size
+    picture: Callable[[Picture], Picture]
+    fill: Sequence[Value] = ()
+    offsets: np.ndarray | None = None
+
+
+# `describe(node, size, *values)` gives the move from the size before it, and the node's other arguments.
+MOVES: dict[Primitive, Callable[..., Move]] = {}
+
+
+def _moves(primitive: Primitive) -> Callable[[F], F]:
+    def register(describe: F) -> F:
+        MOVES[primitive] = describe
+        return describe
+
+    return register
+
+
+@means(flip_p, transpose_p, crop_p, pad_p, resize_p, warp_p, displace_p)
+def _moved(node: Node, sample: Sample, x: Value, *values: Value) -> Value:
     kind, before = node.type, frame_of(x)
+    matrix, size, picture, _, offsets = MOVES[node.primitive](node, before.size, *values)
     if offsets is not None:
         frame = before.bent(1 + abs(offsets.astype(np.float64)).sum())
     else:
@@ -50,13 +69,13 @@ def _moved(
     if isinstance(kind.field, fields.Points):
         return read(kind.field.follow(x.state, move), kind.field, frame, kind.dtype)
     copies = node.primitive in (flip_p, transpose_p, crop_p, pad_p)
-    moved = _each_picture(kind, picture, x.finest if copies else x.data)
-    if not copies and _interpolation(node) in (Interpolation.BICUBIC, Interpolation.LANCZOS):
-        moved = stored(moved, kind.dtype)  # these overshoot
+    moved = each_picture(kind, picture, x.finest if copies else x.data)
+    if not copies and filter_of(node) in OVERSHOOTING:
+        moved = stored(moved, kind.dtype)
     return pixels_value(moved, kind, frame, x.state)
 
 
-def _each_picture(kind: Type, picture: Callable[..., Picture], *arrays: np.ndarray) -> np.ndarray:
+def each_picture(kind: Type, picture: Callable[..., Picture], *arrays: np.ndarray) -> np.ndarray:
     """The pictures of all objects move as the channels of one."""
     if not kind.has_planes:
         return in_layout(picture(*(channels_last(one, kind) for one in arrays)), kind)
@@ -66,22 +85,22 @@ def _each_picture(kind: Type, picture: Callable[..., Picture], *arrays: np.ndarr
     return np.moveaxis(moved.reshape(*moved.shape[:2], count, *channels), 2, 0)
 
 
-def _fill(node: Node, given: Sequence[Value]) -> np.ndarray:
+def fill_of(node: Node, given: Sequence[Value]) -> np.ndarray:
     if not node.type.is_image:
         return np.array([node.type.padding], node.type.dtype)
     values = array([value.data for value in given] or [0])
     return stored(np.rint(values) if node.type.dtype in PEAKS else values, node.type.dtype)
 
 
-def _interpolation(node: Node) -> Interpolation:
+def filter_of(node: Node) -> Interpolation:
     return Interpolation[interpolation_of(node).upper()]
 
 
-def _antialiases(node: Node) -> bool:
-    return node.attrs["antialias"] or _interpolation(node) == Interpolation.AREA
+def antialiases(node: Node) -> bool:
+    return node.attrs.get("antialias", False) or filter_of(node) == Interpolation.AREA
 
 
-def _filled(values: Picture, cover: np.ndarray, fill: np.ndarray) -> Picture:
+def filled(values: Picture, cover: np.ndarray, fill: np.ndarray) -> Picture:
     """Whole pixels stay exact, whatever their dtype."""
     if cover.dtype == bool:
         return np.where(cover, values, fill)
@@ -95,90 +114,88 @@ def _size(height: Any, width: Any) -> Size:
     return whole(height), whole(width)
 
 
-@means(flip_p)
-def _flip(node: Node, sample: Sample, x: Value, horizontal: Value, vertical: Value) -> Value:
-    height, width = size = frame_of(x).size
+@_moves(flip_p)
+def _flip(node: Node, before: Size, horizontal: Value, vertical: Value) -> Move:
+    height, width = before
     across, down = (-1 if mirror.data else 1 for mirror in (horizontal, vertical))
     matrix = [[across, 0, width if across < 0 else 0], [0, down, height if down < 0 else 0], [0, 0, 1]]
-    return _moved(node, x, matrix, size, lambda picture: picture[::down, ::across])
+    return Move(matrix, before, lambda picture: picture[::down, ::across])
 
 
-@means(transpose_p)
-def _transpose(node: Node, sample: Sample, x: Value) -> Value:
-    return _moved(
-        node, x, np.eye(3)[[1, 0, 2]], frame_of(x).size[::-1], lambda picture: picture.swapaxes(0, 1)
-    )
+@_moves(transpose_p)
+def _transpose(node: Node, before: Size) -> Move:
+    return Move(np.eye(3)[[1, 0, 2]], before[::-1], lambda picture: picture.swapaxes(0, 1))
 
 
-@means(crop_p)
-def _crop(node: Node, sample: Sample, x: Value, *numbers: Value) -> Value:
+@_moves(crop_p)
+def _crop(node: Node, before: Size, *numbers: Value) -> Move:
     top, left, height, width = (whole(number.data) for number in numbers)
-    rows, columns = frame_of(x).size
+    rows, columns = before
     if (np.minimum(top, left) < 0) | (top + height > rows) | (left + width > columns):
         raise DataError(
             f"a {height}×{width} crop at ({top}, {left}) does not lie in {rows}×{columns} pixels."
         )
     matrix, size = [[1, 0, -left], [0, 1, -top], [0, 0, 1]], _size(height, width)
-    return _moved(node, x, matrix, size, lambda picture: sampling.window(picture, top, left, height, width))
+    return Move(matrix, size, lambda picture: sampling.window(picture, top, left, height, width))
 
 
-@means(pad_p)
-def _pad(node: Node, sample: Sample, x: Value, *numbers: Value) -> Value:
-    (top, bottom, left, right), (height, width) = (whole(n.data) for n in numbers[:4]), frame_of(x).size
+@_moves(pad_p)
+def _pad(node: Node, before: Size, *numbers: Value) -> Move:
+    (top, bottom, left, right), (height, width) = (whole(n.data) for n in numbers[:4]), before
     if (top < 0) | (bottom < 0) | (left < 0) | (right < 0):
         raise DataError("padding cannot be negative.")
 
     def pad(picture: Picture) -> Picture:
         for axis, sides in enumerate([(top, bottom), (left, right)]):
             if node.attrs["border"] == "constant":
-                picture = sampling.padded(picture, axis, *sides, _fill(node, numbers[4:]))
+                picture = sampling.padded(picture, axis, *sides, fill_of(node, numbers[4:]))
             else:
                 picture = sampling.extended(picture, axis, *sides, Border[node.attrs["border"].upper()])
         return picture
 
-    return _moved(
-        node, x, [[1, 0, left], [0, 1, top], [0, 0, 1]], (top + height + bottom, left + width + right), pad
-    )
+    size = top + height + bottom, left + width + right
+    return Move([[1, 0, left], [0, 1, top], [0, 0, 1]], size, pad, numbers[4:])
 
 
-@means(resize_p)
-def _resize(node: Node, sample: Sample, x: Value, height: Value, width: Value) -> Value:
-    size, (rows, columns) = _size(height.data, width.data), frame_of(x).size
+@_moves(resize_p)
+def _resize(node: Node, before: Size, height: Value, width: Value) -> Move:
+    size, (rows, columns) = _size(height.data, width.data), before
     matrix = array([[size[1] / columns, 0, 0], [0, size[0] / rows, 0], [0, 0, 1]])
 
     def resize(picture: Picture) -> Picture:
-        if _interpolation(node) == Interpolation.NEAREST:
-            return _sampled(node, picture, _back(node, matrix), size, None)
-        return sampling.resized(picture, size, _interpolation(node), _antialiases(node))
+        if filter_of(node) == Interpolation.NEAREST:
+            return sampled(picture, _back(node, matrix), size, Interpolation.NEAREST, False, None)
+        return sampling.resized(picture, size, filter_of(node), antialiases(node))
 
-    return _moved(node, x, matrix, size, resize)
+    return Move(matrix, size, resize)
 
 
-@means(warp_p)
-def _warp(node: Node, sample: Sample, x: Value, height: Value, width: Value, *rest: Value) -> Value:
+@_moves(warp_p)
+def _warp(node: Node, before: Size, height: Value, width: Value, *rest: Value) -> Move:
     size, entries = _size(height.data, width.data), [entry.data / rest[8].data for entry in rest[:9]]
     entries = [np.where(abs(entry - np.rint(entry)) < SNAP, np.rint(entry), entry) for entry in entries]
-    matrix, (rows, columns) = array([entries[:3], entries[3:6], entries[6:]]), frame_of(x).size
+    matrix, (rows, columns) = array([entries[:3], entries[3:6], entries[6:]]), before
     depth = 1 + np.minimum(matrix[2, 0] * columns, 0) + np.minimum(matrix[2, 1] * rows, 0)
     if not (abs(np.linalg.det(matrix)) > 0) & (depth > 0):
         raise DataError("the warp's matrix has no inverse, or takes a part of the picture past the horizon.")
-    return _moved(node, x, matrix, size, lambda picture: _warped(node, picture, matrix, size, rest[9:]))
+    return Move(matrix, size, lambda picture: _warped(node, picture, matrix, size, rest[9:]), rest[9:])
 
 
 def _back(node: Node, matrix: np.ndarray) -> np.ndarray:
     """From the target's coordinates to the source's."""
-    nudge = NUDGE if _interpolation(node) == Interpolation.NEAREST else 0
+    nudge = NUDGE if filter_of(node) == Interpolation.NEAREST else 0
     return np.array([[1, 0, nudge], [0, 1, nudge], [0, 0, 1]]) @ np.linalg.inv(matrix)
 
 
 def _warped(node: Node, picture: Picture, matrix: np.ndarray, size: Size, fill: Sequence[Value]) -> Picture:
-    back, is_nearest = _back(node, matrix), _interpolation(node) == Interpolation.NEAREST
-    cover = sampling.cover(_frame_edges(back, picture, size), *size, hard=is_nearest)
+    back, interpolation = _back(node, matrix), filter_of(node)
+    cover = sampling.cover(_frame_edges(back, picture, size), *size, interpolation == Interpolation.NEAREST)
+    read = partial(sampled, picture, back, size, interpolation, antialiases(node))
     border, stays_inside = node.attrs.get("border", "constant"), cover.min() >= 1 - 1e-4
     if border != "constant":
-        return _sampled(node, picture, back, size, None if stays_inside else Border[border.upper()])
-    values = _sampled(node, picture, back, size, None)
-    return values if surely(stays_inside) else _filled(values, cover, _fill(node, fill))
+        return read(None if stays_inside else Border[border.upper()])
+    values = read(None)
+    return values if surely(stays_inside) else filled(values, cover, fill_of(node, fill))
 
 
 def _frame_edges(back: np.ndarray, picture: Picture, size: Size) -> list[np.ndarray]:
@@ -188,17 +205,25 @@ def _frame_edges(back: np.ndarray, picture: Picture, size: Size) -> list[np.ndar
     return [edge / np.maximum(depth, np.hypot(*edge[:2])) for edge in (x, width * w - x, y, height * w - y)]
 
 
-def _sampled(node: Node, picture: Picture, back: np.ndarray, size: Size, border: Border | None) -> Picture:
+def sampled(
+    picture: Picture,
+    back: np.ndarray,
+    size: Size,
+    interpolation: Interpolation,
+    antialias: bool,
+    border: Border | None,
+) -> Picture:
     """A warp that keeps the axes is a resize. Any other that shrinks much is antialiased by one first."""
-    interpolation = _interpolation(node)
     is_nearest = interpolation == Interpolation.NEAREST
-    stretch = _strides(back, size) if _antialiases(node) and not is_nearest else [1, 1]
+    stretch = (
+        [np.maximum(step, 1) for step in strides(back, size)] if antialias and not is_nearest else [1, 1]
+    )
     if border is None and (surely(keeps_axes(back)) if is_nearest else keeps_axes(back)):
         for axis, row in enumerate([1, 0]):
             positions = back[row, row] * (arange(size[axis]) + 0.5) + back[row, 2]
             picture = sampling.resized_along(picture, axis, positions, stretch[row], interpolation)
         return picture
-    if np.maximum(*stretch) > PREFILTER_ABOVE:
+    if np.maximum(stretch[0], stretch[1]) > PREFILTER_ABOVE:
         height, width = picture.shape[:2]
         columns, rows = (
             whole(np.maximum(np.floor(side / step + 0.5), 1))
@@ -209,29 +234,29 @@ def _sampled(node: Node, picture: Picture, back: np.ndarray, size: Size, border:
     return sampling.projected(picture, back, size, interpolation, border or Border.EDGE)
 
 
-def _strides(back: np.ndarray, size: Size) -> list[float]:
-    """How far the source's x and y can move for a step of one pixel in the target's middle, or else 1."""
+def strides(back: np.ndarray, size: Size) -> tuple[float, float]:
+    """How far the source's x and y can move for a step of one pixel in the target's middle."""
     *middle, depth = back @ array([size[1] / 2, size[0] / 2, 1])
-    slopes = (
+    across, down = (
         [(back[row, at] - middle[row] / depth * back[2, at]) / depth for at in (0, 1)] for row in (0, 1)
     )
-    return [np.maximum(np.hypot(*row), 1) for row in slopes]
+    return np.hypot(across[0], across[1]), np.hypot(down[0], down[1])
 
 
-@means(displace_p)
-def _displace(node: Node, sample: Sample, x: Value, offsets: Value, *fill: Value) -> Value:
-    (height, width), border = frame_of(x).size, node.attrs["border"]
+@_moves(displace_p)
+def _displace(node: Node, before: Size, offsets: Value, *fill: Value) -> Move:
+    (height, width), border = before, node.attrs["border"]
 
     def displace(picture: Picture) -> Picture:
-        (u, v), interpolation = sampling.centres(height, width), _interpolation(node)
+        (u, v), interpolation = sampling.centres(height, width), filter_of(node)
         shifts = sampling.offsets_at(offsets.data, u / width, v / height)
         u, v = u + shifts[..., 0], v + shifts[..., 1]
         if border != "constant":
             return sampling.sample(picture, u, v, interpolation, Border[border.upper()])
         cover = sampling.cover_at([u, width - u, v, height - v], hard=interpolation == Interpolation.NEAREST)
-        return _filled(sampling.sample(picture, u, v, interpolation, Border.EDGE), cover, _fill(node, fill))
+        return filled(sampling.sample(picture, u, v, interpolation, Border.EDGE), cover, fill_of(node, fill))
 
-    return _moved(node, x, None, (height, width), displace, offsets.data)
+    return Move(None, (height, width), displace, fill, offsets.data)
 
 
 @means(paste_p)
@@ -250,4 +275,4 @@ def _paste(
     def paste(canvas: Picture, other: Picture) -> Picture:
         return np.where(lands[..., None], shifted(other), canvas)
 
-    return Value(_each_picture(node.type, paste, x.data, patch.data), x.frame, x.state)
+    return Value(each_picture(node.type, paste, x.data, patch.data), x.frame, x.state)

@@ -133,14 +133,6 @@ def test_tensorflow_knows_the_shapes():
     assert found["video"].to_list() == [clip.tolist() for clip in expected["video"]]
 
 
-def test_the_exports_without_python_refuse_clips(tmp_path):
-    sample, resize = {"video": moving(2)}, ak.Pipeline([A.resize(size=(8, 8))])
-    with pytest.raises(ak.ConfigError, match=r"'video' cannot be exported .* it is a clip"):
-        resize.to_tf_function(sample)
-    with pytest.raises(ak.ConfigError, match=r"'video' cannot be exported .* it is a clip"):
-        resize.to_onnx(tmp_path / "a.onnx", example=sample)
-
-
 @pytest.mark.parametrize("last", [A.invert(), A.channels_first()], ids=["last", "first"])
 def test_the_gpu_gives_what_the_cpu_gives(cupy, tmp_path, last):  # noqa: F811
     samples = [*SAMPLES, annotated(4) | {"video": write(tmp_path / "a.mp4", 4, size=(40, 56))}]

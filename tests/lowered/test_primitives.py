@@ -140,6 +140,18 @@ def test_random_branching_programs():
     assert len(results) >= 100 and "fails" in results and len(set(map(str, results))) > 50
 
 
+def test_tensorflows_optimizer_changes_no_number():
+    def step(sample):
+        n, k = sample["label"], sample["k"]
+        numbers = [n / 49 * 49, n * 0.1 + 0.7 + 0.2, n * 3 / 49 * (k / 3), n * 0.1 * 3 + (k * 0.1 + n * 0.7)]
+        return dict(zip("abcd", numbers, strict=True))
+
+    pipeline, samples = ak.Pipeline([step], verify=False), [{"label": n, "k": 49} for n in range(40)]
+    function = pipeline.to_tf_function(samples[0])
+    for sample in samples:
+        assert {key: float(x) for key, x in function(sample).items()} == step(sample)
+
+
 def test_a_sample_pays_only_for_its_own_branch():
     calls = []
 

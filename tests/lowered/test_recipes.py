@@ -10,6 +10,7 @@ from augkit.config.groups import CONFIGS
 from tests.config.composing import recipe
 from tests.lowered.comparison import assert_alike, differences, onnx_function
 
+# The recipe for clips is in test_clips.py.
 EVALUATIONS = sorted(
     path.stem for path in CONFIGS.glob("pipeline/*_eval.yaml") if "steps.clip" not in path.read_text("utf-8")
 )
@@ -71,18 +72,19 @@ def test_a_training_recipe_exports_to_tensorflow(name, beyond, photos):
 
 
 @pytest.mark.slow
-def test_rand_augment_after_a_resize(photos):
-    pipeline = ak.Pipeline([A.random_resized_crop(size=96), A.rand_augment()], seed=2)
-    samples = decoded(samples_for("imagenet", photos)) * 8
+@pytest.mark.parametrize("policy", [A.rand_augment(), A.trivial_augment()], ids=["rand", "trivial"])
+def test_a_policy_after_a_resize(policy, photos):
+    pipeline = ak.Pipeline([A.random_resized_crop(size=96), A.horizontal_flip(), policy], seed=2)
+    samples = decoded([annotated(file, n, ["mask"]) for n, file in enumerate(photos)]) * 12
     assert_alike(pipeline, pipeline.to_tf_function(samples[0]), samples, beyond=ENLARGED)
 
 
 @pytest.mark.slow
 def test_trivial_augment_moves_boxes_and_masks_with_the_picture(photos):
+    """The smallest photo is padded, and a warp joins that padding."""
     pipeline = ak.Pipeline([A.center_crop(size=200), A.trivial_augment()], seed=1)
     samples = decoded([annotated(file, n, ["boxes", "labels", "mask"]) for n, file in enumerate(photos)]) * 12
-    # The smallest photo is padded, and the backend joins that padding's rim to a warp.
-    assert_alike(pipeline, pipeline.to_tf_function(samples[0]), samples, beyond=2e-4)
+    assert_alike(pipeline, pipeline.to_tf_function(samples[0]), samples)
 
 
 def test_a_server_maps_boxes_back_from_a_letterbox(photos, tmp_path):

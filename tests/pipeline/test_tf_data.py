@@ -86,10 +86,6 @@ def test_clips_keep_their_axis_of_time():
     assert_equal(next(dataset.as_numpy_iterator())["video"], clip[::-1, 2:18, 4:20])
     with pytest.raises(ak.ConfigError, match="only decoded"):
         tf.data.Dataset.from_tensors({"video": [png(frame) for frame in clip]}).map(pipeline)
-    with pytest.raises(
-        ak.ConfigError, match="the field 'video' cannot be exported to TensorFlow, as it is a clip"
-    ):
-        pipeline.to_tf_function({"video": clip})
 
 
 def test_mistakes_are_named():

@@ -1,4 +1,4 @@
-"""Branches and checks. Each arm is first rehearsed, which tells whether it fails, and its result's form."""
+"""Branches, loops and checks. An arm is first rehearsed, to see whether it fails, and its result's form."""
 
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 
 from augkit.errors import DataError
 from augkit.lowered.symbols.arithmetic import common_dtype
-from augkit.lowered.symbols.symbol import Spec, Symbol, Tape, Undecided, Unsupported, dims_of
+from augkit.lowered.symbols.symbol import Handle, Spec, Symbol, Tape, Undecided, Unsupported, dims_of, static
 from augkit.reference.portable import is_known, real
 from augkit.reference.values import Value, stored
 
@@ -72,6 +72,23 @@ def choose(index: Symbol, arms: Sequence[Callable[[], T]]) -> T:
     thunks = [partial(record, place) for place in range(len(arms))]
     handles = tape.target.switch(index, thunks, specs) if tape.target else [None] * len(slots)
     return rebuild(tape.symbol(handle, *spec) for handle, spec in zip(handles, specs, strict=True))
+
+
+def repeated(tape: Tape, count: Any, body: Callable[[Symbol], list[Symbol]]) -> list[Symbol]:
+    """Each of the body's results for the numbers from 0 up to `count`, stacked."""
+
+    def record(number: Handle, rehearse: bool = False) -> list[Symbol]:
+        with tape.branch({}, rehearse=rehearse):
+            return body(tape.symbol(number, np.int64, ()))
+
+    specs = [Spec(result.dtype, result.dims) for result in record(None, rehearse=True)]
+    handles = (
+        tape.target.loop(tape.lift(count, np.int64), record, specs) if tape.target else [None] * len(specs)
+    )
+    return [
+        tape.symbol(handle, dtype, (static(count), *dims))
+        for handle, (dtype, dims) in zip(handles, specs, strict=True)
+    ]
 
 
 def _plan(results: Sequence[Any], get: Getter, slots: list[_Slot]) -> Rebuild:

@@ -101,6 +101,7 @@ FUNCTIONS.update(
     {
         np.min: partial(_extreme, "min"),
         np.max: partial(_extreme, "max"),
+        np.prod: partial(_reduced, "prod"),
         np.any: lambda x, axis=None: _reduced("any", x.astype(bool), axis),
         np.all: lambda x, axis=None: _reduced("all", x.astype(bool), axis),
         np.ptp: lambda x, axis=None: x.max(axis) - x.min(axis),

@@ -50,6 +50,11 @@ class Target(Protocol):
     ) -> Sequence[Handle]:
         """Only the arm at `index`, an integer or a boolean, may run."""
 
+    def loop(
+        self, count: Symbol, body: Callable[[Handle], list[Symbol]], results: Sequence[Spec]
+    ) -> Sequence[Handle]:
+        """The results of `body` for each number below `count`, stacked. `count` is at least 1."""
+
     def check(self, condition: Symbol, message: Sequence[str | Symbol]) -> None: ...
 
 
