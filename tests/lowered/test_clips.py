@@ -39,6 +39,7 @@ def test_frames_share_their_draws_or_have_their_own():
     assert_alike(pipeline, pipeline.to_tf_function(samples[0]), samples, epoch=1)
 
 
+@pytest.mark.slow
 def test_views_with_frames_of_their_own():
     view = [A.sample_clip(frames=3, stride=2), A.random_resized_crop(size=12)]
     pipeline = ak.Pipeline([A.views(views={"video": {"steps": view, "count": 2}})], seed=1)

@@ -142,7 +142,7 @@ ROWS = {
 
 
 @pytest.mark.parametrize("name", ROWS)
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(4)
 def test_moves_in_a_row(name, tmp_path):
     pipeline, samples = ak.Pipeline([in_turn(*ROWS[name])], verify=False), [*map(noisy, range(12))]
     assert_alike(pipeline, onnx_function(pipeline, samples[0], tmp_path / "row.onnx"), samples)
@@ -156,6 +156,7 @@ def test_tensorflows_own_resize_joins_too():
     assert_alike(pipeline, pipeline.to_tf_function(samples[0]), samples)
 
 
+@pytest.mark.slow
 def test_objects_leave_between_moves(tmp_path):
     pipeline = ak.Pipeline([in_turn(resize, crop, crop, crop, rotate)], verify=False)
     samples = [noisy(number, ["boxes", "masks"]) for number in range(12)]
@@ -164,7 +165,7 @@ def test_objects_leave_between_moves(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.sampled(12)
+@pytest.mark.sampled(24)
 def test_random_branching_moves_in_onnx(seed, tmp_path):
     pipeline, samples = ak.Pipeline(random_program(seed, 4), verify=False), [*map(noisy, range(24))]
     assert_alike(pipeline, onnx_function(pipeline, samples[0], tmp_path / "random.onnx"), samples)
