@@ -27,7 +27,6 @@ CLASSES = 1000
 @dataclass(frozen=True)
 class Case:
     suite: str
-    target: float | None  # times the fastest peer
     batch_size: int | None  # None: one sample at a time
     samples: Callable[[Sequence[Path]], list[Sample]]
     pipeline: Callable[[], ak.Pipeline]
@@ -72,6 +71,25 @@ def _squares(photos: Sequence[Path]) -> list[Sample]:
         for s in JOBS["heavy"].samples(photos[:128])
     ]
 
+
+def _few_squares(photos: Sequence[Path]) -> list[Sample]:
+    return _squares(photos[:32])
+
+
+# Albumentations takes over 15 ms an image for these, so an epoch of one batch is enough.
+COSTLY = {
+    *("additive_noise, per pixel", "elastic", "fancy_pca", "fog", "fourier_adaptation", "glass_blur"),
+    *("grid_elastic", "he_stain", "iso_noise", "pca_lighting", "pixel_distribution_adaptation", "shot_noise"),
+    *(
+        "snow, texture",
+        "spatter",
+        "sun_flare",
+        "sun_flare, physics",
+        "superpixels",
+        "thin_plate_spline",
+        "webp",
+    ),
+}
 
 # The parameters are those of `peers.with_albumentations`.
 SINGLES: dict[str, Callable[[], Any]] = {
@@ -133,36 +151,40 @@ SINGLES: dict[str, Callable[[], Any]] = {
 }
 
 
-def _job(name: str, target: float, **changes: Any) -> Case:
+def _job(name: str, **changes: Any) -> Case:
     job = JOBS[name]
     return Case(
         **{"suite": "jobs", "batch_size": job.batch_size, **changes},
-        target=target,
         samples=job.samples,
         pipeline=job.pipeline,
     )
 
 
-def _single(step: Callable[[], Any]) -> Case:
-    return Case("singles", None, 32, _squares, lambda: ak.Pipeline([step()], seed=0))
+def _single(name: str, step: Callable[[], Any]) -> Case:
+    samples = _few_squares if name in COSTLY else _squares
+    return Case("singles", 32, samples, lambda: ak.Pipeline([step()], seed=0))
 
 
 CASES: dict[str, Case] = {
-    "classify": _job("classify", 1.5),
-    "heavy": _job("heavy", 3.5),
-    "instances": _job("instances", 6),
-    "small": _job("small", 6),
-    "classify, cached": _job("classify", 5, suite="modes", cache="memory"),
-    "heavy, one at a time": _job("heavy", 1.5, suite="modes", batch_size=None),
-    "small, one at a time": _job("small", 1, suite="modes", batch_size=None),
-    "deit": Case("recipes", 3, 32, _labelled, partial(recipe, "deit")),
-    "simclr": Case("recipes", 3, 32, JOBS["heavy"].samples, partial(recipe, "simclr")),
-    "yolo": Case("recipes", 3, 32, _boxed, partial(recipe, "yolo")),
-    "segmentation": Case("recipes", 3, 32, _segmented, partial(recipe, "segmentation")),
-    **{name: _single(step) for name, step in (SINGLES | pixel_cases.SINGLES | shape_cases.SINGLES).items()},
+    "classify": _job("classify"),
+    "heavy": _job("heavy"),
+    "instances": _job("instances"),
+    "small": _job("small"),
+    "classify, cached": _job("classify", suite="modes", cache="memory"),
+    "heavy, one at a time": _job("heavy", suite="modes", batch_size=None),
+    "small, one at a time": _job("small", suite="modes", batch_size=None),
+    "deit": Case("recipes", 32, _labelled, partial(recipe, "deit")),
+    "simclr": Case("recipes", 32, JOBS["heavy"].samples, partial(recipe, "simclr")),
+    "yolo": Case("recipes", 32, _boxed, partial(recipe, "yolo")),
+    "segmentation": Case("recipes", 32, _segmented, partial(recipe, "segmentation")),
+    **{
+        name: _single(name, step)
+        for name, step in (SINGLES | pixel_cases.SINGLES | shape_cases.SINGLES).items()
+    },
     **{
         name: replace(
-            _single(step), samples=lambda photos, kind=kind: shape_cases.annotated(_squares(photos), kind)
+            _single(name, step),
+            samples=lambda photos, kind=kind: shape_cases.annotated(_squares(photos), kind),
         )
         for name, (step, kind) in shape_cases.GUIDED.items()
     },

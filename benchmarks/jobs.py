@@ -70,11 +70,14 @@ def _annotated(photos: Sequence[Path]) -> Iterator[Sample]:
 
 
 def _tiles(photos: Sequence[Path]) -> Iterator[Sample]:
-    """Up to 32 tiles of each photo."""
-    for image in map(_decode, photos):
-        rows, columns = (range(0, side - TILE + 1, TILE) for side in image.shape[:2])
-        for top, left in islice(((top, left) for top in rows for left in columns), 32):
-            yield {"image": image[top : top + TILE, left : left + TILE].copy()}
+    """Up to 32 tiles of each photo, and 2,048 in all: in so short an epoch, its start counts too."""
+    tiles = (tile for image in map(_decode, photos) for tile in islice(_cut_up(image), 32))
+    return ({"image": tile.copy()} for tile in islice(tiles, 2048))
+
+
+def _cut_up(image: np.ndarray) -> Iterator[np.ndarray]:
+    rows, columns = (range(0, side - TILE + 1, TILE) for side in image.shape[:2])
+    return (image[top : top + TILE, left : left + TILE] for top in rows for left in columns)
 
 
 @dataclass(frozen=True)

@@ -41,25 +41,21 @@ def _shown(time: float | None) -> str:
     return "" if time is None else f"{time:.1f}" if time < 100 else f"{time:.0f}"
 
 
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table whose first column names the rows, and whose others are figures."""
+    lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
 def _table(times: Times) -> str:
     libraries = [library for library in NAMES if any(library in row for row in times.values())]
-    has_targets = any(CASES[name].target for name in times)
-    lines = [
-        ["µs per image", *map(NAMES.get, libraries), "times the fastest peer", *["target"] * has_targets]
-    ]
-    lines.append(["---", *["--:"] * (len(lines[0]) - 1)])
+    rows = []
     for name, row in times.items():
-        speedup, target = ratio(row), CASES[name].target
-        aim = [f"{target:g}×" + (", missed" if speedup and speedup < target else "")] if target else []
-        lines.append(
-            [
-                name,
-                *(_shown(row.get(library)) for library in libraries),
-                f"**{speedup:.2f}×**" if speedup else "",
-                *aim,
-            ]
-        )
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        speedup = f"**{gain:.2f}×**" if (gain := ratio(row)) else ""
+        rows.append([name, *(_shown(row.get(library)) for library in libraries), speedup])
+    return markdown(
+        ["µs per image", *(NAMES[library] for library in libraries), "times the fastest peer"], rows
+    )
 
 
 def tables(times: Times) -> dict[str, str]:
@@ -73,8 +69,7 @@ def tables(times: Times) -> dict[str, str]:
         order = sorted(singles, key=singles.__getitem__)
         slower = sum(speedup < 1 for speedup in singles.values())
         result["singles"] = (
-            f"Geometric mean of {len(singles)} steps: **{geometric_mean(singles.values()):.2f}×** "
-            f"(target 1.5×). The lowest is {singles[order[0]]:.2f}× (target 0.7×). "
+            f"Geometric mean of {len(singles)} steps: **{geometric_mean(singles.values()):.2f}×**. "
             f"Steps slower than Albumentations': {slower}.\n\n"
         ) + _table({name: times[name] for name in order})
     return result

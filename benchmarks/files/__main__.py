@@ -44,7 +44,7 @@ def measure(name: str, folder: Path) -> list[str]:
         raise SystemExit("\n".join(["The outputs are not alike, so the times say nothing:", *problems]))
     ours, fastest = times.pop("augkit"), min(times, key=times.__getitem__)
     peer = f"{report.NAMES[fastest]}: {times[fastest]:,.0f}"
-    return [name, f"{ours:,.0f}", peer, f"**{times[fastest] / ours:.1f}×**", f"{share:.0%}"]
+    return [name, f"{ours:,.0f}", peer, f"**{times[fastest] / ours:.1f}×**", f"{share:.1%}"]
 
 
 def main() -> None:
@@ -59,7 +59,7 @@ def main() -> None:
         lay_out(Path(scratch), arguments.photos, arguments.annotations, arguments.images)
         rows = [measure(name, Path(scratch)) for name in arguments.only]
     header = ["µs per image", "augkit", "fastest peer", "times that peer", "under the GIL"]
-    table = "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---", *["--:"] * 4], *rows])
+    table = report.markdown(header, rows)
     print(table)
     if arguments.publish:
         for page in ("README.md", "docs/performance.md"):
