@@ -101,7 +101,7 @@ TASK = np.dtype(
         ("on_bytes", "i8"),  # a point op that does all of the pass's on raw pixels, or 0
         ("bitwise", "i8"),  # a table of bytes only masks and flips bits, as inverting and posterizing do
         ("uniform", "i8"),  # it is the same for all channels
-        ("staged", "i8"),  # MOVE fills the block with raw pixels, where it would write the target
+        ("staged", "i8"),  # the block holds raw pixels, from MOVE or from a filter that nothing follows
         # The block.
         ("values", "i8"),
         ("pixels", "i8"),  # where `on_bytes` reads the block's raw pixels: at `values`, or in the source

@@ -7,14 +7,18 @@ from numba.core import types
 from numba.extending import overload
 
 from augkit.backends.cpu.task import AHEAD, SAMPLER, specialised, taking, task_at
-from augkit.native.jit import Compiled, compiled
+from augkit.native.jit import Compiled, compiled, helper
 from augkit.native.memory import Address, copy_bytes, pointer
 from augkit.native.scalars import lesser
 from augkit.native.vectors import (
+    REGISTER,
     convert,
+    join,
     load,
     maximum,
     minimum,
+    opaque,
+    part,
     prefetch,
     reinterpret,
     select,
@@ -34,6 +38,7 @@ STORAGE: dict[int, Any] = {
 
 _REBIAS = 112  # between the exponents of float32 and float16
 _INLINE = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
+_by_halves, _in_order = shuffler([0, 2, 1, 3]), shuffler([0, 4, 1, 5, 2, 6, 3, 7])
 
 
 def widen(vector: Any) -> Any:
@@ -58,6 +63,20 @@ def _widen(vector: Any) -> Any:
     return from_half if vector.dtype == types.int16 else lambda vector: convert(vector, np.float32)
 
 
+@helper
+def _packed(first: Any, second: Any, dtype: type, low: int, high: int) -> Any:
+    """Both, saturated to half their width, with each half's lanes together. It is one x86 instruction."""
+    narrowed = convert(minimum(maximum(join(first, second), low), high), dtype)
+    return reinterpret(_by_halves(reinterpret(narrowed, np.int64)), dtype)
+
+
+@helper
+def packed_bytes(a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Four times eight int32, saturated: the first four of each, and then the last four of each."""
+    first, second = _packed(a, b, np.int16, -32768, 32767), _packed(c, d, np.int16, -32768, 32767)
+    return _packed(first, second, np.uint8, 0, 255)
+
+
 @overload(narrow, jit_options=_INLINE, strict=False)
 def _narrow(vector: Any, storage: Any) -> Any:
     def to_half(vector: Any, storage: Any) -> Any:
@@ -78,7 +97,13 @@ def _narrow(vector: Any, storage: Any) -> Any:
         # LLVM turns this second clamp and the conversion into the CPU's packing instructions.
         return convert(minimum(maximum(whole, 0), peak), storage)
 
-    return to_whole
+    def to_32_bytes(vector: Any, storage: Any) -> Any:
+        whole = convert(minimum(maximum(vector + 0.5, 0.5), peak), np.int32)
+        fours = packed_bytes(part(whole, 0, 8), part(whole, 8, 8), part(whole, 16, 8), part(whole, 24, 8))
+        return reinterpret(_in_order(opaque(reinterpret(fours, np.float32))), storage)
+
+    # With AVX2, LLVM would cross the halves of a register three times, where once is enough.
+    return to_32_bytes if (REGISTER, vector.lanes, peak) == (8, 32, 255) else to_whole
 
 
 @compiled(taking(3))

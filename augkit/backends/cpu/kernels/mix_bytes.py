@@ -3,6 +3,7 @@
 import numpy as np
 
 from augkit.backends.cpu.kernels.channels import Lanes
+from augkit.backends.cpu.kernels.formats import packed_bytes
 from augkit.backends.cpu.kernels.rgb import Weights, mix_rows, mixed
 from augkit.backends.cpu.task import AHEAD, listed, op_at, taking, task_at
 from augkit.native.jit import compiled, helper
@@ -11,8 +12,6 @@ from augkit.native.vectors import (
     convert,
     join,
     load,
-    maximum,
-    minimum,
     part,
     prefetch,
     reinterpret,
@@ -30,7 +29,6 @@ _reds, _greens, _blues = (
     shuffler(i // 16 * 16 + i % 16 // 4 * 3 + color for i in range(32)) for color in range(3)
 )
 _to_pixels = shuffler(i // 16 * 16 + i % 16 % 3 * 4 + i % 16 // 3 for i in range(32))
-_by_groups = shuffler([0, 2, 1, 3])
 
 Colors = tuple[Lanes, Lanes, Lanes]
 
@@ -64,16 +62,8 @@ def _level(colors: Colors, weights: Weights) -> Lanes:
 
 
 @helper
-def _packed(first: Lanes, second: Lanes, dtype: type, low: int, high: int) -> Lanes:
-    """Both, saturated to half their width, with each group's lanes together. It is one x86 instruction."""
-    narrowed = convert(minimum(maximum(join(first, second), low), high), dtype)
-    return reinterpret(_by_groups(reinterpret(narrowed, np.int64)), dtype)
-
-
-@helper
 def _store_colors(out: Pointer, start: int, red: Lanes, green: Lanes, blue: Lanes) -> None:
-    first, second = _packed(red, green, np.int16, -32768, 32767), _packed(blue, blue, np.int16, -32768, 32767)
-    groups = _to_pixels(_packed(first, second, np.uint8, 0, 255))
+    groups = _to_pixels(packed_bytes(red, green, blue, blue))
     store(out, start, part(groups, 0, 16))
     store(out, start + 12, part(groups, 16, 16))
 
