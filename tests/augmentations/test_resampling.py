@@ -17,6 +17,7 @@ OPENCV_BORDERS = {
     "edge": cv2.BORDER_REPLICATE,
     "reflect": cv2.BORDER_REFLECT_101,
     "symmetric": cv2.BORDER_REFLECT,
+    "wrap": cv2.BORDER_WRAP,
 }
 
 

@@ -120,7 +120,7 @@ MATRICES = {
 }
 
 
-@pytest.mark.parametrize("border", ["constant", "edge", "reflect", "symmetric"])
+@pytest.mark.parametrize("border", ["constant", "edge", "reflect", "symmetric", "wrap"])
 @pytest.mark.parametrize("interpolation", ak.fields.INTERPOLATIONS)
 @pytest.mark.sampled(3)
 def test_resampling(interpolation, border, device):
