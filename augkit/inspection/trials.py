@@ -5,7 +5,7 @@ whole, and show the sample as it stands after them.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from augkit.loader.readers import Entry
 from augkit.loading import LoadedPipeline
 from augkit.pipeline import Pipeline, setup_of
 from augkit.pipeline.batcher import Batcher
+from augkit.pipeline.setup import Reader
 
 Row = dict[Key, Any]  # one augmented sample, whatever its form
 MOST_FRAMES = 12  # of a clip, spread over it: the first steps on their own would give the whole video
@@ -54,8 +55,10 @@ class Trial:
         mode: str = "graph",
         fields: Mapping[Any, Field] | None = None,
         verify: bool = False,  # `check` compares the modes itself, on more samples
+        reads: Reader | None = None,
     ) -> None:
         self._browser, self._given = browser, fields
+        reads = reads or setup_of(pipeline).reads  # a translation's, which the copy below would lose
         if steps is not None or not isinstance(pipeline, LoadedPipeline):  # which has only its graph
             pipeline = Pipeline(
                 pipeline.steps if steps is None else steps,
@@ -66,13 +69,13 @@ class Trial:
                 mode=mode,
                 verify=verify,
             )
-        self.pipeline = pipeline
-        self._batcher = Batcher(setup_of(pipeline), browser.fields, collate="ragged")
+        self.pipeline, self._setup = pipeline, replace(setup_of(pipeline), reads=reads)
+        self._batcher = Batcher(self._setup, browser.fields, collate="ragged")
         self._batcher.most_frames = MOST_FRAMES
 
     def only(self, names: Iterable[str], **options: Any) -> "Trial":
         steps = self.pipeline.steps
-        options = {"mode": self.pipeline.mode, "fields": self._given, **options}
+        options = {"mode": self.pipeline.mode, "fields": self._given, "reads": self._setup.reads, **options}
         return Trial(self.pipeline, self._browser, steps={name: steps[name] for name in names}, **options)
 
     def prefixes(self, **options: Any) -> Iterator[tuple[str, "Trial"]]:
@@ -85,7 +88,7 @@ class Trial:
 
     def signature(self, sample: Any) -> Any:
         """That of padded batches, which are the loader's default."""
-        return Batcher(setup_of(self.pipeline), self._browser.fields).signature(sample)
+        return Batcher(self._setup, self._browser.fields).signature(sample)
 
     def __call__(self, entries: Sequence[Entry], epoch: int) -> Outcome:
         """One batch. Threads may share this method."""
@@ -101,8 +104,11 @@ class Trial:
             samples, draws = [one.sample for one in left], [one.draw_index for one in left]
             inspection = Inspection() if inspects else None
             try:
-                rows = rows_of(self._batcher(samples, draws, epoch, inspection))
+                batch = self._batcher(samples, draws, epoch, inspection)
                 graph = self.graph(samples[0]) if self.pipeline.mode == "graph" else None
+                # A list of bare images would pass for a list of columns.
+                is_bare = isinstance(batch, list) and self.graph(samples[0]).output_form == "bare"
+                rows = rows_of({0: batch} if is_bare else batch)
                 frames = [output_frames(row, graph) if graph else [row] for row in rows]
                 return Outcome(left, [own[0] for own in frames], failures, inspection, frames)
             except DataError as error:

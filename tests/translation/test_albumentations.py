@@ -221,6 +221,11 @@ def test_a_config_in_other_words_is_the_same_pipeline(old, new):
     assert ak.from_albumentations(config, strict=True).to_config() == ak.from_albumentations(new).to_config()
 
 
+def test_boxes_need_their_parameters():
+    with pytest.raises(ak.DataError, match="bbox_params"):
+        ak.from_albumentations(alb.HorizontalFlip())(image=IMAGE, bboxes=BOXES)
+
+
 def test_a_replay_compose_translates_with_a_warning():
     with pytest.warns(UserWarning, match="no record of the draws"):
         pipeline = ak.from_albumentations(alb.ReplayCompose([alb.HorizontalFlip(p=1)]))

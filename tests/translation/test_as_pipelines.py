@@ -61,7 +61,8 @@ def test_a_loader_takes_plain_tensors_and_their_targets():
     assert targets["boxes"][1].tolist() == [[2, 4, 22, 24]] and targets["area"][1].tolist() == [400]
 
 
-def test_a_preview_shows_albumentations_samples():
+def test_a_preview_takes_either_librarys_samples():
+    assert "center_crop" in ak.preview([PLANES], ak.from_torchvision(TO_MODEL))._repr_html_()
     assert "horizontal_flip" in ak.preview([SAMPLE], ak.from_albumentations(DETECTION))._repr_html_()
 
 

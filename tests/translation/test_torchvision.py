@@ -122,6 +122,15 @@ def test_other_tensors_come_back_as_there(given):
     assert type(ours) is type(theirs) and torch.equal(ours, theirs)
 
 
+@pytest.mark.parametrize("mask", [PLANES[0], PLANES[:1], PLANES[:2]], ids=["flat", "one plane", "two"])
+def test_a_mask_that_is_a_plain_tensor_has_its_channels_first(mask):
+    crop = v2.CenterCrop(40)
+    assert torch.equal(ak.from_torchvision(crop)({"image": PLANES, "mask": mask})["mask"], crop(mask))
+    batch = {"image": torch.stack([PLANES] * 5), "mask": torch.stack([mask] * 5)}
+    assert torch.equal(ak.from_torchvision(crop)(batch)["mask"], crop(batch["mask"]))
+    assert torch.equal(ak.from_torchvision(crop, fields=[ak.Mask()])(mask.long()), crop(mask.long()))
+
+
 def test_normalize_takes_any_floats():
     transform, floats = v2.Normalize([0.5], [0.25]), PLANES / 10 - 9
     torch.testing.assert_close(ak.from_torchvision(transform)(floats), transform(floats))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from augkit.errors import ConfigError
+from augkit.errors import ConfigError, DataError
 from augkit.fields import DEFAULT_FIELDS, Field, Frames, Grid, Image, Points, declarations
 from augkit.fields.forms import Key
 from augkit.fields.frames import of_one_frame
@@ -78,6 +78,9 @@ def _has_to_tensor(parameters: Any) -> bool:
 
 def _read(form: str, columns: Columns, declared: Mapping[Key, Field]) -> tuple[Columns, dict[Key, Field]]:
     """There, a fourth channel is a colour like the others, and `images` are the frames of a clip."""
+    if "bboxes" in columns and "bboxes" not in declared:
+        remedy = "Translate a Compose that has bbox_params."
+        raise DataError(f"nothing says what format they have. {remedy}", field="bboxes", position=0)
     implied: dict[Key, Field] = {"images": Frames()} if "images" in columns else {}
     first = columns.get("image", [None])[0]
     if isinstance(first, np.ndarray) and first.shape[2:] == (4,):

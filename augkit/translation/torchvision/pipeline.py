@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from augkit.errors import DataError
-from augkit.fields import Field, Frames, Image, PerObject, Points, Value
+from augkit.fields import Field, Frames, Image, Mask, PerObject, Points, Value
 from augkit.fields.boxes import stated_format
 from augkit.fields.forms import Key, form_of, in_form, items_of, name_of
 from augkit.fields.inference import declared_for, infer_field, is_pil, is_tv_tensor
@@ -54,7 +54,7 @@ class TorchvisionPipeline(TranslatedPipeline):
         if has_tv_tensors:  # they come back as such only beside an image that is one
             plain = [key for key in images if _is_plain(given[key], declared_for(key, declared, form))]
             sample = in_form(given | {key: _as_image(given[key]) for key in plain}, form)
-        if _is_batch(given) and index is None:
+        if batched := _is_batch(given) and index is None:
             rows = [
                 in_form(dict(zip(given, row, strict=True)), form) for row in zip(*given.values(), strict=True)
             ]
@@ -67,8 +67,11 @@ class TorchvisionPipeline(TranslatedPipeline):
         for key in items.keys() & images:
             items[key] = self._as_converted(items[key], given[key])
         for key in items.keys() & given.keys():
-            if is_tv_tensor(given[key], "Video") or (is_tv_tensor(given[key], "Mask") and not images):
-                items[key] = self._like(items[key], given[key])
+            is_mask = is_tv_tensor(given[key], "Mask") or (
+                isinstance(fields[key], Mask) and _is_tensor(given[key])
+            )
+            if is_mask or is_tv_tensor(given[key], "Video"):
+                items[key] = self._like(items[key], given[key], batched)
         return in_form(items, form_of(result))
 
     def _as_converted(self, image: Any, given: Any) -> Any:
@@ -79,12 +82,17 @@ class TorchvisionPipeline(TranslatedPipeline):
             return image.movedim(-3, -1).cpu().numpy()
         return image if is_tv_tensor(given) else _pure(image)
 
-    def _like(self, result: Any, given: Any) -> Any:
-        """A video, or a mask with no image beside it, as the tensor that it came as."""
+    def _like(self, result: Any, given: Any, batched: bool) -> Any:
+        """A video or a mask as the tensor that it came as, whatever the image beside it is."""
         tensor = _pure(sys.modules["torch"].as_tensor(result))
-        if is_tv_tensor(given, "Video") and isinstance(result, np.ndarray) and not self._makes_tensors:
+        if is_tv_tensor(given, "Video"):
+            has_channels_last = not (self._makes_tensors or _is_tensor(result))
+        else:
+            has_channels_last = not is_tv_tensor(given) and given.ndim == (4 if batched else 3)
+        if tensor.ndim < given.ndim:
+            tensor = tensor.unsqueeze(-3)
+        elif has_channels_last:
             tensor = tensor.movedim(-1, -3)
-        tensor = tensor[None] if tensor.ndim < given.ndim else tensor
         return tensor if self._is_pure else tensor.as_subclass(type(given))
 
     def _marks(self) -> set[str]:
@@ -137,6 +145,8 @@ def _read(
         first, is_declared = columns[key][0], bool(declared_for(key, declared, form))
         if field and field != infer_field(form, key, first, declared) and not is_declared:
             implied[key] = field
+        if isinstance(field, Mask) and getattr(first, "ndim", 0) == 3 and not is_tv_tensor(first):
+            columns[key] = list(map(_as_mask, columns[key]))
         if not isinstance(field, Image):
             continue
         if is_pil(first):
@@ -218,3 +228,10 @@ def _as_image(image: Any) -> Any:
     if is_tv_tensor(image) or getattr(image, "ndim", 0) < 2:
         return image
     return tv_tensors.Image(image if _is_tensor(image) else np.moveaxis(np.atleast_3d(image), -1, 0))
+
+
+def _as_mask(mask: Any) -> Any:
+    """With its channels last. An array of one plane is a tensor that came through a loader."""
+    if len(mask) == 1:
+        return mask[0]
+    return mask.movedim(0, -1) if _is_tensor(mask) else mask
