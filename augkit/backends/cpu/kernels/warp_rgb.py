@@ -28,6 +28,8 @@ from augkit.native.vectors import (
     store,
 )
 
+Limits = tuple[np.float32, np.float32, np.float32, np.float32]  # left, right, top and bottom
+
 _ROWS_AHEAD = 4  # of prefetching
 # In the workspace, after the positions.
 _OFFSETS = POSITION_BYTES
@@ -56,7 +58,7 @@ def _fetch_words(context: Any, address: Any, offsets: Any, start: Any) -> Any:
 
 
 @helper
-def _taps(position: Lanes, low: float, high: float) -> tuple[Lanes, Lanes]:
+def _taps(position: Lanes, low: np.float32, high: np.float32) -> tuple[Lanes, Lanes]:
     """The first tap, and the second one's weight. Clamping repeats the edge."""
     position = minimum(maximum(position, low), high)
     first = minimum(floor(position), high - 1)
@@ -73,13 +75,13 @@ def _nearest_readable(area: Record, x: float, y: float) -> tuple[int, int]:
 
 
 @helper
-def _limits(area: Record, x0: int, y0: int) -> tuple[float, float, float, float]:
+def _limits(area: Record, x0: int, y0: int) -> Limits:
     left, right = np.float32(area.left - x0), np.float32(area.right - 1 - x0)
     return left, right, np.float32(area.top - y0), np.float32(area.bottom - 1 - y0)
 
 
 @helper
-def _note_taps(memory: Address, i: int, xs: Lanes, ys: Lanes, limits: Any, stride: int) -> None:
+def _note_taps(memory: Address, i: int, xs: Lanes, ys: Lanes, limits: Limits, stride: int) -> None:
     (column, x), (row, y) = _taps(xs, limits[0], limits[1]), _taps(ys, limits[2], limits[3])
     store(pointer(memory + _OFFSETS, np.int32), i, row * stride + column * 3)
     store(pointer(memory + _SHARES, np.float32), i, x)
