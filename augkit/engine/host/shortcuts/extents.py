@@ -69,20 +69,13 @@ def find_extent(machine: Record, link: Record, plane: int, patch: Record, spare:
     columns = 1.0, 0.0, greater(patch.left, 0), lesser(patch.right, link.frame.width)
     rows, resizes = (1.0, 0.0, greater(patch.top, 0), lesser(patch.bottom, link.frame.height)), 0
     while link.parent >= 0:
-        instruction, parent = (
-            instruction_at(machine.instructions, link.instruction),
-            link_at(machine.links, link.parent),
-        )
-        op, inverse, nudge = instruction.op, link.inverse, 0.0
-        if op == Op.RESIZE and instruction.interpolation == Interpolation.NEAREST:
-            resizes, nudge = resizes + 1, NUDGE
-        elif not (
-            op == Op.TAKE
-            or op == Op.FLIP
-            or op == Op.CROP
-            or (op == Op.PAD and _pads_with_zeros(machine, link))
-        ):
+        instruction = instruction_at(machine.instructions, link.instruction)
+        op, inverse, parent = instruction.op, link.inverse, link_at(machine.links, link.parent)
+        is_resize = op == Op.RESIZE and instruction.interpolation == Interpolation.NEAREST
+        is_exact = op == Op.FLIP or op == Op.CROP or (op == Op.PAD and _pads_with_zeros(machine, link))
+        if not (is_resize or is_exact or op == Op.TAKE):
             return False
+        resizes, nudge = resizes + is_resize, NUDGE if is_resize else 0.0
         if op != Op.TAKE:
             columns = _in_parent(columns, inverse[0], inverse[2] + nudge)
             rows = _in_parent(rows, inverse[4], inverse[5] + nudge)
@@ -92,14 +85,8 @@ def find_extent(machine: Record, link: Record, plane: int, patch: Record, spare:
     # Whether two resizes become one is for the fuser to say.
     if resizes > 1 or not 0 < link.address < ON_DEVICE // 2 or link.frame.width < STRIP:
         return False
-    _search(
-        patch,
-        link.address + plane * link.frame.height * link.frame.width,
-        link.frame.width,
-        columns,
-        rows,
-        spare,
-    )
+    origin = link.address + plane * link.frame.height * link.frame.width
+    _search(patch, origin, link.frame.width, columns, rows, spare)
     return True
 
 
@@ -132,9 +119,9 @@ def _row(origin: Address, width: int, rows: Lines, y: int) -> Pointer:
 
 @subroutine
 def _outermost(origin: Address, width: int, columns: Lines, rows: Lines, step: int, spare: Address) -> int:
-    """The first column that holds anything, or with a `step` of -1 the last. There must be one."""
+    """The first column that holds anything, or with a `step` of -1 the last."""
     x = columns[2] if step > 0 else columns[3] - 1
-    while True:
+    while columns[2] <= x < columns[3]:
         column = _source_of(columns, x)
         strip = lesser(column, width - STRIP) if step * columns[0] > 0 else greater(column + 1 - STRIP, 0)
         for y in range(rows[2], rows[3], _PROBED):  # a side that was cut is mostly found here
@@ -149,6 +136,7 @@ def _outermost(origin: Address, width: int, columns: Lines, rows: Lines, step: i
                 return x
             x += step
             column = _source_of(columns, x)
+    return x
 
 
 @helper
@@ -162,7 +150,7 @@ def _search(patch: Record, origin: Address, width: int, across: Lines, down: Lin
         top += 1
     if top == bottom:
         return
-    while not _holds_any(origin + _source_of(rows, bottom - 1) * width, columns):
+    while bottom > top + 1 and not _holds_any(origin + _source_of(rows, bottom - 1) * width, columns):
         bottom -= 1
     rows = rows[0], rows[1], top, bottom
     left = _outermost(origin, width, columns, rows, 1, spare)
