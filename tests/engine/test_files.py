@@ -233,7 +233,7 @@ def test_coco_gives_the_batches_of_its_samples_and_opens_no_file_itself(masks, n
     first = next(loader)
     calls.clear()
     found = [first, *loader]
-    assert calls["opened in Python"] == (4 if masks else 0)  # a crowd's mask is read with its image
+    assert calls["opened in Python"] == 0
     assert_same(found, batches_of_source(list(source)[::-1]))
 
 

@@ -9,14 +9,14 @@ from pycocotools import mask as coco_mask
 import augkit as ak
 from augkit.sources import alignment
 from augkit.sources.coco.filling import filled_masks
-from augkit.sources.coco.polygons import PackedPolygons
+from augkit.sources.coco.segmentations import PackedSegmentations
 
 
 def filled(objects, size):
-    polygons = PackedPolygons()
-    for rings in objects:
-        polygons.append(rings)
-    return filled_masks(polygons, np.arange(len(objects)), size)
+    packed = PackedSegmentations()
+    for segmentation in objects:
+        packed.append(segmentation)
+    return filled_masks(packed, np.arange(len(objects)), size)
 
 
 @pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")
@@ -46,6 +46,34 @@ def test_doubtful_numbers_are_left_to_the_careful_reader(number):
     masks, left_blank = filled([[plain], [plain, [0, 0, 8, number, 8, 8]], [plain]], (9, 9))
     assert left_blank == [1] and not masks[1].any()
     assert masks[0].any() and (masks[0] == masks[2]).all()
+
+
+@pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")
+def test_listed_runs_have_the_pixels_of_pycocotools():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        size = rng.integers(1, 30, 2).tolist()
+        ends = np.sort(rng.integers(0, np.prod(size) + 1, rng.integers(0, 12)))
+        runs = {"size": size, "counts": np.diff(ends, prepend=0, append=np.prod(size)).tolist()}
+        masks, left_blank = filled([runs], size)
+        assert left_blank == []
+        np.testing.assert_array_equal(masks[0], coco_mask.decode(coco_mask.frPyObjects(runs, *size)))
+
+
+@pytest.mark.parametrize(
+    ("size", "counts"),
+    [
+        ([4, 3], [2, 10]),
+        ([3, 4], [2, 11]),
+        ([3, 4], [2, 9]),
+        ([3, 4], [-1, 13]),
+        ([3, 4], []),
+        ([3, 4], "2:"),
+    ],
+)
+def test_doubtful_runs_are_left_to_the_careful_reader(size, counts):
+    masks, left_blank = filled([{"size": size, "counts": counts}], (3, 4))
+    assert left_blank == [0] and not masks.any()
 
 
 def test_a_header_is_read_again_only_when_its_file_has_changed(tmp_path, monkeypatch):

@@ -130,7 +130,7 @@ class Coco(IndexedSource):
         if "masks" in self.fields:
             from augkit.sources.coco.filling import filled_masks  # numba is slow to import
 
-            found["masks"], unread = filled_masks(table.polygons, rows, frame.size)
+            found["masks"], unread = filled_masks(table.segmentations, rows, frame.size)
         if "polygons" in self.fields:
             found["polygons"], unread = [[] for _ in rows], range(len(rows))
         if "keypoints" in self.fields:
@@ -178,7 +178,7 @@ class Coco(IndexedSource):
     ) -> list[np.ndarray]:
         from augkit.sources.coco.filling import filled_batch  # numba is slow to import
 
-        masks, unfinished = filled_batch(self._index.polygons, objects, sizes, self._pool)
+        masks, unfinished = filled_batch(self._index.segmentations, objects, sizes, self._pool)
         for place in unfinished:
             masks[place] = self._read(indices[place])["masks"]
         return masks

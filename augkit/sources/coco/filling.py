@@ -1,6 +1,6 @@
-"""Fill all polygons of an image or a batch in one compiled call, with the pixels of pycocotools.
+"""Fill the masks of an image or a batch in one compiled call, with the pixels of pycocotools.
 
-COCO's rule rounds the vertices to a grid five times as fine as the pixels, and walks each edge on it in
+COCO's rule rounds a ring's vertices to a grid five times as fine as the pixels, and walks each edge on it in
 single steps. Wherever the walk crosses the middle of a column, the pixels from there down change sides.
 """
 
@@ -13,8 +13,8 @@ from numba import int64
 
 from augkit.backends.pool import Pool
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, address_of, pointer, records, set_bytes
-from augkit.sources.coco.polygons import PackedPolygons
+from augkit.native.memory import Address, Pointer, Record, address_of, pointer, records, set_bytes
+from augkit.sources.coco.segmentations import PackedSegmentations
 from augkit.sources.run_lengths import REACH
 
 _FINE = 5
@@ -25,17 +25,17 @@ _image_at = records(_IMAGE)
 
 
 def filled_masks(
-    polygons: PackedPolygons, rows: np.ndarray, size: tuple[int, int]
+    packed: PackedSegmentations, rows: np.ndarray, size: tuple[int, int]
 ) -> tuple[np.ndarray, list[int]]:
-    """The masks of those objects, and the places of any that are left blank for lack of plain rings."""
+    """The masks of those objects, and the places of any that are left blank for Python to read."""
     height, width = size
     masks, spare = np.empty((len(rows), height, width), _BYTE), np.empty((height + 1) * width, _BYTE)
     images = array("q", (address_of(rows), len(rows), height, width, address_of(masks)))
-    return masks, list(_fill_images(polygons, images, len(rows), address_of(spare))[1::2])
+    return masks, list(_fill_images(packed, images, len(rows), address_of(spare))[1::2])
 
 
 def filled_batch(
-    polygons: PackedPolygons, objects: list[np.ndarray], sizes: list[list[int]], pool: Pool
+    packed: PackedSegmentations, objects: list[np.ndarray], sizes: list[list[int]], pool: Pool
 ) -> tuple[list[np.ndarray], set[int]]:
     """The masks of several images, and the places of the images in which any is left blank.
 
@@ -50,16 +50,17 @@ def filled_batch(
         masks.append(np.ndarray((len(rows), height, width), _BYTE, memory, start))
         images.extend((address_of(rows), len(rows), height, width, address + start))
         start += len(rows) * height * width
-    return masks, set(_fill_images(polygons, images, sum(map(len, objects)), address)[::2])
+    return masks, set(_fill_images(packed, images, sum(map(len, objects)), address)[::2])
 
 
 def _fill_images(
-    polygons: PackedPolygons, images: "array[int]", objects: int, spare: Address
+    packed: PackedSegmentations, images: "array[int]", objects: int, spare: Address
 ) -> Sequence[int]:
     """`images` is a table of `_IMAGE`. Returns an image and a place for each mask that is left blank."""
     left_blank = array("q", bytes(16 * objects))
-    tables = polygons.numbers, polygons.ring_starts, polygons.object_starts, images, left_blank
-    count = _fill.call(*[table.buffer_info()[0] for table in tables], len(images) // len(_IMAGE), spare)
+    tables = packed.numbers, packed.ring_starts, packed.first_rings, packed.runs, packed.first_runs
+    addresses = [table.buffer_info()[0] for table in (*tables, images, left_blank)]
+    count = _fill.call(*addresses, 8 * len(images) // _IMAGE.itemsize, spare)
     return left_blank[: 2 * count]
 
 
@@ -119,33 +120,68 @@ def _fill_ring(
             below[x] ^= inside[x]
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64, int64))
+@helper
+def _fill_rings(
+    numbers: Address, starts: Pointer, count: int, mask: Address, spare: Address, image: Record
+) -> bool:
+    """False, at once, if there are none or a number is amiss."""
+    for i in range(starts[0], starts[count]):
+        if not abs(pointer(numbers, np.float64)[i]) <= REACH * max(image.height, image.width):
+            return False
+    for ring in range(count):
+        points = (starts[ring + 1] - starts[ring]) // 2
+        _fill_ring(numbers + 8 * starts[ring], points, mask, spare, image.height, image.width)
+    return count > 0
+
+
+@helper
+def _fill_runs(runs: Pointer, count: int, mask: Pointer, image: Record) -> bool:
+    """False, at once, unless they state the image's size and cover it exactly."""
+    height, width, total = image.height, image.width, 0
+    for i in range(2, count):
+        total += runs[i]
+    if not count or runs[0] != height or runs[1] != width or total != height * width:
+        return False
+    start = 0
+    for i in range(2, count - 1, 2):
+        start += runs[i]
+        x, y = divmod(start, height)
+        for _ in range(runs[i + 1]):
+            mask[y * width + x] = 1
+            x, y = (x, y + 1) if y + 1 < height else (x + 1, 0)
+        start += runs[i + 1]
+    return True
+
+
+@compiled(int64(int64, int64, int64, int64, int64, int64, int64, int64, int64))
 def _fill(
     numbers: Address,
     ring_starts: Address,
-    object_starts: Address,
+    first_rings: Address,
+    runs: Address,
+    first_runs: Address,
     images: Address,
     left_blank: Address,
     count: int,
     spare: Address,
 ) -> int:
     """It clears the masks too, which NumPy would do under the GIL. Returns how many are left blank."""
-    starts, blanks, blank_count = pointer(ring_starts, np.int64), pointer(left_blank, np.int64), 0
+    blanks, blank_count = pointer(left_blank, np.int64), 0
     for index in range(count):
         image = _image_at(images, index)
-        height, width = image.height, image.width
         for place in range(image.count):
-            row, mask = pointer(image.rows, np.int64)[place], image.masks + place * height * width
-            first, stop = pointer(object_starts, np.int64)[row], pointer(object_starts, np.int64)[row + 1]
-            set_bytes(mask, 0, height * width)
-            is_plain = first < stop
-            for i in range(starts[first], starts[stop]):
-                is_plain &= abs(pointer(numbers, np.float64)[i]) <= REACH * max(height, width)
-            if not is_plain:
+            row, area = pointer(image.rows, np.int64)[place], image.height * image.width
+            mask = image.masks + place * area
+            set_bytes(mask, 0, area)
+            first, stop = pointer(first_rings, np.int64)[row], pointer(first_rings, np.int64)[row + 1]
+            if _fill_rings(
+                numbers, pointer(ring_starts + 8 * first, np.int64), stop - first, mask, spare, image
+            ):
+                continue
+            first, stop = pointer(first_runs, np.int64)[row], pointer(first_runs, np.int64)[row + 1]
+            if not _fill_runs(
+                pointer(runs + 4 * first, np.uint32), stop - first, pointer(mask, np.uint8), image
+            ):
                 blanks[2 * blank_count], blanks[2 * blank_count + 1] = index, place
                 blank_count += 1
-                continue
-            for ring in range(first, stop):
-                points = (starts[ring + 1] - starts[ring]) // 2
-                _fill_ring(numbers + 8 * starts[ring], points, mask, spare, height, width)
     return blank_count

@@ -16,7 +16,7 @@ from augkit.sources.coco.boxes import (
     with_rotation,
 )
 from augkit.sources.coco.json_tables import read_tables
-from augkit.sources.coco.polygons import PackedPolygons
+from augkit.sources.coco.segmentations import PackedSegmentations
 from augkit.sources.coco.values import Item, numbers_of, required
 from augkit.sources.packed import PackedBytes, PackedStrings
 from augkit.storage.text import TextFiles, at_line, clean_name, parse_flag
@@ -54,7 +54,7 @@ class CocoIndex:
             for key, wanted in [("segmentation", segmentations), ("keypoints", keypoints)]
             if wanted
         }
-        self.polygons = PackedPolygons()  # in place of the segmentations that they hold
+        self.segmentations = PackedSegmentations()  # `_details` has the others
         self._keep_crowds = crowds
         reader = BoxReader(boxes == "segmentation", segmentations, account)
 
@@ -104,7 +104,7 @@ class CocoIndex:
 
     def detail(self, key: str, row: int) -> Any:
         packed = self._details[key][row]
-        return marshal.loads(packed) if packed else self.polygons[row]
+        return marshal.loads(packed) if packed else self.segmentations[row]
 
     def relabel(self, classes: tuple[str, ...]) -> None:
         """Number the categories by their names' places in `classes`. Repeated names match in order."""
@@ -169,8 +169,8 @@ class CocoIndex:
         self._crowds.append(crowd)
         self._lines.append(line)
         for key, packed in self._details.items():
-            has_rings = key == "segmentation" and self.polygons.append(item.get(key))
-            packed.append(b"" if has_rings else marshal.dumps(item.get(key)))
+            is_packed = key == "segmentation" and self.segmentations.append(item.get(key))
+            packed.append(b"" if is_packed else marshal.dumps(item.get(key)))
 
     def _check_lists(self, others: set[str]) -> None:
         if not len(self.names):
@@ -184,7 +184,9 @@ class CocoIndex:
             self.categories.sort(key=lambda category: category["id"])
             categories.rows = {category["id"]: label for label, category in enumerate(self.categories)}
         labels, owners = categories.resolve(self.error), images.resolve(self.error)
-        self.rows = np.argsort(owners, kind="stable")  # in the file, for `detail`, `polygons` and `error`
+        self.rows = np.argsort(
+            owners, kind="stable"
+        )  # in the file, for `detail`, `segmentations` and `error`
         self.labels, self.iscrowd = labels[self.rows], np.frombuffer(self._crowds, np.uint8)[self.rows]
         self.boxes = np.frombuffer(self._boxes, np.float32).reshape(-1, 4)[self.rows]
         del self._boxes, self._crowds
