@@ -48,6 +48,10 @@ class Pool:
         self._blocks: deque[_Block] = deque(maxlen=MOST_BLOCKS)
         self._turns = itertools.count()
 
+    def __reduce__(self) -> tuple[type["Pool"], tuple[()]]:
+        """A copy starts with no memory."""
+        return Pool, ()
+
     def take(self, shape: tuple[int, ...], dtype: np.dtype) -> tuple[np.ndarray, int]:
         """An uninitialised array that nobody else holds, and its address."""
         size, turn = math.prod(shape) * dtype.itemsize + ALIGNMENT, next(self._turns)

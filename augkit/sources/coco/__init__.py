@@ -106,9 +106,6 @@ class Coco(IndexedSource):
         )
         self.fields["image_id"] = F.Value(dtype="int64", shape=()) if index.has_numeric_ids else F.Value()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_pool": Pool()}
-
     def __len__(self) -> int:
         return len(self._index.names)
 
