@@ -17,7 +17,7 @@ from augkit.graph.serialization import UnknownOp, graph_from_json, graph_to_json
 from augkit.saving.code import pack_code, unpack_code
 
 FORMAT = "augkit pipeline"
-VERSION = 2  # it adds nested samples. Flat ones are still written as 1, which earlier releases read
+VERSION = 2  # it adds nested samples and conventions. Others are written as 1, which earlier releases read
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def to_bytes(saved: Saved) -> bytes:
     is_nested = any(isinstance(form, Nesting) for form in (saved.graph.input_form, saved.graph.output_form))
     document = {
         "format": FORMAT,
-        "version": VERSION if is_nested else 1,
+        "version": VERSION if is_nested or saved.conventions else 1,
         "sha256": checksum(body),
         "pipeline": body,
     }

@@ -1,5 +1,6 @@
 """A translated pipeline is saved, loaded, fed by a loader, previewed and exported like any other."""
 
+import json
 import pickle
 
 import numpy as np
@@ -25,6 +26,7 @@ TO_MODEL = v2.Compose(
 
 def reloaded(pipeline, example, folder):
     pipeline.save(folder / "saved.json", example=example)
+    assert json.loads((folder / "saved.json").read_text())["version"] == 2  # 0.1.0 would misread its samples
     return pickle.loads(pickle.dumps(ak.load(folder / "saved.json")))
 
 
