@@ -253,7 +253,7 @@ def _on_numbers(node: Node, numbers: list[Any]) -> Value:
 
 
 @replaceable
-def as_written(ufunc: np.ufunc, *numbers: Any) -> Any:
+def as_written(ufunc: Callable[..., Any], *numbers: Any) -> Any:
     """A step's own arithmetic. Its last bit may decide a branch or a size, so no optimizer may reorder it."""
     return ufunc(*numbers)
 
