@@ -73,10 +73,6 @@ class Compiled:
         result = self._load(no_cpython_wrapper=True)
         return result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
 
-    @property
-    def is_loaded(self) -> bool:
-        return "call" in vars(self) or "address" in vars(self)
-
     def _load(self, **options: bool) -> Any:
         function = self._function
         with _lock:
