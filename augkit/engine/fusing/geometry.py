@@ -43,8 +43,10 @@ def _carried(edge: Edge, inverse: Matrix, frame: Record) -> tuple[Edge, bool]:
     m = inverse
     a, b, c = p * m[0] + q * m[3] + r * m[6], p * m[1] + q * m[4] + r * m[7], p * m[2] + q * m[5] + r * m[8]
     # It blends over one pixel of the old frame or of the new one, whichever is wider.
-    scale = max(abs(m[6] * frame.width / 2 + m[7] * frame.height / 2 + m[8]), math.sqrt(a * a + b * b), 1e-12)
-    a, b, c = a / scale, b / scale, c / scale
+    depth, slope = abs(m[6] * frame.width / 2 + m[7] * frame.height / 2 + m[8]), a * a + b * b
+    if (depth != 1.0) | (slope != 1.0):  # whole moves are spared the root and the divisions
+        scale = max(depth, math.sqrt(slope), 1e-12)
+        a, b, c = a / scale, b / scale, c / scale
     least = c + min(a * 0.5, a * (frame.width - 0.5)) + min(b * 0.5, b * (frame.height - 0.5))
     return (a, b, c), least < 0.5 - SLACK
 

@@ -91,7 +91,7 @@ def draw(op: int, key: np.uint64, counter: float, index: int, a: float, b: float
         return a + (b - a) * u
     if op == Op.COIN_FLIP and 0.0 <= a <= 1.0:
         return 1.0 if u < a else 0.0
-    if op == Op.INTEGERS and a < b and a % 1.0 + b % 1.0 == 0.0:
+    if op == Op.INTEGERS and a < b and a == np.floor(a) and b == np.floor(b):
         return a + np.floor((b - a) * u)
     if op == Op.NORMAL and b >= 0.0:
         return a + b * _normal(u, v)

@@ -143,7 +143,7 @@ def _missing(instruction: Record, args: Pointer, registers: Pointer, done: Point
                 arm = args[position + 1]
                 return READY if done[arm] else arm, arm
         return READY, -1
-    for position in range(instruction.count):
+    for position in range(instruction.awaited):
         if not done[args[position]]:
             return args[position], -1
     return READY, -1

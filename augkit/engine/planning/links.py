@@ -89,7 +89,7 @@ def _move(machine: Record, instruction: Record, link: Record, max_pixels: float)
     magnitude = 0.0
     for i in range(9):
         magnitude += abs(matrix[i]) + abs(inverse[i])
-    if not (height >= 1 and width >= 1 and height % 1.0 + width % 1.0 == 0.0):
+    if not (height >= 1 and width >= 1 and (height - np.floor(height)) + (width - np.floor(width)) == 0.0):
         return Problem.BAD_SIZE.value, False
     if problem == Problem.NONE and height * width > max_pixels:
         problem = Problem.TOO_LARGE.value

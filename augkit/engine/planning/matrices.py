@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from augkit.native.jit import helper, subroutine
 
 Matrix = tuple[float, float, float, float, float, float, float, float, float]
@@ -73,7 +75,12 @@ def swaps_axes(m: Matrix) -> bool:
 def is_exact(m: Matrix) -> bool:
     """Whether it takes pixels to pixels, as flips, quarter turns and whole shifts do."""
     unit = (abs(m[0] + m[1]) == 1.0) & (abs(m[3] + m[4]) == 1.0) & (m[8] == 1.0)
-    return (keeps_axes(m) | swaps_axes(m)) & unit & (m[2] % 1.0 == 0.0) & (m[5] % 1.0 == 0.0)
+    return (
+        (keeps_axes(m) | swaps_axes(m))
+        & unit
+        & (m[2] - np.floor(m[2]) == 0.0)
+        & (m[5] - np.floor(m[5]) == 0.0)
+    )
 
 
 @subroutine

@@ -151,6 +151,7 @@ class Program:
             "group": op.group,
             "first": len(self._flat),
             "count": len(args),
+            "awaited": max((n for n, arg in enumerate(args, 1) if not self._is_given(arg)), default=0),
             "slot": self.slots,
         }
         if op == Op.BORROW:
@@ -166,6 +167,9 @@ class Program:
         self.slot.append(self.slots)
         self.slots += makes_link
         return len(self._rows) - 1
+
+    def _is_given(self, index: int) -> bool:
+        return self._rows[index][_COLUMNS["op"]] == Op.GIVEN
 
 
 def _all_colors(image: Type) -> Type:

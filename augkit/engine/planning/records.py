@@ -57,6 +57,7 @@ INSTRUCTION = np.dtype(
         ("group", "i8"),
         ("first", "i8"),  # where its arguments start in the argument table
         ("count", "i8"),
+        ("awaited", "i8"),  # how many of them may not be done yet. The rest are constants or inputs
         ("slot", "i8"),  # which of a sample's links is its result
         ("per_batch", "i8"),
         ("partner", "i8"),  # for BORROW: its rank among the partners

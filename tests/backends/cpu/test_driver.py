@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from augkit.backends import cpu
-from augkit.backends.cpu.driver import STREAM_BYTES
+from augkit.backends.cpu.driver import STREAM_BYTES, STREAM_FLOAT_BYTES
 from augkit.plan import kernels
 from augkit.plan.tables import Sampler, Slot
 from tests.backends.plans import CANARY, Builder, picture
@@ -60,7 +60,7 @@ def test_an_empty_region_writes_nothing():
 def test_a_large_batch_is_scaled_as_it_is_streamed(channels, planar):
     """Rows of an odd width begin at every place in a cache line, and the narrow regions fill none."""
     rng = np.random.default_rng(channels)
-    image = picture(rng, (1 + STREAM_BYTES // (4 * 3 * 301 * channels), 301, channels), "uint8")
+    image = picture(rng, (1 + STREAM_FLOAT_BYTES // (4 * 3 * 301 * channels), 301, channels), "uint8")
     scales, shifts = rng.uniform(0.5, 2, channels), rng.uniform(-40, 40, channels)
     builder, results = Builder(), {}
     for width in (301, 290, 3):
