@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from augkit.backends.cpu.routines.artefacts import LEAST_WIDTH, with_artefacts
 from augkit.errors import FLOATS_OUT_OF_RANGE, DataError, TraceError
 from augkit.graph.builtins.numbers import saturated
 from augkit.graph.lowering import Lowerer
@@ -51,6 +50,8 @@ def _quantization(quality: int) -> np.ndarray:
 
 def _without_a_file(levels: np.ndarray, quality: int) -> np.ndarray:
     """The same pixels, sooner."""
+    from augkit.backends.cpu.routines.artefacts import LEAST_WIDTH, with_artefacts  # numba is slow to import
+
     if levels.shape[1] < LEAST_WIDTH:
         return _with_pillow(levels, quality)
     return with_artefacts(levels, *_quantization(quality))
