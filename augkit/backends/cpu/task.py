@@ -58,6 +58,7 @@ RESAMPLE_RGB = 10 * VARIANTS  # taps, or 0 for any number
     SPLIT_PLANES,
     STREAM,
     STREAM_SCALED,
+    HALVE_RGB,
     RESIZE_RGB,
     RESIZE_STRIPS,
     RESIZE_LINES,
@@ -78,7 +79,7 @@ RESAMPLE_RGB = 10 * VARIANTS  # taps, or 0 for any number
     MIX_BYTES,
     ERASE_BYTES,
     TABLE_SIZE,
-) = range(11 * VARIANTS, 11 * VARIANTS + 27)
+) = range(11 * VARIANTS, 11 * VARIANTS + 28)
 
 TASK = np.dtype(
     [

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from augkit.backends.cpu import table, task
 from augkit.plan.tables import Border, Interpolation, Sampler, Slot
 from augkit.reference import sampling
 from tests.backends import plans
@@ -171,6 +172,27 @@ def test_resized_bytes_at_any_size_scale_and_direction(channels):
         fields = {"matrix": matrix, "stretch_y": stretches[0], "stretch_x": stretches[1]}
         result = run(Sampler.RESIZE, image, target, "float32", interpolation=interpolation, **fields)
         np.testing.assert_allclose(result, expected, atol=2e-3)
+
+
+def test_resized_bytes_at_exactly_half_size():
+    """Each side of the window ends with the last covered pixel, beyond it, or short of it."""
+    rng = np.random.default_rng(7)
+    for _ in range(60):
+        target, (y, x) = rng.integers((4, 30), (70, 150)), rng.integers(2, 5, 2)
+        image = plans.picture(rng, (*(2 * target + 7), 3), "uint8")
+        margins = rng.choice([-1, 0, 1, 2], 4, p=[0.05, 0.45, 0.3, 0.2]) * [-1, -1, 1, 1]
+        window = left, top, right, bottom = tuple(
+            margins + np.array([x, y, x + 2 * target[1], y + 2 * target[0]])
+        )
+        matrix = [[2, 0, x], [0, 2, y], [0, 0, 1]]
+        xs, ys = sampling.project(matrix, *target)
+        expected = image[top:bottom, left:right]
+        expected = sampling.resized_along(expected, 0, ys[:, 0] - top, 2, Interpolation.BILINEAR)
+        expected = sampling.resized_along(expected, 1, xs[0] - left, 2, Interpolation.BILINEAR)
+        fields = {"matrix": matrix, "window": window, "interpolation": Interpolation.BILINEAR}
+        result = run(Sampler.RESIZE, image, target, "float32", window, stretch_x=2, stretch_y=2, **fields)
+        np.testing.assert_allclose(result, expected, atol=1e-4)
+    assert table.ADDRESSES[task.HALVE_RGB]
 
 
 def test_resize_spreads_a_nan_only_to_the_pixels_that_read_it():

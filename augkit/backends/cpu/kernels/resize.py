@@ -1,4 +1,4 @@
-"""Separable resampling. `resize_rgb.py` and `strips.py` do the usual kind, and the rest is done here.
+"""Separable resampling. `resize_rgb.py`, `halve_rgb.py` and `strips.py` do the usual kinds; the rest is here.
 
 Source rows are blended into float lines first, which is plain vector work on contiguous memory. Columns are
 then blended from four lines at once, which share each load of an index or a weight.
@@ -7,6 +7,7 @@ then blended from four lines at once, which share each load of an index or a wei
 import numpy as np
 
 from augkit.backends.cpu.kernels.formats import STORAGE, widen
+from augkit.backends.cpu.kernels.halve_rgb import halves
 from augkit.backends.cpu.kernels.resize_rgb import suits_rgb
 from augkit.backends.cpu.kernels.strips import suits_strips
 from augkit.backends.cpu.kernels.taps import (
@@ -22,6 +23,7 @@ from augkit.backends.cpu.task import (
     BLEND_COLUMNS,
     BLEND_ROWS,
     BLEND_VALUES,
+    HALVE_RGB,
     RESIZE_LINES,
     RESIZE_RGB,
     RESIZE_STRIPS,
@@ -47,6 +49,7 @@ from augkit.native.vectors import (
     splat,
     store,
 )
+from augkit.plan.tables import Interpolation
 
 
 def row_blender(dtype: int) -> Compiled:
@@ -180,6 +183,9 @@ def sample_resized(address: Address) -> None:
     source, way = buffer_at(task.source, 0), RESIZE_LINES
     if suits_strips(source, across, down):
         way = RESIZE_RGB if suits_rgb(source, across) else RESIZE_STRIPS
+        is_bilinear_rgb = (step.interpolation == Interpolation.BILINEAR) & (source.channels == 3)
+        if is_bilinear_rgb & halves(across) & halves(down):
+            way = HALVE_RGB
     kernel = find(task, way)
     if kernel:
         call(kernel, (address, memory, memory + AXIS_BYTES))
