@@ -4,6 +4,7 @@ A line states one fact that a program can depend on, so adding an optional argum
 """
 
 import inspect
+import pkgutil
 import re
 from importlib import import_module
 
@@ -14,7 +15,8 @@ from omegaconf import OmegaConf
 import augkit as ak
 from augkit import cli
 from augkit.cli.arguments import Parser
-from augkit.steps import REGISTRY
+from augkit.graph.primitive import PRIMITIVES
+from augkit.steps import REGISTRY, Augmentation
 
 # A module's public names, or None where its `__all__` has them.
 MODULES = {
@@ -31,7 +33,7 @@ MODULES = {
     "augkit.drawing": ["contact_sheet", "draw"],
     "augkit.errors": ["AugkitError", "ConfigError", "DataError", "TraceError"],
     "augkit.export.ray": ["augment"],
-    "augkit.fields": ["Field", *(name for name in ak.__all__ if hasattr(getattr(ak, name), "replace"))],
+    "augkit.fields": None,
     "augkit.loader": ["Loader"],
     "augkit.pipeline": ["Pipeline"],
 }
@@ -57,7 +59,7 @@ def _required(line):
 
 
 def lines():
-    return {*names(), *configs(), *flags()}
+    return {*names(), *configs(), *flags(), *adapters(), *primitives()}
 
 
 def names():
@@ -67,6 +69,23 @@ def names():
             yield from describe(f"{path}.{name}", getattr(module, name))
     for path, value in returned_objects().items():
         yield from (f"name {path}.{name}" for name in dir(value) if not name.startswith("_"))
+
+
+def adapters():
+    """Converted configs name them."""
+    package = import_module("augkit.translation")
+    for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        for name, value in vars(import_module(found.name)).items():
+            if isinstance(value, Augmentation) and value.__module__ == found.name and name[0] != "_":
+                yield from describe(f"{found.name}.{name}", value)
+
+
+def primitives():
+    """Saved pipelines name them, and their attributes."""
+    for name, primitive in PRIMITIVES.items():
+        yield f"primitive {name}"
+        taken = inspect.signature(primitive.infer).parameters.values()
+        yield from (f"attribute {name}.{one.name}" for one in taken if one.kind == one.KEYWORD_ONLY)
 
 
 def returned_objects():
@@ -109,7 +128,9 @@ def parameters(path, function):
 
 
 def configs():
-    yield from (f"resolver {name}" for name in ["augkit.scaled"] if OmegaConf.has_resolver(name))
+    yield from (
+        f"resolver {name}" for name in ["augkit.scaled", "augkit.seed_of"] if OmegaConf.has_resolver(name)
+    )
     users = {name for name, one in REGISTRY.items() if not one.__module__.startswith("augkit.")}
     GlobalHydra.instance().clear()
     with hydra.initialize(version_base="1.3"):

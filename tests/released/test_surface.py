@@ -9,7 +9,8 @@ import pytest
 import augkit as ak
 from tests.released import surface
 
-RELEASED = set((Path(__file__).with_name("220e0c8") / "surface.txt").read_text("utf-8").splitlines())
+SURFACES = Path(__file__).parent.glob("*/surface.txt")
+RELEASED = {line for path in SURFACES for line in path.read_text("utf-8").splitlines()}
 
 
 def test_nothing_released_is_gone():
