@@ -12,7 +12,7 @@ from benchmarks.compare import ask, compare, start
 from benchmarks.files.layout import lay_out
 from benchmarks.files.side import PEERS
 
-SPY_RATE, SPY_SECONDS = 250, 8
+SPY_RATE, SPY_SECONDS = 500, 20
 
 
 def share_under_gil(process: subprocess.Popen[str], folder: Path) -> float:
