@@ -59,7 +59,7 @@ def _gaussian_noise(image: Any, sigma: float) -> Any:
 
 
 def _shot_noise(image: Any, photons: float) -> Any:
-    return linear_shot_noise(image, 1 / photons)
+    return linear_shot_noise(image, 1 / photons, draw_seed())
 
 
 def _impulse_noise(image: Any, share: float) -> Any:

@@ -28,9 +28,9 @@ _LOGITS = np.sinh(np.linspace(-5, 5, 257))
 _MIDDLES = (_LOGITS[1:] + _LOGITS[:-1]) / 2
 
 
-def linear_shot_noise(x: Any, photon: Any) -> Any:
+def linear_shot_noise(x: Any, photon: Any, seed: Any) -> Any:
     """Poisson noise on the values as they are, and not on the light that they stand for."""
-    x = ak.ops.shot_noise(ak.ops.adjust_gamma(x, gamma=1 / DISPLAY_GAMMA), seed=draw_seed(), scale=photon)
+    x = ak.ops.shot_noise(ak.ops.adjust_gamma(x, gamma=1 / DISPLAY_GAMMA), seed=seed, scale=photon)
     return ak.ops.adjust_gamma(x, gamma=DISPLAY_GAMMA)
 
 
@@ -49,13 +49,14 @@ def iso_noise(
     """
     size, strength = canvas_size(sample, only), ak.random.uniform(*intensity)
     turns, hues = ak.random.uniform(*color_shift) * strength / 360, normal_layer(size, fresh_for=sample)
+    seed = draw_seed()
 
     def sprinkle(image: Any) -> Any:
         jittered = ak.ops.overlay_hsv(image, hues, shift=(turns * SPREAD, 0, 0), zero=0.5)
         colors = ak.ops.to_dtype(sampled(image, 64), dtype="uint8")[..., :3]
         rate = (colors.max(2) / 510 + colors.min(2) / 510).std() * strength
         hits = linear_shot_noise(
-            ak.ops.scale_colors(flat_layer(size, 1), scale=rate / MOST_HITS), 1 / MOST_HITS
+            ak.ops.scale_colors(flat_layer(size, 1), scale=rate / MOST_HITS), 1 / MOST_HITS, seed
         )
         return ak.ops.overlay_lightness(jittered, hits, weight=strength * MOST_HITS)
 

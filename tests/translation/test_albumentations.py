@@ -257,6 +257,12 @@ BRIGHTER = alb.RandomBrightnessContrast((0.2, 0.2), (-0.4, -0.4), p=1)
             {"images": np.stack([IMAGE, ~IMAGE]), "masks": [MASK, MASK + 1]},
             0,
         ),
+        (alb.Compose([alb.Normalize()]), {"image": IMAGE[..., 0].copy()}, 1e-5),
+        (
+            alb.Compose([alb.HorizontalFlip(p=1), alb.Normalize(), alb.ToTensorV2()]),
+            {"images": np.stack([IMAGE, ~IMAGE, IMAGE // 2]), "masks": np.stack([MASK] * 3)},
+            1e-5,
+        ),
         (alb.Compose([alb.Normalize(), alb.ToGray(p=1), BRIGHTER]), COLORED, 1e-3),
         (alb.Compose([alb.Compose([alb.Normalize(0, 1)]), alb.OneOf([BRIGHTER], p=1)]), COLORED, 1e-5),
     ],
@@ -265,6 +271,21 @@ def test_rarer_arguments_and_samples(compose, sample, most):
     ours, theirs = ak.from_albumentations(compose, strict=True)(**sample), compose(**copy.deepcopy(sample))
     for key in sample:
         np.testing.assert_allclose(ours[key], theirs[key], atol=most, rtol=0, strict=True)
+
+
+def test_images_keep_their_frames_first_in_a_loader():
+    compose, sample = (
+        alb.Compose([alb.CenterCrop(9, 8), alb.ToTensorV2()]),
+        {"images": np.stack([IMAGE, ~IMAGE])},
+    )
+    (batch,) = ak.Loader([sample] * 2, ak.from_albumentations(compose), batch_size=2).to_torch()
+    np.testing.assert_array_equal(batch["images"][1], compose(**sample)["images"], strict=True)
+
+
+def test_additional_images_get_the_same_sensor_noise():
+    compose = alb.Compose([alb.ISONoise(p=1)], additional_targets={"other": "image"})
+    out = ak.from_albumentations(compose)(image=IMAGE, other=IMAGE.copy())
+    assert np.array_equal(out["image"], out["other"]) and not np.array_equal(out["image"], IMAGE)
 
 
 def test_a_transform_that_clips_normalized_values_runs_as_it_is():

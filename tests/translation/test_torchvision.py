@@ -106,15 +106,35 @@ def test_a_palette_gives_its_indices_unless_colours_are_needed():
         ak.from_torchvision(v2.Resize(120))(mask)
 
 
+def test_a_mask_of_one_bit_stays_binary():
+    mask = Image.fromarray(PIXELS[..., 0] > 99)
+    for last in (v2.PILToTensor(), transforms.ToTensor()):
+        transform = v2.Compose([v2.Resize(120, v2.InterpolationMode.NEAREST), last])
+        torch.testing.assert_close(ak.from_torchvision(transform)(mask), transform(mask))
+    with pytest.raises(ak.DataError, match=r"one bit.*NEAREST"):
+        ak.from_torchvision(v2.Resize(37))(mask)
+
+
+def test_an_array_with_many_bands_must_say_where_they_are():
+    bands = np.random.default_rng(1).random((9, 11, 30), np.float32)
+    transform = transforms.Compose([transforms.ToTensor(), transforms.RandomHorizontalFlip(1)])
+    with pytest.raises(ak.DataError, match="channels first or last"):
+        ak.from_torchvision(transform)(bands)
+    last, first = (ak.Image("bands", shape=(None, None, count)) for count in (30, 9))
+    assert torch.equal(ak.from_torchvision(transform, fields=last)(bands), transform(bands))
+    assert torch.equal(ak.from_torchvision(transform, fields=first)(bands), torch.from_numpy(bands).flip(2))
+
+
 @pytest.mark.parametrize(
     "given",
     [
+        PLANES[0],
         torch.cat([PLANES, PLANES[:1]]),
         tv_tensors.Video(torch.stack([PLANES, 255 - PLANES])),
         tv_tensors.Mask(PLANES[0]),
         tv_tensors.Mask(torch.cat([PLANES, PLANES[:1]])),
     ],
-    ids=["four bands", "video", "mask", "four masks"],
+    ids=["one plane", "four bands", "video", "mask", "four masks"],
 )
 def test_other_tensors_come_back_as_there(given):
     transform = v2.Compose([v2.CenterCrop(40), v2.RandomInvert(1)])
@@ -134,6 +154,8 @@ def test_a_mask_that_is_a_plain_tensor_has_its_channels_first(mask):
 def test_normalize_takes_any_floats():
     transform, floats = v2.Normalize([0.5], [0.25]), PLANES / 10 - 9
     torch.testing.assert_close(ak.from_torchvision(transform)(floats), transform(floats))
+    decibels = PIXELS.astype(np.float32) / -3
+    torch.testing.assert_close(ak.from_torchvision(TO_MODEL)(decibels), TO_MODEL(decibels))
 
 
 def test_a_loader_reads_samples_in_the_same_way():
@@ -147,7 +169,7 @@ def test_steps_after_to_tensor_are_fused_with_those_before():
     transform = transforms.Compose([transforms.CenterCrop(40), TO_MODEL, transforms.RandomErasing(1)])
     assert list(ak.from_torchvision(transform).steps) == [
         "center_crop",
-        "normalize",
+        "normalize_any",
         "erasing",
         "channels_first",
     ]

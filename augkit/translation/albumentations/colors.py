@@ -6,7 +6,7 @@ from augkit import augmentations as A
 from augkit.graph.types import PEAKS
 from augkit.steps import Step
 from augkit.translation.albumentations.adapters import tones
-from augkit.translation.albumentations.adapters.conversions import from_float, to_float, to_tensor
+from augkit.translation.albumentations.adapters.conversions import from_float, normalize, to_float, to_tensor
 from augkit.translation.albumentations.adapters.lightness import lightness_clahe
 from augkit.translation.albumentations.arguments import around_zero, color, pair_of, span, translates, whole
 from augkit.translation.reading import Transform, as_data
@@ -164,7 +164,7 @@ def _(t: Transform) -> Step:
 def _(t: Transform) -> Step:
     if t["normalization"] == "standard":
         statistics: dict[str, Any] = {name: color(t[name]) for name in ("mean", "std")}
-        return A.normalize(**statistics, max_value=t["max_pixel_value"])
+        return normalize(**statistics, max_value=t["max_pixel_value"])
     t.ignore("mean", "std", "max_pixel_value")
     per_channel = {f"{name}_per_channel": method for name, method in PER_IMAGE.items()}
     method = t.choose("normalization", PER_IMAGE | per_channel)

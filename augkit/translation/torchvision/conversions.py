@@ -151,14 +151,14 @@ def finish(steps: list[Step], notes: dict[str, Any]) -> list[Step]:
 
 
 def _with_one_normalize(steps: list[Step]) -> list[Step]:
-    """`normalize` takes integers, so the scaling to floats just ahead of it need not run."""
+    """`normalize_any` takes integers, so the scaling to floats just ahead of it need not run."""
     result = steps[:1]
     for first, second in pairwise(steps):
         scales = first.augmentation is A.to_dtype and first.parameters == A.to_dtype().parameters
         given = second.parameters
         normalizes = second.augmentation is A.normalize and given["p"] == 1 and given["max_value"] == 1
         if scales and normalizes and not _is_large(given["mean"], given["std"]):
-            result[-1] = A.normalize(**given | {"max_value": None})
+            result[-1] = normalize_any(mean=given["mean"], std=given["std"])
         else:
             result.append(second)
     return result

@@ -21,6 +21,7 @@ from augkit.translation.conventions import LoadedTranslation, TranslatedPipeline
 KEPT_MODES = {"1": "L", "L": "L", "RGBA": "RGBA", "F": "F", "I": "I", "I;16": "I;16"}  # others become RGB
 # The steps that need a palette's colours, and not its indices.
 FOR_COLORS = ("untranslated", "to_rgb", "grayscale", "normalize", "normalize_any")
+MOST_PLANES = 4  # of an array that is taken to have its channels first without being told
 TARGET_FIELDS = {"area": PerObject(), "image_id": Value(), "orig_size": Value()}  # beside the boxes
 
 
@@ -65,7 +66,7 @@ class TorchvisionPipeline(TranslatedPipeline):
         if self._is_pure or not has_tv_tensors:
             items = {key: _pure(value) for key, value in items.items()}
         for key in items.keys() & images:
-            items[key] = self._as_converted(items[key], given[key])
+            items[key] = self._as_converted(_with_its_bits(items[key], given[key]), given[key])
         for key in items.keys() & given.keys():
             is_mask = is_tv_tensor(given[key], "Mask") or (
                 isinstance(fields[key], Mask) and _is_tensor(given[key])
@@ -80,7 +81,10 @@ class TorchvisionPipeline(TranslatedPipeline):
             return sys.modules["torch"].from_numpy(image) if isinstance(image, np.ndarray) else image
         if _is_tensor(image) and image.ndim > 2 and (self._makes_pil or not _is_tensor(given)):
             return image.movedim(-3, -1).cpu().numpy()
-        return image if is_tv_tensor(given) else _pure(image)
+        if is_tv_tensor(given):
+            return image
+        is_one_plane = _is_tensor(given) and given.ndim == 2 and image.shape[:-2] == (1,)
+        return _pure(image[0] if is_one_plane else image)
 
     def _like(self, result: Any, given: Any, batched: bool) -> Any:
         """A video or a mask as the tensor that it came as, whatever the image beside it is."""
@@ -132,6 +136,12 @@ def _is_batch(items: Mapping[Key, Any]) -> bool:
     return any(x.ndim == 4 for x in values) and len({x.shape[:1] for x in values}) == 1
 
 
+def _with_its_bits(image: Any, given: Any) -> Any:
+    """A PIL image of one bit a pixel holds booleans, which steps see as 0 and 255."""
+    is_bilevel = is_pil(given) and given.mode == "1" and str(getattr(image, "dtype", "")).endswith("uint8")
+    return image > 127 if is_bilevel else image
+
+
 def _pure(value: Any) -> Any:
     return value.as_subclass(sys.modules["torch"].Tensor) if is_tv_tensor(value) else value
 
@@ -166,7 +176,16 @@ def _has_planes(image: object, field: Image) -> bool:
     """A loader has made arrays of its tensors, which then tell their layout only by their shape."""
     if not isinstance(image, np.ndarray) or image.ndim != 3 or (field.shape or ())[2:] == image.shape[2:]:
         return False
-    return image.shape[0] < min(image.shape[1:])
+    if (field.shape or ())[2:] == image.shape[:1]:
+        return True
+    is_shortest = image.shape[0] < min(image.shape[1:])
+    if is_shortest and len(image) > MOST_PLANES:
+        raise DataError(
+            f"an array of the shape {image.shape} may have its channels first or last. Say how many it has, "
+            "with fields=ak.Image('bands', shape=(None, None, CHANNELS)).",
+            position=0,
+        )
+    return is_shortest
 
 
 def _has_four_bands(image: Any) -> bool:
@@ -208,9 +227,10 @@ def _in_their_mode(images: list[Any], marks: set[str]) -> list[Any]:
     mode = images[0].mode
     if any(getattr(image, "mode", None) != mode for image in images):
         return images
-    if mode == "P" and "blends indices" in marks:
+    if mode in ("1", "P") and "blends indices" in marks:
         raise DataError(
-            "it has a palette, whose indices Pillow never blends. For a mask, give the transforms "
+            f"it has {'a palette' if mode == 'P' else 'one bit a pixel'}, which Pillow never blends. "
+            "For a mask, give the transforms "
             "interpolation=InterpolationMode.NEAREST. For a picture, use image.convert('RGB').",
             position=0,
         )

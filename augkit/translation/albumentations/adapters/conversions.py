@@ -1,9 +1,11 @@
-"""Floats on other scales, and ToTensorV2."""
+"""Floats on other scales, Normalize and ToTensorV2."""
 
 from typing import Literal
 
 import augkit as ak
 from augkit.ops.arguments import Array, Sample
+from augkit.ops.clips import is_clip
+from augkit.ops.dispatch import type_of
 from augkit.parameters import Positive
 from augkit.translation.kinds import MaskStack
 from augkit.translation.library import adapter
@@ -33,8 +35,29 @@ def from_float(
 
 
 @adapter
+def normalize(
+    sample: Sample,
+    *,
+    mean: float | tuple[float, ...],
+    std: Positive | tuple[Positive, ...],
+    max_value: Positive | None,
+) -> Sample:
+    """A gray image takes the first channel's statistics."""
+
+    def standardize(image: Array) -> Array:
+        is_gray = type_of(image).channels == 1
+        means, stds = (x[0] if is_gray and isinstance(x, tuple) else x for x in (mean, std))
+        return ak.ops.normalize(image, mean=means, std=stds, max_value=max_value)
+
+    return ak.ops.map_images(sample, standardize)
+
+
+@adapter
 def to_tensor(sample: Sample, *, transpose_mask: bool = False) -> Sample:
-    """Put the channels of images first, and with `transpose_mask` those of masks."""
+    """Put the channels of images first, and with `transpose_mask` those of masks.
+
+    A clip's frames become plain values, since an image's channels would stand ahead of them.
+    """
     masks = ak.ops.values(sample, ak.Mask) if transpose_mask else {}
     changes = {
         key: ak.ops.declare(
@@ -43,4 +66,7 @@ def to_tensor(sample: Sample, *, transpose_mask: bool = False) -> Sample:
         for key, mask in masks.items()
         if mask.ndim == 3
     }
-    return ak.ops.channels_first(ak.ops.update(sample, changes) if changes else sample)
+    sample = ak.ops.channels_first(ak.ops.update(sample, changes) if changes else sample)
+    clips = {key: x for key, x in ak.ops.values(sample, ak.Image).items() if is_clip(x)}
+    frames = {key: ak.ops.declare(x, ak.Value()) for key, x in clips.items()}
+    return ak.ops.update(sample, frames) if frames else sample
