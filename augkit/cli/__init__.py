@@ -16,7 +16,7 @@ COMMANDS = {
     "list": ("listing", "list the augmentations, their parameters, the recipes and the sources"),
     "bench": ("bench", "measure throughput, and where the time goes"),
     "check": ("check", "run a dataset through a pipeline, and report what would hurt training"),
-    "export": ("export", "write augmented data as TFRecords, an image folder or COCO"),
+    "export": ("export", "write augmented data as a dataset, or the pipeline as a SavedModel or ONNX"),
     "sweep": ("sweep", "rank the policies of a sweep, from its folder"),
     "convert": ("convert", "print a pipeline of Albumentations or torchvision as a recipe's YAML"),
     "compile": ("compilation", "compile every CPU kernel into the cache, as for a container image"),

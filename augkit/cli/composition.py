@@ -25,6 +25,7 @@ from augkit.storage.listing import locate
 
 PRIMARY = "augkit_command"
 _FAILURES = (HydraException, OmegaConfBaseException, YAMLError, ValueError)
+_HYDRAS_OWN = "_dummy_empty_config_"
 _STRUCTURED = "If it is a structured config, add --import with the module that stores it."
 
 # Hydra 1.3 warns without it, and 1.4 with it.
@@ -108,10 +109,8 @@ def _diagnosis(name: str | None, words: tuple[str, ...], loader: ConfigLoader) -
             )
         except MissingConfigException as error:
             group, _, option = str(error.missing_cfg_file).rpartition("/")
-            known = [one for one in loader.get_group_options(group) if one != PRIMARY]
-            hint = suggestion(option, known)
-            if name != PRIMARY or not hint.startswith("Did"):
-                hint = f"{hint} {_STRUCTURED}".lstrip()
+            known = [one for one in loader.get_group_options(group) if one not in (PRIMARY, _HYDRAS_OWN)]
+            hint = f"{suggestion(option, known)} {_STRUCTURED}".lstrip()
             return f"there is no {group or 'config'} {option!r}. {hint}"
         except _FAILURES as error:
             if config is None:

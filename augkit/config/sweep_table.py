@@ -59,6 +59,7 @@ class SweepTable(Callback):
             better=self._sweep.better or _sweepers_direction(config),
             command=_command(config),
             planned=_planned(config, overrides),
+            swept=[one.get_key_element() for one in overrides if one.is_sweep_override()],
             earlier=list(records.digests(folder).values()),
         )
         records.write(folder / records.SWEEP, sweep)
@@ -66,7 +67,7 @@ class SweepTable(Callback):
         atexit.register(self._report)  # Hydra 1.3 does not end a sweep in which a job has crashed
 
     def on_job_start(self, config: DictConfig, *, task_function: Any, **kwargs: Any) -> None:
-        self._store(config, records.UNFINISHED, "still running, or killed", {})
+        self._store(config, records.UNFINISHED, "it is still running, or has exited or been killed", {})
 
     def on_job_end(self, config: DictConfig, job_return: JobReturn, **kwargs: Any) -> None:
         if job_return.status is JobStatus.COMPLETED:

@@ -123,6 +123,7 @@ def test_a_killed_sweep(command):
     assert app(f"seed=1,2 aug@{SLOT}=rand_augment,none fault=kill").returncode == 9
     table = command("sweep runs")
     assert "job 0, unfinished" in table and "Not started: 3 of the sweep's 4 jobs" in table
+    assert f"Baseline: aug@{SLOT}=rand_augment" in command("sweep runs --baseline rand_augment")
 
 
 def test_a_misspelt_strength_stops_the_sweep_before_any_job(command):
@@ -162,9 +163,9 @@ def test_without_scipy_only_the_intervals_are_missing(command, monkeypatch):
 
 
 def test_users_text_stays_text(command):
-    released({"=1+1": [3, 4], "$\\é$": [2, 2.5], "-5": [1, 1.2]}, key="+name")
+    released({"=1+1": [3, 4], "$\\é$": [2, 2.5], "-5": [1, 1.2], "007": [1], "1-2": [0]}, key="+name")
     command("sweep runs --csv out.csv")
-    assert [one["'+name"] for one in rows("out.csv")] == ["'=1+1", "$\\é$", "-5"]
+    assert [one["'+name"] for one in rows("out.csv")] == ["'=1+1", "$\\é$", "-5", "'007", "'1-2"]
     assert float(rows("out.csv")[1]["difference"]) == -1.25
     pytest.importorskip("matplotlib")
     command("sweep runs --plot out.svg")
@@ -225,6 +226,8 @@ def test_structured_configs_come_with_import(command):
     )
     Path("app.yaml").write_text("defaults: [app_schema, {pipeline: imagenet}, _self_]\n")
     assert "add --import" in command("explain -cd . -cn app", status=2)
+    assert "add --import" in command("explain aug@pipeline.steps.flip=rare_flip", status=2)
+    assert "_dummy" not in command("explain -cn training", status=2)
     assert "side=wide" in command("explain -cd . -cn app --import schemas_of_app.py side=wide", status=2)
 
 

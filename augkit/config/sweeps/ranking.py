@@ -91,7 +91,7 @@ def rank(sweep: Sweep, jobs: Mapping[Path, Job]) -> Ranking:
     readable = [job for job in jobs.values() if job.status != UNREADABLE]
     if not readable:
         raise ConfigError(f"no job's file can be read, such as that in {next(iter(jobs))}.")
-    keys, policies = _group(readable, sweep.repeats)
+    keys, policies = _group(readable, sweep)
     metrics = list(dict.fromkeys(name for job in readable for name in job.results))
     metric = sweep.metric or next(iter(metrics), "result")
     if metrics:
@@ -107,11 +107,13 @@ def rank(sweep: Sweep, jobs: Mapping[Path, Job]) -> Ranking:
     return Ranking(sweep, jobs, keys, metrics, metric, better, sorted(policies, key=place), baseline)
 
 
-def _group(jobs: Sequence[Job], repeats: Sequence[str]) -> tuple[list[str], list[Policy]]:
+def _group(jobs: Sequence[Job], sweep: Sweep) -> tuple[list[str], list[Policy]]:
+    """A swept key names the policies, even while the jobs that have started agree on it."""
     settings = [dict(word.partition("=")[::2] for word in job.overrides) for job in jobs]
     every = dict.fromkeys(key for setting in settings for key in setting)
-    repeated = [key for key in every if key.lstrip("+").rpartition(".")[2] in repeats]
-    keys = [key for key in every if key not in repeated and len({one.get(key) for one in settings}) > 1]
+    repeated = [key for key in every if key.lstrip("+").rpartition(".")[2] in sweep.repeats]
+    varied = [key for key in every if key in sweep.swept or len({one.get(key) for one in settings}) > 1]
+    keys = [key for key in varied if key not in repeated]
     groups: dict[tuple[tuple[str, str], ...], dict[Repeat, list[Job]]] = defaultdict(dict)
     for job, setting in zip(jobs, settings, strict=True):
         policy = tuple((key, setting[key]) for key in keys if key in setting)

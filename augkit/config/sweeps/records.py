@@ -23,6 +23,7 @@ class Sweep:
     baseline: str | None = None
     command: str = "python APP.py"  # with a job's overrides, it runs that job again
     planned: int | None = None
+    swept: list[str] = field(default_factory=list)  # the keys that have several values
     earlier: list[str] = field(default_factory=list)  # digests of the jobs that another sweep left here
 
 

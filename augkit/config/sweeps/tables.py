@@ -14,6 +14,10 @@ from augkit.terminal import format_table
 
 Cell = str | int | float | None
 
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+_FORMULA = re.compile(r"\s*[-+=@]")
+_LIKE_A_NUMBER = re.compile(r"\d[-\d/:.,% ]*")
+
 
 def as_text(ranking: Ranking) -> str:
     heading = f"Ranked by {ranking.metric}; {ranking.better} is better. Baseline: {ranking.baseline.name}"
@@ -89,10 +93,10 @@ def _write_csv(rows: Sequence[Sequence[Cell]], path: Path) -> None:
 
 
 def _inert(cell: Cell) -> Cell:
-    """A spreadsheet would run such text as a formula."""
-    if isinstance(cell, str) and re.match(r"\s*[-+=@]", cell) and not re.fullmatch(r"-\d+(\.\d+)?", cell):
-        return f"'{cell}"
-    return cell
+    """A spreadsheet would run such text as a formula, or make a date or another number of it."""
+    if not isinstance(cell, str) or _PLAIN_NUMBER.fullmatch(cell):
+        return cell
+    return f"'{cell}" if _FORMULA.match(cell) or _LIKE_A_NUMBER.fullmatch(cell) else cell
 
 
 def _spread(
