@@ -16,6 +16,11 @@ from benchmarks.timing import EPOCHS
 LIBRARIES = ("augkit", "albumentations", "torchvision", "dali", "tf_data", "timm")
 SUITES = ("jobs", "modes", "recipes", "singles")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Where Albumentations' output is known to differ. docs/albumentations.md lists both.
+KNOWN_DIFFERENCES = {
+    "normalize_per_image": ("dtype",),  # it gives float64
+    "pixel_distribution_adaptation": ("mean", "std"),  # it only darkens
+}
 
 
 def start(library: str, folder: str, module: str = "benchmarks.measure") -> subprocess.Popen[str]:
@@ -44,11 +49,11 @@ def compare(processes: dict[str, Any], name: str) -> tuple[dict[str, float], lis
     return times, [
         f"{library} on {name}: {difference}"
         for library, output in outputs.items()
-        for difference in differences(outputs["augkit"], output)
+        for difference in differences(outputs["augkit"], output, KNOWN_DIFFERENCES.get(name, ()))
     ]
 
 
-def differences(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
+def differences(ours: dict[str, Any], theirs: dict[str, Any], known: tuple[str, ...]) -> list[str]:
     """Draws differ, so statistics can only be near: this catches a missing normalization or a blank image."""
     found = [key for key in ("count", "dtype") if ours[key] != theirs[key]]
     if any(
@@ -58,7 +63,7 @@ def differences(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
         found.append("shape")
     if abs(ours["mean"] - theirs["mean"]) > 0.6 * ours["std"] or not 0.6 < theirs["std"] / ours["std"] < 1.6:
         found += ["mean", "std"]
-    return [f"{key} {theirs[key]} against our {ours[key]}" for key in found]
+    return [f"{key} {theirs[key]} against our {ours[key]}" for key in found if key not in known]
 
 
 def main() -> None:
