@@ -33,11 +33,17 @@ def write_folder(root: Path, count: int) -> None:
         (root / f"class{index % CLASSES:02}" / f"{index:012}.jpg").touch()
 
 
+def random_object(rng: random.Random) -> str:
+    """A polygon and its box, as members of a JSON object."""
+    points = [round(rng.uniform(0, 480), 2) for _ in range(2 * VERTICES)]
+    xs, ys = points[::2], points[1::2]
+    box = [min(xs), min(ys), round(max(xs) - min(xs), 2), round(max(ys) - min(ys), 2)]
+    return json.dumps({"iscrowd": 0, "bbox": box, "segmentation": [points]})[1:-1]
+
+
 def write_coco(root: Path, count: int) -> None:
     rng = random.Random(0)
-    outlines = [
-        json.dumps([[round(rng.uniform(0, 480), 2) for _ in range(2 * VERTICES)]]) for _ in range(100)
-    ]
+    objects = [random_object(rng) for _ in range(100)]
     (root / f"{0:012}.jpg").touch()  # opening looks for one image, to find their folder
     with (root / "instances.json").open("w") as file:
         file.write(
@@ -49,10 +55,7 @@ def write_coco(root: Path, count: int) -> None:
         file.write('], "annotations": [')
         for index in track(range(count * OBJECTS), "Writing annotations", "objects"):
             item = {"id": index, "image_id": rng.randrange(count), "category_id": index % CLASSES}
-            item |= {"iscrowd": 0, "bbox": [10.5, 20.25, 300.5, 200.75]}
-            file.write(
-                f'{"," * (index > 0)}{json.dumps(item)[:-1]}, "segmentation": {rng.choice(outlines)}}}'
-            )
+            file.write(f"{',' * (index > 0)}{json.dumps(item)[:-1]}, {rng.choice(objects)}}}")
         file.write("]}")
 
 
