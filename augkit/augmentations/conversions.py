@@ -30,7 +30,7 @@ def normalize(
 
 
 @normalize.check
-def _fit_together(mean: Any, std: Any, max_value: float | None) -> None:
+def check_statistics(mean: Any, std: Any, max_value: float | None) -> None:
     means, stds = (values if isinstance(values, tuple) else (values,) for values in (mean, std))
     if not means or not stds or len({len(means), len(stds)} - {1}) > 1:
         raise ak.ConfigError(

@@ -83,19 +83,19 @@ def frames_at_rate(times: Array, rate: Number) -> Array:
     return apply(frames_at_rate_p, times, rate)
 
 
-def is_clip(sample: Sample) -> bool:
+def has_frames(sample: Sample) -> bool:
     return bool(_timelines(typed_items(sample)))
 
 
 def frame_index(sample: Sample) -> Number:
     """The frame's place in the finished clip. For a still image it is 0."""
-    return apply(clips.frame_index_p) if is_clip(sample) else 0
+    return apply(clips.frame_index_p) if has_frames(sample) else 0
 
 
 def frames_apart(sample: Sample, function: Callable[[Sample], Sample]) -> Sample:
     """Call `function` with draws that each frame makes for itself. The first frame's are those of a still."""
     context = current()
-    if not isinstance(context, TraceContext) or not is_clip(sample):
+    if not isinstance(context, TraceContext) or not has_frames(sample):
         return function(sample)
     counter = context.counters["sample"]
     first = context.handle(counter) if isinstance(counter, Node) else counter

@@ -177,6 +177,7 @@ def saved(name, **arguments):
         (alb.Compose([], save_applied_params=True), "save_applied_params.*no record of the draws"),
         (alb.Compose([alb.Normalize(), alb.CLAHE()]), "CLAHE.*Put it ahead of Normalize"),
         (saved("Resize", height=10), "width is not set"),
+        (saved("Normalize", mean=[0.1, 0.2], std=[0.1, 0.2, 0.3]), "mean has 2 values and std has 3"),
         (saved("Blur", p="half"), "p must be a number"),
         (saved("GausianBlur"), "no 2-D transform.*GaussianBlur"),
         (saved("Rotate", crop_border="false"), "crop_border must be true or false"),
@@ -274,10 +275,8 @@ def test_rarer_arguments_and_samples(compose, sample, most):
 
 
 def test_images_keep_their_frames_first_in_a_loader():
-    compose, sample = (
-        alb.Compose([alb.CenterCrop(9, 8), alb.ToTensorV2()]),
-        {"images": np.stack([IMAGE, ~IMAGE])},
-    )
+    compose = alb.Compose([alb.CenterCrop(9, 8), alb.ToTensorV2()])
+    sample = {"images": np.stack([IMAGE, ~IMAGE])}
     (batch,) = ak.Loader([sample] * 2, ak.from_albumentations(compose), batch_size=2).to_torch()
     np.testing.assert_array_equal(batch["images"][1], compose(**sample)["images"], strict=True)
 

@@ -17,11 +17,11 @@ from augkit.pipeline.setup import Columns
 from augkit.steps import Step
 from augkit.steps.plain import leaves
 from augkit.translation.conventions import LoadedTranslation, TranslatedPipeline
+from augkit.translation.torchvision.calling import MOST_CHANNELS
 
 KEPT_MODES = {"1": "L", "L": "L", "RGBA": "RGBA", "F": "F", "I": "I", "I;16": "I;16"}  # others become RGB
 # The steps that need a palette's colours, and not its indices.
 FOR_COLORS = ("untranslated", "to_rgb", "grayscale", "normalize", "normalize_any")
-MOST_PLANES = 4  # of an array that is taken to have its channels first without being told
 TARGET_FIELDS = {"area": PerObject(), "image_id": Value(), "orig_size": Value()}  # beside the boxes
 
 
@@ -179,7 +179,7 @@ def _has_planes(image: object, field: Image) -> bool:
     if (field.shape or ())[2:] == image.shape[:1]:
         return True
     is_shortest = image.shape[0] < min(image.shape[1:])
-    if is_shortest and len(image) > MOST_PLANES:
+    if is_shortest and len(image) > MOST_CHANNELS:
         raise DataError(
             f"an array of the shape {image.shape} may have its channels first or last. Say how many it has, "
             "with fields=ak.Image('bands', shape=(None, None, CHANNELS)).",

@@ -3,8 +3,9 @@
 from typing import Literal
 
 import augkit as ak
+from augkit.augmentations.conversions import check_statistics
 from augkit.ops.arguments import Array, Sample
-from augkit.ops.clips import is_clip
+from augkit.ops.clips import has_frames
 from augkit.ops.dispatch import type_of
 from augkit.parameters import Positive
 from augkit.translation.kinds import MaskStack
@@ -52,6 +53,9 @@ def normalize(
     return ak.ops.map_images(sample, standardize)
 
 
+normalize.check(check_statistics)
+
+
 @adapter
 def to_tensor(sample: Sample, *, transpose_mask: bool = False) -> Sample:
     """Put the channels of images first, and with `transpose_mask` those of masks.
@@ -67,6 +71,6 @@ def to_tensor(sample: Sample, *, transpose_mask: bool = False) -> Sample:
         if mask.ndim == 3
     }
     sample = ak.ops.channels_first(ak.ops.update(sample, changes) if changes else sample)
-    clips = {key: x for key, x in ak.ops.values(sample, ak.Image).items() if is_clip(x)}
+    clips = {key: x for key, x in ak.ops.values(sample, ak.Image).items() if has_frames(x)}
     frames = {key: ak.ops.declare(x, ak.Value()) for key, x in clips.items()}
     return ak.ops.update(sample, frames) if frames else sample
