@@ -18,6 +18,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, models, register_model
 
 INT32 = ir.IntType(32)
+CACHE_LINE = 64  # bytes
 
 # Of the CPU that numba compiles for, by LLVM's names. They are part of its cache's key.
 FEATURES = frozenset(

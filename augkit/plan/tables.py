@@ -131,16 +131,18 @@ PASS = np.dtype(
         ("stretch_x", "f8"),
         ("stretch_y", "f8"),
         ("matrix", "f8", (9,)),  # from the target's coordinates to the source's, row by row
+        ("fill", "i8"),  # where a value per channel starts in `Plan.numbers`
+        ("fill_bytes", "i8"),  # where the same fill starts as one raw pixel. Not for float16
         # Half-planes (a, b, c) in the target's coordinates, with d = a x + b y + c at a pixel's centre.
         # Its value is fill + (sampled - fill) * the product of clip(d + 0.5, 0, 1).
         # With nearest interpolation it is the fill where any d < 0.
         ("edge_count", "i8"),
-        ("edges", "f8", (3 * MAX_EDGES,)),
-        ("fill", "i8"),  # where a value per channel starts in `Plan.numbers`
-        ("fill_bytes", "i8"),  # where the same fill starts as one raw pixel. Not for float16
+        ("edges", "f8", (3 * MAX_EDGES,)),  # last, so that a copy can leave out those not in use
     ],
     align=True,
 )
+EDGE_BYTES = 3 * 8
+BYTES_BEFORE_EDGES = PASS.itemsize - MAX_EDGES * EDGE_BYTES
 
 OP = np.dtype(
     [

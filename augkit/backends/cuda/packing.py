@@ -8,7 +8,7 @@ from augkit.backends.cuda.layout import Home, buffer_at, job_at, layout_at, pass
 from augkit.backends.cuda.narrowing import narrow_numbers, narrow_op, narrow_pass, needs_doubles
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, address_of, copy_bytes, pointer, records
-from augkit.plan.tables import BUFFER, JOB, OP, PASS, Plan
+from augkit.plan.tables import BUFFER, BYTES_BEFORE_EDGES, EDGE_BYTES, JOB, OP, PASS, Plan
 
 # The parts of an upload. All but the pixels are the kernels' arguments, in this order.
 JOBS, PASSES, OPS, BUFFERS, NUMBERS, DOUBLES, WORKS, PIXELS = range(8)
@@ -53,7 +53,6 @@ def pack_tables(
 ) -> None:
     layout, parts = layout_at(address, 0), pointer(parts_at, np.int64)
     copy_bytes(parts[JOBS], layout.jobs, layout.job_count * _JOB)
-    copy_bytes(parts[PASSES], layout.passes, layout.pass_count * _PASS)
     copy_bytes(parts[OPS], layout.ops, layout.op_count * _OP)
     copy_bytes(parts[BUFFERS], layout.buffers, layout.buffer_count * _BUFFER)
     copy_bytes(parts[DOUBLES], layout.numbers, layout.number_count * 8)
@@ -67,7 +66,10 @@ def pack_tables(
     for number in range(layout.first_job, layout.stop_job):
         job = job_at(layout.jobs, number)
         for index in range(job.first_pass, job.first_pass + job.pass_count):
-            if not needs_doubles(pass_at(layout.passes, index)):
+            step = pass_at(layout.passes, index)
+            size = BYTES_BEFORE_EDGES + step.edge_count * EDGE_BYTES
+            copy_bytes(parts[PASSES] + index * _PASS, layout.passes + index * _PASS, size)
+            if not needs_doubles(step):
                 narrow_pass(pass_at(parts[PASSES], index))
         for index in range(job.first_buffer, job.first_buffer + job.buffer_count):
             _relocate(buffer_at(parts[BUFFERS], index), place_at(layout.places, index), pixels, scratch)

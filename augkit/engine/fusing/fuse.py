@@ -25,14 +25,25 @@ from augkit.engine.fusing.passes import (
     set_whole,
 )
 from augkit.engine.planning import matrices
-from augkit.engine.planning.links import argument
+from augkit.engine.planning.links import argument, prefetch_next
 from augkit.engine.planning.matrices import load, scaling, store
 from augkit.engine.planning.records import NO_KERNEL, Layout, instruction_at, link_at, machine_at
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, copy_bytes, pointer
 from augkit.plan import kernels
 from augkit.plan.instructions import CONSTANT_BORDER, Group, Op
-from augkit.plan.tables import BUFFER, NONE, RADIUS, Border, Dtype, Interpolation, Sampler, Slot
+from augkit.plan.tables import (
+    BUFFER,
+    BYTES_BEFORE_EDGES,
+    EDGE_BYTES,
+    NONE,
+    RADIUS,
+    Border,
+    Dtype,
+    Interpolation,
+    Sampler,
+    Slot,
+)
 
 MOST_PER_LINK = 5  # passes, ops or buffers
 FAR = 2.0**40
@@ -98,7 +109,8 @@ def _is_one_move(builder: Record, job: Record) -> bool:
 def _repeat(builder: Record, machine: Record, length: int) -> int:
     """In `_build`'s place: the last job's one pass again, from the plane on the stack."""
     first, step_at = builder.buffers_used, builder.passes + builder.passes_used * PASS_SIZE
-    copy_bytes(step_at, step_at - PASS_SIZE, PASS_SIZE)
+    edges = pass_at(step_at, -1).edge_count
+    copy_bytes(step_at, step_at - PASS_SIZE, BYTES_BEFORE_EDGES + edges * EDGE_BYTES)
     buffers_at = builder.buffers + first * _BUFFER_SIZE
     copy_bytes(buffers_at, buffers_at - 2 * _BUFFER_SIZE, 2 * _BUFFER_SIZE)
     step, source = open_pass(builder), buffer_at(builder.buffers, first)
@@ -117,6 +129,7 @@ def _gather(machine: Record, link_id: int, plane: int) -> int:
         stack[2 * length], stack[2 * length + 1] = link_id, plane
         length += 1
         link = link_at(machine.links, link_id)
+        prefetch_next(machine, link)
         if link.address or link.parent < 0:
             return length
         instruction = instruction_at(machine.instructions, link.instruction)

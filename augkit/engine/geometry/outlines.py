@@ -16,7 +16,7 @@ from augkit.engine.planning.links import link_argument
 from augkit.engine.planning.records import instruction_at, link_at, machine_at
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer, records
-from augkit.native.vectors import prefetch
+from augkit.native.vectors import CACHE_LINE, prefetch
 from augkit.plan.instructions import Op
 
 CORNERS = 64  # the most that an outline can have
@@ -33,7 +33,6 @@ OUTLINE = np.dtype(
 )
 OUTLINE_SIZE = OUTLINE.itemsize
 _POINTS_AT = OUTLINE_SIZE - 16 * CORNERS
-_LINE = 64  # bytes of the cache. A rectangle has two such lines
 outline_at = records(OUTLINE)
 
 
@@ -44,19 +43,19 @@ def copy_outline(target: Address, source: Address) -> None:
 
 @helper
 def _prefetch_outlines(table: Address, count: int) -> None:
-    """Their rectangles lie too far apart for the processor to see them coming."""
+    """A rectangle has two lines of the cache, too far from the next for the processor to see them coming."""
     for address in range(table, table + count * OUTLINE_SIZE, OUTLINE_SIZE):
         prefetch(address)
-        prefetch(address + _LINE)
+        prefetch(address + CACHE_LINE)
 
 
 @helper
 def new_outlines(machine: Record, count: int) -> Address:
     """A table in the arena with a spare row before it, or 0: then give up."""
-    address = allocate(machine, (count + 1) * OUTLINE_SIZE + _LINE)
+    address = allocate(machine, (count + 1) * OUTLINE_SIZE + CACHE_LINE)
     if not address:
         return 0
-    address = (address + _LINE) & -_LINE
+    address = (address + CACHE_LINE) & -CACHE_LINE
     _prefetch_outlines(address, count + 1)
     return address + OUTLINE_SIZE
 
@@ -136,6 +135,11 @@ def _clip(address: Address, count: int, room: int, spare: Address, frame: Record
     for side in range(4 if frame.height > 0 and not _is_inside(points, count, frame) else 0):
         axis, sign = side >> 1, 1.0 - 2.0 * (side & 1)
         limit, length = float((frame.height if axis else frame.width) * (side & 1)), 0
+        while length < count and sign * (points[2 * length + axis] - limit) >= 0.0:
+            length += 1
+        if length == count:  # this side cuts nothing
+            continue
+        length = 0
         for i in range(count):
             here, before = 2 * i, 2 * (i - 1 if i else count - 1)
             depth, earlier = sign * (points[here + axis] - limit), sign * (points[before + axis] - limit)

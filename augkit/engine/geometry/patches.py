@@ -12,7 +12,7 @@ from augkit.engine.planning.links import link_argument
 from augkit.engine.planning.records import Layout, instruction_at, link_at, machine_at
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Record, copy_bytes, pointer, records, set_bytes
-from augkit.native.vectors import everywhere, fence, load, prefetch, splat, stream
+from augkit.native.vectors import CACHE_LINE, everywhere, fence, load, prefetch, splat, stream
 from augkit.plan.instructions import Op
 
 PATCH = np.dtype(
@@ -51,7 +51,6 @@ def is_blank(row: Address, start: int, stop: int) -> bool:
         return seen == 0
     lanes = load(pixels, stop - _RUN, _RUN)
     for x in range(start, stop - _RUN, _RUN):
-        prefetch(row + x + _AHEAD)
         lanes |= load(pixels, x, _RUN)
     return everywhere(lanes == 0)
 
@@ -63,6 +62,8 @@ def shrink(patch: Record) -> None:
     left, right = stop, start
     for y in range(patch.top, patch.bottom):
         address = patch.origin + y * patch.stride
+        for x in range(start, stop, CACHE_LINE):
+            prefetch(address + x + _AHEAD)
         if is_blank(address, start, stop):
             continue
         row, top, bottom = pointer(address, np.uint8), min(top, y), y + 1

@@ -8,7 +8,8 @@ from augkit.engine.planning import matrices
 from augkit.engine.planning.matrices import IDENTITY, Matrix, load, product, scaling, store
 from augkit.engine.planning.records import LINK, Layout, Problem, instruction_at, link_at
 from augkit.native.jit import helper, subroutine
-from augkit.native.memory import Address, Record, copy_bytes, pointer
+from augkit.native.memory import Address, Record, address_of_record, copy_bytes, pointer
+from augkit.native.vectors import CACHE_LINE, prefetch
 from augkit.plan.instructions import Group, Op
 
 LINK_SIZE = LINK.itemsize
@@ -26,6 +27,14 @@ def link_argument(machine: Record, instruction: Record, registers: Address, posi
     return link_at(machine.links, int(argument(machine, instruction, registers, position)))
 
 
+@helper
+def prefetch_next(machine: Record, link: Record) -> None:
+    """The same link of the next sample. A large batch's links leave the cache between their uses."""
+    start = address_of_record(link) + machine.slots * LINK_SIZE
+    for address in range(start, start + LINK_SIZE + CACHE_LINE - 1, CACHE_LINE):
+        prefetch(address)
+
+
 @subroutine
 def extend(machine: Record, row: int, index: int, max_pixels: float) -> int:
     """Put a new link on the chain of instruction `index`'s first argument, unless nothing would change."""
@@ -35,6 +44,7 @@ def extend(machine: Record, row: int, index: int, max_pixels: float) -> int:
     own_id = row * machine.slots + instruction.slot
     copy_bytes(machine.links + own_id * LINK_SIZE, machine.links + parent_id * LINK_SIZE, LINK_SIZE)
     link = link_at(machine.links, own_id)
+    prefetch_next(machine, link)
     link.instruction, link.registers, link.parent, link.address, link.outlines = (
         index,
         registers,
@@ -86,20 +96,17 @@ def _move(machine: Record, instruction: Record, link: Record, max_pixels: float)
             b,
         )
     inverse = matrices.inverted(matrix)
-    magnitude = 0.0
-    for i in range(9):
-        magnitude += abs(matrix[i]) + abs(inverse[i])
     if not (height >= 1 and width >= 1 and (height - np.floor(height)) + (width - np.floor(width)) == 0.0):
         return Problem.BAD_SIZE.value, False
     if problem == Problem.NONE and height * width > max_pixels:
         problem = Problem.TOO_LARGE.value
-    if problem == Problem.NONE and not magnitude < 1e12:
+    if problem == Problem.NONE and not matrices.magnitude(matrix) + matrices.magnitude(inverse) < 1e12:
         problem = Problem.BAD_MATRIX.value
     frame.height, frame.width = int(height), int(width)
     store(link.matrix, matrix)
     store(link.inverse, inverse)
-    to_pixels, to_unit = scaling(old_width, old_height, 0.0, 0.0), scaling(1 / width, 1 / height, 0.0, 0.0)
-    store(frame.pose, product(to_unit, product(matrix, product(to_pixels, load(frame.pose)))))
+    in_pixels = product(matrix, matrices.scaled(load(frame.pose), old_width, old_height))
+    store(frame.pose, matrices.scaled(in_pixels, 1 / width, 1 / height))
     return problem, (height != old_height) | (width != old_width) | (matrix != IDENTITY)
 
 
@@ -163,10 +170,10 @@ def lies_on_an_image(machine: Record, instruction: Record, registers: Address) -
     any_size = instruction_at(machine.instructions, value.instruction).layout == Layout.NORMALIZED_POINTS
     for position in range(1, instruction.count):
         image = link_argument(machine, instruction, registers, position)
-        ours, theirs = load(value.frame.pose), load(image.frame.pose)
-        distance = abs(value.frame.bend - image.frame.bend)
+        ours, theirs = value.frame.pose, image.frame.pose
+        distance, our_unit, their_unit = abs(value.frame.bend - image.frame.bend), 1 / ours[8], 1 / theirs[8]
         for i in range(9):
-            distance += abs(ours[i] / ours[8] - theirs[i] / theirs[8])
+            distance += abs(ours[i] * our_unit - theirs[i] * their_unit)
         if (any_size or _same_size(value, image)) and not distance > SAME_POSE:
             return True
     return value.frame.height == 0

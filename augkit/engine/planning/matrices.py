@@ -18,8 +18,8 @@ def load(m: Any) -> Matrix:
 
 @helper
 def store(target: Any, m: Matrix) -> None:
-    for i in range(9):
-        target[i] = m[i]
+    """No loop: an index that varies would take the tuple through memory."""
+    target[0], target[1], target[2], target[3], target[4], target[5], target[6], target[7], target[8] = m
 
 
 @helper
@@ -39,6 +39,18 @@ def product(a: Matrix, b: Matrix) -> Matrix:
 
 
 @helper
+def scaled(m: Matrix, x: float, y: float) -> Matrix:
+    """`m`, and then a scaling about the origin."""
+    return x * m[0], x * m[1], x * m[2], y * m[3], y * m[4], y * m[5], m[6], m[7], m[8]
+
+
+@helper
+def magnitude(m: Matrix) -> float:
+    a, b, c, d, e, f, g, h, i = m
+    return (abs(a) + abs(b) + abs(c)) + (abs(d) + abs(e) + abs(f)) + (abs(g) + abs(h) + abs(i))
+
+
+@helper
 def inverted(m: Matrix) -> Matrix:
     """Not finite if `m` is singular."""
     a, b, c, d, e, f, g, h, i = m
@@ -53,7 +65,8 @@ def inverted(m: Matrix) -> Matrix:
 @helper
 def mapped(m: Matrix, x: float, y: float) -> tuple[float, float]:
     w = m[6] * x + m[7] * y + m[8]
-    return (m[0] * x + m[1] * y + m[2]) / w, (m[3] * x + m[4] * y + m[5]) / w
+    x, y = m[0] * x + m[1] * y + m[2], m[3] * x + m[4] * y + m[5]
+    return (x, y) if w == 1.0 else (x / w, y / w)
 
 
 @helper

@@ -52,14 +52,17 @@ class PictureWriter:
         return batch
 
     def _pad(self, workspace: Workspace, batch: Any, ids: np.ndarray, room: tuple[int, int, int]) -> None:
-        counts = workspace.counts[ids].tolist() if self._has_planes else [room[0]] * len(ids)
-        sizes = zip(counts, workspace.heights[ids].tolist(), workspace.widths[ids].tolist(), strict=True)
-        smaller = {row: size for row, size in enumerate(sizes) if size != room}
-        if smaller and workspace.backend.device:
+        counts = workspace.counts[ids] if self._has_planes else np.full(len(ids), room[0])
+        sizes = np.stack([counts, workspace.heights[ids], workspace.widths[ids]], 1)
+        if (sizes == room).all():
+            return
+        if workspace.backend.device:
             # One launch, where each sample's margins would take their own. The jobs run after it.
             batch[...] = batch.dtype.type(self._padding)
             return
-        for row, (count, height, width) in smaller.items():
+        for row, (count, height, width) in enumerate(sizes.tolist()):
+            if (count, height, width) == room:
+                continue
             planes = batch[row] if self._has_planes or self._planar else batch[row][None]
             planes[count:] = self._padding
             planes[:count, height:] = self._padding
