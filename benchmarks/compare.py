@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from benchmarks.timing import EPOCHS
 
 LIBRARIES = ("augkit", "albumentations", "torchvision", "dali", "tf_data", "timm")
 SUITES = ("jobs", "modes", "recipes", "singles")
+LEAST_SECONDS = 2  # of turns. Five epochs of a crop take so little that one hiccup spoils them all
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Where Albumentations' output is known to differ. docs/albumentations.md lists both.
 KNOWN_DIFFERENCES = {
@@ -43,9 +45,11 @@ def compare(processes: dict[str, Any], name: str) -> tuple[dict[str, float], lis
     """The libraries take turns, epoch by epoch, so that a slow spell of the machine meets them all."""
     outputs = {library: ask(process, f"prepare {name}") for library, process in processes.items()}
     outputs = {library: output for library, output in outputs.items() if output}
-    rounds = [{library: ask(processes[library], "time") for library in outputs} for _ in range(EPOCHS)]
+    rounds, end = [], time.monotonic() + LEAST_SECONDS
+    while len(rounds) < EPOCHS or time.monotonic() < end:
+        rounds.append({library: ask(processes[library], "time") for library in outputs})
     times = {library: min(times[library] for times in rounds) for library in outputs}
-    print(f"{name}:", ", ".join(f"{key} {time:.1f} µs" for key, time in times.items()), file=sys.stderr)
+    print(f"{name}:", ", ".join(f"{key} {least:.1f} µs" for key, least in times.items()), file=sys.stderr)
     return times, [
         f"{library} on {name}: {difference}"
         for library, output in outputs.items()
