@@ -1,6 +1,7 @@
 """What a loader and its worker processes tell each other."""
 
 import linecache
+import os
 import pickle
 import sys
 import traceback
@@ -12,6 +13,7 @@ from augkit.loader.assembly import Collate
 from augkit.loader.disk_cache import DiskCache
 from augkit.loader.readers import Reader
 from augkit.loader.settings import Settings
+from augkit.loader.workers.modules import Digests
 from augkit.loader.workers.parcels import Packed
 from augkit.pipeline import Pipeline
 
@@ -26,7 +28,14 @@ class Job(NamedTuple):
     pipeline: Pipeline
     settings: Settings
     collate: Collate
-    texts: "Texts"
+    folder: str | None  # the working directory, which relative paths start from
+
+
+def working_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # it has been deleted
+        return None
 
 
 class Texts(NamedTuple):
@@ -82,6 +91,7 @@ class Reply(NamedTuple):
     skipped: Sequence[Failure] = ()
     failure: Failure | None = None
     warnings: Sequence[tuple[str, type[Warning], str, int]] = ()
+    imported: Digests | None = None  # of the user's modules that the worker has not told of before
 
 
 def _portable(error: BaseException) -> BaseException:

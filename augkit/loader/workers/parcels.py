@@ -21,9 +21,14 @@ from xxhash import xxh3_128
 
 from augkit.backends.pool import ALIGNMENT
 from augkit.errors import AugkitError
+from augkit.loader.workers.mapped import from_file, place_in_file
 from augkit.steps.by_value import Pickler
 
 SMALL = 2**15  # bytes. Smaller arrays go in the pickle, so that keeping a batch's labels keeps no block
+_forks: list[None] = []  # one for each so far
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=lambda: _forks.append(None))
 
 
 class Parcel(NamedTuple):
@@ -37,7 +42,7 @@ class Packed:
     def __init__(self, value: object, *, for_parent: bool = False) -> None:
         self._buffers: list[memoryview] = []
         file = io.BytesIO()
-        pickler = _ReplyPickler if for_parent else Pickler
+        pickler = _ReplyPickler if for_parent else _JobPickler
         pickler(file, protocol=5, buffer_callback=self._stays_in_pickle).dump(value)
         self.pickled = file.getvalue()
 
@@ -66,6 +71,11 @@ class Packed:
                     ) from None
             spans.append((start, end))
         return Parcel(self.pickled, spans)
+
+
+class _JobPickler(Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        return (from_file, place) if (place := place_in_file(value)) else super().reducer_override(value)
 
 
 class _ReplyPickler(Pickler):
@@ -111,6 +121,11 @@ class Block:
         weakref.finalize(self, os.close, self.descriptor).atexit = False
         self._map: mmap.mmap | None = None
         self._lease: weakref.ref[Any] | None = None
+        self._forks = len(_forks)
+
+    def is_inherited(self) -> bool:
+        """Whether a forked process has it too. Nothing tells when that one has done with its batch."""
+        return self._forks != len(_forks)
 
     def is_lent(self) -> bool:
         return self._lease is not None and self._lease() is not None
@@ -140,7 +155,7 @@ class Blocks:
             for block in self._resting:
                 if not block.is_lent():
                     self._resting.remove(block)
-                    return block
+                    return Block() if block.is_inherited() else block
             if self._count == self._most:
                 return None
             self._count += 1

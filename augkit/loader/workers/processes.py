@@ -22,11 +22,13 @@ from augkit.errors import AugkitError, ConfigError, DataError
 from augkit.loader.assembly import Made, name_sample
 from augkit.loader.cache import MemoryCache
 from augkit.loader.readers import Reader, Task
-from augkit.loader.workers.messages import WANTS_SPARES, Job, Reply, Request
+from augkit.loader.workers.messages import WANTS_SPARES, Job, Reply, Request, Texts
+from augkit.loader.workers.modules import Digests, differences
 from augkit.loader.workers.parcels import Block, Blocks, Packed, Parcel, unpack_copy
 
 WATCH = 0.5  # seconds between two looks at a worker that has not answered
 HELD = 4  # batches that the user may hold before further ones are copied out of shared memory
+_MOST_NAMES = 5  # in a warning
 
 # Ctrl-C goes to every process of a terminal, and is the parent's to handle.
 _PROGRAM = (
@@ -43,6 +45,7 @@ class _SharedJob:
     def __init__(self, packed: Packed, digest: bytes) -> None:
         self.block, self.digest = Block(), digest
         self.parcel = packed.write(self.block.descriptor)
+        self.texts = Texts.here()  # not in the digest, or each new cell of a notebook would be a new job
 
 
 class _Process:
@@ -65,7 +68,7 @@ class _Process:
         """The reply, and the samples that were decoded for the memory cache. Both are in `block`."""
         connection, is_new = self._connection, job.digest != self.digest
         try:
-            connection.send((job.parcel if is_new else None, request))
+            connection.send((job.parcel, job.texts, request) if is_new else (None, None, request))
             for shared in [job.block, block] if is_new else [block]:
                 send_handle(connection, shared.descriptor, self._process.pid)
             while (answer := self._answer()) == WANTS_SPARES:
@@ -112,6 +115,7 @@ class Processes:
         self._blocks = Blocks(count + prefetch + HELD)
         self._job: _SharedJob | None = None
         self._warned: dict[Any, Any] = {}
+        self._imported: Digests = {}  # the user's modules, as workers have them
         weakref.finalize(self, _stop, self._running, self.pid)
 
     def work(
@@ -125,6 +129,7 @@ class Processes:
     ) -> Callable[[Task], Made]:
         """What makes one epoch's batches, from the source and the steps as they are now."""
         shared = self._share(job)
+        self._compare_modules(self._imported)
 
         def make(task: Task) -> Made:
             samples = task.samples if cache is None else cache.held(task.indices)
@@ -144,6 +149,9 @@ class Processes:
             for index, sample in decoded.items():
                 assert cache is not None
                 cache.keep(index, sample)
+            if reply.imported:
+                self._imported = self._imported | reply.imported
+                self._compare_modules(reply.imported)
             for warning in reply.warnings:
                 warnings.warn_explicit(*warning, registry=self._warned)
             if reply.failure is not None:
@@ -151,6 +159,16 @@ class Processes:
             return Made(task.number, reply.batch, [_named(one.rebuilt(), reader) for one in reply.skipped])
 
         return make
+
+    def _compare_modules(self, theirs: Digests) -> None:
+        if names := differences(theirs):
+            text = (
+                f"worker processes do not see the present value of {', '.join(names[:_MOST_NAMES])}"
+                f"{' and others' if names[_MOST_NAMES:] else ''}: they import your modules afresh. If "
+                "samples or steps depend on that, keep it in the source or in a step's arguments, or use "
+                "workers='threads'."
+            )
+            warnings.warn_explicit(text, UserWarning, __file__, 0, registry=self._warned)
 
     def _share(self, job: Job) -> _SharedJob:
         packed = _packed(job, "the source, the pipeline or collate")

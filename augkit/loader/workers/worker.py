@@ -13,7 +13,8 @@ from augkit.errors import ConfigError, DataError
 from augkit.loader.assembly import Assembler, MakeBatch, Read, batch_maker
 from augkit.loader.cache import MemoryCache
 from augkit.loader.readers import Entry, Task
-from augkit.loader.workers.messages import WANTS_SPARES, Failure, Job, Reply, Request
+from augkit.loader.workers.messages import WANTS_SPARES, Failure, Job, Reply, Request, Texts
+from augkit.loader.workers.modules import Digests, digests_of, own_modules
 from augkit.loader.workers.parcels import Packed, Parcel, unpack_copy, unpack_shared
 
 WATCH = 0.25  # seconds between two looks at the parent
@@ -45,16 +46,18 @@ class _Worker:
         self._makers: dict[bool, MakeBatch] = {}
         self._decoded: dict[int, Any] = {}  # for the parent's memory cache
         self._warnings: list[tuple[str, type[Warning], str, int]] = []
+        self._imported: set[str] = set()  # the user's modules
+        self._untold: Digests = {}
         warnings.showwarning = self._note_warning  # the parent's filters decide what becomes of them
 
     def answer(self) -> None:
-        job, request = self._connection.recv()
+        job, texts, request = self._connection.recv()
         job_block = recv_handle(self._connection) if job else None
         block = recv_handle(self._connection)
         self._decoded, self._warnings = {}, []
         try:
             if job_block is not None:
-                self._load(job, job_block)
+                self._load(job, texts, job_block)
             batch = self._packed(self._make(unpack_copy(request, self._mailbox))).write(block)
             end = batch.spans[-1][1] if batch.spans else 0
             decoded = Packed(self._decoded, for_parent=True).write(block, end)
@@ -64,7 +67,7 @@ class _Worker:
         os.close(block)
         self._connection.send((batch, decoded, self._job is not None))
 
-    def _load(self, parcel: Parcel, block: int) -> None:
+    def _load(self, parcel: Parcel, texts: Texts, block: int) -> None:
         self._job, self._makers = None, {}
         try:
             self._job = unpack_shared(parcel, block)
@@ -75,7 +78,12 @@ class _Worker:
             ) from error
         finally:
             os.close(block)
-        self._job.texts.install()
+        texts.install()
+        if self._job.folder is not None:
+            os.chdir(self._job.folder)
+        # Before any batch, which may fill a module's caches.
+        self._untold |= digests_of(set(own_modules()) - self._imported)
+        self._imported.update(self._untold)
 
     def _make(self, request: Request) -> Reply:
         job = self._job
@@ -91,7 +99,8 @@ class _Worker:
         make = self._makers[request.channels_first]
         assemble = Assembler(job.reader, read, make, job.settings, request.keeps_count, request.epoch)
         made = assemble(Task(request.number, request.indices, request.draws, request.samples, self._spares))
-        return Reply(made.batch, list(map(Failure.of, made.skipped)), None, self._warnings)
+        imported, self._untold = self._untold, {}
+        return Reply(made.batch, list(map(Failure.of, made.skipped)), None, self._warnings, imported)
 
     def _reading_for_cache(self, job: Job, fills: bool) -> Read:
         decode = MemoryCache(job.reader, job.pipeline.fields, 0).decoded
