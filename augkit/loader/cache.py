@@ -59,7 +59,7 @@ class MemoryCache:
 
     def decoded(self, index: int) -> Any:
         """Samples that do not fit are decoded too, so a batch never depends on what the cache holds."""
-        return self._mapped(self._reader.read([index], [None])[0], _decode)
+        return self._mapped(self._reader.read([index], [None])[0], _own)
 
     def keep(self, index: int, sample: Any) -> None:
         size = _size(sample)
@@ -84,9 +84,15 @@ class MemoryCache:
         return like(sample, in_form(items, form))
 
 
-def _decode(value: Any, field: Field | None) -> Any:
+def _own(value: Any, field: Field | None) -> Any:
+    """Decoded, or else copied: a source may fill its array again, and a view would keep all of its base."""
     if isinstance(field, Frames) and isinstance(value, list | tuple):
-        return [_decode(frame, field.field) for frame in value]
+        return [_own(frame, field.field) for frame in value]
+    result = _decode(value, field)
+    return value.copy() if result is value and isinstance(value, np.ndarray) else result
+
+
+def _decode(value: Any, field: Field | None) -> Any:
     # A video file stays as it is, since a plan reads little of it.
     if not is_decodable(field):
         return value

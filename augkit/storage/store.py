@@ -138,7 +138,7 @@ class Store:
             except (OSError, NotImplementedError) as error:  # the latter where the disk has no locks
                 self._refuse(
                     f"cannot be written ({getattr(error, 'strerror', None) or error}). "
-                    "Make room there, or choose another cache_dir"
+                    "Make room or allow writing there, or choose another cache_dir"
                 )
 
     def _refuse(self, reason: str) -> None:
@@ -159,7 +159,7 @@ class Store:
     def _append(self, head: bytes, checksum: bytes, array: np.ndarray) -> None:
         segment = self._segment_with_room(array.nbytes + ALIGNMENT + len(head) + 64)  # and the line's rest
         if segment is None:
-            self._refuse(f"has reached cache_bytes={self._budget}. Raise that to keep more")
+            self._refuse(f"has reached cache_bytes={self._budget}. Raise that, or empty the folder")
             return
         with _appending(segment.data) as data:
             data.write(bytes(-data.tell() % ALIGNMENT))
@@ -173,6 +173,8 @@ class Store:
         if needed > self._budget:
             return None
         sizes = {segment: _size(segment.data) + _size(segment.index) for segment in self._segments}
+        if sum(sizes.values()) > self._budget:  # a larger budget has filled it, and may want it again
+            return None
         while sum(sizes.values()) + needed > self._budget:
             oldest = min(sizes, key=lambda segment: segment.data.stat().st_mtime)
             if time.time() - oldest.data.stat().st_mtime < STALE:

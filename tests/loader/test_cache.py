@@ -42,6 +42,19 @@ def test_the_budget_is_kept_and_changes_no_batch():
     assert sorted(source.reads.values()) == [1] * 3 + [2] * 5
 
 
+def test_it_keeps_copies_of_a_sources_arrays():
+    class Refilling(list):
+        memory = np.zeros((50, 50, 3), np.uint8)
+
+        def __getitem__(self, index):
+            self.memory[...] = index
+            return self.memory[:4, :4]
+
+    loader = ak.Loader(Refilling(range(4)), ak.Pipeline([]), batch_size=2, threads=0, cache="memory")
+    for _ in range(2):
+        assert np.concatenate(list(loader))[:, 0, 0, 0].tolist() == [0, 1, 2, 3]
+
+
 def test_values_are_decoded_as_their_fields_say():
     indices = np.arange(24, dtype=np.uint8).reshape(4, 6) % 3
     palette, file = Image.fromarray(indices), io.BytesIO()

@@ -142,6 +142,17 @@ def test_the_budget_is_kept_and_what_is_unused_gives_way(tmp_path, decodes):
     assert pixels(loader) == pictures(8, (50, 50))  # its segments are deleted, and its maps live on
 
 
+def test_a_small_budget_deletes_nothing_of_a_larger_cache(tmp_path):
+    source = [{"image": png(picture(index, (50, 50)))} for index in range(8)]
+    list(cached(source[:7], tmp_path))
+    for file in tmp_path.rglob("*.data"):
+        os.utime(file, (0, time.time() - 2 * store.STALE))
+    before = bytes_in(tmp_path)
+    with pytest.warns(UserWarning, match="has reached cache_bytes=25000"):
+        assert pixels(cached(source[7:], tmp_path, cache_bytes=25_000)) == pictures(8, (50, 50))[7:]
+    assert bytes_in(tmp_path) == before
+
+
 DAMAGE = {
     "a flipped bit": (".data", lambda data: data[:130] + bytes([data[130] ^ 1]) + data[131:]),
     "lost pages": (".data", lambda data: bytes(len(data))),
