@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-import numpy as np
-
 from augkit.fields.grids import IMAGE_DTYPES
 from augkit.graph.builtins.arrays import cast_p, dim_p, stack_p
 from augkit.graph.builtins.control import select_p, static_int, then_p
@@ -14,8 +12,7 @@ from augkit.graph.table import NodeTable
 from augkit.graph.terms import effects_of
 from augkit.graph.timelines import only_placed
 from augkit.ops.geometry import crop_p, displace_p, flip_p, pad_p, paste_p, resize_p, transpose_p, warp_p
-from augkit.ops.masks import mask_corners_p
-from augkit.ops.objects import fit_boxes_p, take_objects_p
+from augkit.ops.objects import take_objects_p
 from augkit.reference.moves import antialiases, filter_of
 
 RESAMPLING = (resize_p, warp_p)
@@ -33,7 +30,11 @@ class Chains:
                 for parent in _parents(node):
                     self._later[parent] |= later
         self.waiting: set[Node] = set()
+        # Objects' masks that are read on any path are made on all, as `Program._readings` has it.
+        read = {x for node in nodes for place, x in enumerate(node.args) if _stores(node, place)}
         for node in nodes:
+            if node in read and node.type.has_planes:
+                continue
             if self._later[node] and (self._starts(node) or not self.waiting.isdisjoint(_parents(node))):
                 self.waiting.add(node)
         self.stored = list(
@@ -105,11 +106,6 @@ def _has_kernels(node: Node) -> bool:
 def _stores(node: Node, place: int) -> bool:
     if node.primitive is select_p or (node.primitive is stack_p and node.type.is_stack):
         return False
-    if (
-        node.primitive in (fit_boxes_p, mask_corners_p)
-        and np.dtype(node.args[place].type.dtype).itemsize == 1
-    ):
-        return False  # they read patches
     is_link = node.primitive in (*JOINING, displace_p, paste_p, take_objects_p) or _has_kernels(node)
     return needs_pixels(node, place) and not (is_link and place == 0)
 

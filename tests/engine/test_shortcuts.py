@@ -8,6 +8,7 @@ from augkit import augmentations as A
 from augkit.engine import executor
 from augkit.engine.host import serving
 from augkit.engine.host.call import HostCall
+from augkit.fields.boxes import tight_corners
 
 
 @pytest.fixture
@@ -142,10 +143,32 @@ def objects(dtype="uint8"):
         ([A.large_scale_jitter(size=80), A.copy_paste(min_mask_area=30), A.rotate(degrees=30)], "bool"),
         ([A.pad(padding=20, padding_mode="edge"), A.random_crop(size=60), A.transpose()], "uint8"),
         ([A.pad(padding=20, padding_mode="reflect"), A.perspective(), A.random_crop(size=60)], "uint8"),
+        ([A.rotate(degrees=15), A.filter_objects(), A.resize(size=(50, 50))], "uint8"),
     ],
 )
 def test_objects_need_no_python(compare, steps, dtype):
     assert compare(steps, objects(dtype)) == set()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int32"])
+@pytest.mark.parametrize(
+    ("moves", "side"),
+    [
+        ([A.affine(scale=(0.7, 0.7), degrees=(1, 1))], 60),
+        ([A.resize(size=(48, 48)), A.center_crop(size=32)], 30),
+    ],
+    ids=["turned", "cut"],
+)
+def test_masks_go_on_as_they_were_when_their_boxes_were_fitted(moves, side, dtype):
+    """A pole of one pixel may be lost in the first move, and must not come back outside its box."""
+    steps, samples = [*moves, A.filter_objects(), A.resize(size=(side, side))], []
+    for column in range(26, 38):
+        masks = np.zeros((1, 64, 64), dtype)
+        masks[0, 8:20, 20:44] = masks[0, 20:56, column] = 1
+        samples.append({"image": np.zeros((64, 64), np.uint8), "boxes": tight_corners(masks), "masks": masks})
+    batch = ak.Pipeline(steps, seed=0).batch(samples)
+    assert np.ptp(batch["boxes"][:, 0, 3]) > 10
+    np.testing.assert_allclose(batch["boxes"][:, 0], tight_corners(batch["masks"][:, 0]), atol=1)
 
 
 def test_python_reads_masks_that_are_only_patches(compare):

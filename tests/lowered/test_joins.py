@@ -164,6 +164,17 @@ def test_objects_leave_between_moves(tmp_path):
     assert_alike(pipeline, onnx_function(pipeline, samples[0], tmp_path / "objects.onnx"), samples)
 
 
+def fit(sample, u):
+    return ops.fit_boxes(sample)
+
+
+@pytest.mark.parametrize("between", [fit, maybe(fit)], ids=["always", "in a branch"])
+def test_a_fit_keeps_the_moves_of_masks_apart(between, tmp_path):
+    pipeline = ak.Pipeline([in_turn(resize, crop, between, resize)], verify=False)
+    samples = [noisy(number, ["boxes", "masks"]) for number in range(12)]
+    assert_alike(pipeline, onnx_function(pipeline, samples[0], tmp_path / "fit.onnx"), samples)
+
+
 @pytest.mark.parametrize("seed", range(20))
 @pytest.mark.sampled(24)
 def test_random_branching_moves_in_onnx(seed, tmp_path):

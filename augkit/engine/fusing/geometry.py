@@ -128,6 +128,8 @@ def can_join(builder: Record, machine: Record, link: Record, opens: bool) -> boo
     if not builder.resampled:
         # A filter must weigh padding as it does pixels, which edges only approximate.
         return not (will_smooth and current.edge_count and keeps_axes(step))
+    if instruction.readings != builder.readings:
+        return False
     if instruction.interpolation != current.interpolation or (
         smooth and not instruction.antialias & builder.antialias
     ):
@@ -149,6 +151,7 @@ def join(builder: Record, machine: Record, link: Record, opens: bool) -> None:
             instruction.antialias,
             instruction.interpolation,
         )
+        builder.readings = instruction.readings
         if current.interpolation == Interpolation.NEAREST:
             step = product(scaling(1.0, 1.0, NUDGE, NUDGE), step)
     is_filled = opens and instruction.border == CONSTANT_BORDER

@@ -34,6 +34,7 @@ BUILDER = np.dtype(
         # The pass under construction.
         ("resampled", "i8"),
         ("antialias", "i8"),
+        ("readings", "i8"),  # those of the instruction that has resampled it
         ("bordered", "i8"),  # its border mode shows, so its window must stay as it is
         ("filtered", "i8"),  # its sampler is chosen, and no geometry can join it
         ("commutes", "i8"),  # flips and crops may go before all its point ops

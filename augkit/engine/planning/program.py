@@ -16,6 +16,7 @@ from augkit.graph.graph import Graph
 from augkit.graph.nodes import Node, reachable
 from augkit.graph.table import NodeTable
 from augkit.graph.terms import Term, effects_of
+from augkit.graph.timelines import only_placed
 from augkit.graph.types import BOOL, Type
 from augkit.plan.instructions import Group, Op
 from augkit.plan.kernels import Effect, PointKernel
@@ -63,6 +64,7 @@ class Program:
         self.read = {index for args in self.args[: self.root] for index in args}
         self.needs_batch = any(node.primitive is partner_p for node in self.nodes)
         self.instructions = np.array([tuple(row) for row in self._rows], INSTRUCTION)
+        self.instructions["readings"] = self._readings()
         self.ops: list[int] = self.instructions["op"].tolist()  # for Python, which reads a list much faster
         self.arguments = np.array([*self._flat, 0, 0], np.int64)
         self.most_numbers = max(map(len, self.args))
@@ -167,6 +169,22 @@ class Program:
         self.slot.append(self.slots)
         self.slots += makes_link
         return len(self._rows) - 1
+
+    def _readings(self) -> list[int]:
+        """Masks that have been read, as to fit their boxes, must go on as they were then.
+
+        Whether a reader stores them depends on the sample, the dtype and the device, so the graph decides.
+        """
+        read = set(self._stored)
+        for index in self.servers:
+            given = list(self.args[index])
+            del given[only_placed(self.nodes[index])]
+            read.update(given)
+        counts: list[int] = []
+        for args in self.args:
+            masks = (arg for arg in args if self.types[arg].has_planes)
+            counts.append(max((counts[arg] + (arg in read) for arg in masks), default=0))
+        return [count * kind.has_planes for count, kind in zip(counts, self.types, strict=True)]
 
     def _is_given(self, index: int) -> bool:
         return self._rows[index][_COLUMNS["op"]] == Op.GIVEN

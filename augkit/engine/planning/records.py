@@ -78,6 +78,7 @@ INSTRUCTION = np.dtype(
         ("interpolation", "i8"),
         ("antialias", "i8"),
         ("border", "i8"),
+        ("readings", "i8"),  # of objects' masks: how often they may have been read on their way here
         # An effect. Its operand, if it has one, is argument 1.
         ("kernel", "i8"),
         ("is_sampler", "i8"),
