@@ -88,6 +88,8 @@ def _own(value: Any, field: Field | None) -> Any:
     """Decoded, or else copied: a source may fill its array again, and a view would keep all of its base."""
     if isinstance(field, Frames) and isinstance(value, list | tuple):
         return [_own(frame, field.field) for frame in value]
+    if type(value) in (list, tuple):
+        return type(value)(_own(item, None) for item in value)
     result = _decode(value, field)
     return value.copy() if result is value and isinstance(value, np.ndarray) else result
 

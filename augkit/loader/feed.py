@@ -156,16 +156,14 @@ class Feed:
         if self.workers == "threads" or self.threads == 0:
             read, make = (self.cache or self.disk_cache or self.reader).read, self._batcher(form)
             return Assembler(self.reader, read, make, self.settings, self.keeps_count, epoch)
-        from augkit.loader.workers.messages import Job, working_folder
+        from augkit.loader.workers.messages import Job
         from augkit.loader.workers.processes import Processes
 
         if self._processes is None or self._processes.pid != os.getpid():
             self._processes = Processes(self.threads, self.prefetch)
         reader = self.reader.for_workers()
         disk_cache = self.disk_cache and self.disk_cache.reading(reader)
-        job = Job(
-            reader, disk_cache, self.pipeline, self.settings, form.collate or self.collate, working_folder()
-        )
+        job = Job(reader, disk_cache, self.pipeline, self.settings, form.collate or self.collate)
         return self._processes.work(
             job, self.reader, self.cache, epoch, form.channels_first, self.keeps_count
         )

@@ -48,11 +48,13 @@ def test_it_keeps_copies_of_a_sources_arrays():
 
         def __getitem__(self, index):
             self.memory[...] = index
-            return self.memory[:4, :4]
+            return {"image": self.memory[:4, :4], "masks": [self.memory[:4, :4, 0]]}
 
     loader = ak.Loader(Refilling(range(4)), ak.Pipeline([]), batch_size=2, threads=0, cache="memory")
     for _ in range(2):
-        assert np.concatenate(list(loader))[:, 0, 0, 0].tolist() == [0, 1, 2, 3]
+        batches = list(loader)
+        for key in ("image", "masks"):
+            assert np.array(column(batches, key))[:, 0, 0, 0].tolist() == [0, 1, 2, 3]
 
 
 def test_values_are_decoded_as_their_fields_say():

@@ -6,10 +6,13 @@ import os
 import sys
 import warnings
 from argparse import Namespace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
+from omegaconf import OmegaConf
 
 import augkit as ak
 from augkit.loader.workers import mapped, modules, parcels
@@ -21,12 +24,10 @@ PETS = """
 import threading
 import numpy as np
 
-CLASS_TO_ID, KINDS, LOCK, SEEN = {"cat": 0, "dog": 1}, {"a", "b", "c", "d"}, threading.Lock(), {}
+CLASS_TO_ID, KINDS, LOCK, SEEN = {"cat": 0, "dog": 1}, {"a", "b", "c", None}, threading.Lock(), {}
 RNG = np.random.default_rng()
 
 class Pets(list):
-    offset = 0
-
     def __getitem__(self, index):
         SEEN[index] = True
         return {"image": np.zeros((4, 4, 3), np.uint8), "label": CLASS_TO_ID[list.__getitem__(self, index)]}
@@ -36,6 +37,11 @@ class Pets(list):
 class Settings:
     def __init__(self, flips):
         self.flips, self.views = flips, [self] * 1000  # a walk through all of them would not end
+
+
+@dataclass(slots=True)
+class Slotted:
+    size: int
 
 
 @pytest.fixture
@@ -55,12 +61,12 @@ def test_a_value_that_only_the_parents_module_has_is_named(pets):
     with warnings.catch_warnings(action="error"):
         assert column(loader, "label") == column(loader, "label") == [0, 1]
     pets.Pets.offset = 10
-    with pytest.warns(UserWarning, match=r"present value of pets\.Pets\.offset: they import"):
+    with pytest.warns(UserWarning, match=r"pets\.Pets\.offset has another value"):
         list(loader)
-    pets.Pets.offset = 0
-    pets.CLASS_TO_ID.update(cat=1, dog=0)
-    with pytest.warns(UserWarning, match=r"present value of pets\.CLASS_TO_ID: they import"):
-        list(on_a_process(pets.Pets(["cat", "dog"])))
+    del pets.Pets.offset
+    pets.CLASS_TO_ID["ant"] = 2
+    with pytest.warns(UserWarning, match=r"pets\.CLASS_TO_ID has another"), pytest.raises(ak.DataError):
+        list(on_a_process(pets.Pets(["cat", "ant"])))
 
 
 @pytest.mark.parametrize(
@@ -69,11 +75,13 @@ def test_a_value_that_only_the_parents_module_has_is_named(pets):
         (None, False),
         (0.5, 0.25),
         (Path("a"), Path("b")),
-        (np.arange(5), np.arange(5)[::-1]),
+        (np.arange(2000), np.where(np.arange(2000) == 500, 7, np.arange(2000))),
         (list(range(1000)), [*range(999), 0]),
         ("a" * 100, "a" * 50 + "b" + "a" * 49),
         (Namespace(data={"size": 1}), Namespace(data={"size": 2})),
         (Settings(flips=True), Settings(flips=False)),
+        (Slotted(1), Slotted(2)),
+        (OmegaConf.create({"sizes": [1, "${nothing:}"]}), OmegaConf.create({"sizes": [2, "${nothing:}"]})),
         (picture, png),
     ],
 )
@@ -83,6 +91,17 @@ def test_changes_to_plain_data_are_seen(pets, before, after):
     assert modules.differences(theirs) == []
     pets.VALUE = after
     assert modules.differences(theirs) == ["pets.VALUE"]
+
+
+def test_comparing_runs_none_of_the_users_code(pets):
+    calls = []
+
+    class Lazy(Mapping):
+        __getitem__ = __iter__ = __len__ = __getattribute__ = lambda *given: calls.append(given[1:])
+
+    pets.VALUE = Lazy()
+    assert modules.differences(modules.digests_of(["pets"])) == []
+    assert calls == []
 
 
 def test_workers_follow_the_working_folder_and_a_new_cell_reloads_nothing(tmp_path, monkeypatch):
@@ -131,10 +150,11 @@ def test_an_array_in_a_mapped_file_goes_as_its_place(tmp_path, monkeypatch):
     shared, private = np.load(path, mmap_mode="r"), np.load(path, mmap_mode="c")
     assert bytes_sent(shared, values) < 1000
     assert bytes_sent(np.asarray(shared)[80:10:-3, 5:], values[80:10:-3, 5:]) < 1000
-    private[3, 3] = -1
+    digest, private[3, 3] = parcels.Packed(shared).digest(), -1
     assert bytes_sent(private, private) > values.nbytes
     np.save(tmp_path / "other.npy", -values)
     (tmp_path / "other.npy").replace(path)
     assert bytes_sent(shared, values) > values.nbytes
+    assert parcels.Packed(np.load(path, mmap_mode="r")).digest() != digest
     path.unlink()
     assert bytes_sent(shared, values) > values.nbytes

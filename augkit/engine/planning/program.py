@@ -177,14 +177,14 @@ class Program:
         """
         read = set(self._stored)
         for index in self.servers:
-            given = list(self.args[index])
-            del given[only_placed(self.nodes[index])]
-            read.update(given)
+            places = range(len(self.args[index]))
+            unread = places[only_placed(self.nodes[index])]
+            read.update(self.args[index][place] for place in places if place not in unread)
         counts: list[int] = []
-        for args in self.args:
-            masks = (arg for arg in args if self.types[arg].has_planes)
+        for args, kind in zip(self.args, self.types, strict=True):
+            masks = [arg for arg in args if kind.has_planes and self.types[arg].has_planes]
             counts.append(max((counts[arg] + (arg in read) for arg in masks), default=0))
-        return [count * kind.has_planes for count, kind in zip(counts, self.types, strict=True)]
+        return counts
 
     def _is_given(self, index: int) -> bool:
         return self._rows[index][_COLUMNS["op"]] == Op.GIVEN

@@ -1,7 +1,6 @@
 """What a loader and its worker processes tell each other."""
 
 import linecache
-import os
 import pickle
 import sys
 import traceback
@@ -28,14 +27,6 @@ class Job(NamedTuple):
     pipeline: Pipeline
     settings: Settings
     collate: Collate
-    folder: str | None  # the working directory, which relative paths start from
-
-
-def working_folder() -> str | None:
-    try:
-        return os.getcwd()
-    except FileNotFoundError:  # it has been deleted
-        return None
 
 
 class Texts(NamedTuple):

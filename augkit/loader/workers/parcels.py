@@ -25,10 +25,16 @@ from augkit.loader.workers.mapped import from_file, place_in_file
 from augkit.steps.by_value import Pickler
 
 SMALL = 2**15  # bytes. Smaller arrays go in the pickle, so that keeping a batch's labels keeps no block
-_forks: list[None] = []  # one for each so far
+_fork_count = 0
+
+
+def _count_fork() -> None:
+    global _fork_count
+    _fork_count += 1
+
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=lambda: _forks.append(None))
+    os.register_at_fork(before=_count_fork)
 
 
 class Parcel(NamedTuple):
@@ -75,7 +81,7 @@ class Packed:
 
 class _JobPickler(Pickler):
     def reducer_override(self, value: Any) -> Any:
-        return (from_file, place) if (place := place_in_file(value)) else super().reducer_override(value)
+        return (from_file, (place,)) if (place := place_in_file(value)) else super().reducer_override(value)
 
 
 class _ReplyPickler(Pickler):
@@ -121,11 +127,11 @@ class Block:
         weakref.finalize(self, os.close, self.descriptor).atexit = False
         self._map: mmap.mmap | None = None
         self._lease: weakref.ref[Any] | None = None
-        self._forks = len(_forks)
+        self._forks_before = _fork_count
 
     def is_inherited(self) -> bool:
         """Whether a forked process has it too. Nothing tells when that one has done with its batch."""
-        return self._forks != len(_forks)
+        return self._forks_before != _fork_count
 
     def is_lent(self) -> bool:
         return self._lease is not None and self._lease() is not None

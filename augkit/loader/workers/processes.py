@@ -28,7 +28,6 @@ from augkit.loader.workers.parcels import Block, Blocks, Packed, Parcel, unpack_
 
 WATCH = 0.5  # seconds between two looks at a worker that has not answered
 HELD = 4  # batches that the user may hold before further ones are copied out of shared memory
-_MOST_NAMES = 5  # in a warning
 
 # Ctrl-C goes to every process of a terminal, and is the parent's to handle.
 _PROGRAM = (
@@ -42,8 +41,8 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 class _SharedJob:
     """A job in shared memory, so that its arrays are there once for all workers."""
 
-    def __init__(self, packed: Packed, digest: bytes) -> None:
-        self.block, self.digest = Block(), digest
+    def __init__(self, packed: Packed, digest: bytes, folder: str | None) -> None:
+        self.block, self.digest, self.folder = Block(), digest, folder
         self.parcel = packed.write(self.block.descriptor)
         self.texts = Texts.here()  # not in the digest, or each new cell of a notebook would be a new job
 
@@ -68,7 +67,7 @@ class _Process:
         """The reply, and the samples that were decoded for the memory cache. Both are in `block`."""
         connection, is_new = self._connection, job.digest != self.digest
         try:
-            connection.send((job.parcel, job.texts, request) if is_new else (None, None, request))
+            connection.send(((job.parcel, job.texts, job.folder) if is_new else None, request))
             for shared in [job.block, block] if is_new else [block]:
                 send_handle(connection, shared.descriptor, self._process.pid)
             while (answer := self._answer()) == WANTS_SPARES:
@@ -161,20 +160,20 @@ class Processes:
         return make
 
     def _compare_modules(self, theirs: Digests) -> None:
-        if names := differences(theirs):
+        for name in differences(theirs):
             text = (
-                f"worker processes do not see the present value of {', '.join(names[:_MOST_NAMES])}"
-                f"{' and others' if names[_MOST_NAMES:] else ''}: they import your modules afresh. If "
-                "samples or steps depend on that, keep it in the source or in a step's arguments, or use "
+                f"{name} has another value in the worker processes, which import your modules afresh. If "
+                "samples or steps depend on it, keep it in the source or in a step's arguments, or use "
                 "workers='threads'."
             )
             warnings.warn_explicit(text, UserWarning, __file__, 0, registry=self._warned)
 
     def _share(self, job: Job) -> _SharedJob:
         packed = _packed(job, "the source, the pipeline or collate")
-        digest = packed.digest()
+        folder = _working_folder()
+        digest = packed.digest() + os.fsencode(folder or "")
         if self._job is None or self._job.digest != digest:
-            self._job = _SharedJob(packed, digest)
+            self._job = _SharedJob(packed, digest, folder)
         return self._job
 
     def _ask(self, job: _SharedJob, request: Packed, task: Task) -> tuple[Reply, dict[int, Any]]:
@@ -208,6 +207,13 @@ def check_platform(device: str) -> None:
             "workers='processes' gives batches in the host's memory, but the pipeline's device is "
             f"{device!r}. Use workers='threads', or device='cpu'."
         )
+
+
+def _working_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # it has been deleted
+        return None
 
 
 def _packed(value: object, what: str) -> Packed:

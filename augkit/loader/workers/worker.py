@@ -1,6 +1,7 @@
 """The program of a worker process: one batch after another, for as long as its parent asks."""
 
 import os
+import sys
 import threading
 import time
 import warnings
@@ -46,30 +47,33 @@ class _Worker:
         self._makers: dict[bool, MakeBatch] = {}
         self._decoded: dict[int, Any] = {}  # for the parent's memory cache
         self._warnings: list[tuple[str, type[Warning], str, int]] = []
-        self._imported: set[str] = set()  # the user's modules
+        self._noted_modules: set[str] = set()  # of the user's
+        self._module_count = 0  # of all, when those were last looked for
         self._untold: Digests = {}
         warnings.showwarning = self._note_warning  # the parent's filters decide what becomes of them
 
     def answer(self) -> None:
-        job, texts, request = self._connection.recv()
+        job, request = self._connection.recv()
         job_block = recv_handle(self._connection) if job else None
         block = recv_handle(self._connection)
         self._decoded, self._warnings = {}, []
         try:
             if job_block is not None:
-                self._load(job, texts, job_block)
+                self._load(job_block, *job)
             batch = self._packed(self._make(unpack_copy(request, self._mailbox))).write(block)
             end = batch.spans[-1][1] if batch.spans else 0
             decoded = Packed(self._decoded, for_parent=True).write(block, end)
         except BaseException as error:
-            batch = self._packed(Reply(failure=Failure.of(error), warnings=self._warnings)).write(block)
+            batch = self._packed(self._reply(failure=Failure.of(error))).write(block)
             decoded = None
         os.close(block)
         self._connection.send((batch, decoded, self._job is not None))
 
-    def _load(self, parcel: Parcel, texts: Texts, block: int) -> None:
+    def _load(self, block: int, parcel: Parcel, texts: Texts, folder: str | None) -> None:
         self._job, self._makers = None, {}
         try:
+            if folder is not None:
+                os.chdir(folder)
             self._job = unpack_shared(parcel, block)
         except Exception as error:
             raise ConfigError(
@@ -79,11 +83,20 @@ class _Worker:
         finally:
             os.close(block)
         texts.install()
-        if self._job.folder is not None:
-            os.chdir(self._job.folder)
-        # Before any batch, which may fill a module's caches.
-        self._untold |= digests_of(set(own_modules()) - self._imported)
-        self._imported.update(self._untold)
+        self._note_imports()  # before any batch, which may fill a module's caches
+
+    def _note_imports(self) -> None:
+        if len(sys.modules) != self._module_count:
+            self._module_count = len(sys.modules)
+            self._untold |= digests_of(set(own_modules()) - self._noted_modules)
+            self._noted_modules.update(self._untold)
+
+    def _reply(
+        self, batch: Any = None, skipped: Sequence[Failure] = (), failure: Failure | None = None
+    ) -> Reply:
+        self._note_imports()
+        imported, self._untold = self._untold, {}
+        return Reply(batch, skipped, failure, self._warnings, imported)
 
     def _make(self, request: Request) -> Reply:
         job = self._job
@@ -99,8 +112,7 @@ class _Worker:
         make = self._makers[request.channels_first]
         assemble = Assembler(job.reader, read, make, job.settings, request.keeps_count, request.epoch)
         made = assemble(Task(request.number, request.indices, request.draws, request.samples, self._spares))
-        imported, self._untold = self._untold, {}
-        return Reply(made.batch, list(map(Failure.of, made.skipped)), None, self._warnings, imported)
+        return self._reply(made.batch, list(map(Failure.of, made.skipped)))
 
     def _reading_for_cache(self, job: Job, fills: bool) -> Read:
         decode = MemoryCache(job.reader, job.pipeline.fields, 0).decoded
