@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+_HAIR = 1e-3  # pixels, which is more than float32 rounds coordinates by
+
 
 def ring_corners(rings: Sequence[np.ndarray]) -> np.ndarray:
     """Left, top, right and bottom of what the rings enclose. All are 0 if that is nothing."""
@@ -12,12 +14,13 @@ def ring_corners(rings: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _without_spikes(ring: np.ndarray) -> np.ndarray:
-    """Clipping leaves the part of a ring that ran around a corner of the frame as a line along its sides."""
+    """Clipping joins a ring's parts by lines along the frame. They may be turned, and cut off from a part."""
     while len(ring) > 2:
-        closed = np.concatenate([ring[-1:], ring, ring[:1]])
-        is_flat = abs(closed[1:] - closed[:-1]) < 1e-9  # for each side: it does not move in x; in y
-        repeats = is_flat[1:].all(axis=1)
-        needless = repeats if repeats.any() else (is_flat[:-1] & is_flat[1:]).any(axis=1)
+        sides = np.diff(np.concatenate([ring[-1:], ring, ring[:1]]), axis=0)
+        (x, y), (next_x, next_y), lengths = sides[:-1].T, sides[1:].T, np.hypot(*sides.T)
+        repeats = lengths[1:] < _HAIR
+        is_straight = abs(x * next_y - y * next_x) < _HAIR * np.maximum(lengths[:-1], lengths[1:])
+        needless = repeats if repeats.any() else is_straight & (x * next_x + y * next_y < 0)
         if not needless.any():
             return ring
         ring = ring[~needless]

@@ -55,6 +55,15 @@ def test_a_polygon_that_runs_around_the_frames_corner_is_not_fitted_to_that_corn
     assert ak.Pipeline([crop])(sample)["boxes"].tolist() == [[30, 10, 50, 20]]
 
 
+@pytest.mark.parametrize("move", [A.rotate(degrees=(10, 10)), A.rotate(degrees=(-23, -23)), A.perspective()])
+def test_the_turned_line_that_joined_a_polygons_parts_is_not_in_its_box(move):
+    arch = [[10, 10], [90, 10], [90, 90], [80, 90], [80, 20], [20, 20], [20, 90], [10, 90]]
+    sample = {"image": np.zeros((100, 100), np.uint8), "boxes": [[10.0, 10, 90, 90]], "polygons": [[arch]]}
+    steps = [A.crop(top=30, size=(70, 100)), move, A.crop(size=(70, 55))]
+    results = [ak.Pipeline(steps, seed=0), ak.Pipeline([A.masks_from_polygons(), *steps], seed=0)]
+    np.testing.assert_allclose(*(pipeline(sample, index=0)["boxes"] for pipeline in results), atol=1.5)
+
+
 def test_an_object_that_never_had_a_mask_keeps_its_clipped_box():
     sample = scene()
     sample["masks"][1] = 0
