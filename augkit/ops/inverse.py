@@ -86,7 +86,8 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
         given, results = items[key] if is_batch else [items[key]], []
         if len(given) != len(ways):
             raise DataError(f"there are {len(given)} predictions for {len(ways)} transforms", field=key)
-        for position, (value, way) in enumerate(zip(given, ways, strict=True)):
+        own_ways = [way._replace(canvas=way.image) for way in ways] if _are_ragged(given, field) else ways
+        for position, (value, way) in enumerate(zip(given, own_ways, strict=True)):
             count = int(counts[0][position]) if counts else None
             try:
                 results.append(_undo_value(value, field, way, count, relative_to, is_torch(originals[key])))
@@ -98,6 +99,14 @@ def undo(predictions: Any, transform: Any, fields: Any = None, *, relative_to: s
         result = results[0] if not is_batch else np.stack(results) if stays_stacked else results
         undone[key] = like_given(result, originals[key])
     return in_form(originals | undone, form)
+
+
+def _are_ragged(values: Any, field: Field) -> bool:
+    """Whether they are pictures of several sizes, which no batch has padded."""
+    if not isinstance(field, kinds.Grid) or not isinstance(values, list | tuple):
+        return False
+    shapes = [np.shape(value)[-2:] if field.per_object else np.shape(value) for value in values]
+    return len({shape for shape in shapes if 0 not in shape}) > 1
 
 
 def _ways(transform: np.ndarray) -> list[Way]:
@@ -184,7 +193,13 @@ def _undo_pixels(array: np.ndarray, field: Field, way: Way) -> np.ndarray:
         array = array.astype(np.float32)
     pixels = declare(array[(slice(None),) * axis + (slice(rows), slice(columns))], field.replace(shape=None))
     matrix = way.matrix @ np.diag([stride[1], stride[0], 1])
-    return np.asarray(warp(pixels, matrix=matrix, size=way.source))
+    if type(field) is not kinds.Raster:
+        return np.asarray(warp(pixels, matrix=matrix, size=way.source))
+    # A constant border would fade the outermost predictions into the fill.
+    result = np.array(warp(pixels, matrix=matrix, size=way.source, border="edge"))
+    whole = declare(np.ones(np.shape(pixels)[:2], bool), kinds.Mask())
+    result[~np.asarray(warp(whole, matrix=matrix, size=way.source))] = field.fill
+    return result
 
 
 def _has_channels_first(shape: tuple[int, ...], way: Way, from_torch: bool) -> bool:

@@ -110,3 +110,17 @@ def test_mistakes_are_named():
     views = A.views(views={"image": {"steps": [A.horizontal_flip()], "count": 2}})
     with pytest.raises(ak.TraceError, match="stacked views"):
         augmented([views], {"image": out["image"]}, fields=None)
+
+
+def test_strided_predictions_of_several_sizes_were_not_padded():
+    masks = [np.tile(np.arange(side, dtype=np.uint8) // 8, (side, 1)) for side in (64, 32)]
+    batch = ak.Pipeline([A.record_transform()]).batch([{"image": mask} for mask in masks])
+    back = ak.undo({"mask": [mask[::4, ::4] for mask in masks]}, batch["transform"])
+    np.testing.assert_equal(back["mask"], masks)
+
+
+def test_a_raster_has_its_fill_only_where_the_source_was_cut_off():
+    steps = [A.crop(left=32, size=(128, 96)), A.resize(size=(32, 24)), A.record_transform()]
+    transform = ak.Pipeline(steps)(image=np.zeros((128, 128), np.uint8))["transform"]
+    back = ak.undo(np.full((8, 6), 0.9, np.float32), transform, ak.Raster(fill=-1))
+    np.testing.assert_allclose(back, np.tile(np.where(np.arange(128) < 32, -1, 0.9), (128, 1)), rtol=1e-6)
