@@ -1,12 +1,12 @@
 """Steps that hide stripes, single pixels or objects. Fills and annotations are as in `coarse_dropout`."""
 
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import numpy as np
 
 import augkit as ak
 from augkit.augmentations.color import draw_whole
-from augkit.augmentations.finding import first_of, foreground, named, object_corners
+from augkit.augmentations.finding import first_of, foreground, mask_fill, named, object_corners
 from augkit.augmentations.noise import draw_seed
 from augkit.augmentations.occlusion import hole_side, most_holes
 from augkit.augmentations.painting import (
@@ -163,8 +163,7 @@ def _one_way_to_choose(mask_indices: Any, bbox_labels: Any) -> None:
 
 def _classes(sample: Any, indices: tuple[int, ...] | None) -> Any:
     if indices is None:
-        fills = [field.fill for field in ak.ops.fields(sample).values() if isinstance(field, ak.Mask)]
-        return foreground(sample, "object_dropout", tuple(filter(None, fills[:1])))
+        return foreground(sample, "object_dropout")
     found = _is_any(first_of(sample, ak.Mask, "object_dropout"), indices)
     return found if found.ndim == 2 else found.any(axis=2)
 
@@ -208,7 +207,7 @@ def mask_dropout(
 
 def _one_plane(mask: Any) -> Any:
     """Classes as one number a pixel, and 0 for padding. Of several channels, the strongest is the class."""
-    fill = cast(ak.Mask, ak.ops.fields(mask)[0]).fill
+    fill = mask_fill(mask)
     mask = mask * (mask != fill) if fill and mask.dtype != bool else mask
     if mask.ndim == 2:
         return mask

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Container
-from typing import Any
+from typing import Any, cast
 
 import augkit as ak
 from augkit.errors import suggestion
@@ -83,11 +83,16 @@ def foreground(
         return instances[0].any(axis=0)
     mask = first_of(sample, ak.Mask, step)
     found = mask != 0
-    for value in ignore_values:
+    for value in filter(None, (mask_fill(mask), *ignore_values)):
         found = found & (mask != value)
     if mask.ndim == 2:
         return found
     return found[..., [i for i in range(mask.shape[2]) if i not in ignore_channels]].any(axis=2)
+
+
+def mask_fill(mask: Any) -> float:
+    """What stands for padding in a semantic mask."""
+    return cast(ak.Mask, ak.ops.fields(mask)[0]).fill
 
 
 def stacks_of(sample: Any) -> dict[Any, Any]:

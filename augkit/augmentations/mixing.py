@@ -20,7 +20,7 @@ from augkit.augmentations.covering import (
     without_empty_masks,
 )
 from augkit.augmentations.draws import draw_weighted
-from augkit.augmentations.finding import fill_or_grey, first_of
+from augkit.augmentations.finding import fill_or_grey, first_of, mask_fill
 from augkit.augmentations.resizing import longest_side
 from augkit.fields import Field, Grid, Points
 from augkit.fields.base import Mixing
@@ -163,8 +163,9 @@ def transplant(
 ) -> Any:
     """Paste all pixels of one class of another sample's semantic mask, in place and with their annotations.
 
-    The other sample is resized to match. Each class in its mask is as likely, except `excluded_labels`.
-    Objects need masks: the old ones lose what is covered, and the pasted parts of the other's are added.
+    The other sample is resized to match. Each class in its mask is as likely, except `excluded_labels` and a
+    fill other than 0. Objects need masks: the old ones lose what is covered, and the pasted parts of the
+    other's are added.
     """
 
     def combine(sample: Any) -> Mixed:
@@ -187,13 +188,14 @@ def transplant(
 
 def _one_class(mask: Any, excluded: tuple[int, ...]) -> Any:
     """Where the mask has a class that is drawn from those it holds. With none to draw, that is nowhere."""
+    fill = mask_fill(mask)
     mask = mask[..., 0] if mask.shape[2:] == (1,) else mask
     if mask.ndim != 2 or mask.dtype.kind == "f":
         raise ak.ConfigError("transplant needs a mask that holds each pixel's class as one integer.")
     classes = ak.ops.arange(mask.max() + 1)
     present = classes < 0
     present[ak.ops.maximum(mask.astype("int64"), 0)] = True
-    for label in excluded:
+    for label in dict.fromkeys((*excluded, *filter(None, [fill]))):
         present = present & (classes != label)
     return (mask == draw_weighted(present)) & present.any()
 

@@ -23,9 +23,9 @@ def foreground_crop(
 ) -> Any:
     """Cut `size` out around any pixel of the foreground, or anywhere if there is none.
 
-    That is where the semantic mask is neither 0 nor one of `ignore_values`, in a channel that is not one of
-    `ignore_channels`. Without such a mask, it is the objects' masks. With `pad_if_needed`, a smaller picture
-    is padded evenly.
+    That is where the semantic mask is not 0, its fill or one of `ignore_values`, in a channel that is not one
+    of `ignore_channels`. Without such a mask, it is the objects' masks. With `pad_if_needed`, a smaller
+    picture is padded evenly.
     """
     sample = _with_room(sample, size, pad_if_needed)
     frame = ak.ops.size(sample)

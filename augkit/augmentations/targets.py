@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 
@@ -64,7 +64,8 @@ def one_hot(sample: Any, *, num_classes: PositiveInt = 1000, smoothing: Share = 
 def reduce_zero_label(sample: Any, *, ignore_index: PositiveInt = 255) -> Any:
     """In semantic masks, turn class 0 into `ignore_index` and count the others from 0, as ADE20K needs.
 
-    Put it before any step that pads, and declare the mask as `ak.Mask(fill=255)`.
+    Put it before any step that pads, and declare the mask as `ak.Mask(fill=255)`. Its `flip_pairs` name the
+    classes as the source has them, and are counted anew with them.
     """
     first_of(sample, ak.Mask, "reduce_zero_label")
     changes = {}
@@ -72,6 +73,11 @@ def reduce_zero_label(sample: Any, *, ignore_index: PositiveInt = 255) -> Any:
         if mask.dtype.kind not in "iu" or ignore_index > np.iinfo(mask.dtype).max:
             raise ak.ConfigError(f"{key!r} is {mask.dtype}, so it cannot hold classes up to {ignore_index}.")
         changes[key] = ak.ops.where((mask == 0) | (mask == ignore_index), ignore_index, mask - 1)
+        if (field := cast(ak.Mask, ak.ops.fields(sample)[key])).flip_pairs:
+            if any(0 in pair for pair in field.flip_pairs):
+                raise ak.ConfigError(f"{key!r} has class 0 in flip_pairs, but that class is to be ignored.")
+            pairs = [(first - 1, second - 1) for first, second in field.flip_pairs]
+            changes[key] = ak.ops.declare(changes[key], field.replace(flip_pairs=pairs))
     return ak.ops.update(sample, changes)
 
 

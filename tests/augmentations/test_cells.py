@@ -124,3 +124,14 @@ def test_each_of_the_weak_and_strong_views_has_its_own_mask():
     np.testing.assert_array_equal(out["strong_mask"], given["mask"].T)
     np.testing.assert_array_equal(out["strong"], 255 - given["image"].swapaxes(0, 1))
     np.testing.assert_array_equal(out["strong_depth"], given["depth"].T)
+
+
+def test_a_masks_fill_is_neither_foreground_nor_a_class_to_transplant():
+    mask, fields = np.zeros((24, 200), np.uint8), {"mask": ak.Mask(fill=19)}
+    mask[10:14, 100:104] = 1
+    crop = ak.Pipeline([A.foreground_crop(size=32)], fields=fields, seed=0)
+    assert (crop.batch([{"image": mask, "mask": mask}] * 40)["mask"] == 1).any(axis=(1, 2)).all()
+    pair = [{"image": mask, "mask": mask * 0}, {"image": mask, "mask": np.where(mask, mask, 19)}]
+    transplant = ak.Pipeline([A.transplant()], fields=fields, seed=0)
+    for epoch in range(8):
+        np.testing.assert_array_equal(transplant.batch(pair, epoch=epoch)["mask"][0], mask)

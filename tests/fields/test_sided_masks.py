@@ -57,3 +57,12 @@ def test_what_cannot_be_swapped_is_refused():
         ak.Pipeline([flips], fields=FIELDS)(SAMPLE | {"mask": np.dstack([MASK] * 2)})
     with pytest.raises(ak.TraceError, match="cannot hold 300"):
         ak.Pipeline([flips], fields={"mask": ak.Mask(flip_pairs=[(1, 300)])})(SAMPLE)
+
+
+def test_pairs_are_counted_anew_with_their_classes():
+    steps = [A.reduce_zero_label(), A.horizontal_flip(p=1)]
+    first, last = (ak.Pipeline(order, fields=FIELDS)(SAMPLE)["mask"] for order in (steps, steps[::-1]))
+    assert_array_equal(first, SWAP[MASK[:, ::-1]] - 1)
+    assert_array_equal(last, first)
+    with pytest.raises(ak.ConfigError, match="class 0 in flip_pairs"):
+        ak.Pipeline(steps, fields={"mask": ak.Mask(fill=255, flip_pairs=[(0, 1)])})(SAMPLE)
