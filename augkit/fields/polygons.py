@@ -9,6 +9,7 @@ from augkit.errors import DataError
 from augkit.fields.arguments import Shape
 from augkit.fields.canvas import Canvas
 from augkit.fields.points import Located, Move, Points, WayBack
+from augkit.fields.rings import without_spikes
 
 
 class Polygons(Points):
@@ -42,7 +43,11 @@ class Polygons(Points):
         return Located(value, np.array([len(rings) > 0 for rings in value], bool), value)
 
     def follow(self, located: Located, move: Move) -> Located:
-        moved = (map(move.ring, rings) for rings in located.xy)
+        def moved_ring(ring: np.ndarray) -> np.ndarray:
+            # A bend would open a spike into a sliver, which then counts as a part of the object.
+            return move.ring(ring if move.matrix is not None else without_spikes(ring))
+
+        moved = (map(moved_ring, rings) for rings in located.xy)
         return located._replace(
             xy=_objects([ring for ring in rings if ring_area(ring) > 0] for rings in moved)
         )

@@ -9,11 +9,11 @@ _HAIR = 1e-3  # pixels, which is more than float32 rounds coordinates by
 
 def ring_corners(rings: Sequence[np.ndarray]) -> np.ndarray:
     """Left, top, right and bottom of what the rings enclose. All are 0 if that is nothing."""
-    points = np.concatenate([np.zeros((0, 2)), *map(_without_spikes, rings)])
+    points = np.concatenate([np.zeros((0, 2)), *map(without_spikes, rings)])
     return np.concatenate([points.min(0), points.max(0)]) if len(points) else np.zeros(4)
 
 
-def _without_spikes(ring: np.ndarray) -> np.ndarray:
+def without_spikes(ring: np.ndarray) -> np.ndarray:
     """Clipping joins a ring's parts by lines along the frame. They may be turned, and cut off from a part."""
     while len(ring) > 2:
         sides = np.diff(np.concatenate([ring[-1:], ring, ring[:1]]), axis=0)

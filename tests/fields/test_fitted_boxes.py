@@ -53,6 +53,8 @@ def test_a_polygon_that_runs_around_the_frames_corner_is_not_fitted_to_that_corn
     ring = [[30, 10], [70, 10], [70, 70], [10, 70], [10, 60], [60, 60], [60, 20], [30, 20]]
     sample = {"image": scene()["image"], "boxes": np.float32([[10, 10, 70, 70]]), "polygons": [[ring]]}
     assert ak.Pipeline([crop])(sample)["boxes"].tolist() == [[30, 10, 50, 20]]
+    bent = ak.Pipeline([crop, A.elastic()], seed=0).batch([sample] * 8)
+    np.testing.assert_allclose(bent["boxes"][:, 0], [[30, 10, 50, 20]] * 8, atol=5)
 
 
 @pytest.mark.parametrize("move", [A.rotate(degrees=(10, 10)), A.rotate(degrees=(-23, -23)), A.perspective()])
