@@ -195,7 +195,7 @@ def _one_class(mask: Any, excluded: tuple[int, ...]) -> Any:
     classes = ak.ops.arange(mask.max() + 1)
     present = classes < 0
     present[ak.ops.maximum(mask.astype("int64"), 0)] = True
-    for label in dict.fromkeys((*excluded, *filter(None, [fill]))):
+    for label in (*excluded, fill) if fill else excluded:
         present = present & (classes != label)
     return (mask == draw_weighted(present)) & present.any()
 
