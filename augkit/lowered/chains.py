@@ -31,15 +31,13 @@ class Chains:
                     self._later[parent] |= later
         self.waiting: set[Node] = set()
         # Objects' masks that are read on any path are made on all, as `Program._readings` has it.
-        read = {x for node in nodes for place, x in enumerate(node.args) if _stores(node, place)}
+        read = dict.fromkeys(x for node in nodes for place, x in enumerate(node.args) if _stores(node, place))
         for node in nodes:
             if node in read and node.type.has_planes:
                 continue
             if self._later[node] and (self._starts(node) or not self.waiting.isdisjoint(_parents(node))):
                 self.waiting.add(node)
-        self.stored = list(
-            dict.fromkeys(arg for node in nodes for arg in self.stored_by(node))
-        )  # on any path
+        self.stored = [node for node in read if node in self.waiting]  # on any path
 
     def continues(self, node: Node) -> bool:
         """Whether it acts on pixels that are not made yet, or leaves its own so."""

@@ -22,11 +22,12 @@ import numpy as np
 from omegaconf import DictConfig, ListConfig, OmegaConf
 from xxhash import xxh3_64_intdigest
 
+from augkit.tracing.python.places import is_installed
+
 Digests = dict[str, dict[str, int]]  # by module, and by the name of a variable or of a class's attribute
 
 MOST_ITEMS = 20_000  # a larger container is known by its length alone
 _DEEPEST = 6
-_INSTALLED = {"site-packages", "dist-packages"}
 _CONTAINERS = (dict, list, tuple, set, frozenset)
 
 
@@ -42,7 +43,7 @@ def _is_own(name: str) -> bool:
     if not file or name.partition(".")[0] in ("augkit", "__main__", "__mp_main__"):
         return False
     is_standard = Path(file).is_relative_to(sysconfig.get_path("stdlib"))
-    return not is_standard and _INSTALLED.isdisjoint(Path(file).parts)
+    return not is_standard and not is_installed(file)
 
 
 def digests_of(modules: Iterable[str]) -> Digests:
@@ -80,9 +81,8 @@ class _Walk:
     """Equal data has the same digest in every process. Any other object is known by its class alone."""
 
     def __init__(self) -> None:
-        self._known: dict[
-            tuple[int, int], tuple[Any, int]
-        ] = {}  # each value is held, so its id stays its own
+        # Each value is held, so that its id stays its own.
+        self._known: dict[tuple[int, int], tuple[Any, int]] = {}
 
     def digest(self, value: Any, depth: int) -> int:
         if (key := (id(value), depth)) not in self._known:

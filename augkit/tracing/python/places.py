@@ -45,14 +45,18 @@ def owner_of_class(kind: type) -> Owner:
     return Owner.USER if module is None else owner_of(vars(module))
 
 
+def is_installed(file: str) -> bool:
+    folders = PurePath(file).parts
+    return "site-packages" in folders or "dist-packages" in folders
+
+
 def _classify(name: str, file: str | None, namespace: Mapping[str, Any]) -> Owner:
     package, _, rest = name.partition(".")
     if package == "augkit":
         if rest.startswith("translation.") and "adapters" in rest.split("."):
             return Owner.BUILT_IN
         return _PACKAGES.get(rest.partition(".")[0], Owner.AUGKIT)
-    folders = PurePath(file).parts if file else ()
-    if "site-packages" in folders or "dist-packages" in folders:
+    if file and is_installed(file):
         return Owner.USER if _uses_augkit(namespace) else Owner.LIBRARY
     prefixes = sys.base_prefix, sys.base_exec_prefix
     is_standard = package in sys.stdlib_module_names and (not file or file.startswith(prefixes))
