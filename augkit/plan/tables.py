@@ -107,6 +107,9 @@ BUFFER = np.dtype(
         ("item_size", "i8"),
         ("row_stride", "i8"),  # in bytes, and not negative
         ("plane_stride", "i8"),  # 0 if channels are interleaved. Only an output can be planar
+        # Only on a device: a MOVE also makes as many more pictures, each this many bytes after the last.
+        ("repeats", "i8"),
+        ("repeat_stride", "i8"),
         ("needed", RECT),  # the part that later passes read
     ],
     align=True,

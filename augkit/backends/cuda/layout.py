@@ -252,7 +252,7 @@ def _sides(rect: Record) -> tuple[int, int]:
 @helper
 def _size(buffer: Record) -> int:
     width, height = _sides(buffer.needed)
-    return _aligned(width * height * buffer.channels * buffer.item_size)
+    return _aligned(width * height * buffer.channels * buffer.item_size * (1 + buffer.repeats))
 
 
 @helper

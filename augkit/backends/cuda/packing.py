@@ -84,6 +84,7 @@ def _relocate(buffer: Record, place: Record, pixels: Address, scratch: Address) 
     needed, pixel = buffer.needed, buffer.channels * buffer.item_size
     start = place.offset + (pixels if place.home == Home.UPLOAD else scratch)
     buffer.row_stride = (needed.right - needed.left) * pixel
+    buffer.repeat_stride = (needed.bottom - needed.top) * buffer.row_stride
     buffer.address = start - needed.top * buffer.row_stride - needed.left * pixel
 
 
@@ -104,5 +105,7 @@ def pack_pixels(address: Address, pixels: Address) -> None:
             )
             if row == buffer.row_stride:
                 row, rows = row * rows, 1
-            for y in range(rows):
-                copy_bytes(pixels + place.offset + y * row, source + y * buffer.row_stride, row)
+            for picture in range(1 + buffer.repeats):
+                to, start = pixels + place.offset + picture * rows * row, source + picture * buffer.repeat_stride
+                for y in range(rows):
+                    copy_bytes(to + y * row, start + y * buffer.row_stride, row)

@@ -24,6 +24,7 @@ from augkit.engine.fusing.passes import (
     set_rect,
     set_whole,
 )
+from augkit.engine.geometry.patches import row_in_parent
 from augkit.engine.planning import matrices
 from augkit.engine.planning.links import argument, prefetch_next
 from augkit.engine.planning.matrices import load, scaling, store
@@ -73,13 +74,17 @@ def fuse(
         link_id = pointer(ids_at, np.int64)[k]
         link = link_at(machine.links, link_id)
         has_planes = instruction_at(machine.instructions, link.instruction).layout == Layout.PLANES
+        length = _gather(machine, link_id)
         for plane in range(link.count if has_planes else 1):
-            length = _gather(machine, link_id, plane)
+            if has_planes:
+                _choose_plane(machine, length, plane)
+            repeats = plane > 0 and _is_one_move(builder, job_at(builder.jobs, builder.jobs_used - 1))
+            if repeats and _joins_last_job(builder, machine, length, object_stride if sample_stride else 0):
+                continue
             if not _has_room(builder, length, link.channels):
                 return 0
             job = job_at(builder.jobs, builder.jobs_used)
             job.first_pass, job.first_buffer, job.fault = builder.passes_used, builder.buffers_used, 0
-            repeats = plane > 0 and _is_one_move(builder, job_at(builder.jobs, builder.jobs_used - 1))
             if repeats:
                 output = buffer_at(builder.buffers, _repeat(builder, machine, length))
             else:
@@ -106,6 +111,28 @@ def _is_one_move(builder: Record, job: Record) -> bool:
 
 
 @helper
+def _offset_of_plane(machine: Record, length: int, source: Record) -> int:
+    return pointer(machine.stack, np.int64)[2 * length - 1] * source.height * source.row_stride
+
+
+@helper
+def _joins_last_job(builder: Record, machine: Record, length: int, object_stride: int) -> bool:
+    """Have its one move repeat, if the plane on the stack is the next in its source."""
+    source, target = (
+        buffer_at(builder.buffers, builder.buffers_used - 2),
+        buffer_at(builder.buffers, builder.buffers_used - 1),
+    )
+    stride = source.height * source.row_stride
+    is_next = _offset_of_plane(machine, length, source) == source.offset + (source.repeats + 1) * stride
+    is_move = pass_at(builder.passes, builder.passes_used - 1).sampler == Sampler.MOVE
+    if not (builder.may_repeat and object_stride and is_next and is_move):
+        return False
+    source.repeats = target.repeats = source.repeats + 1
+    source.repeat_stride, target.repeat_stride = stride, object_stride
+    return True
+
+
+@helper
 def _repeat(builder: Record, machine: Record, length: int) -> int:
     """In `_build`'s place: the last job's one pass again, from the plane on the stack."""
     first, step_at = builder.buffers_used, builder.passes + builder.passes_used * PASS_SIZE
@@ -115,28 +142,35 @@ def _repeat(builder: Record, machine: Record, length: int) -> int:
     copy_bytes(buffers_at, buffers_at - 2 * _BUFFER_SIZE, 2 * _BUFFER_SIZE)
     step, source = open_pass(builder), buffer_at(builder.buffers, first)
     step.source, step.target = first, first + 1
-    offset = pointer(machine.stack, np.int64)[2 * length - 1] * source.height * source.row_stride
+    source.repeats = buffer_at(builder.buffers, first + 1).repeats = 0
+    offset = _offset_of_plane(machine, length, source)
     source.address, source.offset = source.address - source.offset + offset, offset
     builder.passes_used, builder.buffers_used = builder.passes_used + 1, first + 2
     return first + 1
 
 
 @helper
-def _gather(machine: Record, link_id: int, plane: int) -> int:
-    """Put the chain on the stack, last link first, each with the plane that is wanted of it."""
+def _gather(machine: Record, link_id: int) -> int:
+    """Put the chain on the stack, last link first, each with the plane 0."""
     stack, length = pointer(machine.stack, np.int64), 0
     while True:
-        stack[2 * length], stack[2 * length + 1] = link_id, plane
+        stack[2 * length], stack[2 * length + 1] = link_id, 0
         length += 1
         link = link_at(machine.links, link_id)
         prefetch_next(machine, link)
         if link.address or link.parent < 0:
             return length
-        instruction = instruction_at(machine.instructions, link.instruction)
-        if instruction.op == Op.TAKE:
-            rows = link_at(machine.links, _operand_id(machine, link, 1))
-            plane = pointer(rows.address, np.int64)[plane]
         link_id = link.parent
+
+
+@helper
+def _choose_plane(machine: Record, length: int, plane: int) -> None:
+    """Give each link on the stack the plane that is wanted of it."""
+    stack = pointer(machine.stack, np.int64)
+    for at in range(length - 1):
+        stack[2 * at + 1] = plane
+        plane = row_in_parent(machine, link_at(machine.links, stack[2 * at]), plane)
+    stack[2 * length - 1] = plane
 
 
 @helper

@@ -17,7 +17,9 @@ from augkit.plan.tables import BUFFER, JOB, OP, PASS, Plan
 
 _DTYPES = (JOB, PASS, OP, BUFFER, np.dtype(np.float64))
 _USED, _ROOM, _ADDRESSES = (slice(part * len(TABLES), (part + 1) * len(TABLES)) for part in range(3))
-_MOST_NUMBERS, _PENDING = map((BUILDER.names or ()).index, ("most_numbers", "pending_sources"))
+_MOST_NUMBERS, _MAY_REPEAT, _PENDING = map(
+    (BUILDER.names or ()).index, ("most_numbers", "may_repeat", "pending_sources")
+)
 _NONE_USED = array("q", [0] * len(TABLES))
 
 
@@ -65,6 +67,7 @@ class _Tables:
         """The plan, and whether it reads images that are still encoded."""
         builder = self._builder
         builder[_MOST_NUMBERS] = workspace.program.most_numbers
+        builder[_MAY_REPEAT] = workspace.backend.device is not None and not workspace.observer
         while not self._fits(workspace, targets):
             self._tables = [
                 np.zeros(max(2 * len(table), _least(table)), table.dtype) for table in self._tables

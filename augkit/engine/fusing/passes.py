@@ -30,6 +30,7 @@ BUILDER = np.dtype(
         *((f"{table}_room", "i8") for table in TABLES),
         *((table, "i8") for table in TABLES),
         ("most_numbers", "i8"),  # that any one link adds
+        ("may_repeat", "i8"),  # whether one job may move several objects' masks
         ("pending_sources", "i8"),  # buffers whose images are still encoded
         # The pass under construction.
         ("resampled", "i8"),
@@ -72,6 +73,7 @@ def add_buffer(builder: Record, machine: Record, link: Record, slot: int) -> int
     buffer = buffer_at(builder.buffers, builder.buffers_used)
     buffer.address, buffer.slot, buffer.link, buffer.offset, buffer.plane_stride = 0, slot, NONE, 0, 0
     buffer.dtype, buffer.item_size, buffer.channels = instruction.dtype, instruction.item_size, link.channels
+    buffer.repeats, buffer.repeat_stride = 0, 0
     resize_buffer(buffer, link.frame.height, link.frame.width)
     buffer.needed.left, buffer.needed.top, buffer.needed.right, buffer.needed.bottom = 0, 0, 0, 0
     builder.buffers_used += 1

@@ -1,7 +1,7 @@
 """Points and boxes follow the chain of their links.
 
 A box travels as its outline, cut to every frame on the way. So it is transformed once, however many
-steps turn it, and what was cropped off it stays gone.
+steps turn it, and what was cropped off it stays gone. Until a step turns it, its bounds are all that is kept.
 """
 
 import math
@@ -22,12 +22,12 @@ from augkit.plan.instructions import Op
 CORNERS = 64  # the most that an outline can have
 OUTLINE = np.dtype(
     [
-        ("count", "i8"),
+        ("count", "i8"),  # of its corners. It is 0 once nothing is left
         ("turned", "i8"),  # it is no longer an upright rectangle around its object
         ("share", "f8"),  # of its area that has stayed in the frames
         ("clear", "f8"),  # the share of that which no hole hides
         ("bounds", "f8", (4,)),  # left, top, right, bottom
-        ("points", "f8", (2 * CORNERS,)),  # last, as few of them are in use
+        ("points", "f8", (2 * CORNERS,)),  # only once it has turned. Last, as few of them are in use
     ],
     align=True,
 )
@@ -38,15 +38,16 @@ outline_at = records(OUTLINE)
 
 @helper
 def copy_outline(target: Address, source: Address) -> None:
-    copy_bytes(target, source, _POINTS_AT + 16 * outline_at(source, 0).count)
+    copy_bytes(target, source, _POINTS_AT)
+    if outline_at(source, 0).turned:
+        copy_bytes(target + _POINTS_AT, source + _POINTS_AT, 16 * outline_at(source, 0).count)
 
 
 @helper
 def _prefetch_outlines(table: Address, count: int) -> None:
-    """A rectangle has two lines of the cache, too far from the next for the processor to see them coming."""
+    """A rectangle has one line of the cache, too far from the next for the processor to see it coming."""
     for address in range(table, table + count * OUTLINE_SIZE, OUTLINE_SIZE):
         prefetch(address)
-        prefetch(address + CACHE_LINE)
 
 
 @helper
@@ -186,15 +187,49 @@ def _set_bounds(outline: Record) -> None:
         outline.bounds[axis], outline.bounds[2 + axis] = low, high
 
 
-@subroutine
-def start_outline(address: Address, frame: Record, spare: Address) -> None:
+@helper
+def _set_rectangle(outline: Record, frame: Record, x0: float, y0: float, x1: float, y1: float) -> float:
+    """Between two opposite corners, and cut to the frame. Returns the share of its area that stays."""
+    left, top, right, bottom = min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+    whole, bounds = (right - left) * (bottom - top), outline.bounds
+    if frame.height > 0:
+        left, right = max(left, 0.0), min(right, float(frame.width))
+        top, bottom = max(top, 0.0), min(bottom, float(frame.height))
+    if (right < left) | (bottom < top) | (outline.count == 0):
+        left = top = right = bottom = 0.0
+        outline.count = 0
+    bounds[0], bounds[1], bounds[2], bounds[3] = left, top, right, bottom
+    return (right - left) * (bottom - top) / whole if whole > 0.0 else 0.0
+
+
+@helper
+def start_outline(outline: Record, frame: Record) -> None:
     """Make it the rectangle of its bounds, cut to the frame."""
-    outline = outline_at(address, 0)
+    bounds, outline.turned, outline.count = outline.bounds, 0, 4
+    _set_rectangle(outline, frame, bounds[0], bounds[1], bounds[2], bounds[3])
+
+
+@helper
+def _start_turning(outline: Record) -> None:
     for corner in range(4):
         outline.points[2 * corner] = outline.bounds[2 * (corner == 1 or corner == 2)]
         outline.points[2 * corner + 1] = outline.bounds[1 + 2 * (corner >= 2)]
-    outline.turned, outline.count = 0, _clip(address + _POINTS_AT, 4, CORNERS, spare, frame)
-    _set_bounds(outline)
+    outline.turned = 1
+
+
+@subroutine
+def _follow_turned(machine: Record, link: Record, address: Address, spare: Address) -> None:
+    outline, ring = outline_at(address, 0), address + _POINTS_AT
+    points = pointer(ring, np.float64)
+    if not outline.turned:
+        _start_turning(outline)
+    if instruction_at(machine.instructions, link.instruction).op == Op.DISPLACE:
+        outline.count = _subdivide(ring, outline.count, spare)
+    _move(machine, link, ring, outline.count)
+    whole = _area(points, outline.count)
+    if not (whole > 0.0 and _is_inside(points, outline.count, link.frame)):
+        outline.count = _clip(ring, outline.count, CORNERS, spare, link.frame)
+        outline.share *= _area(points, outline.count) / whole if whole > 0.0 else 0.0
 
 
 @helper
@@ -203,17 +238,13 @@ def _follow_link(machine: Record, link: Record, table: Address, count: int, spar
     bends = instruction_at(machine.instructions, link.instruction).op == Op.DISPLACE
     turns = bends or not (matrices.keeps_axes(matrix) or matrices.swaps_axes(matrix))
     for row in range(count):
-        outline, ring = outline_at(table, row), table + row * OUTLINE_SIZE + _POINTS_AT
-        points = pointer(ring, np.float64)
-        outline.turned |= turns
-        if bends:
-            outline.count = _subdivide(ring, outline.count, spare)
-        _move(machine, link, ring, outline.count)
-        whole = _area(points, outline.count)
-        if whole > 0.0 and _is_inside(points, outline.count, link.frame):
-            continue
-        outline.count = _clip(ring, outline.count, CORNERS, spare, link.frame)
-        outline.share *= _area(points, outline.count) / whole if whole > 0.0 else 0.0
+        outline = outline_at(table, row)
+        if turns or outline.turned:
+            _follow_turned(machine, link, table + row * OUTLINE_SIZE, spare)
+        else:
+            x0, y0 = matrices.mapped(matrix, outline.bounds[0], outline.bounds[1])
+            x1, y1 = matrices.mapped(matrix, outline.bounds[2], outline.bounds[3])
+            outline.share *= _set_rectangle(outline, link.frame, x0, y0, x1, y1)
 
 
 @subroutine
@@ -236,7 +267,8 @@ def _follow(machine: Record, link_id: int, table: Address, spare: Address) -> No
         if instruction_at(machine.instructions, link.instruction).op != Op.TAKE:
             _follow_link(machine, link, table, count, spare)
     for row in range(count):
-        _set_bounds(outline_at(table, row))
+        if outline_at(table, row).turned:
+            _set_bounds(outline_at(table, row))
 
 
 @subroutine
@@ -264,7 +296,7 @@ def trace_outlines(
         link = link_at(machine.links, link_id)
         if starting:
             for row in range(link.count):
-                start_outline(address + row * OUTLINE_SIZE, link.frame, target)
+                start_outline(outline_at(address, row), link.frame)
         else:
             _follow(machine, link_id, address, target)
         link.outlines = address

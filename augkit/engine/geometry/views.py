@@ -5,14 +5,14 @@ from enum import IntEnum
 import numpy as np
 
 from augkit import fields
-from augkit.engine.geometry.outlines import OUTLINE_SIZE, new_outlines, outline_at, outlines_in, start_outline
+from augkit.engine.geometry.outlines import new_outlines, outline_at, outlines_in, start_outline
 from augkit.engine.geometry.patches import row_in_parent
 from augkit.engine.planning.arena import allocate
 from augkit.engine.planning.records import link_at
 from augkit.fields.boxes import BOX_FORMATS
 from augkit.graph.types import Type
 from augkit.native.jit import helper, subroutine
-from augkit.native.memory import Address, Record, address_of, address_of_record, copy_bytes, pointer, records
+from augkit.native.memory import Address, Record, address_of, copy_bytes, pointer, records
 
 MOST_AXES = 3
 MOST_VALUES = 1 << 14  # NumPy is quicker on more
@@ -187,7 +187,7 @@ def start_boxes_of(machine: Record, link: Record, form: Record, view: Record) ->
         outline = outline_at(table, row)
         bounds, outline.share, outline.clear = outline.bounds, 1.0, 1.0
         bounds[0], bounds[1], bounds[2], bounds[3] = left * x, top * y, right * x, bottom * y
-        start_outline(address_of_record(outline), link.frame, table - OUTLINE_SIZE)
+        start_outline(outline, link.frame)
     link.outlines = table
     return table != 0
 

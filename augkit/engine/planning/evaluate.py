@@ -1,6 +1,7 @@
 """Run the instructions for every sample of a batch, on demand.
 
 An instruction runs only when a result needs it, so a branch that a sample does not take costs it nothing.
+Those that every sample needs are taken from a list, which saves looking for them.
 A sample that needs Python stops there, and the others go on.
 """
 
@@ -66,17 +67,25 @@ def _run(machine: Record, row: int, size: int, root: int, seed: int, epoch: int,
         pointer(registers_at, np.float64),
         pointer(machine.done + row * machine.length, np.uint8),
     )
-    stack, depth = pointer(machine.stack, np.int64), 1 - int64(done[root])
-    stack[0] = root
-    while depth:
-        index = stack[depth - 1]
+    stack, order = pointer(machine.stack, np.int64), pointer(machine.order, np.int64)
+    is_listed, depth, place = root == machine.length - 1, 0, 0
+    while not done[root]:
+        is_ready = is_listed & (depth == 0)
+        if depth:
+            index = stack[depth - 1]
+        else:
+            while is_listed and done[order[place]]:
+                place += 1
+            index = stack[0] = order[place] if is_listed else root
+            depth = 1
         instruction = instruction_at(machine.instructions, index)
-        args, op = pointer(machine.arguments + 8 * instruction.first, np.int64), instruction.op
-        missing, arm = _missing(instruction, args, registers, done)
-        if missing != READY:
-            stack[depth] = missing
-            depth += 1
-            continue
+        args, op, arm = pointer(machine.arguments + 8 * instruction.first, np.int64), instruction.op, -1
+        if not is_ready or op == Op.SELECT:
+            missing, arm = _missing(instruction, args, registers, done)
+            if missing != READY:
+                stack[depth] = missing
+                depth += 1
+                continue
         # The argument table ends in spare entries, so these are safe to read for any op.
         a, b, problem = registers[args[0]], registers[args[1]], Problem.NONE.value
         if instruction.group == Group.ARITHMETIC:

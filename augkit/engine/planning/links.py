@@ -13,6 +13,7 @@ from augkit.native.vectors import CACHE_LINE, prefetch
 from augkit.plan.instructions import Group, Op
 
 LINK_SIZE = LINK.itemsize
+_INHERITED_BYTES = dict(LINK.fields or ())["instruction"][1]  # its frame, count and channels
 SNAP = 1e-9  # the cosine of 90° is not quite 0, but a quarter turn must move whole pixels
 SAME_POSE = 1e-6
 
@@ -42,7 +43,7 @@ def extend(machine: Record, row: int, index: int, max_pixels: float) -> int:
     registers = machine.registers + 8 * row * machine.length
     parent_id = int(argument(machine, instruction, registers, 0))
     own_id = row * machine.slots + instruction.slot
-    copy_bytes(machine.links + own_id * LINK_SIZE, machine.links + parent_id * LINK_SIZE, LINK_SIZE)
+    copy_bytes(machine.links + own_id * LINK_SIZE, machine.links + parent_id * LINK_SIZE, _INHERITED_BYTES)
     link = link_at(machine.links, own_id)
     prefetch_next(machine, link)
     link.instruction, link.registers, link.parent, link.address, link.outlines = (

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from augkit.engine.planning import signed
+from augkit.engine.planning.order import needed_in_order
 from augkit.engine.planning.records import ANY, INSTRUCTION, MAX_RANK, NO_KERNEL, Layout
 from augkit.fields.forms import Key
 from augkit.fields.grids import IMAGE_DTYPES, Image
@@ -67,6 +68,7 @@ class Program:
         self.instructions["readings"] = self._readings()
         self.ops: list[int] = self.instructions["op"].tolist()  # for Python, which reads a list much faster
         self.arguments = np.array([*self._flat, 0, 0], np.int64)
+        self.order = np.array(needed_in_order(self.root, self.ops, self.args), np.int64)
         self.most_numbers = max(map(len, self.args))
 
     def value(self, node: Node) -> int:

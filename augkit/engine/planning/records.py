@@ -126,6 +126,7 @@ MACHINE = np.dtype(
     [
         ("instructions", "i8"),
         ("arguments", "i8"),
+        ("order", "i8"),  # of the instructions that every sample needs. It ends in the last instruction
         ("length", "i8"),  # instructions, and so registers per sample
         ("slots", "i8"),  # links per sample
         ("registers", "i8"),

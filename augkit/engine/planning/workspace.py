@@ -61,10 +61,14 @@ class Observer(Protocol):
 class _Values(dict[int, Any]):
     """By link: the arrays that exist, and the images still encoded. A shortcut's is copied on demand."""
 
-    def __init__(self, links: np.ndarray, types: Sequence[Type]) -> None:
-        self._links, self._types = links, types
+    def __init__(self, links: np.ndarray, program: Program) -> None:
+        self._links, self._types, self._slots = links, program.types, program.slots
+        self.columns: dict[int, list[Any]] = {}  # by slot: an array for each sample, entered on demand
 
     def __missing__(self, link_id: int) -> np.ndarray:
+        row, slot = divmod(link_id, self._slots)
+        if slot in self.columns:
+            return self.columns[slot][row]
         link = self._links[link_id]
         if not link["address"]:
             raise KeyError(link_id)
@@ -92,7 +96,7 @@ class Workspace:
         self.waiting = Rows.of(np.zeros(capacity, np.int64))
         self.observer: Observer | None = None
         self.wanted_masks = np.full(capacity, NO_LINK)
-        self.values = _Values(self.links, program.types)
+        self.values = _Values(self.links, program)
         self.states: dict[int, Any] = {}  # by link: points in pixels, before rounding
         self.given: dict[int, Any] = {}  # by instruction: the inputs that are not arrays, as they came
         self.kept: list[Any] = []  # what links point into
@@ -106,6 +110,7 @@ class Workspace:
         for name, table in [
             ("instructions", program.instructions),
             ("arguments", program.arguments),
+            ("order", program.order),
             ("registers", self.registers),
             ("done", self.done),
             ("links", self.links),
@@ -143,6 +148,7 @@ class Workspace:
     def clear(self) -> None:
         """Let go of the batch, so that its memory can be used again."""
         self.values.clear()
+        self.values.columns.clear()
         self.values.update(self._constant_values)
         self.arena.clear()
         self.files.clear()
@@ -171,6 +177,9 @@ class Workspace:
         if bind.call(self.address, index, rows.address, at, count, id(np.ndarray), vetted) < count:
             return False
         slot, slots = self.program.slot[index], self.program.slots
+        if not vetted and rows is self.rows:
+            self.values.columns[slot] = values
+            return True
         ids = (
             range(slot, len(values) * slots, slots)
             if rows is self.rows

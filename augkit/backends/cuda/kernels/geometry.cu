@@ -142,5 +142,8 @@ template <class R> __device__ inline void move_pixel(const Tables& tables, const
     const unsigned char* pixel = inside ? nearest_bytes(pass, tables.buffers[pass.source], from) : fill;
     Picture target(tables.buffers[pass.target]);
     unsigned char* to = target.bytes(x, y);
-    for (int i = 0; i < target.channels * target.item_size; i++) to[i] = pixel ? pixel[i] : 0;
+    const Buffer& output = tables.buffers[pass.target];
+    i64 step = inside ? tables.buffers[pass.source].repeat_stride : 0;  // the fill is the same for all
+    for (int left = (int)output.repeats; left >= 0; left--, to += output.repeat_stride, pixel += step)
+        for (int i = 0; i < target.channels * target.item_size; i++) to[i] = pixel ? pixel[i] : 0;
 }

@@ -179,7 +179,7 @@ def fit_boxes(machine: Record) -> None:
             machine, outline_at(address, 0), row, spare
         ):
             return
-        start_outline(address, boxes.frame, spare)
+        start_outline(outline_at(address, 0), boxes.frame)
     own = link_at(machine.links, own_link_id(machine))
     copy_bytes(address_of_record(own), address_of_record(boxes), LINK_SIZE)
     own.parent, own.outlines = -1, table
