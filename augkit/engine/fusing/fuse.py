@@ -26,7 +26,7 @@ from augkit.engine.fusing.passes import (
 )
 from augkit.engine.geometry.patches import row_in_parent
 from augkit.engine.planning import matrices
-from augkit.engine.planning.links import argument, prefetch_next
+from augkit.engine.planning.links import argument, prefetch_next, prefetch_registers
 from augkit.engine.planning.matrices import load, scaling, store
 from augkit.engine.planning.records import NO_KERNEL, Layout, instruction_at, link_at, machine_at
 from augkit.native.jit import compiled, helper
@@ -74,6 +74,7 @@ def fuse(
         link_id = pointer(ids_at, np.int64)[k]
         link = link_at(machine.links, link_id)
         has_planes = instruction_at(machine.instructions, link.instruction).layout == Layout.PLANES
+        prefetch_registers(machine, k + 1)
         length = _gather(machine, link_id)
         for plane in range(link.count if has_planes else 1):
             if has_planes:

@@ -44,7 +44,7 @@ def copy_outline(target: Address, source: Address) -> None:
 
 
 @helper
-def _prefetch_outlines(table: Address, count: int) -> None:
+def prefetch_outlines(table: Address, count: int) -> None:
     """A rectangle has one line of the cache, too far from the next for the processor to see it coming."""
     for address in range(table, table + count * OUTLINE_SIZE, OUTLINE_SIZE):
         prefetch(address)
@@ -57,7 +57,7 @@ def new_outlines(machine: Record, count: int) -> Address:
     if not address:
         return 0
     address = (address + CACHE_LINE) & -CACHE_LINE
-    _prefetch_outlines(address, count + 1)
+    prefetch_outlines(address, count + 1)
     return address + OUTLINE_SIZE
 
 
@@ -256,7 +256,7 @@ def _follow(machine: Record, link_id: int, table: Address, spare: Address) -> No
     while not link.outlines:
         stack[length], link_id = link_id, link.parent
         length, link = length + 1, link_at(machine.links, link_id)
-    _prefetch_outlines(link.outlines, link.count)
+    prefetch_outlines(link.outlines, link.count)
     for place in range(count):
         row = place
         for at in range(length):

@@ -33,8 +33,10 @@ from augkit.native.structs import (
     HEAD,
     LIST_ITEMS,
 )
+from augkit.native.vectors import prefetch
 
 BIG_ENDIAN = ord(">")
+_AHEAD = 16  # items
 FRAME_SIZE = FRAME.itemsize
 LINK_SIZE = LINK.itemsize  # a link starts with its frame
 
@@ -63,6 +65,8 @@ def bind(
     instruction, items = instruction_at(machine.instructions, index), _word(values + LIST_ITEMS)
     for k in range(count):
         item, link_id = _word(items + 8 * k), rows[k] * machine.slots + instruction.slot
+        if k + _AHEAD < count:
+            _prefetch_headers(items + 8 * k, array_type)
         is_array = _word(item + HEAD - 8) == array_type
         if not (vetted or (is_array and _fits(item, instruction))):
             return k
@@ -84,6 +88,17 @@ def bind(
         pointer(machine.registers, np.float64)[rows[k] * machine.length + index] = link_id
         pointer(machine.done, np.uint8)[rows[k] * machine.length + index] = 1
     return count
+
+
+@helper
+def _prefetch_headers(item_at: Address, array_type: Address) -> None:
+    """Of later items: an array's shape lies apart from its header."""
+    prefetch(_word(item_at + 8 * _AHEAD))
+    prefetch(_word(item_at + 8 * _AHEAD) + ARRAY_FLAGS)
+    item = _word(item_at + 8 * (_AHEAD // 2))
+    if _word(item + HEAD - 8) == array_type:
+        prefetch(_word(item + ARRAY_SHAPE))
+        prefetch(_word(item + ARRAY_DATA))
 
 
 @helper

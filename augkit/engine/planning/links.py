@@ -36,6 +36,13 @@ def prefetch_next(machine: Record, link: Record) -> None:
         prefetch(address)
 
 
+@helper
+def prefetch_registers(machine: Record, row: int) -> None:
+    start = machine.registers + 8 * row * machine.length
+    for address in range(start, start + 8 * machine.length, CACHE_LINE):
+        prefetch(address)
+
+
 @subroutine
 def extend(machine: Record, row: int, index: int, max_pixels: float) -> int:
     """Put a new link on the chain of instruction `index`'s first argument, unless nothing would change."""

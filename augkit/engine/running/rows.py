@@ -4,15 +4,18 @@ import numpy as np
 from numba import float64, int64, void
 
 from augkit.engine.fusing.fuser import Target
+from augkit.engine.geometry.outlines import prefetch_outlines
 from augkit.engine.geometry.patches import clear_bytes
 from augkit.engine.geometry.views import form_address, form_at, form_of, put, size_of, view_at, view_of
 from augkit.engine.planning.records import link_at, machine_at
 from augkit.engine.planning.survey import Links
 from augkit.engine.planning.workspace import Workspace
 from augkit.graph.types import Type
-from augkit.native.jit import compiled
-from augkit.native.memory import Address, address_of, copy_bytes, pointer, set_bytes
-from augkit.native.vectors import fence
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Record, address_of, copy_bytes, pointer, set_bytes
+from augkit.native.vectors import fence, prefetch
+
+_AHEAD = 3  # samples whose rows are on their way to the cache
 
 
 class RowWriter:
@@ -38,6 +41,14 @@ class RowWriter:
         return batch
 
 
+@helper
+def _prefetch_rows(link: Record) -> None:
+    if link.outlines:
+        prefetch_outlines(link.outlines, link.count)
+    elif link.address:
+        prefetch(link.address)
+
+
 @compiled(int64(int64, int64, int64, int64, int64, int64, float64), bookkeeping=True)
 def _copy_rows(
     machine_address: Address,
@@ -48,9 +59,10 @@ def _copy_rows(
     stride: int,
     padding: float,
 ) -> int:
-    form = form_at(form_address, 0)
+    machine, form, ids = machine_at(machine_address, 0), form_at(form_address, 0), pointer(ids_at, np.int64)
     for k in range(count):
-        address = view_of(machine_at(machine_address, 0), pointer(ids_at, np.int64)[k], form)
+        _prefetch_rows(link_at(machine.links, ids[min(k + _AHEAD, count - 1)]))
+        address = view_of(machine, ids[k], form)
         size = view_at(address, 0).shape[0] * view_at(address, 0).strides[0] if address else 0
         if not address or size > stride:
             return 0

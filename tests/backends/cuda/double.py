@@ -10,13 +10,14 @@ the pool of pinned memory rounds up and keeps its blocks; a graph's capture forb
 
 import ctypes
 import hashlib
+import math
 import subprocess
 import sys
 import threading
 import weakref
 from collections import Counter, deque
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -25,6 +26,7 @@ from filelock import FileLock
 
 from augkit.backends.cuda import threads
 from augkit.native.cache import cache_folder
+from augkit.native.memory import address_of
 
 GUARD, GARBAGE = 256, 0xFF
 
@@ -174,13 +176,20 @@ def _hold(owner, side, size):
     weakref.finalize(owner, held.subtract, {side: size})
 
 
+@cache
+def _never_read(bits):
+    """Work that is only counted shares its memory. Mapping it anew would be timed as augkit's work."""
+    return np.empty(1 << bits, np.uint8)
+
+
 class Memory:
     def __init__(self, size):
         _hold(self, "device", size)
-        whole = np.empty(size + 2 * GUARD, np.uint8)
-        start = GUARD - whole.ctypes.data % 64
+        room = size + 2 * GUARD
+        whole = np.empty(room, np.uint8) if settings.executes else _never_read(room.bit_length())
+        start = GUARD - address_of(whole) % 64
         self.bytes, self.device = whole[start : start + size], _current_device()
-        self.ptr = self.bytes.ctypes.data
+        self.ptr = address_of(whole) + start
         if settings.executes:
             whole.fill(GARBAGE)
             _guards[id(whole)] = whole[:start], whole[start + size :]
@@ -218,7 +227,7 @@ _pinned = weakref.WeakValueDictionary()
 
 
 class _Pinned(np.ndarray):
-    ptr = property(lambda self: self.ctypes.data)
+    ptr = cached_property(address_of)
 
 
 def PinnedMemory(size, flags=0):
@@ -250,7 +259,7 @@ def _copy_async(dst, src, size, kind, stream):
 class ndarray:
     def __init__(self, shape, dtype=float, memptr=None):
         shape = (shape,) if isinstance(shape, int) else shape
-        memptr = memptr or MemoryPointer(Memory(int(np.prod(shape)) * np.dtype(dtype).itemsize))
+        memptr = memptr or MemoryPointer(Memory(int(math.prod(shape)) * np.dtype(dtype).itemsize))
         assert np.dtype(dtype).kind in "biuf"
         self._memory, self._view = memptr.mem, np.ndarray(shape, dtype, memptr.mem.bytes, memptr.offset)
 
@@ -265,9 +274,7 @@ class ndarray:
         for name in ("shape", "dtype", "ndim", "size", "itemsize")
     )
     device = property(lambda self: Device(self._memory.device))
-    data = property(
-        lambda self: MemoryPointer(self._memory, self._view.ctypes.data - self._memory.bytes.ctypes.data)
-    )
+    data = property(lambda self: MemoryPointer(self._memory, address_of(self._view) - self._memory.ptr))
     __cuda_array_interface__ = property(lambda self: self._view.__array_interface__)
 
     def __len__(self):
@@ -384,9 +391,11 @@ class RawModule:
             (blocks,), (width,), library = grid, block, self._library
             assert 0 < blocks < 2**31 and 0 < width <= 1024
             assert [type(arg) for arg in args] == [np.int64] * (2 if name == "bounds" else 8)
-            words = (ctypes.c_longlong * 8)(*args)
-            counts.update(["launches", f"launches of {name}"])
-            get_current_stream().enqueue(lambda: library.walk_grid(library[name], blocks, width, words))
+            counts["launches"] += 1
+            counts[f"launches of {name}"] += 1
+            get_current_stream().enqueue(
+                lambda: library.walk_grid(library[name], blocks, width, (ctypes.c_longlong * 8)(*args))
+            )
 
         return launch
 

@@ -11,14 +11,15 @@ from augkit.engine.fusing.geometry import NUDGE
 from augkit.engine.geometry.patches import is_blank, row_in_parent, set_bounds
 from augkit.engine.planning.links import argument
 from augkit.engine.planning.records import instruction_at, link_at
+from augkit.fields.boxes import FIT_MARGIN
 from augkit.native.jit import helper, subroutine
 from augkit.native.memory import Address, Pointer, Record, pointer
 from augkit.native.scalars import floor_index, greater, lesser
-from augkit.native.vectors import load, splat, store
+from augkit.native.vectors import CACHE_LINE, load, prefetch, splat, store
 from augkit.plan.instructions import CONSTANT_BORDER, Op
 from augkit.plan.tables import Interpolation
 
-STRIP = 16  # columns that are searched at once. Most rows then cost one line of the cache
+STRIP = 8  # columns that are searched at once. Most rows then cost one line of the cache
 _PROBED = 16  # one in so many rows
 
 # Columns or rows: a scale, an offset, a start and a stop. Each from the start to the stop shows the source's
@@ -140,11 +141,25 @@ def _outermost(origin: Address, width: int, columns: Lines, rows: Lines, step: i
 
 
 @helper
+def _prefetch_rim(origin: Address, width: int, columns: Lines, rows: Lines) -> None:
+    """The searches' first reads, which would each wait for main memory in turn."""
+    (left, right), (top, bottom) = _shown(columns), _shown(rows)
+    for depth in range(lesser(FIT_MARGIN + 1, bottom - top)):
+        for y in (top + depth, bottom - 1 - depth):
+            for x in range(left, right + CACHE_LINE - 1, CACHE_LINE):
+                prefetch(origin + y * width + lesser(x, right - 1))
+    for y in range(top + _PROBED, bottom, _PROBED):
+        prefetch(origin + y * width + left)
+        prefetch(origin + y * width + right - 1)
+
+
+@helper
 def _search(patch: Record, origin: Address, width: int, across: Lines, down: Lines, spare: Address) -> None:
     set_bounds(patch, 0, 0, 0, 0)
     if across[2] >= across[3] or down[2] >= down[3]:
         return
     columns, rows = _distinct(across), _distinct(down)
+    _prefetch_rim(origin, width, columns, rows)
     top, bottom = rows[2], rows[3]
     while top < bottom and not _holds_any(origin + _source_of(rows, top) * width, columns):
         top += 1
