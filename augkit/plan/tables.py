@@ -11,7 +11,7 @@ so a plan can be copied to a device as it is; the backend fills in only the `add
 scratch buffers.
 """
 
-from dataclasses import dataclass
+from array import array
 from enum import IntEnum
 
 import numpy as np
@@ -170,12 +170,47 @@ JOB = np.dtype(
 )
 
 
-@dataclass(slots=True)
-class Plan:
-    """The tables, each as long as what is in use. Jobs are independent of each other."""
+TABLES = ("jobs", "passes", "ops", "buffers", "numbers")  # the numbers are float64
 
-    jobs: np.ndarray
-    passes: np.ndarray
-    ops: np.ndarray
-    buffers: np.ndarray
-    numbers: np.ndarray  # float64
+# A plan as compiled code finds it.
+HEADER = np.dtype(
+    [
+        *((f"{table}_used", "i8") for table in TABLES),
+        ("has_faults", "i8"),  # whether any job has one
+        *((table, "i8") for table in TABLES),
+    ]
+)
+_HAS_FAULTS = len(TABLES)
+
+
+class _InUse:
+    """A plan's table, as long as what is in use."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._place = TABLES.index(name)
+
+    def __get__(self, plan: "Plan", owner: type) -> np.ndarray:
+        return plan.tables[self._place][: plan.header[self._place]]
+
+
+class Plan:
+    """Jobs are independent of each other. At first all rows of the tables are in use."""
+
+    jobs, passes, ops, buffers, numbers = (_InUse() for _ in TABLES)
+
+    def __init__(self, *tables: np.ndarray) -> None:
+        self.tables = tables
+        self.header = array("q", [*map(len, tables), False, *(table.ctypes.data for table in tables)])
+        self.address, _ = self.header.buffer_info()
+
+    @property
+    def job_count(self) -> int:
+        return self.header[0]
+
+    @property
+    def has_faults(self) -> bool:
+        return bool(self.header[_HAS_FAULTS])
+
+    def set_faults(self, jobs: slice, faults: np.ndarray) -> None:
+        self.jobs["fault"][jobs] = faults
+        self.header[_HAS_FAULTS] |= bool(faults.any())

@@ -22,7 +22,7 @@ class _Scratch:
         self.allocate(_FIRST_BYTES)
 
     def allocate(self, size: int) -> None:
-        self.memory = np.zeros(size, np.uint8)
+        self.memory, self.size = np.zeros(size, np.uint8), size
         self.address = address_of(self.memory)
         self.task = self.memory[: TASK.itemsize].view(TASK)[0]
         self.task["kernels"], self.task["end"] = address_of(ADDRESSES), self.address + size
@@ -37,14 +37,13 @@ def run(plan: Plan, first_job: int = 0, stop_job: int | None = None, supplier: A
     With a `SUPPLIER`, it stops before the first job that this declines.
     """
     scratch = _scratch.own
-    stop = len(plan.jobs) if stop_job is None else stop_job
-    tables = plan.jobs, plan.passes, plan.ops, plan.buffers, plan.numbers
-    while (first_job := drive.call(*tables, scratch.address, first_job, stop, supplier)) < stop:
+    stop = plan.job_count if stop_job is None else stop_job
+    while (first_job := drive.call(plan.address, scratch.address, first_job, stop, supplier)) < stop:
         if wanted := int(scratch.task["wanted_kernel"]):
             provide(wanted - 1)
         elif end := int(scratch.task["wanted_end"]):
             scratch.allocate((end - scratch.address) * 5 // 4)
         else:
             break
-    if len(scratch.memory) > _KEPT_BYTES:
+    if scratch.size > _KEPT_BYTES:
         scratch.allocate(_FIRST_BYTES)

@@ -1,8 +1,7 @@
 """The loop over jobs, passes and blocks. `task.py` describes what it expects of kernels."""
 
-import numba
 import numpy as np
-from numba.core import types
+from numba import int64
 
 from augkit.backends.cpu.blocks import finish_block, run_kernel
 from augkit.backends.cpu.task import (
@@ -28,7 +27,7 @@ from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, call, records
 from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import fence, prefetch
-from augkit.plan.tables import BUFFER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
+from augkit.plan.tables import BUFFER, HEADER, JOB, NONE, PASS, Dtype, Sampler, Slot
 
 BLOCK_VALUES = 4096  # half of a small L1 cache
 STREAM_BYTES = 16 << 20  # a batch of this size will not stay in the cache, so it is written past it
@@ -37,7 +36,7 @@ STREAM_FLOAT_BYTES = 2 << 20  # several pictures of floats need no staging for t
 # What makes a job's source just in time. `function` takes this record, the job's number and its first buffer.
 SUPPLIER = np.dtype([("function", "i8"), ("declines", "i8")])
 
-_supplier_at = records(SUPPLIER)
+_header_at, _supplier_at = records(HEADER), records(SUPPLIER)
 _TASK_BYTES, _SPAN_BYTES, _JOB_BYTES = TASK.itemsize, SPAN.itemsize, JOB.itemsize
 _PASS_BYTES, _BUFFER_BYTES = PASS.itemsize, BUFFER.itemsize
 _MOVE, _NEAREST, _UINT8 = Sampler.MOVE.value, Sampler.NEAREST.value, Dtype.UINT8.value
@@ -156,28 +155,14 @@ def _run_pass(address: Address, ops: Address, job_count: int, is_last: bool) -> 
         finish_block(address, ops, blank, stream, planes)
 
 
-_TABLES = [numba.from_dtype(dtype)[::1] for dtype in (JOB, PASS, OP, BUFFER, np.dtype(np.float64))]
-
-
-# It takes arrays, since asking NumPy for five addresses would cost more than a small job does.
-@compiled(types.int64(*_TABLES, *[types.int64] * 4), bookkeeping=True)
-def drive(
-    jobs: np.ndarray,
-    passes: np.ndarray,
-    ops: np.ndarray,
-    buffers: np.ndarray,
-    numbers: np.ndarray,
-    address: Address,
-    first_job: int,
-    stop_job: int,
-    supplier: Address,
-) -> int:
+@compiled(int64(int64, int64, int64, int64, int64), bookkeeping=True)
+def drive(plan_address: Address, address: Address, first_job: int, stop_job: int, supplier: Address) -> int:
     """Run jobs with the task at `address`. Returns `stop_job`, or the job that wants something."""
-    task = task_at(address, 0)
-    task.buffers, task.numbers = buffers.ctypes.data, numbers.ctypes.data
+    plan, task = _header_at(plan_address, 0), task_at(address, 0)
+    task.buffers, task.numbers = plan.buffers, plan.numbers
     task.wanted_kernel = task.wanted_end = 0
     for index in range(first_job, stop_job):
-        task.job = np.int64(jobs.ctypes.data) + index * _JOB_BYTES
+        task.job = plan.jobs + index * _JOB_BYTES
         job = job_at(task.job, 0)
         if supplier:
             source = task.buffers + job.first_buffer * _BUFFER_BYTES
@@ -190,14 +175,16 @@ def drive(
         for number in range(job.first_pass, last_pass + 1):
             if task.wanted_kernel | task.wanted_end:
                 break
-            task.step = np.int64(passes.ctypes.data) + number * _PASS_BYTES
+            task.step = plan.passes + number * _PASS_BYTES
             step = pass_at(task.step, 0)
             task.source = task.buffers + step.source * _BUFFER_BYTES
             task.target = task.buffers + step.target * _BUFFER_BYTES
             task.operand = 0 if step.operand == NONE else task.buffers + step.operand * _BUFFER_BYTES
             task.free = free
-            _run_pass(address, np.int64(ops.ctypes.data), len(jobs), number == last_pass)
+            _run_pass(address, plan.ops, plan.jobs_used, number == last_pass)
         if task.wanted_kernel | task.wanted_end:
             return index
+        if job.fault:
+            plan.has_faults = 1
     fence()
     return stop_job

@@ -23,7 +23,6 @@ from augkit.backends.cuda.staging import Uploader
 from augkit.backends.cuda.threads import apart_from_captures, selected
 from augkit.backends.memory import ON_DEVICE, device_address, to_host
 from augkit.backends.pool import Pool
-from augkit.plan import kernels
 from augkit.plan.tables import Plan
 
 
@@ -123,9 +122,9 @@ class CudaBackend:
                 self._entries[entry](
                     (blocks,), (THREADS,), (*tables, works + first * WORK.itemsize, np.int64(count))
                 )
-            if (plan.ops["kind"] == kernels.CHECK_RANGE.code).any():
+            if layout.checks_ranges:
                 jobs = stage.device[: plan.jobs.nbytes].get().view(plan.jobs.dtype)
-                plan.jobs["fault"][first_job:stop_job] = jobs["fault"][first_job:stop_job]
+                plan.set_faults(slice(first_job, stop_job), jobs["fault"][first_job:stop_job])
 
     def shrink_windows(self, table: np.ndarray) -> None:
         if not len(table):

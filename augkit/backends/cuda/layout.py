@@ -14,7 +14,7 @@ from augkit.backends.memory import ON_DEVICE
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, records, set_bytes
 from augkit.plan import kernels
-from augkit.plan.tables import BUFFER, JOB, PASS, Interpolation, Sampler, Slot
+from augkit.plan.tables import BUFFER, HEADER, JOB, OP, PASS, Interpolation, Sampler, Slot
 
 TILE_WIDTH, TILE_HEIGHT = 32, 8  # a block's pixels
 THREADS = TILE_WIDTH * TILE_HEIGHT
@@ -23,6 +23,7 @@ _MOST_DIRECT_TAPS = 16  # a resize with more takes two launches
 _PIXELS_PER_THREAD, _MOST_BLOCKS = 64, 16  # of a measurement
 _ALIGNMENT = 64
 _BLUR, _EQUALIZE, _EQUALIZE_TILES = kernels.BLUR.code, kernels.EQUALIZE.code, kernels.EQUALIZE_TILES.code
+_CHECK_RANGE = kernels.CHECK_RANGE.code
 
 
 class Entry(IntEnum):
@@ -54,18 +55,18 @@ LAUNCH = _words("first_work", "work_count", "blocks")
 PLACE = _words("home", "offset")  # of a buffer
 MIRROR = _words("start", "stop", "device")  # host memory that has a copy on the device
 LAYOUT = _words(
-    # What it is given: addresses and counts.
-    *("jobs", "passes", "ops", "buffers", "numbers", "mirrors"),
-    *("job_count", "pass_count", "op_count", "buffer_count", "number_count", "mirror_count"),
-    *("first_job", "stop_job"),
+    # What it is given: the plan's header, and addresses and counts.
+    *(HEADER.names or ()),
+    *("mirrors", "mirror_count", "first_job", "stop_job"),
     # Tables that it fills: a place for each buffer, two works for each pass, ENTRIES launches for each turn.
     *("places", "works", "launches"),
     # What it finds. Histograms are counted in the first `zeroed_bytes` of the scratch memory.
-    *("launch_count", "upload_bytes", "scratch_bytes", "zeroed_bytes"),
+    *("checks_ranges", "launch_count", "upload_bytes", "scratch_bytes", "zeroed_bytes"),
 )
 
 layout_at, job_at, pass_at, buffer_at = records(LAYOUT), records(JOB), records(PASS), records(BUFFER)
 work_at, place_at, _launch_at, _mirror_at = records(WORK), records(PLACE), records(LAUNCH), records(MIRROR)
+op_at = records(OP)
 _LAUNCH_SIZE = LAUNCH.itemsize
 
 
@@ -85,6 +86,8 @@ def lay_out(address: Address) -> None:
     layout.scratch_bytes = _ALIGNMENT  # so that 0 can stand for no memory
     for number in range(layout.first_job, layout.stop_job):
         turns = max(turns, job_at(layout.jobs, number).pass_count)
+    for index in range(layout.ops_used):
+        layout.checks_ranges |= op_at(layout.ops, index).kind == _CHECK_RANGE
     layout.launch_count = turns * ENTRIES
     set_bytes(layout.launches, np.uint8(0), layout.launch_count * _LAUNCH_SIZE)
     for number in range(layout.first_job, layout.stop_job):

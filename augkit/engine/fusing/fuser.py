@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from augkit.engine.fusing.decodes import Decodes, plan_decoding
+from augkit.engine.fusing.decodes import Decodes
 from augkit.engine.fusing.fuse import fuse
-from augkit.engine.fusing.passes import BUILDER, TABLES
+from augkit.engine.fusing.passes import BUILDER
 from augkit.engine.geometry.patches import make_whole
 from augkit.engine.planning.workspace import Workspace
 from augkit.native.memory import address_of
 from augkit.native.threads import PerThread
-from augkit.plan.tables import BUFFER, JOB, OP, PASS, Plan
+from augkit.plan.tables import BUFFER, HEADER, JOB, OP, PASS, TABLES, Plan
 
 _DTYPES = (JOB, PASS, OP, BUFFER, np.dtype(np.float64))
-_USED, _ROOM, _ADDRESSES = (slice(part * len(TABLES), (part + 1) * len(TABLES)) for part in range(3))
-_MOST_NUMBERS, _MAY_REPEAT, _PENDING = map(
-    (BUILDER.names or ()).index, ("most_numbers", "may_repeat", "pending_sources")
+_MOST_NUMBERS, _MAY_REPEAT, _PENDING, _JOBS_ROOM, _JOBS = map(
+    (BUILDER.names or ()).index, ("most_numbers", "may_repeat", "pending_sources", "jobs_room", "jobs")
 )
-_NONE_USED = array("q", [0] * len(TABLES))
+_HEADER, _ROOM = slice(HEADER.itemsize // 8), slice(_JOBS_ROOM, _JOBS_ROOM + len(TABLES))
+_COUNTS, _NO_COUNTS = slice(_JOBS), array("q", [0] * _JOBS)  # of rows in use, and of faults
 
 
 class Target(NamedTuple):
@@ -48,8 +48,9 @@ def fuse_plan(workspace: Workspace, targets: Sequence[Target]) -> Fused:
     for links, *_ in targets if workspace.program.has_patches else ():
         while not make_whole.call(workspace.address, address_of(links), len(links)):
             workspace.arena.grow()
-    plan, reads_files = _tables.own.write(workspace, targets)
-    decodes = plan_decoding(workspace, plan) if reads_files else None
+    tables = _tables.own
+    reads_files, plan = tables.write(workspace, targets), tables.plan
+    decodes = tables.decodes if reads_files and tables.decodes.find(workspace, plan) else None
     if workspace.observer:
         workspace.observer.fused(workspace, [target.links for target in targets], plan)
     return Fused(plan, decodes)
@@ -61,24 +62,25 @@ class _Tables:
     def __init__(self) -> None:
         self._builder = array("q", bytes(BUILDER.itemsize))
         self._address, _ = self._builder.buffer_info()
-        self._tables = [np.zeros(0, dtype) for dtype in _DTYPES]
+        self._use([np.zeros(0, dtype) for dtype in _DTYPES])
 
-    def write(self, workspace: Workspace, targets: Sequence[Target]) -> tuple[Plan, bool]:
-        """The plan, and whether it reads images that are still encoded."""
+    def write(self, workspace: Workspace, targets: Sequence[Target]) -> bool:
+        """Fill `plan`. Returns whether it reads images that are still encoded."""
         builder = self._builder
         builder[_MOST_NUMBERS] = workspace.program.most_numbers
         builder[_MAY_REPEAT] = workspace.backend.device is not None and not workspace.observer
         while not self._fits(workspace, targets):
-            self._tables = [
-                np.zeros(max(2 * len(table), _least(table)), table.dtype) for table in self._tables
-            ]
-            builder[_ROOM] = array("q", map(len, self._tables))
-            builder[_ADDRESSES] = array("q", map(address_of, self._tables))
-        used = zip(self._tables, builder[_USED], strict=True)
-        return Plan(*[table[:count] for table, count in used]), builder[_PENDING] > 0
+            self._use([np.zeros(max(2 * len(old), _least(old)), old.dtype) for old in self.plan.tables])
+        self.plan.header[_COUNTS] = builder[_COUNTS]
+        return builder[_PENDING] > 0
+
+    def _use(self, tables: list[np.ndarray]) -> None:
+        self.plan = Plan(*tables)
+        self.decodes = Decodes(self.plan.job_count)
+        self._builder[_HEADER], self._builder[_ROOM] = self.plan.header, array("q", map(len, tables))
 
     def _fits(self, workspace: Workspace, targets: Sequence[Target]) -> bool:
-        self._builder[_USED], self._builder[_PENDING] = _NONE_USED, 0
+        self._builder[_COUNTS], self._builder[_PENDING] = _NO_COUNTS, 0
         for links, *place in targets:
             if not fuse.call(workspace.address, self._address, address_of(links), len(links), *place):
                 return False

@@ -10,12 +10,14 @@ from augkit.native.jit import helper, subroutine
 from augkit.native.memory import Record, copy_bytes, pointer, records
 from augkit.plan.tables import (
     BUFFER,
+    HEADER,
     JOB,
     NONE,
     OP,
     PASS,
     PREFILTER_ABOVE,
     RADIUS,
+    TABLES,
     Border,
     Dtype,
     Interpolation,
@@ -23,12 +25,10 @@ from augkit.plan.tables import (
     Slot,
 )
 
-TABLES = ("jobs", "passes", "ops", "buffers", "numbers")
 BUILDER = np.dtype(
     [
-        *((f"{table}_used", "i8") for table in TABLES),
+        *HEADER.descr,
         *((f"{table}_room", "i8") for table in TABLES),
-        *((table, "i8") for table in TABLES),
         ("most_numbers", "i8"),  # that any one link adds
         ("may_repeat", "i8"),  # whether one job may move several objects' masks
         ("pending_sources", "i8"),  # buffers whose images are still encoded
@@ -45,6 +45,7 @@ BUILDER = np.dtype(
 PASS_SIZE = PASS.itemsize
 
 builder_at = records(BUILDER)
+header_at = records(HEADER)
 job_at = records(JOB)
 pass_at = records(PASS)
 op_at = records(OP)

@@ -4,13 +4,14 @@ import numpy as np
 from numba import int64, void
 
 from augkit.backends.interface import Device
-from augkit.engine.fusing.fuser import Target, fuse_plan
+from augkit.engine.fusing.fuser import Fused, Target, fuse_plan
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.render import run_plan
 from augkit.graph.types import Type
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, address_of, pointer
 from augkit.native.vectors import everywhere, load
+from augkit.plan.tables import Plan
 
 _RUN = 32
 _SIDES = ("left", "top", "right", "bottom")
@@ -56,9 +57,8 @@ def _rendered(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The windows, packed in the backend's memory; and the row strides and origins that they would have."""
     nowhere, item = np.zeros(len(ids), np.int64), np.dtype(kind.dtype).itemsize
-    fused = fuse_plan(workspace, [Target(ids, address_of(nowhere))])
-    plan = fused.plan
-    plan.jobs = plan.jobs[chosen]
+    whole, decodes = fuse_plan(workspace, [Target(ids, address_of(nowhere))])
+    plan = Plan(whole.jobs[chosen], whole.passes, whole.ops, whole.buffers, whole.numbers)
     last = plan.jobs["first_pass"] + plan.jobs["pass_count"] - 1
     outputs = plan.passes["target"][last]
     # Earlier passes may write to the output too, as for a paste, so a job of several is made whole.
@@ -73,7 +73,7 @@ def _rendered(
     # Sizes that repeat let the pool use its blocks again.
     pixels, address = workspace.backend.empty((1 << int(sizes.sum()).bit_length(),), np.dtype(np.uint8))
     plan.buffers["address"][outputs], plan.buffers["row_stride"][outputs] = address + offsets, strides
-    run_plan(workspace, fused)
+    run_plan(workspace, Fused(plan, decodes))
     return pixels, strides, address + offsets
 
 

@@ -13,6 +13,7 @@ from numba import float64, int64
 from augkit.engine.planning.draws import draw, key_of, scrambled
 from augkit.engine.planning.links import extend, lies_on_an_image
 from augkit.engine.planning.records import (
+    ANYTHING,
     FAULTED,
     FINISHED,
     NO_LINK,
@@ -48,7 +49,7 @@ def evaluate(
     while True:
         earliest = FINISHED
         for row in range(size):
-            if waiting[row] == resume:
+            if resume == ANYTHING or waiting[row] == resume:
                 waiting[row] = _run(machine, row, size, root, seed, epoch, max_pixels)
             if waiting[row] == FAULTED:
                 return FAULTED
@@ -56,8 +57,19 @@ def evaluate(
                 earliest = waiting[row]
         is_new = (earliest != FINISHED) & (earliest != resume)
         if not (is_new and instruction_at(machine.instructions, earliest).op == Op.BORROW):
+            _list_waiting(waiting, size, earliest)
             return earliest
         resume = earliest  # the partners may have come as far by now
+
+
+@helper
+def _list_waiting(waiting: Pointer, size: int, index: int) -> None:
+    """After the table: how many samples wait for the instruction, and which."""
+    waiting[size] = 0
+    for row in range(size):
+        if waiting[row] == index:
+            waiting[size] += 1
+            waiting[size + waiting[size]] = row
 
 
 @helper

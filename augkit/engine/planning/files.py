@@ -1,5 +1,6 @@
 """What a workspace knows of the image files that its links stand for."""
 
+from array import array
 from functools import cached_property
 
 import numpy as np
@@ -7,14 +8,16 @@ from numba import int64, void
 
 from augkit.backends.pool import Pool
 from augkit.codecs.jpeg.batch import SIZE, WORDS, JpegBatch
+from augkit.codecs.jpeg.ordinary import decode_file
 from augkit.codecs.jpeg.structures import FILE
-from augkit.engine.planning.records import instruction_at, link_at, machine_at
+from augkit.engine.planning.records import NO_LINK, instruction_at, link_at, machine_at
 from augkit.fields import Field
 from augkit.native.jit import compiled
-from augkit.native.memory import Address, address_of, copy_bytes, records
+from augkit.native.memory import Address, address_of, copy_bytes, pointer, records
 
 MOST_KEPT_BYTES = 256 * 10**6  # of pictures that one batch keeps whole, because it reads them several times
 _ENOUGH_FILES = 8  # to judge a pipeline by
+_BYTE = np.dtype(np.uint8)
 _file_at, _FILE_BYTES = records(FILE), FILE.itemsize
 
 
@@ -25,25 +28,33 @@ class Files:
         self.jpegs: JpegBatch | None = None
         self.pool = Pool()  # for pixels, which are decoded on the host whatever the device
         self._link_count = link_count
-        self._seen: set[int] = set()  # the links of which windows have been decoded
-        self._kept_bytes = 0
-        self._files_seen = self._excess = 0  # over all batches: the area of windows, less that of their files
+        self.has_windows = False  # whether any have been noted in this batch
+        self._kept_bytes, self._batch = 0, 1
+        self._totals = array("q", (0, 0))  # of all batches: files, and their windows' area less their own
 
     @cached_property
     def table(self) -> np.ndarray:
         """By link, the rows that `jpegs` has read. Those of links that hold an `Encoded` have the size 0."""
         return np.zeros((self._link_count, WORDS), np.int64)
 
+    @cached_property
+    def table_address(self) -> Address:
+        return address_of(self.table)
+
+    @cached_property
+    def _last_seen(self) -> "array[int]":
+        """By link, the last batch in which a window of it was noted."""
+        return array("q", bytes(8 * self._link_count))
+
     def clear(self) -> None:
         if self.jpegs:
             self.jpegs.clear()
         self.drafts.clear()
-        self._seen.clear()
-        self._kept_bytes = 0
+        self.has_windows, self._kept_bytes, self._batch = False, 0, self._batch + 1
 
     def bind(self, machine: Address, index: int, rows: np.ndarray, channels: int) -> None:
         """Note a row for each sample's link of an input, which gets its size from it."""
-        _bind.call(machine, index, address_of(rows), len(rows), channels, address_of(self.table))
+        _bind.call(machine, index, address_of(rows), len(rows), channels, self.table_address)
 
     def bind_opened(self, links: np.ndarray, drafts: list[int]) -> None:
         """These links hold an `Encoded`."""
@@ -57,21 +68,27 @@ class Files:
         self._kept_bytes += size
         return True
 
-    @property
-    def has_windows(self) -> bool:
-        return bool(self._seen)
+    def decode_whole(self, machine: Address, links: list[int]) -> tuple[np.ndarray, list[int]]:
+        """Give the links of ordinary JPEGs their pixels. Returns the memory of those, and the links."""
+        assert self.jpegs is not None
+        ids, (setup, state, *_) = array("q", links), self.jpegs.for_one_window()
+        spare = array("q", bytes(_FILE_BYTES))
+        arguments = machine, self.table_address, *ids.buffer_info(), spare.buffer_info()[0], setup, state
+        memory, address = self.pool.take((_decode_whole.call(*arguments, 0),), _BYTE)
+        _decode_whole.call(*arguments, address)
+        return memory, [link for link in ids if link != NO_LINK]
 
     @property
     def keeps(self) -> bool:
         """Whether several plans read so much of a file, as a mosaic's do, that it pays to decode it whole."""
-        return self._excess > 0 and self._files_seen >= _ENOUGH_FILES
+        files_seen, excess = self._totals
+        return excess > 0 and files_seen >= _ENOUGH_FILES
 
-    def note_windows(self, links: list[int], areas: list[int], decoded_area: int) -> None:
-        """`areas` are those of the whole pictures."""
-        new = {link: area for link, area in zip(links, areas, strict=True) if link not in self._seen}
-        self._seen.update(new)
-        self._files_seen += len(new)
-        self._excess += decoded_area - sum(new.values())
+    def note_windows(self, machine: Address, links: Address, rows: Address, count: int) -> None:
+        """Each of the rows has the window that was decoded of its link."""
+        tables = self._last_seen.buffer_info()[0], self._totals.buffer_info()[0]
+        _note_windows.call(machine, links, rows, count, self._batch, *tables)
+        self.has_windows = True
 
 
 @compiled(void(int64, int64, int64, int64, int64, int64), bookkeeping=True)
@@ -86,3 +103,50 @@ def _bind(
         link.frame.height = link.frame.source_height = file.height
         link.frame.width = link.frame.source_width = file.width
         link.channels = channels
+
+
+@compiled(int64(int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
+def _decode_whole(
+    machine_address: Address,
+    table: Address,
+    ids: Address,
+    count: int,
+    spare: Address,
+    setup: Address,
+    state: Address,
+    memory: Address,
+) -> int:
+    """Returns the bytes that they take. With `memory` it decodes them, and strikes out those it cannot."""
+    links, file, used = machine_at(machine_address, 0).links, _file_at(spare, 0), 0
+    for k in range(count):
+        link_id = pointer(ids, np.int64)[k]
+        copy_bytes(spare, table + link_id * _FILE_BYTES, _FILE_BYTES)
+        file.left, file.top, file.right, file.bottom = 0, 0, file.width, file.height
+        size = file.height * file.width * file.channels if file.size else 0
+        if memory and decode_file(spare, setup, state, memory + used, size):
+            link_at(links, link_id).address = file.origin
+        elif memory:
+            pointer(ids, np.int64)[k] = NO_LINK
+        used += size
+    return used
+
+
+@compiled(void(int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
+def _note_windows(
+    machine_address: Address,
+    ids: Address,
+    rows: Address,
+    count: int,
+    batch: int,
+    last_seen_at: Address,
+    totals_at: Address,
+) -> None:
+    last_seen, totals = pointer(last_seen_at, np.int64), pointer(totals_at, np.int64)
+    for k in range(count):
+        link_id, window = pointer(ids, np.int64)[k], _file_at(rows, k)
+        frame = link_at(machine_at(machine_address, 0).links, link_id).frame
+        totals[1] += (window.right - window.left) * (window.bottom - window.top)
+        if last_seen[link_id] != batch:
+            last_seen[link_id] = batch
+            totals[0] += 1
+            totals[1] -= frame.height * frame.width

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from augkit import limits
 from augkit.engine.planning.evaluate import evaluate
 from augkit.engine.planning.problems import planning_error
-from augkit.engine.planning.records import FAULTED, FINISHED, STARTING
-from augkit.engine.planning.workspace import Rows, Workspace
+from augkit.engine.planning.records import ANYTHING, FAULTED, FINISHED, STARTING
+from augkit.engine.planning.workspace import Rows, Waiting, Workspace
 from augkit.plan.instructions import Op
 
 Serve = Callable[[Workspace, int, Rows], None]  # gives an instruction its results for some rows
@@ -16,17 +14,16 @@ Serve = Callable[[Workspace, int, Rows], None]  # gives an instruction its resul
 
 def plan_batch(workspace: Workspace, serve: Serve) -> None:
     """Afterwards every output has its number or its link, for every sample."""
-    workspace.waiting.numbers.fill(STARTING)
     try:
-        _solve(workspace, workspace.program.root, workspace.waiting, serve)
+        _solve(workspace, workspace.program.root, workspace.waiting, ANYTHING, serve)
     finally:
         if workspace.observer:
             workspace.observer.planned(workspace)
 
 
-def _solve(workspace: Workspace, root: int, waiting: Rows, serve: Serve) -> None:
-    """The earliest instruction is served first, so that as many samples as possible share the call."""
-    size, index = len(workspace.rows.numbers), STARTING
+def _solve(workspace: Workspace, root: int, waiting: Waiting, index: int, serve: Serve) -> None:
+    """For the samples that wait for `index`. The earliest stop is served first, so that many share it."""
+    size = len(workspace.rows.numbers)
     settings = (workspace.draws.seed, workspace.draws.epoch, float(limits.max_pixels()))
     while True:
         index = evaluate.call(workspace.address, waiting.address, size, root, index, *settings)
@@ -34,10 +31,7 @@ def _solve(workspace: Workspace, root: int, waiting: Rows, serve: Serve) -> None
             return
         if index == FAULTED:
             raise planning_error(workspace)
-        stops = waiting.numbers[:size]
-        rows = (
-            workspace.rows if stops.tolist().count(index) == size else Rows.of((stops == index).nonzero()[0])
-        )
+        rows = waiting.earliest(workspace.rows)
         if workspace.program.ops[index] == Op.BORROW:
             _borrow(workspace, index, rows, serve)
         else:
@@ -53,7 +47,8 @@ def _borrow(workspace: Workspace, index: int, rows: Rows, serve: Serve) -> None:
             rows.numbers.tolist(), workspace.registers[rows.numbers, choice].tolist(), strict=True
         )
     ]
-    waiting = np.full(size, FINISHED)
-    waiting[partners] = STARTING
-    _solve(workspace, source, Rows.of(waiting), serve)
+    waiting = Waiting(size)
+    waiting.stops[:size] = FINISHED
+    waiting.stops[partners] = STARTING
+    _solve(workspace, source, waiting, STARTING, serve)
     workspace.set_registers(index, rows, workspace.registers[partners, source])

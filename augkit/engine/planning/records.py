@@ -20,6 +20,7 @@ NO_LINK = -1
 FINISHED = -1
 STARTING = -2
 FAULTED = -3
+ANYTHING = -4  # to resume all samples
 
 
 class Problem(IntEnum):
@@ -151,6 +152,12 @@ MACHINE = np.dtype(
     ],
     align=True,
 )
+
+
+def word_of(name: str) -> int:
+    """Where a member of the machine lies, for Python, which is much slower on NumPy's records."""
+    return (MACHINE.names or ()).index(name)
+
 
 instruction_at = records(INSTRUCTION)
 link_at = records(LINK)

@@ -17,6 +17,7 @@ class Links(NamedTuple):
     most: int
     height: int
     width: int
+    are_alike: int = True  # in all three
 
 
 class Survey:
@@ -27,7 +28,7 @@ class Survey:
         self._indices = np.array(indices, np.int64)
         self._ids, self._counts = np.zeros((2, len(indices), capacity), np.int64)
         self._sizes = np.zeros((len(indices), capacity, 2), np.int64)
-        self._largest = np.zeros((len(indices), 3), np.int64)
+        self._largest = np.zeros((len(indices), 4), np.int64)
         tables = self._indices, self._ids, self._counts, self._sizes, self._largest
         self._arguments = len(indices), capacity, *map(address_of, tables)
         self._size = 0
@@ -63,13 +64,14 @@ def _take(
     machine = machine_at(machine_address, 0)
     for place in range(places):
         registers = pointer(machine.registers + 8 * pointer(indices, np.int64)[place], np.float64)
-        most = height = width = 0
+        most, height, width, are_alike = 0, 0, 0, True
         for row in range(size):
             at, link_id = place * capacity + row, int(registers[row * machine.length])
             link = link_at(machine.links, link_id)
             pointer(ids, np.int64)[at], pointer(counts, np.int64)[at] = link_id, link.count
             own = pointer(sizes + 16 * at, np.int64)
             own[0], own[1] = link.frame.height, link.frame.width
+            are_alike &= (row == 0) | ((link.count == most) & (own[0] == height) & (own[1] == width))
             most, height, width = max(most, link.count), max(height, own[0]), max(width, own[1])
-        found = pointer(largest + 24 * place, np.int64)
-        found[0], found[1], found[2] = most, height, width
+        found = pointer(largest + 32 * place, np.int64)
+        found[0], found[1], found[2], found[3] = most, height, width, are_alike

@@ -1,7 +1,6 @@
 """The memory in which one batch is planned. It is used again for later batches, by one thread at a time."""
 
-import ctypes
-import math
+from array import array
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -14,14 +13,17 @@ from augkit.engine.planning.arena import Arena
 from augkit.engine.planning.binding import bind, place
 from augkit.engine.planning.files import Files
 from augkit.engine.planning.program import Program
-from augkit.engine.planning.records import LINK, MACHINE, NO_LINK
+from augkit.engine.planning.records import LINK, MACHINE, NO_LINK, word_of
 from augkit.engine.planning.survey import Survey
+from augkit.engine.planning.values import Values
 from augkit.graph.builtins.control import partner_row
 from augkit.graph.types import Type
 from augkit.native import structs
 from augkit.native.memory import address_of
 from augkit.plan.instructions import Op
 from augkit.plan.tables import Plan
+
+_USUAL_PARTNERS = word_of("usual_partners")
 
 
 class Draws(NamedTuple):
@@ -48,6 +50,21 @@ class Rows(NamedTuple):
         return cls(numbers, address_of(numbers))
 
 
+class Waiting:
+    """For each sample, the instruction that it waits for. Then the samples that wait for the earliest."""
+
+    def __init__(self, capacity: int) -> None:
+        self.stops = np.zeros(2 * capacity + 1, np.int64)
+        self.address, self._words = address_of(self.stops), self.stops.data
+
+    def earliest(self, everyone: Rows) -> Rows:
+        size = len(everyone.numbers)
+        count, start = self._words[size], size + 1
+        return (
+            everyone if count == size else Rows(self.stops[start : start + count], self.address + 8 * start)
+        )
+
+
 class Observer(Protocol):
     """Is shown what the engine does with a batch. It must copy what it keeps, and change nothing."""
 
@@ -58,45 +75,24 @@ class Observer(Protocol):
         """`plan` is about to write these links, in order, with a job for each of their planes."""
 
 
-class _Values(dict[int, Any]):
-    """By link: the arrays that exist, and the images still encoded. A shortcut's is copied on demand."""
-
-    def __init__(self, links: np.ndarray, program: Program) -> None:
-        self._links, self._types, self._slots = links, program.types, program.slots
-        self.columns: dict[int, list[Any]] = {}  # by slot: an array for each sample, entered on demand
-
-    def __missing__(self, link_id: int) -> np.ndarray:
-        row, slot = divmod(link_id, self._slots)
-        if slot in self.columns:
-            return self.columns[slot][row]
-        link = self._links[link_id]
-        if not link["address"]:
-            raise KeyError(link_id)
-        kind, frame = self._types[link["instruction"]], link["frame"]
-        sizes = (frame["height"], frame["width"]) if kind.has_planes else (frame["width"], link["channels"])
-        shape, dtype = (link["count"], *sizes)[: len(kind.shape)], np.dtype(kind.dtype)
-        memory = (ctypes.c_ubyte * int(math.prod(shape) * dtype.itemsize)).from_address(int(link["address"]))
-        array = self[link_id] = np.frombuffer(memoryview(memory), dtype).reshape(shape).copy()
-        return array
-
-
 class Workspace:
     def __init__(self, program: Program, capacity: int, backend: Backend) -> None:
         self.program, self.capacity, self.backend = program, capacity, backend
         length = len(program.instructions)
         self.registers = np.zeros((capacity, length))
         self._fresh = (program.instructions["op"] == Op.GIVEN).tobytes() * capacity
-        self._done = memoryview(bytearray(self._fresh))  # which is reset faster than an array
+        self._done = memoryview(bytearray(self._fresh))  # which is written faster than an array
         self.done = np.ndarray((capacity, length), np.uint8, self._done)
         self.links = np.zeros(capacity * program.slots + 1, LINK)
         self.frames, self.counts = self.links["frame"], self.links["count"]
         self.addresses = self.links["address"]
         self.heights, self.widths = self.frames["height"], self.frames["width"]
         self.indices = np.zeros(capacity, np.int64)
-        self.waiting = Rows.of(np.zeros(capacity, np.int64))
+        self._indices = self.indices.data.cast("B").cast("q")  # the same
+        self.waiting = Waiting(capacity)
         self.observer: Observer | None = None
         self.wanted_masks = np.full(capacity, NO_LINK)
-        self.values = _Values(self.links, program)
+        self.values = Values(self.links, program)
         self.states: dict[int, Any] = {}  # by link: points in pixels, before rounding
         self.given: dict[int, Any] = {}  # by instruction: the inputs that are not arrays, as they came
         self.kept: list[Any] = []  # what links point into
@@ -106,7 +102,8 @@ class Workspace:
         self._stack = np.zeros(2 * length + 32, np.int64)
         self._index_reads = np.flatnonzero(program.instructions["op"] == Op.INDEX).tolist()
         self.machine = np.zeros(1, MACHINE)
-        self.address, self.arena = address_of(self.machine), Arena(self.machine)
+        self._words = self.machine.view(np.int64).data
+        self.address, self.arena = address_of(self.machine), Arena(self._words)
         for name, table in [
             ("instructions", program.instructions),
             ("arguments", program.arguments),
@@ -125,7 +122,7 @@ class Workspace:
                 self.registers[:, index] = value
             else:
                 self.bind(index, self.rows, [value] * capacity)
-        self._constant_values = dict(self.values)
+        self._constants = self.values.columns.copy()
 
     @cached_property
     def survey(self) -> Survey:
@@ -136,10 +133,10 @@ class Workspace:
     def start(self, draws: Draws) -> None:
         size = len(draws.indices)
         self.draws = draws
-        self.indices[:size] = draws.indices
+        self._indices[:size] = array("q", draws.indices)
         self._done[:] = self._fresh
         if self.program.needs_batch:
-            self.machine["usual_partners"] = type(draws).partner is Draws.partner
+            self._words[_USUAL_PARTNERS] = type(draws).partner is Draws.partner
         if size != len(self.rows.numbers):
             self.rows = Rows(self._every_row.numbers[:size], self._every_row.address)
         for index in self._index_reads:
@@ -147,9 +144,7 @@ class Workspace:
 
     def clear(self) -> None:
         """Let go of the batch, so that its memory can be used again."""
-        self.values.clear()
-        self.values.columns.clear()
-        self.values.update(self._constant_values)
+        self.values.keep_only(self._constants)
         self.arena.clear()
         self.files.clear()
         self.states, self.given, self.kept, self.observer = {}, {}, [], None
@@ -177,17 +172,12 @@ class Workspace:
         if bind.call(self.address, index, rows.address, at, count, id(np.ndarray), vetted) < count:
             return False
         slot, slots = self.program.slot[index], self.program.slots
-        if not vetted and rows is self.rows:
+        if rows is self.rows:
             self.values.columns[slot] = values
-            return True
-        ids = (
-            range(slot, len(values) * slots, slots)
-            if rows is self.rows
-            else (rows.numbers * slots + slot).tolist()
-        )
-        self.values.update(zip(ids, values, strict=True))
+        else:
+            self.values.update(zip((rows.numbers * slots + slot).tolist(), values, strict=True))
         if vetted and self.backend.device and self.program.types[index].is_pixels:
-            self._bind_on_device(ids, values, self.program.types[index])
+            self._bind_on_device((rows.numbers * slots + slot).tolist(), values, self.program.types[index])
         return True
 
     def _bind_on_device(self, ids: Sequence[int], values: list[Any], kind: Type) -> None:

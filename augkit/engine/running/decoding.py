@@ -12,7 +12,7 @@ import numpy as np
 
 from augkit.backends import cpu
 from augkit.codecs import Encoded
-from augkit.codecs.jpeg.batch import CHANNELS, HEIGHT, ORIGIN, ROW_STRIDE, SIZE, WIDTH, WINDOW, most_bytes
+from augkit.codecs.jpeg.batch import ORIGIN, ROW_STRIDE, SIZE, WINDOW, most_bytes
 from augkit.engine.fusing.decodes import Decodes
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.supplying import run_supplied
@@ -21,7 +21,6 @@ from augkit.native.memory import address_of
 from augkit.plan.tables import Plan
 
 _BYTE = np.dtype(np.uint8)
-_EVERYTHING = (0, 0, 1 << 16, 1 << 16)  # a window, of any JPEG
 _FILES = (Encoded, os.PathLike, str, bytes)
 _are_apart = ContextVar("are_apart", default=False)
 
@@ -39,32 +38,29 @@ def apart_from_kernels() -> Iterator[None]:
 def decode_and_run(workspace: Workspace, plan: Plan, decodes: Decodes, *, is_last: bool) -> None:
     """`is_last` if no later plan of this batch can read the same files."""
     files = workspace.files
-    decodes = _without_kept(workspace, plan, decodes, is_last)
+    if decodes.shared or (not is_last and files.keeps):
+        _keep_whole(workspace, plan, decodes, is_last)
     if workspace.backend.run is cpu.run:
         _run_in_turns(workspace, plan, decodes)
     else:
         _run_at_once(workspace, plan, decodes)
-    if len(decodes.jobs) and (files.has_windows or not is_last):
-        # Not in NumPy: the kernels have just pushed its code out of the processor's caches.
-        links, windows = decodes.links.tolist(), decodes.rows[:, WINDOW].tolist()
-        areas = [workspace.heights.item(link) * workspace.widths.item(link) for link in links]
-        decoded = sum((right - left) * (bottom - top) for left, top, right, bottom in windows)
-        files.note_windows(links, areas, decoded)
+    if decodes.count and (files.has_windows or not is_last):
+        files.note_windows(workspace.address, decodes.links_address, decodes.rows_address, decodes.count)
 
 
 def _run_in_turns(workspace: Workspace, plan: Plan, decodes: Decodes) -> None:
     """Each window is decoded just before its job, so only one at a time takes memory."""
-    jobs, rows, jpegs, row, finished = decodes.jobs, decodes.rows, workspace.files.jpegs, 0, 0
-    while row < len(jobs):
-        if jpegs and rows[row, SIZE] and not _are_apart.get():
-            row += run_supplied(plan, finished, jobs[row:], rows[row:], jpegs)
-            if row == len(jobs):
+    jpegs, row, finished = None if _are_apart.get() else workspace.files.jpegs, 0, 0
+    while row < decodes.count:
+        if jpegs:
+            row += run_supplied(plan, finished, decodes, row, jpegs)
+            if row == decodes.count:
                 return
-            finished = int(jobs[row])
+            finished = int(decodes.jobs[row])
         _pixels = _decode_window(workspace, plan, decodes, row)  # held while the job runs
-        cpu.run(plan, finished, stop := int(jobs[row]) + 1)
+        cpu.run(plan, finished, stop := int(decodes.jobs[row]) + 1)
         row, finished = row + 1, stop
-    if finished < len(plan.jobs):
+    if finished < plan.job_count:
         cpu.run(plan, finished)
 
 
@@ -79,17 +75,17 @@ def _run_at_once(workspace: Workspace, plan: Plan, decodes: Decodes) -> None:
         plan.buffers["row_stride"][decodes.sources] = rows[:, ROW_STRIDE]
     for row in np.flatnonzero(rows[:, SIZE] == 0).tolist():
         workspace.kept.append(_decode_window(workspace, plan, decodes, row))
-    workspace.backend.run(plan, 0, len(plan.jobs))
+    workspace.backend.run(plan, 0, plan.job_count)
 
 
-def _without_kept(workspace: Workspace, plan: Plan, decodes: Decodes, is_last: bool) -> Decodes:
-    """Decode those files whole that are read again, as far as there is room. Returns the other decodes."""
+def _keep_whole(workspace: Workspace, plan: Plan, decodes: Decodes, is_last: bool) -> None:
+    """Decode those files whole that are read again, as far as there is room. They leave `decodes`."""
     files, links = workspace.files, decodes.shared
     if files.keeps and not is_last:
         # A draft's pixels depend on whether it is still encoded, so earlier batches must not decide that.
         links = sorted(set(decodes.links.tolist()) - files.drafts | set(links))
     if not links:
-        return decodes
+        return
     sizes = plan.buffers["height"][decodes.sources] * plan.buffers["row_stride"][decodes.sources]
     size_of = dict(zip(decodes.links.tolist(), sizes.tolist(), strict=True))
     for link in _decode_whole_jpegs(workspace, [link for link in links if files.may_keep(size_of[link])]):
@@ -100,7 +96,7 @@ def _without_kept(workspace: Workspace, plan: Plan, decodes: Decodes, is_last: b
                 _decode_whole(workspace, link)
     addresses = workspace.addresses[decodes.links]
     plan.buffers["address"][decodes.sources] = addresses
-    return decodes.only(addresses == 0)
+    decodes.keep((addresses == 0).nonzero()[0])
 
 
 def _decode_window(workspace: Workspace, plan: Plan, decodes: Decodes, row: int) -> np.ndarray:
@@ -124,9 +120,9 @@ def _decode_window(workspace: Workspace, plan: Plan, decodes: Decodes, row: int)
 
 def decode_whole(workspace: Workspace, links: list[int]) -> None:
     """Make arrays of the files that these links stand for."""
-    files = [link for link in links if isinstance(workspace.values[link], _FILES)]
-    for link in _decode_whole_jpegs(workspace, files):
-        _decode_whole(workspace, link)
+    for link in _decode_whole_jpegs(workspace, links):
+        if isinstance(workspace.values[link], _FILES):
+            _decode_whole(workspace, link)
 
 
 def _decode_whole_jpegs(workspace: Workspace, links: list[int]) -> list[int]:
@@ -134,20 +130,9 @@ def _decode_whole_jpegs(workspace: Workspace, links: list[int]) -> list[int]:
     files = workspace.files
     if not (files.jpegs and links):
         return links
-    rows = files.table[links]
-    rows[:, WINDOW] = _EVERYTHING
-    size = sum(row[HEIGHT] * row[WIDTH] * row[CHANNELS] for row in rows.tolist() if row[SIZE])
-    memory, address = files.pool.take((size,), _BYTE)
-    files.jpegs.decode(rows, address, size)
-    others = []
-    for link, row in zip(links, rows.tolist(), strict=True):
-        if row[SIZE]:
-            shape = row[HEIGHT], row[WIDTH], row[CHANNELS]
-            workspace.values[link] = np.ndarray(shape, _BYTE, memory, row[ORIGIN] - address)
-        else:
-            others.append(link)
-    workspace.addresses[links] = rows[:, ORIGIN]
-    return others
+    memory, decoded = files.decode_whole(workspace.address, links)
+    workspace.values.holders.update(dict.fromkeys(decoded, memory))
+    return sorted(set(links).difference(decoded))
 
 
 def _decode_whole(workspace: Workspace, link: int) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from numba import int64
 
 from augkit.engine.fusing.fuser import Target, fuse_plan
-from augkit.engine.fusing.passes import buffer_at, job_at, pass_at, set_rect
+from augkit.engine.fusing.passes import buffer_at, header_at, job_at, pass_at, set_rect
 from augkit.engine.geometry.patches import (
     PATCH_SIZE,
     patch_at,
@@ -32,10 +32,7 @@ def render_patches(workspace: Workspace, ids: np.ndarray) -> None:
     """Give these links of one-byte masks their patches."""
     nowhere, ids_at = np.zeros(len(ids), np.int64), address_of(ids)
     fused = fuse_plan(workspace, [Target(ids, address_of(nowhere))])
-    plan = fused.plan
-    tables = map(address_of, (plan.jobs, plan.passes, plan.buffers))
-    arguments = (workspace.address, *tables, len(plan.jobs), not fused.decodes)
-    while not (table := _narrow_jobs.call(*arguments)):
+    while not (table := _narrow_jobs.call(workspace.address, fused.plan.address, not fused.decodes)):
         workspace.arena.grow()
     run_plan(workspace, fused)
     _keep_patches.call(workspace.address, ids_at, len(ids), table)
@@ -96,12 +93,11 @@ def _set_reach(patch: Record, step: Record, source: Record, output: Record) -> N
     )
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64), bookkeeping=True)
-def _narrow_jobs(
-    machine_address: Address, jobs: Address, passes: Address, buffers: Address, count: int, is_decoded: int
-) -> Address:
+@compiled(int64(int64, int64, int64), bookkeeping=True)
+def _narrow_jobs(machine_address: Address, plan_address: Address, is_decoded: int) -> Address:
     """Have each job write a patch of its own. Returns their table, or 0 if memory lacks."""
-    machine, size = machine_at(machine_address, 0), 0
+    machine, plan, size = machine_at(machine_address, 0), header_at(plan_address, 0), 0
+    jobs, passes, buffers, count = plan.jobs, plan.passes, plan.buffers, plan.jobs_used
     table = allocate(machine, count * PATCH_SIZE)
     for index in range(count if table else 0):
         job, patch = job_at(jobs, index), patch_at(table, index)

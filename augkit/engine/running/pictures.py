@@ -26,7 +26,7 @@ class PictureWriter:
 
     def __call__(self, workspace: Workspace, views: list[Links], targets: list[Target]) -> Any:
         """A new batch with its padding. What the kernels must write into it is added to `targets`."""
-        ids, count, height, width = views[0]
+        ids, count, height, width, _ = views[0]
         for view in views[1:]:
             count, height, width = max(count, view.most), max(height, view.height), max(width, view.width)
         planes = count if self._has_planes else self._channels if self._planar else 1
@@ -41,7 +41,7 @@ class PictureWriter:
             if self._has_planes and not self._is_stack and write_patches(workspace, target):
                 continue
             targets.append(target)
-            if not self._is_padded:
+            if not self._is_padded or (view.are_alike and view[1:4] == (count, height, width)):
                 continue
             if self._padding == 0 and not workspace.backend.device:
                 clear_margins(workspace, target, planes, self._pixel_bytes, self._has_planes)
@@ -52,14 +52,12 @@ class PictureWriter:
         return batch
 
     def _pad(self, workspace: Workspace, batch: Any, ids: np.ndarray, room: tuple[int, int, int]) -> None:
-        counts = workspace.counts[ids] if self._has_planes else np.full(len(ids), room[0])
-        sizes = np.stack([counts, workspace.heights[ids], workspace.widths[ids]], 1)
-        if (sizes == room).all():
-            return
         if workspace.backend.device:
             # One launch, where each sample's margins would take their own. The jobs run after it.
             batch[...] = batch.dtype.type(self._padding)
             return
+        counts = workspace.counts[ids] if self._has_planes else np.full(len(ids), room[0])
+        sizes = np.stack([counts, workspace.heights[ids], workspace.widths[ids]], 1)
         for row, (count, height, width) in enumerate(sizes.tolist()):
             if (count, height, width) == room:
                 continue

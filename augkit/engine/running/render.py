@@ -24,8 +24,8 @@ def store_pixels(workspace: Workspace, kind: Type, ids: np.ndarray) -> None:
     """Make real arrays of these links. Later chains start from them."""
     addresses, values = workspace.addresses, workspace.values
     pending = set(ids[addresses[ids] == 0].tolist())
-    if files := values.keys() & pending:
-        decode_whole(workspace, sorted(files))
+    if files := sorted(filter(values.is_bound, pending)):
+        decode_whole(workspace, files)
         pending -= {link for link in files if addresses[link]}
     if not pending:
         return
@@ -47,8 +47,8 @@ def run_plan(workspace: Workspace, fused: Fused, *, is_last: bool = True) -> Non
     plan = fused.plan
     if fused.decodes:
         decode_and_run(workspace, plan, fused.decodes, is_last=is_last)
-    elif len(plan.jobs):
-        workspace.backend.run(plan, 0, len(plan.jobs))
-    if any(faults := plan.jobs["fault"].tolist()):
-        link = plan.buffers["link"][plan.jobs["first_buffer"][np.flatnonzero(faults)[0]]]
+    elif plan.job_count:
+        workspace.backend.run(plan, 0, plan.job_count)
+    if plan.has_faults:
+        link = plan.buffers["link"][plan.jobs["first_buffer"][np.flatnonzero(plan.jobs["fault"])[0]]]
         raise data_error(workspace, *workspace.maker(link), FLOATS_OUT_OF_RANGE)

@@ -7,6 +7,7 @@ from augkit.engine.fusing.fuser import Target, fuse_plan
 from augkit.engine.planning.arena import KEPT_BYTES, allocate
 from augkit.engine.planning.records import Layout, instruction_at, link_at, machine_at
 from augkit.engine.planning.workspace import Rows, Workspace
+from augkit.engine.running.decoding import decode_whole
 from augkit.engine.running.render import run_plan
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, address_of, pointer
@@ -24,9 +25,13 @@ def store_pictures(workspace: Workspace, index: int, rows: Rows) -> bool:
     ids_at = address_of(table)
     places_at = ids_at + 8 * size
     arguments = workspace.address, index, rows.address, size, ids_at, places_at
-    while (count := _place.call(*arguments)) == _DECLINED:
+    if (count := _place.call(*arguments)) < _DECLINED:
+        decode_whole(workspace, sorted(table[: _DECLINED - count].tolist()))
+        count = _place.call(*arguments)
+    while count < 0:
         if not workspace.arena.grow():
             return False
+        count = _place.call(*arguments)
     run_plan(workspace, fuse_plan(workspace, [Target(table[:count], places_at)]), is_last=False)
     _settle.call(workspace.address, count, ids_at, places_at)
     return True
@@ -36,8 +41,11 @@ def store_pictures(workspace: Workspace, index: int, rows: Rows) -> bool:
 def _place(
     machine_address: Address, index: int, rows_at: Address, size: int, ids_at: Address, places_at: Address
 ) -> int:
-    """List each link that has no pixels once, with memory for them. Returns how many there are."""
-    machine, count, total = machine_at(machine_address, 0), 0, 0
+    """List each link that has no pixels once, with memory for them. Returns how many there are.
+
+    If any are files, it lists only those, and returns `_DECLINED` less their number.
+    """
+    machine, count, total, files = machine_at(machine_address, 0), 0, 0, 0
     ids, places = pointer(ids_at, np.int64), pointer(places_at, np.int64)
     for k in range(size):
         registers = pointer(
@@ -46,7 +54,7 @@ def _place(
         link_id = int(registers[index])
         link = link_at(machine.links, link_id)
         instruction, is_new = instruction_at(machine.instructions, link.instruction), link.address == 0
-        if is_new and (link.parent < 0 or instruction.layout != Layout.PICTURE):  # a file, or masks
+        if is_new and instruction.layout != Layout.PICTURE:
             return _DECLINED
         for earlier in range(count):
             is_new &= ids[earlier] != link_id
@@ -54,6 +62,12 @@ def _place(
             ids[count], places[count] = link_id, total
             total += link.frame.height * link.frame.width * link.channels * instruction.item_size
             count += 1
+    for k in range(count):
+        if link_at(machine.links, ids[k]).parent < 0:
+            ids[files] = ids[k]
+            files += 1
+    if files:
+        return _DECLINED - files
     address = allocate(machine, total) if total <= _MOST_BYTES else 0
     for k in range(count):
         places[k] += address

@@ -3,6 +3,8 @@
 So the GIL is not taken between files, and the job finds the pixels in the processor's cache.
 """
 
+from array import array
+
 import numpy as np
 from numba import int64, void
 
@@ -11,8 +13,9 @@ from augkit.backends.cpu.driver import SUPPLIER
 from augkit.codecs.jpeg.batch import JpegBatch
 from augkit.codecs.jpeg.ordinary import decode_file
 from augkit.codecs.jpeg.structures import FILE
+from augkit.engine.fusing.decodes import Decodes
 from augkit.native.jit import compiled
-from augkit.native.memory import Address, address_of, pointer, records
+from augkit.native.memory import Address, pointer, records
 from augkit.plan.tables import BUFFER, Plan
 
 _WORDS = ("next", "count", "jobs", "files", "setup", "state", "memory", "room")
@@ -37,9 +40,9 @@ def supply(address: Address, job: int, source: Address) -> None:
         decoder.declines = 1
 
 
-def run_supplied(plan: Plan, first_job: int, jobs: np.ndarray, rows: np.ndarray, jpegs: JpegBatch) -> int:
-    """Run the plan up to the first of `jobs` whose row must be decoded by itself. Returns the rows done."""
-    tables = address_of(jobs), address_of(rows)
-    decoder = np.array([supply.address, 0, 0, len(jobs), *tables, *jpegs.for_one_window()], np.int64)
-    cpu.run(plan, first_job, None, address_of(decoder))
-    return int(decoder[_NEXT])
+def run_supplied(plan: Plan, first_job: int, decodes: Decodes, first_row: int, jpegs: JpegBatch) -> int:
+    """Run the plan up to the first job whose row must be decoded by itself. Returns the rows that it did."""
+    tables = decodes.jobs_address, decodes.rows_address
+    decoder = array("q", (supply.address, 0, first_row, decodes.count, *tables, *jpegs.for_one_window()))
+    cpu.run(plan, first_job, None, decoder.buffer_info()[0])
+    return decoder[_NEXT] - first_row

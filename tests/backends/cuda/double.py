@@ -168,12 +168,20 @@ def _check(zones):
     assert all((zone == GARBAGE).all() for zone in zones), "a kernel wrote outside its memory"
 
 
+class _Holding:
+    def __init__(self, side, size):
+        self.side, self.size = side, size
+
+    def __del__(self):
+        held[self.side] -= self.size
+
+
 def _hold(owner, side, size):
     _unsafe_in_captures()
     if side == "device" and held[side] + size > settings.device_bytes:
         raise CUDARuntimeError(2)
     held[side] += size
-    weakref.finalize(owner, held.subtract, {side: size})
+    owner.holding = _Holding(side, size)
 
 
 @cache
