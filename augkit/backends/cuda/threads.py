@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 _THREAD_LOCAL = 1  # CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
+_Mode = ctypes.c_int * 1
 
 
 @contextmanager
@@ -31,12 +32,12 @@ def selected(cupy: Any, index: int) -> Iterator[None]:
 @contextmanager
 def apart_from_captures() -> Iterator[None]:
     """By default, to allocate or to wait while another thread is in `torch.cuda.graph` spoils that graph."""
-    mode, exchange = ctypes.c_int(_THREAD_LOCAL), driver_library().cuThreadExchangeStreamCaptureMode
-    exchange(ctypes.pointer(mode))
+    mode, exchange = _Mode(_THREAD_LOCAL), driver_library().cuThreadExchangeStreamCaptureMode
+    exchange(mode)
     try:
         yield
     finally:
-        exchange(ctypes.pointer(mode))
+        exchange(mode)
 
 
 @cache

@@ -98,7 +98,6 @@ def _prefetch_headers(item_at: Address, array_type: Address) -> None:
     item = _word(item_at + 8 * (_AHEAD // 2))
     if _word(item + HEAD - 8) == array_type:
         prefetch(_word(item + ARRAY_SHAPE))
-        prefetch(_word(item + ARRAY_DATA))
 
 
 @helper

@@ -96,6 +96,8 @@ def _move(machine: Record, instruction: Record, link: Record, max_pixels: float)
     elif op == Op.PAD:
         if not min(a, b, c, d) >= 0:
             problem = Problem.BAD_PADDING.value
+        if (a == 0) & (b == 0) & (c == 0) & (d == 0) & (height * width <= max_pixels):
+            return problem, False
         matrix, height, width = scaling(1.0, 1.0, c, a), height + a + b, width + c + d
     else:
         matrix, height, width = (
@@ -180,7 +182,7 @@ def lies_on_an_image(machine: Record, instruction: Record, registers: Address) -
         image = link_argument(machine, instruction, registers, position)
         ours, theirs = value.frame.pose, image.frame.pose
         distance, our_unit, their_unit = abs(value.frame.bend - image.frame.bend), 1 / ours[8], 1 / theirs[8]
-        for i in range(9):
+        for i in range(0 if load(ours) == load(theirs) else 9):
             distance += abs(ours[i] * our_unit - theirs[i] * their_unit)
         if (any_size or _same_size(value, image)) and not distance > SAME_POSE:
             return True

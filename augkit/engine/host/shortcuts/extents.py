@@ -4,6 +4,8 @@ After flips, crops, padding and one resize, each column of a mask shows one colu
 row one row. Only the rim of the object is read.
 """
 
+from typing import Any
+
 import numpy as np
 
 from augkit.backends.memory import ON_DEVICE
@@ -118,6 +120,20 @@ def _row(origin: Address, width: int, rows: Lines, y: int) -> Pointer:
     return pointer(origin + (y if rows[0] == 1.0 else _source_of(rows, y)) * width, np.uint8)
 
 
+@helper
+def _seen_in_strip(origin: Address, width: int, rows: Lines) -> Any:
+    """All its rows, combined by `or`."""
+    seen, first = splat(0, np.uint8, STRIP), rows[2]
+    if rows[0] == 1.0:
+        pixels, first = pointer(origin, np.uint8), rows[3] - (rows[3] - rows[2]) % 4
+        for at in range(rows[2] * width, first * width, 4 * width):
+            upper = load(pixels, at, STRIP) | load(pixels, at + width, STRIP)
+            seen |= upper | load(pixels, at + 2 * width, STRIP) | load(pixels, at + 3 * width, STRIP)
+    for y in range(first, rows[3]):
+        seen |= load(_row(origin, width, rows, y), 0, STRIP)
+    return seen
+
+
 @subroutine
 def _outermost(origin: Address, width: int, columns: Lines, rows: Lines, step: int, spare: Address) -> int:
     """The first column that holds anything, or with a `step` of -1 the last."""
@@ -128,10 +144,7 @@ def _outermost(origin: Address, width: int, columns: Lines, rows: Lines, step: i
         for y in range(rows[2], rows[3], _PROBED):  # a side that was cut is mostly found here
             if _row(origin, width, rows, y)[column]:
                 return x
-        seen = splat(0, np.uint8, STRIP)
-        for y in range(rows[2], rows[3]):
-            seen |= load(_row(origin, width, rows, y), strip, STRIP)
-        store(pointer(spare, np.uint8), 0, seen)
+        store(pointer(spare, np.uint8), 0, _seen_in_strip(origin + strip, width, rows))
         while strip <= column < strip + STRIP:
             if pointer(spare, np.uint8)[column - strip]:
                 return x
