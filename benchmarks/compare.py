@@ -12,11 +12,10 @@ from typing import Any
 
 from benchmarks import report
 from benchmarks.cases import CASES
-from benchmarks.timing import EPOCHS
+from benchmarks.timing import EPOCHS, LEAST_SECONDS
 
 LIBRARIES = ("augkit", "albumentations", "torchvision", "dali", "tf_data", "timm")
 SUITES = ("jobs", "modes", "recipes", "singles")
-LEAST_SECONDS = 2  # of turns. Five epochs of a crop take so little that one hiccup spoils them all
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Where Albumentations' output is known to differ. docs/albumentations.md lists both.
 KNOWN_DIFFERENCES = {

@@ -14,6 +14,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from statistics import median
 from types import SimpleNamespace
 from typing import Any
 from unittest import mock
@@ -25,7 +26,7 @@ from PIL import Image
 import augkit as ak
 from benchmarks.jobs import JOBS, find_photos
 from benchmarks.peers.on_gpu import WAYS
-from benchmarks.timing import EPOCHS, microseconds
+from benchmarks.timing import EPOCHS, LEAST_SECONDS, seconds
 
 BATCH_SIZE = 256
 DISTINCT_BATCHES, EPOCH_BATCHES = 4, 400  # on a GPU, an epoch goes round the same samples
@@ -62,40 +63,43 @@ def install_double() -> Any:
     return double
 
 
-def host_row(name: str, photos: Sequence[Path], size: int, batches: int, epochs: int) -> list[str]:
-    """Time is the process's CPU time on one thread."""
+def host_times(loader: ak.Loader, duration: float) -> list[float]:
+    """Microseconds an image, for each epoch after a warm-up: the process's CPU time on one thread."""
+    seconds(loader.__iter__)
+    times, end = [], time.monotonic() + duration
+    while len(times) < EPOCHS or time.monotonic() < end:
+        times.append(seconds(loader.__iter__) / len(loader.source) * 1e6)
+    return times
+
+
+def host_row(name: str, photos: Sequence[Path], size: int, batches: int, duration: float) -> list[str]:
     from augkit.backends.cuda import packing
 
     double = install_double()
     pipeline, samples = JOBS[name].pipeline(device="cuda"), JOBS[name].samples(photos, size * batches)
     loader = ak.Loader(samples, pipeline, batch_size=size, threads=0)
     double.counts.clear()
-    whole = microseconds(lambda: loader, batches, epochs)
+    whole = host_times(loader, duration)
     launches, uploads, sent = (
-        double.counts[key] / (1 + epochs) / batches for key in ("launches", "uploads", "bytes uploaded")
+        double.counts[key] / (1 + len(whole)) / batches for key in ("launches", "uploads", "bytes uploaded")
     )
     with mock.patch.object(packing, "pack_pixels", SimpleNamespace(call=lambda *_: None)):
-        rest = microseconds(lambda: loader, batches, epochs)
-    return [
-        f"{launches:.1f}",
-        f"{uploads:.1f}",
-        f"{sent:,.0f}",
-        f"{whole:,.0f}",
-        f"{rest:,.0f}",
-        f"{rest / size:.1f}",
-    ]
+        rest = host_times(loader, duration)
+    cached = host_times(ak.Loader(samples, pipeline, batch_size=size, threads=0, cache="device"), duration)
+    times = [f"{min(epochs):,.1f} ({median(epochs):,.1f})" for epochs in (whole, rest, cached)]
+    return [f"{launches:.1f}", f"{uploads:.1f}", f"{sent:,.0f}", *times]
 
 
-def rate(epoch: Callable[[], Iterable[Any]], size: int, seconds: float) -> float:
+def rate(epoch: Callable[[], Iterable[Any]], size: int, duration: float) -> float:
     """Images a second, until the GPU has finished. A first run compiles kernels and fills caches."""
     import cupy
 
     def measure() -> float:
         start, batches = time.perf_counter(), 0
-        while batches < 2 * DISTINCT_BATCHES or time.perf_counter() - start < seconds:
+        while batches < 2 * DISTINCT_BATCHES or time.perf_counter() - start < duration:
             for _ in epoch():
                 batches += 1
-                if batches >= 2 * DISTINCT_BATCHES and time.perf_counter() - start >= seconds:
+                if batches >= 2 * DISTINCT_BATCHES and time.perf_counter() - start >= duration:
                     break
         cupy.cuda.Device().synchronize()
         return batches * size / (time.perf_counter() - start)
@@ -104,7 +108,7 @@ def rate(epoch: Callable[[], Iterable[Any]], size: int, seconds: float) -> float
     return measure()
 
 
-def gpu_row(name: str, photos: Sequence[Path], size: int, seconds: float, threads: int) -> list[str]:
+def gpu_row(name: str, photos: Sequence[Path], size: int, duration: float, threads: int) -> list[str]:
     job = JOBS[name]
     size = min(size, job.batch_size) if name == "instances" else size  # 256 of these take 1.3 GB
     samples = job.samples(photos, size * DISTINCT_BATCHES)
@@ -113,10 +117,10 @@ def gpu_row(name: str, photos: Sequence[Path], size: int, seconds: float, thread
     for device, cache in (("cuda", None), ("cuda", "device"), ("cpu", None)):
         pipeline = job.pipeline(device=device)
         loader = ak.Loader(samples, pipeline, batch_size=size, threads=threads, sampler=order, cache=cache)
-        row.append(f"{rate(loader.__iter__, size, seconds):,.0f}")
+        row.append(f"{rate(loader.__iter__, size, duration):,.0f}")
     for way in WAYS.values():
         try:
-            row.append(f"{rate(way(name, samples, size, threads), size, seconds):,.0f}")
+            row.append(f"{rate(way(name, samples, size, threads), size, duration):,.0f}")
         except ImportError:
             row.append("not installed")
         except Exception:  # a peer's fault must not cost the other figures
@@ -135,8 +139,7 @@ def main() -> None:
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--batch-size", type=int, default=BATCH_SIZE)
     parser.add_argument("--batches", type=int, default=2, help="in an epoch of the host's table")
-    parser.add_argument("--epochs", type=int, default=EPOCHS, help="of the host's table")
-    parser.add_argument("--seconds", type=float, default=1.5, help="for each figure of the GPU's table")
+    parser.add_argument("--seconds", type=float, default=LEAST_SECONDS, help="for each figure")
     parser.add_argument("--threads", type=int, default=min(os.cpu_count() or 1, 16))
     given = parser.parse_args()
     if given.double:
@@ -146,9 +149,11 @@ def main() -> None:
         print(f"Images a second, with {given.threads} threads. Only the device cache skips decoding.\n")
         columns = ["batch", "augkit, CUDA", "with the device cache", "augkit, CPU", *WAYS]
     else:
-        print(f"No GPU was used. For each batch of {given.batch_size}; decoding counts as host work.\n")
-        columns = ["launches", "uploads", "bytes uploaded", "host µs"]
-        columns += ["host µs, copies aside", "the same, per image"]
+        print(
+            f"No GPU was used. Counts are for a batch of {given.batch_size}, and times are the host's µs an"
+        )
+        print("image, decoding included: the least of all epochs, and in brackets their median.\n")
+        columns = ["launches", "uploads", "bytes uploaded", "all", "copies aside", "with the device cache"]
     print(f"| job | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}")
     with tempfile.TemporaryDirectory() as folder:
         photos = find_photos(given.photos, given.batch_size) if given.photos else made_photos(Path(folder))
@@ -156,7 +161,7 @@ def main() -> None:
             if on_gpu:
                 row = gpu_row(name, photos, given.batch_size, given.seconds, given.threads)
             else:
-                row = host_row(name, photos, given.batch_size, given.batches, given.epochs)
+                row = host_row(name, photos, given.batch_size, given.batches, given.seconds)
             print(f"| {name} | {' | '.join(row)} |", flush=True)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 EPOCHS = 5
+LEAST_SECONDS = 2  # five epochs of a crop take so little that one hiccup spoils them all
 
 
 def seconds(epoch: Callable[[], Iterable[Any]]) -> float:

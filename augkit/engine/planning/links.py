@@ -181,9 +181,9 @@ def lies_on_an_image(machine: Record, instruction: Record, registers: Address) -
     for position in range(1, instruction.count):
         image = link_argument(machine, instruction, registers, position)
         ours, theirs = value.frame.pose, image.frame.pose
-        distance, our_unit, their_unit = abs(value.frame.bend - image.frame.bend), 1 / ours[8], 1 / theirs[8]
+        distance = abs(value.frame.bend - image.frame.bend)
         for i in range(0 if load(ours) == load(theirs) else 9):
-            distance += abs(ours[i] * our_unit - theirs[i] * their_unit)
+            distance += abs(ours[i] / ours[8] - theirs[i] / theirs[8])
         if (any_size or _same_size(value, image)) and not distance > SAME_POSE:
             return True
     return value.frame.height == 0

@@ -5,6 +5,7 @@ import pytest
 
 import augkit as ak
 from augkit import augmentations as A
+from augkit.backends.cuda.packing import Layout
 from tests.backends.cuda.agreement import assert_same_batch
 from tests.backends.cuda.test_pipelines import assert_agrees, batch_on, heavy, scenes
 
@@ -78,3 +79,28 @@ def test_a_batch_of_several_plans_does_not_wait_for_its_first(double):
     double.counts.clear()
     batch_on("cuda", [*steps, *heavy()], scenes(4, ()))
     assert double.counts["waits"] == 0
+
+
+@pytest.mark.parametrize("place", ["host", "device", "cache"])
+@pytest.mark.parametrize("dtype", ["uint8", "int32"])
+@pytest.mark.parametrize(
+    ("kept", "jobs"), [([0, 1, 2, 3, 4], 1), ([0, 1, 3, 4], 2), ([4, 3, 3], 3)], ids=["all", "gap", "back"]
+)
+def test_one_job_moves_masks_that_follow_each_other(cupy, monkeypatch, kept, jobs, dtype, place):
+    def choose(sample):
+        return ak.ops.take_objects(sample, keep=np.array(kept))
+
+    masks = np.random.default_rng(0).integers(0, 200, (2, 5, 20, 30)).astype(dtype)
+    given = [{"masks": cupy.asarray(x) if place == "device" else x} for x in masks]
+    steps = [choose, A.pad(padding=3), A.resize(size=(31, 47)), A.random_crop(size=(29, 20))]
+    seen, lay_out = [], Layout.__init__
+    monkeypatch.setattr(
+        Layout,
+        "__init__",
+        lambda self, plan, *rest: seen.append(plan.job_count) or lay_out(self, plan, *rest),
+    )
+    cache = "device" if place == "cache" else None
+    loader = ak.Loader(given, ak.Pipeline(steps, seed=0, device="cuda"), batch_size=2, cache=cache, threads=0)
+    (result,) = loader
+    assert_same_batch(result, batch_on("cpu", steps, [{"masks": x} for x in masks]))
+    assert seen[-1] == 2 * jobs
