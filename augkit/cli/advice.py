@@ -16,7 +16,8 @@ _OWN, _PILLOW, _TIFF = "libjpeg-turbo with augkit's Huffman decoder", "Pillow", 
 # By the module and the name of the function that makes one picture's pixels.
 _DECODERS = {
     ("augkit.codecs.jpeg.libjpeg", "decode"): _OWN,
-    ("augkit.codecs.jpeg.batch", "decode"): _OWN,  # this and the next return how many
+    ("augkit.codecs.jpeg.batch", "decode"): _OWN,  # this and the next two return how many
+    ("augkit.engine.running.whole_jpegs", "decode_jpegs"): _OWN,
     ("augkit.engine.running.supplying", "run_supplied"): _OWN,
     ("augkit.codecs.pillow", "read_pixels"): _PILLOW,
     ("augkit.codecs.bands", "decode"): _TIFF,

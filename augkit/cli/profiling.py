@@ -28,6 +28,7 @@ _MODULES = {
     "augkit.loader.readers": "reading",
     "augkit.codecs.jpeg.batch.JpegBatch.read": "reading",
     "augkit.codecs": "decoding",
+    "augkit.engine.running.whole_jpegs": "decoding",
     "augkit.backends": "kernels",
     "augkit.engine.fusing": "planning",
     "augkit.engine.running.render": "planning",

@@ -46,7 +46,7 @@ def test_every_part_is_found_where_the_work_is(augkit):
     finally:
         sys.setprofile(None)
     assert "run_supplied" not in seen
-    assert "reading" in seen["read"] and "decoding" in seen["decode"]
+    assert "reading" in seen["read"] and seen["decode_jpegs"] == {"decoding"}
     assert seen["plan_batch"] == {"planning"} and seen["own"] == {"host ops"} and "kernels" in seen["run"]
 
 

@@ -94,7 +94,7 @@ def calls(monkeypatch):
     count(libjpeg.Decoder, "decode", "decoded")
     count(PillowFile, "decode", "decoded")
     count(batch.JpegBatch, "decode", "decoded", int)
-    count(engine_files.Files, "decode_whole", "decoded", lambda result: len(result[1]))
+    count(decoding, "decode_jpegs", "decoded", int)
     count(decoding, "run_supplied", "decoded", int)
     return counts
 

@@ -8,16 +8,14 @@ from numba import int64, void
 
 from augkit.backends.pool import Pool
 from augkit.codecs.jpeg.batch import SIZE, WORDS, JpegBatch
-from augkit.codecs.jpeg.ordinary import decode_file
 from augkit.codecs.jpeg.structures import FILE
-from augkit.engine.planning.records import NO_LINK, instruction_at, link_at, machine_at
+from augkit.engine.planning.records import instruction_at, link_at, machine_at
 from augkit.fields import Field
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, address_of, copy_bytes, pointer, records
 
 MOST_KEPT_BYTES = 256 * 10**6  # of pictures that one batch keeps whole, because it reads them several times
 _ENOUGH_FILES = 8  # to judge a pipeline by
-_BYTE = np.dtype(np.uint8)
 _file_at, _FILE_BYTES = records(FILE), FILE.itemsize
 
 
@@ -68,16 +66,6 @@ class Files:
         self._kept_bytes += size
         return True
 
-    def decode_whole(self, machine: Address, links: list[int]) -> tuple[np.ndarray, list[int]]:
-        """Give the links of ordinary JPEGs their pixels. Returns the memory of those, and the links."""
-        assert self.jpegs is not None
-        ids, (setup, state, *_) = array("q", links), self.jpegs.for_one_window()
-        spare = array("q", bytes(_FILE_BYTES))
-        arguments = machine, self.table_address, *ids.buffer_info(), spare.buffer_info()[0], setup, state
-        memory, address = self.pool.take((_decode_whole.call(*arguments, 0),), _BYTE)
-        _decode_whole.call(*arguments, address)
-        return memory, [link for link in ids if link != NO_LINK]
-
     @property
     def keeps(self) -> bool:
         """Whether several plans read so much of a file, as a mosaic's do, that it pays to decode it whole."""
@@ -103,32 +91,6 @@ def _bind(
         link.frame.height = link.frame.source_height = file.height
         link.frame.width = link.frame.source_width = file.width
         link.channels = channels
-
-
-@compiled(int64(int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
-def _decode_whole(
-    machine_address: Address,
-    table: Address,
-    ids: Address,
-    count: int,
-    spare: Address,
-    setup: Address,
-    state: Address,
-    memory: Address,
-) -> int:
-    """Returns the bytes that they take. With `memory` it decodes them, and strikes out those it cannot."""
-    links, file, used = machine_at(machine_address, 0).links, _file_at(spare, 0), 0
-    for k in range(count):
-        link_id = pointer(ids, np.int64)[k]
-        copy_bytes(spare, table + link_id * _FILE_BYTES, _FILE_BYTES)
-        file.left, file.top, file.right, file.bottom = 0, 0, file.width, file.height
-        size = file.height * file.width * file.channels if file.size else 0
-        if memory and decode_file(spare, setup, state, memory + used, size):
-            link_at(links, link_id).address = file.origin
-        elif memory:
-            pointer(ids, np.int64)[k] = NO_LINK
-        used += size
-    return used
 
 
 @compiled(void(int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)

@@ -16,6 +16,7 @@ from augkit.codecs.jpeg.batch import ORIGIN, ROW_STRIDE, SIZE, WINDOW, most_byte
 from augkit.engine.fusing.decodes import Decodes
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.supplying import run_supplied
+from augkit.engine.running.whole_jpegs import decode_jpegs
 from augkit.errors import DataError
 from augkit.native.memory import address_of
 from augkit.plan.tables import Plan
@@ -127,12 +128,9 @@ def decode_whole(workspace: Workspace, links: list[int]) -> None:
 
 def _decode_whole_jpegs(workspace: Workspace, links: list[int]) -> list[int]:
     """Returns the links that must be decoded one by one."""
-    files = workspace.files
-    if not (files.jpegs and links):
-        return links
-    memory, decoded = files.decode_whole(workspace.address, links)
-    workspace.values.holders.update(dict.fromkeys(decoded, memory))
-    return sorted(set(links).difference(decoded))
+    if decode_jpegs(workspace, links) == len(links):
+        return []
+    return [link for link in links if link not in workspace.values.holders]
 
 
 def _decode_whole(workspace: Workspace, link: int) -> None:
