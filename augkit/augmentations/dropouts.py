@@ -1,5 +1,7 @@
 """Steps that hide stripes, single pixels or objects. Fills and annotations are as in `coarse_dropout`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -188,7 +190,7 @@ def mask_dropout(
 
     They are the connected regions of one class in the semantic mask, apart from 0 and the mask's fill, or
     without one, the objects' own masks. The masks get `fill_mask` there. An object leaves when nothing is
-    left of its mask, or of the regions in its box. With `fill_mask=None` they all stay.
+    left of its mask, or of the regions in its box or polygons. With `fill_mask=None` they all stay.
     """
     count, masks = draw_whole(max_objects), ak.ops.values(sample, ak.Masks)
     if masks and not ak.ops.values(sample, ak.Mask):
@@ -198,11 +200,22 @@ def mask_dropout(
         regions = connected_regions(_one_plane(first_of(sample, ak.Mask, "mask_dropout")))
         chosen = ak.random.permutation(ak.ops.arange(regions.max())) < count
         hidden = ak.ops.concatenate([np.zeros(1, bool), chosen])[regions]
-        if fill_mask is not None and not masks and ak.ops.values(sample, ak.Boxes, ak.RotatedBoxes):
-            corners = object_corners(sample, "mask_dropout")
-            stays = _in_boxes((regions > 0) & ~hidden, corners) | ~_in_boxes(hidden, corners)
-            sample = ak.ops.take_objects(sample, keep=stays)
+        if fill_mask is not None and not masks and (touches := _toucher(sample)):
+            sample = ak.ops.take_objects(sample, keep=touches((regions > 0) & ~hidden) | ~touches(hidden))
     return with_region(sample, hidden, draw_paint(fill), None, fill_mask, hide_keypoints)
+
+
+def _toucher(sample: Any) -> Callable[[Any], Any] | None:
+    """What tells, for each object, whether a region reaches into its box, or else into its polygons."""
+    if ak.ops.values(sample, ak.Boxes, ak.RotatedBoxes):
+        return partial(_in_boxes, corners=object_corners(sample, "mask_dropout"))
+    for polygons in ak.ops.values(sample, ak.Polygons).values():
+        return partial(_in_masks, masks=ak.ops.rasterize(polygons) != 0)
+    return None
+
+
+def _in_masks(region: Any, masks: Any) -> Any:
+    return (masks & region).any(axis=(1, 2))
 
 
 def _one_plane(mask: Any) -> Any:

@@ -35,11 +35,7 @@ def partners(n: int) -> list[Any]:
     They are other samples where the batch allows, and repeats otherwise. Within one step, every call
     gives the same ones.
     """
-    context = current()
-    if context is None or (isinstance(context, EagerContext) and context.run.batch is None):
-        raise ConfigError(NEEDS_BATCH)
-    counter = int.from_bytes(hashlib.sha256(f"partners of {context.step}".encode()).digest()[:6])
-    choice = apply(uniform_p, counter, 0.0, 1.0, per="batch")
+    context, choice = _choice_of_partners()
     form = form_of(context.step_input)
     if isinstance(context, EagerContext):
         batch = context.run.batch
@@ -47,3 +43,22 @@ def partners(n: int) -> list[Any]:
         return [in_form(dict(batch[row]), form) for row in rows]
     items = items_of(context.step_input).items()
     return [in_form({key: apply(partner_p, x, choice, rank=k) for key, x in items}, form) for k in range(n)]
+
+
+def has_partner() -> Any:
+    """Whether the first of `partners` is another sample."""
+    context, choice = _choice_of_partners()
+    if isinstance(context, EagerContext):
+        indices, row = context.run.draws.indices, context.run.position
+        return bool(indices[partner_row(row, len(indices), choice, 0)] != indices[row])
+    index = sample_index()
+    return apply(partner_p, index, choice, rank=0) != index
+
+
+def _choice_of_partners() -> tuple[Any, Any]:
+    """The context, and its step's draw."""
+    context = current()
+    if context is None or (isinstance(context, EagerContext) and context.run.batch is None):
+        raise ConfigError(NEEDS_BATCH)
+    counter = int.from_bytes(hashlib.sha256(f"partners of {context.step}".encode()).digest()[:6])
+    return context, apply(uniform_p, counter, 0.0, 1.0, per="batch")

@@ -329,6 +329,12 @@ def _border(value: Any, border: str) -> dict[str, str]:
             stacklevel=1,
         )
     kind = type_of(value)
+    if border in ("reflect", "symmetric") and isinstance(kind.field, fields.Mask) and kind.field.flip_pairs:
+        warnings.warn(
+            "a mirrored border shows left as right, and a mask's flip_pairs are not swapped in it. "
+            "Use border='constant' if every pixel must have its side's class.",
+            stacklevel=1,
+        )
     has_vectors = isinstance(kind.field, Measured) and kind.field.turns  # a reflection would not turn them
     return {"border": "constant" if kind.has_planes or has_vectors else border}
 

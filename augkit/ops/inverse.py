@@ -11,6 +11,7 @@ from augkit.fields import DEFAULT_FIELDS, Field
 from augkit.fields.forms import Key, in_form, items_in, name_of
 from augkit.fields.inference import declarations, declared_for, form_with
 from augkit.fields.points import WayBack
+from augkit.fields.scene import Measured
 from augkit.ops.arrays import declare
 from augkit.ops.dispatch import apply, type_of
 from augkit.ops.frames import TRANSFORM_SIZE, transform_p
@@ -193,7 +194,7 @@ def _undo_pixels(array: np.ndarray, field: Field, way: Way) -> np.ndarray:
         array = array.astype(np.float32)
     pixels = declare(array[(slice(None),) * axis + (slice(rows), slice(columns))], field.replace(shape=None))
     matrix = way.matrix @ np.diag([stride[1], stride[0], 1])
-    if type(field) is not kinds.Raster:
+    if not isinstance(field, kinds.Raster) or isinstance(field, Measured):
         return np.asarray(warp(pixels, matrix=matrix, size=way.source))
     # A constant border would fade the outermost predictions into the fill.
     result = np.array(warp(pixels, matrix=matrix, size=way.source, border="edge"))

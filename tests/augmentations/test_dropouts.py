@@ -192,3 +192,19 @@ def test_texts_are_written_into_their_boxes_as_pillow_does():
     assert half[:48].any() != half[48:].any()
     widths = [bounds(holes_of(written(edits=[edit]))[:48])[2] for edit in ("deletion", "none", "insertion")]
     assert widths[0] < widths[1] < widths[2]
+
+
+def test_an_erased_object_that_has_only_polygons_leaves():
+    mask = np.zeros((20, 40), np.uint8)
+    mask[2:10, 2:10], mask[5:15, 20:30] = 1, 2
+    rings = np.float32([[[2, 2], [10, 2], [10, 10], [2, 10]], [[20, 5], [30, 5], [30, 15], [20, 15]]])
+    sample = {
+        "image": mask + 9,
+        "mask": mask,
+        "polygons": [[ring] for ring in rings],
+        "labels": np.array([1, 2]),
+    }
+    pipeline = ak.Pipeline([A.mask_dropout()], seed=0)
+    for index in range(6):
+        out = pipeline(sample, index=index)
+        assert out["labels"].tolist() == [out["mask"].max()] and len(out["polygons"]) == 1

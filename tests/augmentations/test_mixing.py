@@ -204,3 +204,14 @@ def test_a_class_is_never_left_unmixed(mode):
     assert labels.shape == (2, COUNT)
     with pytest.raises(ak.ConfigError, match=r"'target'.*ak.Label"):
         pipeline.batch([{"image": image, "target": label} for label, image in enumerate(images)])
+
+
+@pytest.mark.parametrize("mode", ["graph", "eager"])
+@pytest.mark.parametrize("mixer", [A.mixup, A.cutmix])
+def test_a_sample_alone_in_its_batch_keeps_its_objects_once(mixer, mode):
+    sample = sample_of(1, "boxes", "masks", "labels")
+    pipeline = ak.Pipeline([mixer(num_classes=COUNT)], seed=0, mode=mode)
+    for index in range(8):
+        batch = pipeline.batch([sample], indices=[index])
+        for key in ("boxes", "masks", "labels"):
+            np.testing.assert_array_equal(batch[key][0], sample[key])

@@ -66,3 +66,9 @@ def test_pairs_are_counted_anew_with_their_classes():
     assert_array_equal(last, first)
     with pytest.raises(ak.ConfigError, match="class 0 in flip_pairs"):
         ak.Pipeline(steps, fields={"mask": ak.Mask(fill=255, flip_pairs=[(0, 1)])})(SAMPLE)
+
+
+def test_a_mirrored_border_on_a_sided_mask_warns():
+    pipeline = ak.Pipeline([A.pad(padding_mode="reflect")], fields={"mask": ak.Mask(flip_pairs=[(1, 2)])})
+    with pytest.warns(UserWarning, match="flip_pairs are not swapped"):
+        pipeline(image=np.zeros((8, 8), np.uint8), mask=np.ones((8, 8), np.uint8))

@@ -119,8 +119,13 @@ def test_strided_predictions_of_several_sizes_were_not_padded():
     np.testing.assert_equal(back["mask"], masks)
 
 
-def test_a_raster_has_its_fill_only_where_the_source_was_cut_off():
+class Heatmap(ak.Raster):
+    pass
+
+
+@pytest.mark.parametrize("kind", [ak.Raster, Heatmap])
+def test_a_raster_has_its_fill_only_where_the_source_was_cut_off(kind):
     steps = [A.crop(left=32, size=(128, 96)), A.resize(size=(32, 24)), A.record_transform()]
     transform = ak.Pipeline(steps)(image=np.zeros((128, 128), np.uint8))["transform"]
-    back = ak.undo(np.full((8, 6), 0.9, np.float32), transform, ak.Raster(fill=-1))
+    back = ak.undo(np.full((8, 6), 0.9, np.float32), transform, kind(fill=-1))
     np.testing.assert_allclose(back, np.tile(np.where(np.arange(128) < 32, -1, 0.9), (128, 1)), rtol=1e-6)
