@@ -7,29 +7,30 @@ frames that no other depends on, and converts only those that were asked for.
 
 import io
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from functools import lru_cache, partial
+from itertools import chain
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
 from augkit import fields
 from augkit.codecs.encoded import SKIP_IT, Encoded, check_size
+from augkit.codecs.video_ends import missing_part
 from augkit.errors import ConfigError, DataError
 from augkit.fields import Field
 from augkit.storage.files import RemoteFile, open_file
 
 if TYPE_CHECKING:
-    from av import VideoFrame, VideoStream
+    from av import Packet, VideoFrame, VideoStream
     from av.container import InputContainer
 
 # For an Image's colour: FFmpeg's name for its pixels, and its channels.
 PIXELS = {"rgb": ("rgb24", 3), "bgr": ("bgr24", 3), "gray": ("gray", 1), "rgba": ("rgba", 4)}
 INDICES_KEPT = 256
-MOST_EARLY = 1.0  # seconds by which the streams may end before their file says, as a last frame may stand
 # Containers that hold their own frames. FFmpeg also reads playlists, which would have it open other files.
 FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,ivf,gif,apng,mxf,nut,yuv4mpegpipe,h264,hevc,m4v,mpegvideo"
 
@@ -77,7 +78,7 @@ class Video:
         """All frames in turn, with one in memory at a time."""
         reading, count = _Reading(self, ()), 0
         with _opened(self.source) as (container, stream):
-            for frame in container.decode(stream):
+            for frame in _in_turn(container, stream):
                 if frame.is_corrupt:
                     break
                 count += 1
@@ -155,6 +156,10 @@ def _local_index(path: Source, *version: int) -> Index:
     return _read_index(path)
 
 
+def _file(source: Source) -> BinaryIO:
+    return open_file(source) if isinstance(source, str) else io.BytesIO(source)
+
+
 @contextmanager
 def _opened(source: Source) -> Iterator[tuple["InputContainer", "VideoStream"]]:
     try:
@@ -163,7 +168,7 @@ def _opened(source: Source) -> Iterator[tuple["InputContainer", "VideoStream"]]:
         raise ConfigError("reading a video file needs PyAV, the extra `video`: pip install av") from error
 
     with ExitStack() as stack:
-        file = stack.enter_context(open_file(source) if isinstance(source, str) else io.BytesIO(source))
+        file = stack.enter_context(_file(source))
         try:
             options = {"format_whitelist": FORMATS}
             container = stack.enter_context(
@@ -181,54 +186,64 @@ def _opened(source: Source) -> Iterator[tuple["InputContainer", "VideoStream"]]:
             raise _damaged(error.strerror, source) from error
 
 
+class _Decoder:
+    """For a stream's packets from its first on.
+
+    Those that are shown before the first may need frames that a cut has taken. Their failure is no damage.
+    """
+
+    def __init__(self) -> None:
+        self._start: int | None = None
+        self._is_leading = True
+
+    def __call__(self, packet: "Packet[VideoStream]") -> list["VideoFrame"]:
+        from av import FFmpegError
+
+        if self._start is None:
+            self._start = packet.pts
+            return packet.decode()
+        self._is_leading &= packet.pts is not None and packet.pts < self._start
+        with suppress(FFmpegError) if self._is_leading else nullcontext():
+            return packet.decode()
+        return []
+
+
+def _in_turn(container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame"]:
+    return chain.from_iterable(map(_Decoder(), container.demux(stream)))
+
+
 def _read_index(source: Source) -> Index:
     with _opened(source) as (container, stream):
-        seconds = defaultdict(float, {one.index: float(one.time_base or 0) for one in container.streams})
-        stamps, keys, count, first = [], [], 0, None
-        end = 0.0  # of all streams, in seconds
-        for packet in container.demux():
-            if packet.pts is not None:
-                end = max(end, (packet.pts + (packet.duration or 0)) * seconds[packet.stream_index])
-            if packet.stream is not stream:
-                continue
+        stamps, keys, count, first, decoder = [], [], 0, None, _Decoder()
+        clocks = []  # when the frames are decoded
+        for packet in container.demux(stream):
             if packet.is_corrupt:
                 raise _damaged("a frame is cut short", source)
             if first is None:
-                first = next(iter(packet.decode()), None)
+                first = next(iter(decoder(packet)), None)
             if packet.size:
                 count += 1
                 if packet.is_keyframe:
                     keys.append(packet.pts)
                 if not packet.is_discard:  # cut off by an edit list
                     stamps.append(packet.pts)
+                    clocks += [] if packet.dts is None else [packet.dts]
         if first is None:
             raise _damaged("it has no frames", source)
-        if lack := _lack(container, stream, count, max(stamp or 0 for stamp in stamps), end):
+        last = max(stamp or 0 for stamp in stamps)
+        if lack := missing_part(container, stream, count, last, partial(_file, source)):
             raise _damaged(lack, source)
         size, steps = (first.height, first.width), _steps(first)
         # AVI has no stamps of its own, and those that FFmpeg makes up are wrong where frames are reordered.
         is_guessed = container.format.name == "avi" and stream.codec_context.has_b_frames
-        if is_guessed or None in stamps + keys or len(set(stamps)) < len(stamps) or not keys:
+        is_joined = container.format.name.startswith("mpeg") and clocks != sorted(clocks)  # of recordings
+        if is_guessed or is_joined or None in stamps + keys or len(set(stamps)) < len(stamps) or not keys:
             rate = float(stream.guessed_rate or "nan")
             return Index(np.arange(len(stamps)) / rate, None, np.zeros(0, np.int64), size, steps)
         ordered = np.sort(np.array(stamps, np.int64))
         ordered = ordered[ordered >= (first.pts or 0)]  # those before it depend on frames that were cut off
         times = (ordered - ordered[0]) * float(stream.time_base or "nan")
         return Index(times, ordered, np.sort(np.array(keys, np.int64)), size, steps)
-
-
-def _lack(
-    container: "InputContainer", stream: "VideoStream", count: int, last: int, end: float
-) -> str | None:
-    """A file that ends between two frames reads without a complaint, so its header must tell."""
-    kind, length = container.format.name.partition(",")[0], (container.duration or 0) / 1e6
-    if kind == "mov" and count < len(stream.index_entries):
-        return f"it has {count} of its {len(stream.index_entries)} frames"
-    if kind == "avi" and max(count, last + 1) < stream.frames:  # a stamp is a number, and frames may be empty
-        return f"it has {count} of its {stream.frames} frames"
-    if kind == "matroska" and end < length - MOST_EARLY:
-        return f"it has {end:.1f} of its {length:.1f} seconds"
-    return None
 
 
 def _steps(frame: "VideoFrame") -> tuple[int, int, bool]:
@@ -267,7 +282,7 @@ def _from_the_start(
     """`wanted` has the number for each place, which is a stamp or a count."""
     found = {}
     with _opened(source) as (container, stream):
-        for count, frame in enumerate(container.decode(stream)):
+        for count, frame in enumerate(_in_turn(container, stream)):
             if (place := place_of(count, frame)) in wanted:
                 found[wanted[place]] = frame
             if place >= last:

@@ -7,11 +7,12 @@ from collections import Counter
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 import augkit as ak
 from augkit import augmentations as A
 from augkit.codecs import video
-from tests.clips.videos import barred, bars_of, decoded, write
+from tests.clips.videos import barred, bars_of, decoded, shifted, write
 
 
 def taken(file, numbers, **arguments):
@@ -182,3 +183,34 @@ def test_what_a_folder_refuses(folder):
     with pytest.raises(ak.ConfigError, match=r"videos of no class such as 'loose\.mp4'"):
         ak.sources.video_folder(folder)
     assert [list(sample) for sample in ak.sources.video_folder(folder, labels=False)] == [["video"]] * 4
+
+
+def test_a_clock_that_steps_back_does_not_reorder_frames(tmp_path):
+    source, path = write(tmp_path / "part.mp4", 48), tmp_path / "joined.ts"
+    marks = {"mpegts_flags": "initial_discontinuity"}
+    parts = [shifted(source, tmp_path / f"{start}.ts", start, **marks).read_bytes() for start in (1, 2.013)]
+    path.write_bytes(b"".join(parts))
+    assert bars_of(ak.Pipeline([])(video=path)["video"]) == [*range(48)] * 2
+
+
+def test_a_trim_may_start_in_an_open_group_of_pictures(tmp_path):
+    options = {"x264-params": "bframes=3:b-adapt=0:scenecut=0:open-gop=1"}
+    path = shifted(write(tmp_path / "whole.mp4", 60, **options), tmp_path / "trimmed.mp4", -17 / 25)
+    assert bars_of(ak.Pipeline([])(video=path)["video"]) == list(range(17, 60))
+
+
+@pytest.mark.parametrize("name", ["clip.mkv", "clip.gif"])
+def test_a_file_that_lacks_only_its_last_frames_is_named(tmp_path, name):
+    path = tmp_path / name
+    if name == "clip.gif":
+        first, *rest = (Image.fromarray(barred(number)) for number in range(30))
+        first.save(path, append_images=rest, duration=40)
+    whole = (path if path.exists() else write(path, 30)).read_bytes()
+    assert len(ak.Pipeline([])(video=whole + bytes(3))["video"]) == 30
+    with pytest.raises(ak.DataError, match="truncated"):
+        ak.Pipeline([])(video=whole[: len(whole) * 9 // 10])
+
+
+def test_a_live_recording_states_no_length(tmp_path):
+    path = shifted(write(tmp_path / "clip.mp4", 30), tmp_path / "live.mkv", 1, live="1")
+    assert bars_of(ak.Pipeline([])(video=path)["video"]) == list(range(30))

@@ -64,3 +64,15 @@ def decoded(path):
     """Every frame, as PyAV's own manual reads them."""
     with av.open(path) as container:
         return np.stack([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
+
+
+def shifted(source, path, seconds, **options):
+    """The same packets with later stamps. An MP4 hides those before 0 by an edit list."""
+    with av.open(source) as given, av.open(path, "w", options=options) as container:
+        stream = container.add_stream_from_template(given.streams.video[0])
+        for packet in given.demux(video=0):
+            if packet.size:
+                shift = round(seconds / packet.time_base)
+                packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                container.mux(packet)
+    return path
