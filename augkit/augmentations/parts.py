@@ -110,9 +110,9 @@ def _in_place(parts: dict[Any, Any], steps: Any, annotation: dict[Any, Any], ste
 def weak_and_strong(sample: Any, *, weak: Steps | None = None, strong: Steps | None = None) -> Any:
     """Apply `weak` to the sample, and add a copy of its first image with `strong` applied instead.
 
-    The copy is called `strong`. Each semantic mask and raster gets a copy that moves with it, such as
-    `strong_mask`. Boxes, points and object masks follow the weak view alone. For views that share their
-    geometry, move the picture in an earlier step, and only change colours here.
+    The copy is called `strong`. Each semantic mask, raster and camera matrix gets a copy that moves with it,
+    such as `strong_mask`. Boxes, points and object masks follow the weak view alone. For views that share
+    their geometry, move the picture in an earlier step, and only change colours here.
 
     By default the weak view is the sample as it is, and the strong one has FixMatch's `rand_augment`, without
     its geometric operations, and a `cutout`.
@@ -120,7 +120,7 @@ def weak_and_strong(sample: Any, *, weak: Steps | None = None, strong: Steps | N
     fields = ak.ops.fields(sample)
     copies = {"image": first_of(sample, ak.Image, "weak_and_strong")} | {
         str(key): value
-        for key, value in ak.ops.values(sample, Grid).items()
+        for key, value in ak.ops.values(sample, Grid, ak.Intrinsics).items()
         if not (fields[key].per_object or isinstance(fields[key], ak.Image))
     }
     copies = sequence(copies, steps=strong or [rand_augment(variant="fixmatch", geometric=False), cutout()])

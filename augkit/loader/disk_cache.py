@@ -147,7 +147,7 @@ def cache_folder(chosen: str | os.PathLike[str] | None) -> Path:
     if not isinstance(chosen, str | os.PathLike) or "://" in os.fspath(chosen) or not os.fspath(chosen):
         raise ConfigError(f"cache_dir must be the path of a local folder, not {chosen!r}.")
     folder = Path(chosen).expanduser().absolute()  # Hydra may change the working directory
-    if folder.is_file():
+    if os.path.isfile(folder):  # unlike `Path.is_file`, it is False where a parent may not be entered
         raise ConfigError(f"cache_dir must be a folder, but {folder} is a file.")
     return folder
 

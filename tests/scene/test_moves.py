@@ -174,3 +174,13 @@ def test_the_names_still_serve_for_other_things(tmp_path):
 def test_mistaken_values(key, value, message):
     with pytest.raises(ak.DataError, match=message):
         ak.Pipeline([A.horizontal_flip()])({"image": scene()["image"], key: value})
+
+
+def test_a_strong_view_has_its_own_camera():
+    sample = {
+        "image": np.zeros((40, 60), np.uint8),
+        "intrinsics": np.float32([[50, 0, 20], [0, 50, 20], [0, 0, 1]]),
+    }
+    result = ak.Pipeline([A.weak_and_strong(strong=[A.resize(size=(80, 120))])])(sample)
+    np.testing.assert_array_equal(result["intrinsics"], sample["intrinsics"])
+    np.testing.assert_allclose(result["strong_intrinsics"], [[100, 0, 40], [0, 100, 40], [0, 0, 1]])
