@@ -98,7 +98,7 @@ class Batcher:
         except DataError as error:
             if error.position is not None:
                 error.index = indices[error.position]
-                error.file = error.file or _file_of(samples[error.position])
+                error.file = error.file or _file_of(samples[error.position], error.field)
             raise
 
     def plan(self, sample: Any, index: int, epoch: int, observer: Observer) -> None:
@@ -221,8 +221,10 @@ def _use_python_numbers(outputs: dict[Key, Any], columns: Mapping[Key, list[Any]
             outputs[key] = value.item()
 
 
-def _file_of(sample: Any) -> str | None:
-    for value in items_of(sample).values():
+def _file_of(sample: Any, key: Key | None) -> str | None:
+    """The sample's first, unless the value under `key` is a file: no other must be blamed for it."""
+    items = items_of(sample)
+    for value in [items[key]] if key in items and codecs.is_encoded(items[key]) else items.values():
         if isinstance(value, os.PathLike):
             return os.fsdecode(value)
         if isinstance(value, codecs.RemoteFile | codecs.Encoded):

@@ -140,5 +140,6 @@ class Outlines(NamedTuple):
             left = left._replace(counts=np.minimum(left.counts, whole.counts))
         else:
             left = whole.clipped(move.size)
-        share = np.where(whole.areas > 0, self.share * left.areas / whole.areas, 0.0)
+        sides = self.rings.xy.max(1) - self.rings.xy.min(1)  # rounding may give a mere line an area
+        share = np.where((whole.areas > 0) & (sides.min(1) > 0), self.share * left.areas / whole.areas, 0.0)
         return Outlines(left, share, self.clear, turned)

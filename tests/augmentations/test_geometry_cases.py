@@ -252,3 +252,10 @@ def test_a_crop_larger_than_the_image(run):
     assert (run([A.random_resized_crop(size=3)], dot)["image"] == 9).all()
     with pytest.raises(ak.DataError, match="pad_if_needed"):
         run([A.random_crop(size=3, pad_if_needed=False)], dot)
+
+
+@pytest.mark.parametrize("box", [[50.3, 20.1, 50.3, 150.7], [200, 20, 230, 150]], ids=["flat", "outside"])
+@pytest.mark.parametrize("step", [A.elastic(), A.lens_distortion(), A.rotate()], ids=lambda step: step.name)
+def test_a_box_without_an_area_does_not_gain_one(step, box):
+    sample = {"image": np.zeros((200, 200), np.uint8), "boxes": np.float32([box])}
+    assert not ak.Pipeline([step], seed=0).batch([sample] * 20)["num_objects"].any()

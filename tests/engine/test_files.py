@@ -263,3 +263,10 @@ def test_coco_is_seldom_asked_for_columns_that_never_serve(tmp_path, monkeypatch
     monkeypatch.setattr(source, "_read_columns", lambda indices, trusting: asked.append(trusting))
     assert len(list(ak.Loader(source, ak.Pipeline([CROP]), batch_size=1, threads=0))) == 24
     assert sum(asked) == 10
+
+
+def test_damaged_bytes_are_not_blamed_on_another_file(tmp_path):
+    PIL.Image.new("L", (8, 8)).save(tmp_path / "good.png")
+    with pytest.raises(ak.DataError, match="field 'image'") as caught:
+        ak.Pipeline([])(image=ORDINARY[0][:20], mask=tmp_path / "good.png")
+    assert caught.value.file is None

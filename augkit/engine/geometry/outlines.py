@@ -215,6 +215,8 @@ def _start_turning(outline: Record) -> None:
         outline.points[2 * corner] = outline.bounds[2 * (corner == 1 or corner == 2)]
         outline.points[2 * corner + 1] = outline.bounds[1 + 2 * (corner >= 2)]
     outline.turned = 1
+    # Rounding would give a mere line an area, and turning it would give it bounds.
+    outline.share *= (outline.bounds[2] > outline.bounds[0]) & (outline.bounds[3] > outline.bounds[1])
 
 
 @subroutine
