@@ -24,7 +24,7 @@ from augkit.augmentations.finding import fill_or_grey, first_of, mask_fill
 from augkit.augmentations.resizing import longest_side
 from augkit.fields import Field, Grid, Points
 from augkit.fields.base import Mixing
-from augkit.ops.batch import has_partner
+from augkit.ops.batch import is_alone
 from augkit.parameters import Fill, Interpolation, NonNegative, NonNegativeInt, Positive, Span
 from augkit.steps import augmentation
 from augkit.steps.building import PositiveInt, Size
@@ -221,7 +221,7 @@ def _blend(sample: Any, *, alpha: Any, per: Per) -> Mixed:
     _refuse(sample, "blend", "mixup")
     share, other = 1 - ak.random.beta(alpha, alpha, per=per), _resized_like(ak.partners(1)[0], sample)
     sample = ak.ops.fit_boxes(sample)
-    if _gains_objects(sample):
+    if not _mixes_own_objects(sample):
         sample = ak.ops.join_objects(sample, [ak.ops.fit_boxes(other)])
     return ak.ops.blend(sample, other, weight=share), [other], [share]
 
@@ -234,14 +234,14 @@ def _cut(sample: Any, *, alpha: Any, per: Per) -> Mixed:
     if rows * columns > 0:
         patch = ak.ops.crop(other, top=top, left=left, size=(rows, columns))
         sample = pasted(ak.ops.fit_boxes(sample), patch, top=top, left=left)
-        if _gains_objects(sample):
+        if not _mixes_own_objects(sample):
             sample = _with_patch_objects(sample, patch, top, left)
     return sample, [other], [rows * columns / (frame[0] * frame[1])]
 
 
-def _gains_objects(sample: Any) -> Any:
-    """Alone in its batch, a sample is mixed with itself, and must not get its own objects twice."""
-    return has_partner() if any(field.per_object for field in ak.ops.fields(sample).values()) else True
+def _mixes_own_objects(sample: Any) -> Any:
+    """Alone in its batch, a sample is mixed with itself, and must not get its objects twice."""
+    return is_alone() if any(field.per_object for field in ak.ops.fields(sample).values()) else False
 
 
 def _clipped_span(side: Any, reach: Any, per: Per) -> tuple[Any, Any]:

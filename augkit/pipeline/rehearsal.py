@@ -12,7 +12,7 @@ import numpy as np
 
 from augkit.fields.arguments import shapes_agree
 from augkit.fields.forms import Key
-from augkit.graph.builtins.control import const_p, input_p, partner_p, partner_row, select_p, then_p
+from augkit.graph.builtins.control import alone_p, const_p, input_p, partner_p, partner_row, select_p, then_p
 from augkit.graph.builtins.custom import Operator
 from augkit.graph.builtins.numbers import on_numbers, where_p
 from augkit.graph.nodes import Node
@@ -113,6 +113,8 @@ class Interpreter:
         if op is where_p and on_numbers(node):
             holds = yield from self._of(row, node.args[0])
             return (yield from self._of(row, node.args[1 if holds else 2]))
+        if op is alone_p:
+            return len(self._contexts) == 1
         if op is partner_p:
             choice = yield from self._of(row, node.args[1])
             partner = partner_row(row, len(self._contexts), choice, attrs["rank"])

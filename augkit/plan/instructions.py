@@ -29,6 +29,7 @@ class Op(IntEnum):
     ALIGNED = 10
     BORROW = 11  # its first argument, as another sample of the batch has it
     INDEX = 12
+    ALONE = 13
 
     COIN_FLIP = 100
     UNIFORM = 101

@@ -7,6 +7,7 @@ import numpy as np
 
 from augkit.errors import DataError
 from augkit.graph.builtins.control import (
+    alone_p,
     const_p,
     epoch_p,
     fail_p,
@@ -34,6 +35,11 @@ def _epoch(node: Node, sample: Sample) -> Value:
 @means(sample_index_p)
 def _sample_index(node: Node, sample: Sample) -> Value:
     return Value(sample.index)
+
+
+@means(alone_p)
+def _alone(node: Node, sample: Sample) -> Value:
+    return Value(sample.is_alone)
 
 
 @means(then_p)

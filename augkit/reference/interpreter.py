@@ -26,7 +26,7 @@ def run(
     graph: Graph, samples: Sequence[Any], *, seed: int, indices: Sequence[int], epoch: int = 0
 ) -> list[Any]:
     """Each sample of one batch, as the graph leaves it."""
-    batch = _Batch([Sample(seed, epoch, index, indices[0]) for index in indices])
+    batch = _Batch([Sample(seed, epoch, index, indices[0], len(indices) == 1) for index in indices])
     for row, sample in enumerate(samples):
         types = {key: node.type for key, node in graph.inputs.items()}
         items = {

@@ -66,6 +66,7 @@ class Sample:
     epoch: Any  # an int, or an export's symbol for one
     index: Any
     first_index: Any
+    is_alone: bool = False  # in its batch
 
 
 # `meaning(node, sample, *values)`. For any other primitive, its `fold`, `compute` or `effects` serve.

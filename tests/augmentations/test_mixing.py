@@ -215,3 +215,16 @@ def test_a_sample_alone_in_its_batch_keeps_its_objects_once(mixer, mode):
         batch = pipeline.batch([sample], indices=[index])
         for key in ("boxes", "masks", "labels"):
             np.testing.assert_array_equal(batch[key][0], sample[key])
+
+
+def test_samples_that_share_an_index_are_not_alone():
+    samples = [sample_of(label, "boxes", "labels") for label in range(2)]
+    batch = ak.Pipeline([A.mixup(num_classes=COUNT)], seed=0).batch(samples, indices=[7, 7])
+    assert batch["labels"].tolist() == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize(("clips", "objects"), [(1, 1), (2, 2)])
+def test_a_clips_frames_are_not_its_partners(clips, objects):
+    sample = {"video": np.zeros((3, 8, 8, 3), np.uint8), "boxes": np.float32([[[1, 1, 5, 5]]] * 3)}
+    batch = ak.Pipeline([A.mixup()], fields={"boxes": ak.Frames(ak.Boxes())}).batch([sample] * clips)
+    assert batch["boxes"].shape == (clips, 3, objects, 4)

@@ -176,6 +176,8 @@ def _looked_up(machine: Record, op: int, a: float, epoch: int) -> float:
         return float(link_at(machine.links, int(a)).frame.height)
     if op == Op.WIDTH:
         return float(link_at(machine.links, int(a)).frame.width)
+    if op == Op.ALONE:
+        return float(machine.is_alone)
     if op == Op.COUNT:
         return float(link_at(machine.links, int(a)).count)
     return a if op == Op.STORED else float(epoch) if op == Op.EPOCH else 1.0

@@ -12,7 +12,7 @@ from augkit.engine.planning.records import ANY, INSTRUCTION, MAX_RANK, NO_KERNEL
 from augkit.fields.forms import Key
 from augkit.fields.grids import IMAGE_DTYPES, Image
 from augkit.graph.builtins.arrays import cast_p, stack_p
-from augkit.graph.builtins.control import const_p, partner_p
+from augkit.graph.builtins.control import alone_p, const_p, partner_p
 from augkit.graph.graph import Graph
 from augkit.graph.nodes import Node, reachable
 from augkit.graph.table import NodeTable
@@ -63,7 +63,7 @@ class Program:
             index: node.attrs["value"] for node, index in self.index.items() if node.primitive is const_p
         }
         self.read = {index for args in self.args[: self.root] for index in args}
-        self.needs_batch = any(node.primitive is partner_p for node in self.nodes)
+        self.needs_batch = any(node.primitive in (partner_p, alone_p) for node in self.nodes)
         self.instructions = np.array([tuple(row) for row in self._rows], INSTRUCTION)
         self.instructions["readings"] = self._readings()
         self.ops: list[int] = self.instructions["op"].tolist()  # for Python, which reads a list much faster

@@ -139,6 +139,7 @@ MACHINE = np.dtype(
         ("problem_row", "i8"),
         ("problem_instruction", "i8"),
         ("usual_partners", "i8"),  # if not, only Python can tell whom a sample borrows from
+        ("is_alone", "i8"),  # a sample is its own partner
         # What a shortcut is called for.
         ("row", "i8"),
         ("index", "i8"),

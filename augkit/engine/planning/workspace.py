@@ -23,7 +23,7 @@ from augkit.native.memory import address_of
 from augkit.plan.instructions import Op
 from augkit.plan.tables import Plan
 
-_USUAL_PARTNERS = word_of("usual_partners")
+_USUAL_PARTNERS, _IS_ALONE = word_of("usual_partners"), word_of("is_alone")
 
 
 class Draws(NamedTuple):
@@ -137,6 +137,7 @@ class Workspace:
         self._done[:] = self._fresh
         if self.program.needs_batch:
             self._words[_USUAL_PARTNERS] = type(draws).partner is Draws.partner
+            self._words[_IS_ALONE] = draws.partner(0, 0.0, 0) == 0
         if size != len(self.rows.numbers):
             self.rows = Rows(self._every_row.numbers[:size], self._every_row.address)
         for index in self._index_reads:

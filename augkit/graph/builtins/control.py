@@ -128,6 +128,15 @@ def sample_index_p() -> Type:
 sample_index_p.lowers(instruction(Op.INDEX))
 
 
+@primitive("alone")
+def alone_p() -> Type:
+    """Whether the sample is all of its batch."""
+    return BOOL
+
+
+alone_p.lowers(instruction(Op.ALONE))
+
+
 @primitive("partner")
 def partner_p(value: Node, choice: Node, *, rank: int) -> Type:
     """`value` as another sample of the batch has it. `choice` is from 0 to 1, and decides which."""
