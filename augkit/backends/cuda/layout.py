@@ -54,14 +54,15 @@ WORK = _words("step", "job", "first_block", "memory", "parts")
 LAUNCH = _words("first_work", "work_count", "blocks")
 PLACE = _words("home", "offset")  # of a buffer
 MIRROR = _words("start", "stop", "device")  # host memory that has a copy on the device
+# What `lay_out` finds. Histograms are counted in the first `zeroed_bytes` of the scratch memory.
+FOUND = ("checks_ranges", "launch_count", "upload_bytes", "scratch_bytes", "zeroed_bytes")
 LAYOUT = _words(
     # What it is given: the plan's header, and addresses and counts.
     *(HEADER.names or ()),
     *("mirrors", "mirror_count", "first_job", "stop_job"),
     # Tables that it fills: a place for each buffer, two works for each pass, ENTRIES launches for each turn.
     *("places", "works", "launches"),
-    # What it finds. Histograms are counted in the first `zeroed_bytes` of the scratch memory.
-    *("checks_ranges", "launch_count", "upload_bytes", "scratch_bytes", "zeroed_bytes"),
+    *FOUND,
 )
 
 layout_at, job_at, pass_at, buffer_at = records(LAYOUT), records(JOB), records(PASS), records(BUFFER)

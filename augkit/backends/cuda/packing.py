@@ -33,19 +33,13 @@ class Layout:
         )
         self._tables = np.empty(size, np.uint8)
         start = address_of(self._tables)
-        given = (
-            address_of(mirrors),
-            len(mirrors),
-            first_job,
-            stop_job,
-            start,
-            start + works_at,
-            start + launches_at,
-        )
-        self._words = plan.header + array("q", (*given, 0, 0, 0, 0, 0))
+        given = address_of(mirrors), len(mirrors), first_job, stop_job
+        tables, found = (start, start + works_at, start + launches_at), [0] * len(laying.FOUND)
+        self._words = plan.header + array("q", (*given, *tables, *found))
         self._address, _ = self._words.buffer_info()
         laying.lay_out.call(self._address)
-        self.checks_ranges, count, pixel_bytes, self.scratch_bytes, self.zeroed_bytes = self._words[-5:]
+        found = self._words[-len(found) :].tolist()
+        self.checks_ranges, count, pixel_bytes, self.scratch_bytes, self.zeroed_bytes = found
         rows = _LAUNCHES.iter_unpack(self._tables.data[launches_at : launches_at + count * _LAUNCH])
         # The kernel, its first work, the number of its works, and its blocks.
         self.launches = [(index % laying.ENTRIES, *launch) for index, launch in enumerate(rows) if launch[1]]
@@ -121,9 +115,7 @@ def pack_pixels(address: Address, pixels: Address) -> None:
             if row == buffer.row_stride:
                 row, rows = row * rows, 1
             for picture in range(1 + buffer.repeats):
-                to, start = (
-                    pixels + place.offset + picture * rows * row,
-                    source + picture * buffer.repeat_stride,
-                )
+                to = pixels + place.offset + picture * rows * row
+                start = source + picture * buffer.repeat_stride
                 for y in range(rows):
                     copy_bytes(to + y * row, start + y * buffer.row_stride, row)

@@ -119,10 +119,8 @@ def _offset_of_plane(machine: Record, length: int, source: Record) -> int:
 @helper
 def _joins_last_job(builder: Record, machine: Record, length: int, object_stride: int) -> bool:
     """Have its one move repeat, if the plane on the stack is the next in its source."""
-    source, target = (
-        buffer_at(builder.buffers, builder.buffers_used - 2),
-        buffer_at(builder.buffers, builder.buffers_used - 1),
-    )
+    source = buffer_at(builder.buffers, builder.buffers_used - 2)
+    target = buffer_at(builder.buffers, builder.buffers_used - 1)
     stride = source.height * source.row_stride
     is_next = _offset_of_plane(machine, length, source) == source.offset + (source.repeats + 1) * stride
     is_move = pass_at(builder.passes, builder.passes_used - 1).sampler == Sampler.MOVE

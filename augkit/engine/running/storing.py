@@ -13,7 +13,7 @@ from augkit.native.jit import compiled
 from augkit.native.memory import Address, address_of, pointer
 
 _MOST_BYTES = KEPT_BYTES // 4  # or the arena would be let go after each batch
-_DECLINED = -1
+_DECLINED, _HAS_FILES = -1, -2
 
 
 def store_pictures(workspace: Workspace, index: int, rows: Rows) -> bool:
@@ -25,8 +25,9 @@ def store_pictures(workspace: Workspace, index: int, rows: Rows) -> bool:
     ids_at = address_of(table)
     places_at = ids_at + 8 * size
     arguments = workspace.address, index, rows.address, size, ids_at, places_at
-    if (count := _place.call(*arguments)) < _DECLINED:
-        decode_whole(workspace, sorted(table[: _DECLINED - count].tolist()))
+    if (count := _place.call(*arguments)) == _HAS_FILES:
+        links = filter(workspace.values.is_bound, set(workspace.ids(index, rows).tolist()))
+        decode_whole(workspace, sorted(link for link in links if not workspace.addresses.item(link)))
         count = _place.call(*arguments)
     while count < 0:
         if not workspace.arena.grow():
@@ -41,11 +42,8 @@ def store_pictures(workspace: Workspace, index: int, rows: Rows) -> bool:
 def _place(
     machine_address: Address, index: int, rows_at: Address, size: int, ids_at: Address, places_at: Address
 ) -> int:
-    """List each link that has no pixels once, with memory for them. Returns how many there are.
-
-    If any are files, it lists only those, and returns `_DECLINED` less their number.
-    """
-    machine, count, total, files = machine_at(machine_address, 0), 0, 0, 0
+    """List each link that has no pixels once, with memory for them. Returns how many there are."""
+    machine, count, total = machine_at(machine_address, 0), 0, 0
     ids, places = pointer(ids_at, np.int64), pointer(places_at, np.int64)
     for k in range(size):
         registers = pointer(
@@ -56,18 +54,14 @@ def _place(
         instruction, is_new = instruction_at(machine.instructions, link.instruction), link.address == 0
         if is_new and instruction.layout != Layout.PICTURE:
             return _DECLINED
+        if is_new and link.parent < 0:
+            return _HAS_FILES
         for earlier in range(count):
             is_new &= ids[earlier] != link_id
         if is_new:
             ids[count], places[count] = link_id, total
             total += link.frame.height * link.frame.width * link.channels * instruction.item_size
             count += 1
-    for k in range(count):
-        if link_at(machine.links, ids[k]).parent < 0:
-            ids[files] = ids[k]
-            files += 1
-    if files:
-        return _DECLINED - files
     address = allocate(machine, total) if total <= _MOST_BYTES else 0
     for k in range(count):
         places[k] += address
