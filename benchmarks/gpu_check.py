@@ -135,7 +135,7 @@ def check(given: argparse.Namespace, site: Path) -> bool:
     tests = [*python, "-m", "pytest", "-q", "--tb=short", "-rfEs", "--maxfail=20", "-p", "no:cacheprovider"]
     if cpus > 2 and run([*python, "-c", "import xdist"], environment, deadline).passed:
         tests += ["-n", str(min(cpus // 2, 8))]
-    benchmark = [*python, "-m", "benchmarks.cuda"]
+    benchmark = [*python, "-m", "benchmarks.cuda", "--seconds=1.5"]
     if given.dry_run:
         benchmark += ["--double", "--batch-size=8", "--seconds=0.1", "--threads=1"]
     passed = True
