@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import int64, void
 
-from augkit.engine.planning.records import link_at, machine_at
+from augkit.engine.planning.records import Layout, instruction_at, link_at, machine_at
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, address_of, pointer
 
@@ -17,7 +17,7 @@ class Links(NamedTuple):
     most: int
     height: int
     width: int
-    are_alike: int = True  # in all three
+    are_alike: int = True  # in size, and objects' masks also in their count
 
 
 class Survey:
@@ -71,7 +71,9 @@ def _take(
             pointer(ids, np.int64)[at], pointer(counts, np.int64)[at] = link_id, link.count
             own = pointer(sizes + 16 * at, np.int64)
             own[0], own[1] = link.frame.height, link.frame.width
-            are_alike &= (row == 0) | ((link.count == most) & (own[0] == height) & (own[1] == width))
+            has_planes = instruction_at(machine.instructions, link.instruction).layout == Layout.PLANES
+            is_like = (own[0] == height) & (own[1] == width) & ((link.count == most) | (not has_planes))
+            are_alike &= (row == 0) | is_like
             most, height, width = max(most, link.count), max(height, own[0]), max(width, own[1])
         found = pointer(largest + 32 * place, np.int64)
         found[0], found[1], found[2], found[3] = most, height, width, are_alike

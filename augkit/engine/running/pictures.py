@@ -41,7 +41,9 @@ class PictureWriter:
             if self._has_planes and not self._is_stack and write_patches(workspace, target):
                 continue
             targets.append(target)
-            if not self._is_padded or (view.are_alike and view[1:4] == (count, height, width)):
+            is_largest = (view.height, view.width) == (height, width)
+            is_largest &= view.most == count or not self._has_planes
+            if not self._is_padded or (view.are_alike and is_largest):
                 continue
             if self._padding == 0 and not workspace.backend.device:
                 clear_margins(workspace, target, planes, self._pixel_bytes, self._has_planes)

@@ -104,3 +104,11 @@ def test_one_job_moves_masks_that_follow_each_other(cupy, monkeypatch, kept, job
     (result,) = loader
     assert_same_batch(result, batch_on("cpu", steps, [{"masks": x} for x in masks]))
     assert seen[-1] == 2 * jobs
+
+
+def test_pictures_that_come_out_alike_are_not_padded(double):
+    pictures = [np.ones((side, side, 3), np.uint8) for side in (20, 30)]
+    pipeline = ak.Pipeline([A.longest_side(size=16)], device="cuda", verify=False)
+    double.counts.clear()
+    assert pipeline.batch(pictures).shape == (2, 16, 16, 3)
+    assert double.counts["launches"] == double.counts["launches of finish"] == 1
