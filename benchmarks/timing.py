@@ -15,7 +15,7 @@ def seconds(epoch: Callable[[], Iterable[Any]]) -> float:
     return time.process_time() - start
 
 
-def microseconds(epoch: Callable[[], Iterable[Any]], count: int, epochs: int = EPOCHS) -> float:
+def microseconds(epoch: Callable[[], Iterable[Any]], count: int) -> float:
     """For each of the `count` samples that an epoch has."""
     seconds(epoch)
-    return min(seconds(epoch) for _ in range(epochs)) / count * 1e6
+    return min(seconds(epoch) for _ in range(EPOCHS)) / count * 1e6

@@ -9,7 +9,7 @@ import io
 import os
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain
@@ -197,15 +197,18 @@ class _Decoder:
         self._is_leading = True
 
     def __call__(self, packet: "Packet[VideoStream]") -> list["VideoFrame"]:
-        from av import FFmpegError
-
         if self._start is None:
             self._start = packet.pts
             return packet.decode()
         self._is_leading &= packet.pts is not None and packet.pts < self._start
-        with suppress(FFmpegError) if self._is_leading else nullcontext():
+        if not self._is_leading:
             return packet.decode()
-        return []
+        from av import FFmpegError
+
+        try:
+            return packet.decode()
+        except FFmpegError:
+            return []
 
 
 def _in_turn(container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame"]:

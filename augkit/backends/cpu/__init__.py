@@ -22,7 +22,7 @@ class _Scratch:
         self.allocate(_FIRST_BYTES)
 
     def allocate(self, size: int) -> None:
-        self.memory, self.size = np.zeros(size, np.uint8), size
+        self.memory = np.zeros(size, np.uint8)
         self.address = address_of(self.memory)
         self.task = self.memory[: TASK.itemsize].view(TASK)[0]
         self.task["kernels"], self.task["end"] = address_of(ADDRESSES), self.address + size
@@ -45,5 +45,5 @@ def run(plan: Plan, first_job: int = 0, stop_job: int | None = None, supplier: A
             scratch.allocate((end - scratch.address) * 5 // 4)
         else:
             break
-    if scratch.size > _KEPT_BYTES:
+    if len(scratch.memory) > _KEPT_BYTES:
         scratch.allocate(_FIRST_BYTES)

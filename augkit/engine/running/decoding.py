@@ -39,8 +39,7 @@ def apart_from_kernels() -> Iterator[None]:
 def decode_and_run(workspace: Workspace, plan: Plan, decodes: Decodes, *, is_last: bool) -> None:
     """`is_last` if no later plan of this batch can read the same files."""
     files = workspace.files
-    if decodes.shared or (not is_last and files.keeps):
-        _keep_whole(workspace, plan, decodes, is_last)
+    _keep_whole(workspace, plan, decodes, is_last)
     if workspace.backend.run is cpu.run:
         _run_in_turns(workspace, plan, decodes)
     else:
@@ -82,7 +81,7 @@ def _run_at_once(workspace: Workspace, plan: Plan, decodes: Decodes) -> None:
 def _keep_whole(workspace: Workspace, plan: Plan, decodes: Decodes, is_last: bool) -> None:
     """Decode those files whole that are read again, as far as there is room. They leave `decodes`."""
     files, links = workspace.files, decodes.shared
-    if files.keeps and not is_last:
+    if not is_last and files.keeps:
         # A draft's pixels depend on whether it is still encoded, so earlier batches must not decide that.
         links = sorted(set(decodes.links.tolist()) - files.drafts | set(links))
     if not links:
@@ -128,8 +127,7 @@ def decode_whole(workspace: Workspace, links: list[int]) -> None:
 
 def _decode_whole_jpegs(workspace: Workspace, links: list[int]) -> list[int]:
     """Returns the links that must be decoded one by one."""
-    if decode_jpegs(workspace, links) == len(links):
-        return []
+    decode_jpegs(workspace, links)
     return [link for link in links if link not in workspace.values.holders]
 
 
