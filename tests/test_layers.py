@@ -23,7 +23,7 @@ LAYERS = {
     ],
     "augkit.engine": [
         *("planning", "geometry", "fusing", "running", "inputs", "host"),
-        *("collate", "compiling", "warmup", "executor", "immediate", "clips"),
+        *("collate", "bundling", "compiling", "warmup", "executor", "immediate", "clips"),
     ],
 }
 MODULES = {

@@ -63,10 +63,10 @@ class Backend(Protocol):
 class CpuBackend:
     device = None
 
-    def __init__(self) -> None:
+    def __init__(self, ahead: int) -> None:
         from augkit.backends.cpu import run
 
-        self.empty = Pool().take
+        self.empty = Pool(ahead).take
         self.run = run
 
 
@@ -77,9 +77,10 @@ def resolve_device(device: str) -> str:
     return device if device == "cpu" else f"cuda:{find_gpu(device)[1]}"
 
 
-def open_backend(device: str) -> Backend:
+def open_backend(device: str, ahead: int = 0) -> Backend:
+    """`ahead` is how many of its batches may be under way or waiting."""
     if device == "cpu":
-        return CpuBackend()
+        return CpuBackend(ahead)
     from augkit.backends.cuda.backend import backend_for
 
     return backend_for(*find_gpu(device))

@@ -42,10 +42,14 @@ class _Block:
 
 
 class Pool:
-    """A block is out of the deque while a thread looks at it, which is all the locking that is needed."""
+    """A block is out of the deque while a thread looks at it, which is all the locking that is needed.
 
-    def __init__(self) -> None:
-        self._blocks: deque[_Block] = deque(maxlen=MOST_BLOCKS)
+    `ahead` is how many batches a loader may have made before the first comes back. Each has an array or two.
+    """
+
+    def __init__(self, ahead: int = 0) -> None:
+        self._blocks: deque[_Block] = deque(maxlen=MOST_BLOCKS + 2 * ahead)
+        self._most_idle_turns = MOST_IDLE_TURNS + 3 * ahead
         self._turns = itertools.count()
 
     def __reduce__(self) -> tuple[type["Pool"], tuple[()]]:
@@ -70,6 +74,6 @@ class Pool:
                 break
             if size <= block.size <= MOST_EXCESS * size and block.lease() is None:
                 return block
-            if turn - block.last_turn < MOST_IDLE_TURNS:
+            if turn - block.last_turn < self._most_idle_turns:
                 self._blocks.append(block)
         return None

@@ -1,6 +1,6 @@
 """Write a planned batch's outputs: padded arrays, lists, or the values of one sample."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from augkit import fields
 from augkit.backends.interface import Device
-from augkit.engine.fusing.fuser import Target
-from augkit.engine.planning.workspace import Workspace
+from augkit.engine.planning.survey import Links
+from augkit.engine.planning.workspace import Rows, Workspace
+from augkit.engine.running.blanks import Targets
 from augkit.engine.running.pictures import PictureWriter, links_of
 from augkit.engine.running.rows import RowWriter
 from augkit.engine.running.values import read
@@ -73,12 +74,13 @@ class Collator:
             shape = (*shape[: len(kind.leading)], kind.channels, *kind.size)
         return Column(dtype, shape, kind.field, self._collate == "ragged" and None in shape)
 
-    def __call__(self, workspace: Workspace) -> tuple[dict[Key, Any], list[Target]]:
+    def __call__(self, workspace: Workspace) -> tuple[dict[Key, Any], Targets]:
         """The batch, whose pixels are still to be written, and the places where they go."""
         batch: dict[Key, Any] = {}
-        targets: list[Target] = []
+        targets = Targets()
         survey, outputs, device = workspace.survey, workspace.program.outputs, workspace.backend.device
-        survey.take(workspace.address, len(workspace.rows.numbers))
+        size = len(workspace.rows.numbers)
+        survey.take(workspace.address, size, size)
         # Other values come first: reading one may run a plan of its own.
         lazy = self._written_in_place(workspace)
         for key in self.types:
@@ -86,12 +88,18 @@ class Collator:
         for key in self._rescaled:
             self._rescale(workspace, key, batch[key])
         for key in lazy:
-            batch[key] = self._pixels(workspace, key, targets)
-        if self._count_key is not None and self._counted is not None:
-            batch[self._count_key] = survey.counts(outputs[self._counted][0])
-        if self._size_key is not None:
-            batch[self._size_key] = survey.sizes(outputs[self._images[0]][0])
+            batch[key] = self._pixels(workspace, key, list(map(survey.links, outputs[key])), targets)
+        batch |= self._extents(workspace)
         return put_on_device(batch, device) if device else batch, targets
+
+    def _extents(self, workspace: Workspace) -> dict[Key, np.ndarray]:
+        """The columns that say how much of a padded batch is real."""
+        survey, outputs, extents = workspace.survey, workspace.program.outputs, {}
+        if self._count_key is not None and self._counted is not None:
+            extents[self._count_key] = survey.counts(outputs[self._counted][0])
+        if self._size_key is not None:
+            extents[self._size_key] = survey.sizes(outputs[self._images[0]][0])
+        return extents
 
     def _written_in_place(self, workspace: Workspace) -> Collection[Key]:
         """All pixels are, but a stack of views that Python has made as one array."""
@@ -104,8 +112,8 @@ class Collator:
     def _ids(workspace: Workspace, key: Key) -> np.ndarray:
         return workspace.ids(workspace.program.outputs[key][0], workspace.rows)
 
-    def _pixels(self, workspace: Workspace, key: Key, targets: list[Target]) -> Any:
-        write, views = self._pictures[key], list(map(workspace.survey.links, workspace.program.outputs[key]))
+    def _pixels(self, workspace: Workspace, key: Key, views: Sequence[Links], targets: Targets) -> Any:
+        write = self._pictures[key]
         if self.columns[key].ragged:
             rows = zip(*(view.ids.tolist() for view in views), strict=True)
             return [write(workspace, links_of(workspace, row), targets)[0] for row in rows]
@@ -121,8 +129,12 @@ class Collator:
         writer = self._writers.get(key)
         if writer and (batch := writer(workspace, workspace.survey.links(index))) is not None:
             return batch
+        return self._from_values(workspace, key, workspace.rows)
+
+    def _from_values(self, workspace: Workspace, key: Key, rows: Rows) -> Any:
+        """The general way, with an array in Python for each sample."""
         kind, column = self.types[key], self.columns[key]
-        values = read(workspace, index, workspace.rows, kind)
+        values = read(workspace, workspace.program.outputs[key][0], rows, kind)
         if key in self._planar and not kind.channels_first:
             values = [np.moveaxis(value, -1, -3) for value in values]
         field = kind.field or fields.Value()
@@ -135,10 +147,10 @@ class Collator:
             return [value.copy() for value in values]
         return padded(values, column)
 
-    def _rescale(self, workspace: Workspace, key: Key, batch: np.ndarray) -> None:
+    def _rescale(self, workspace: Workspace, key: Key, batch: np.ndarray, span: slice = slice(None)) -> None:
         """Normalized coordinates must still sit on their objects once the image is padded."""
-        field, ours = self.types[key].field, workspace.frames[self._ids(workspace, key)]
-        frames = [workspace.frames[self._ids(workspace, image)] for image in self._images]
+        field, ours = self.types[key].field, workspace.frames[self._ids(workspace, key)[span]]
+        frames = [workspace.frames[self._ids(workspace, image)[span]] for image in self._images]
         image = min(frames, key=lambda frame: _distance(frame, ours)) if len(frames) > 1 else frames[0]
         scale = np.stack([image[side] / image[side].max() for side in ("width", "height")], -1)
         assert isinstance(field, fields.Points)

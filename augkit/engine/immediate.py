@@ -12,7 +12,6 @@ import numpy as np
 from augkit import fields
 from augkit.backends.interface import Backend
 from augkit.engine.collate import Collator
-from augkit.engine.fusing.fuser import fuse_plan
 from augkit.engine.geometry.boxes import outlines_of
 from augkit.engine.geometry.points import locate
 from augkit.engine.host.objects import had_shape
@@ -23,7 +22,7 @@ from augkit.engine.planning.planner import plan_batch
 from augkit.engine.planning.problems import bad_draw
 from augkit.engine.planning.program import Program
 from augkit.engine.planning.workspace import Draws, Workspace
-from augkit.engine.running.render import run_plan
+from augkit.engine.running.render import write_targets
 from augkit.engine.running.values import read
 from augkit.engine.warmup import ready_backend
 from augkit.errors import DataError
@@ -149,5 +148,5 @@ def collate_concretes(
     for key, column in columns.items():
         bind_concrete(workspace, key, column)
     batch, targets = collator(workspace)
-    run_plan(workspace, fuse_plan(workspace, targets))
+    write_targets(workspace, targets)
     return batch

@@ -83,8 +83,8 @@ def _stop(process: subprocess.Popen[bytes], parent: int) -> None:
         process.wait()
 
 
-def ready_backend(device: str) -> Backend:
+def ready_backend(device: str, ahead: int = 0) -> Backend:
     """The device's backend. The CPU's usual kernels are on their way when this returns."""
     if device == "cpu":
         start()
-    return open_backend(device)
+    return open_backend(device, ahead)

@@ -1,18 +1,23 @@
 """One task into one batch, and what happens to the samples that fail."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import cycle
-from typing import Any, NamedTuple
+from contextlib import suppress
+from itertools import chain, cycle
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from augkit.errors import ConfigError, DataError
+from augkit.errors import AugkitError, ConfigError, DataError
 from augkit.loader.readers import Entry, Fields, Reader, Task
 from augkit.loader.settings import Settings
 from augkit.pipeline import Pipeline, setup_of
+
+if TYPE_CHECKING:
+    from augkit.pipeline.batcher import Batcher
 
 STAND_IN_DRAWS = 2**50  # plus its place in the epoch: an index that no sample has, so its draws are fresh
 _PATIENCE = 8
 
 Collate = str | Callable[[list[Any]], Any]
+Finish = Callable[[Any], Any] | None  # the last work on a batch, done in the loader's threads
 Read = Callable[[Sequence[int], Sequence[Any]], list[Any]]  # as `Reader.read`
 MakeBatch = Callable[[list[Any], Sequence[int], int], Any]  # from samples, their draws' indices and the epoch
 
@@ -21,6 +26,9 @@ class Made(NamedTuple):
     number: int
     batch: Any  # None if every sample was skipped and nothing stands in
     skipped: Sequence[DataError] = ()
+
+    def finished(self, finish: Finish) -> "Made":
+        return self if finish is None or self.batch is None else self._replace(batch=finish(self.batch))
 
 
 class Assembler:
@@ -36,7 +44,8 @@ class Assembler:
         self._reader, self._read, self._batcher = reader, read, batcher
         self._settings, self._keeps_count, self._epoch = settings, keeps_count, epoch
         # A cache and a function for collate work on samples.
-        self._from_columns = getattr(batcher, "from_columns", None) if read == reader.read else None
+        takes_columns = hasattr(batcher, "from_columns") and read == reader.read
+        self._by_field = cast("Batcher", batcher) if takes_columns else None
         self._misses = 0  # batches in a row that were not made from columns
 
     def __call__(self, task: Task) -> Made:
@@ -47,6 +56,27 @@ class Assembler:
                 raise
             first = error
         return self._without_failures(task, first)
+
+    @property
+    def can_bundle(self) -> bool:
+        """Whether batches like the last one can be made `together`."""
+        return self._by_field is not None and self._misses == 0 and self._by_field.can_bundle
+
+    @property
+    def batch_bytes(self) -> int:
+        """Of a recent batch."""
+        return self._by_field.batch_bytes if self._by_field else 0
+
+    def together(self, tasks: Sequence[Task], most_bytes: int) -> Iterator[Made] | None:
+        """None if they must be made one by one, as to find whose an error is. Only the last may be short."""
+        numbers, indices, draws, _, _ = zip(*tasks, strict=True)
+        batches = None
+        with suppress(AugkitError):
+            if self._by_field and (columns := self._reader.columns(list(chain(*indices)), trusting=True)):
+                joined = list(chain(*draws))
+                batches = self._by_field.bundle(columns, joined, self._epoch, len(draws[0]), most_bytes)
+        self._misses = self._misses + 1 if batches is None else 0
+        return None if batches is None else map(Made, numbers, batches)
 
     def _batch(self, indices: Sequence[int], draws: Sequence[int], samples: Sequence[Any]) -> Any:
         try:
@@ -60,13 +90,12 @@ class Assembler:
 
     def _by_columns(self, indices: Sequence[int], draws: Sequence[int]) -> Any:
         """None if the samples must be read. Columns that never do, as of PNG files, are seldom asked for."""
-        self._misses += 1
-        if not self._from_columns or (self._misses > _PATIENCE and self._misses % _PATIENCE):
+        if not self._by_field:
             return None
-        columns = self._reader.columns(indices, trusting=True)
-        batch = self._from_columns(columns, draws, self._epoch) if columns else None
-        if batch is not None:
-            self._misses = 0
+        is_asked = self._misses < _PATIENCE or self._misses % _PATIENCE == 0
+        columns = self._reader.columns(indices, trusting=True) if is_asked else None
+        batch = self._by_field.from_columns(columns, draws, self._epoch) if columns else None
+        self._misses = self._misses + 1 if batch is None else 0
         return batch
 
     def _without_failures(self, task: Task, error: DataError) -> Made:
@@ -108,11 +137,13 @@ class Assembler:
             yield entry._replace(draw_index=STAND_IN_DRAWS + place)
 
 
-def batch_maker(pipeline: Pipeline, fields: Fields, collate: Collate, channels_first: bool) -> MakeBatch:
+def batch_maker(
+    pipeline: Pipeline, fields: Fields, collate: Collate, channels_first: bool, ahead: int = 0
+) -> MakeBatch:
     from augkit.pipeline.batcher import Batcher  # numba is slow to import
 
     layout = collate if isinstance(collate, str) else "ragged"
-    batcher = Batcher(setup_of(pipeline), fields, collate=layout, channels_first=channels_first)
+    batcher = Batcher(setup_of(pipeline), fields, collate=layout, channels_first=channels_first, ahead=ahead)
     if isinstance(collate, str):
         return batcher
 

@@ -8,12 +8,12 @@ import weakref
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from augkit.errors import ConfigError, DataError
 from augkit.fields.forms import items_of
-from augkit.loader.assembly import Assembler, Collate, Made, MakeBatch, batch_maker, name_sample
+from augkit.loader.assembly import Assembler, Collate, Finish, Made, MakeBatch, batch_maker, name_sample
+from augkit.loader.bundles import Bundler, most_batches
 from augkit.loader.cache import MemoryCache
 from augkit.loader.lightning import follow_trainer, is_lightning_calling
 from augkit.loader.pool import Pool
@@ -38,7 +38,7 @@ class Form(NamedTuple):
 
     channels_first: bool = False
     collate: str | None = None  # in place of the loader's
-    finish: Callable[[Any], Any] | None = None  # the last work on a batch, done in the loader's threads
+    finish: Finish = None
 
 
 PLAIN = Form()
@@ -57,14 +57,16 @@ class Feed:
     disk_cache: DiskCache | None = None
     sampled: SampledOrder | None = None
     workers: str = "threads"
+    bundles: bool = False
     position: Position = field(default_factory=Position)
     skipped: dict[int, None] = field(default_factory=dict)  # an ordered set
     _batchers: dict[tuple[int, bool, str | None], MakeBatch] = field(default_factory=dict)
     _last_pool: weakref.ref[Pool[Any, Any]] | None = None
     _processes: Processes | None = None
+    _bundler: Bundler | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_batchers": {}, "_last_pool": None, "_processes": None}
+        return {**vars(self), "_batchers": {}, "_last_pool": None, "_processes": None, "_bundler": None}
 
     @property
     def streams(self) -> bool:
@@ -121,18 +123,12 @@ class Feed:
             yield from self.batches(self.position.begin(), form)
 
     def batches(self, start: Place, form: Form = PLAIN) -> Batches:
-        epoch, assemble = start.epoch, self._work(start.epoch, form)
-        if form.finish is not None:
-            assemble = partial(_finished, assemble, form.finish)
-        self._leave_stream()
-        pool = Pool(assemble, self.threads, self.prefetch, slow_tasks=self.streams)
-        self._last_pool = weakref.ref(pool)
-        tasks = self._tasks(start, pool.stopped)
+        epoch, results = start.epoch, self._results(start, form)
         with ExitStack() as stack:
             progress = None
             if self.cache is not None and self.cache.is_filling():
                 progress = stack.enter_context(Progress("filling the cache", self.count, "batches"))
-            for made in stack.enter_context(closing(pool.map(tasks))):
+            for made in stack.enter_context(closing(results)):
                 # Noted on delivery, so neither the state nor the skips depend on how far the threads are.
                 if made.skipped:
                     self._note(made.skipped)
@@ -144,6 +140,24 @@ class Feed:
                     yield made.batch
                 del made
         self.position.finish(epoch)
+
+    def _results(self, start: Place, form: Form) -> Generator[Made, None, None]:
+        assemble = self._work(start.epoch, form)
+        if isinstance(assemble, Assembler) and assemble.can_bundle and self._most_bundled > 1:
+            self._bundler = self._bundler or Bundler(self._most_bundled, self.threads, self.prefetch)
+            tasks = self._tasks(start, lambda: False)
+            return self._bundler.map(assemble, form.finish, tasks, self.length() - start.batch)
+        work = assemble if form.finish is None else lambda task: assemble(task).finished(form.finish)
+        self._leave_stream()
+        pool = Pool(work, self.threads, self.prefetch, slow_tasks=self.streams)
+        self._last_pool = weakref.ref(pool)
+        return pool.map(self._tasks(start, pool.stopped))
+
+    @property
+    def _most_bundled(self) -> int:
+        """The batches in one task. No code of the user's, such as a sampler, is run further ahead."""
+        may_bundle = self.bundles and self.threads > 0 and self.reader.has_columns and self.sampled is None
+        return most_batches(self.settings.batch_size) if may_bundle else 1
 
     def _tasks(self, start: Place, stopped: Stopped) -> Iterator[Task]:
         if self.sampled is None:
@@ -212,7 +226,9 @@ class Feed:
         # A forked child must not share locks with its parent's threads.
         key, collate = (os.getpid(), form.channels_first, form.collate), form.collate or self.collate
         if key not in self._batchers:
-            self._batchers[key] = batch_maker(self.pipeline, self.reader.fields, collate, form.channels_first)
+            ahead = (self.threads + self.prefetch) * self._most_bundled
+            fields = self.reader.fields
+            self._batchers[key] = batch_maker(self.pipeline, fields, collate, form.channels_first, ahead)
         return self._batchers[key]
 
     def _note(self, errors: Sequence[DataError]) -> None:
@@ -220,11 +236,6 @@ class Feed:
             if error.index is not None and error.index not in self.skipped:
                 self.skipped[error.index] = None
                 warnings.warn(f"skipped {error}", stacklevel=4)
-
-
-def _finished(assemble: Callable[[Task], Made], finish: Callable[[Any], Any], task: Task) -> Made:
-    made = assemble(task)
-    return made if made.batch is None else made._replace(batch=finish(made.batch))
 
 
 def _is_empty(value: Any) -> bool:

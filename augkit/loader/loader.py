@@ -41,7 +41,8 @@ class Loader:
         sampler: An iterable of indices, such as a torch sampler, that gives each epoch's order.
         threads: How many workers. By default this rank's share of the CPUs. With 0, the caller does the work.
         workers: "threads", or "processes" for sources and operators that hold the GIL.
-        prefetch: Batches made ahead, beyond one for each worker.
+        prefetch: Batches made ahead, beyond one for each worker. While you wait for small ones from JPEG
+            files, a bundle of up to eight counts as one. With 0, there are no bundles.
         collate: "pad" stacks what varies in shape, and "ragged" gives it as lists. Or a function that makes a
             batch from a list of augmented samples.
         cache: "memory" keeps decoded samples, and "disk" decoded pictures, up to `cache_bytes`. "device" is
@@ -129,6 +130,7 @@ class Loader:
                 f"cache_dir is for cache='disk', but cache is {cache!r}. Set that, or leave it out."
             )
         prefetch = whole_number("prefetch", prefetch, 0)
+        bundles = prefetch > 0
         if threads is None:
             threads, ranks = local_share()
             prefetch //= ranks  # so the host's batches in flight do not grow with its ranks
@@ -147,6 +149,7 @@ class Loader:
             disk_cache=disk_cache,
             sampled=None if sampler is None else SampledOrder(sampler, len(source), settings),
             workers=workers,
+            bundles=bundles,
         )
 
     def __iter__(self) -> Iterator[Any]:

@@ -49,6 +49,9 @@ class _Outcome:
         if self._alarm is not None:
             os.write(self._alarm, b"!")
 
+    def is_due(self) -> bool:
+        return self._value is None
+
     def take(self) -> Any:
         if self._value is None:
             self._wait()
@@ -81,6 +84,7 @@ class Pool(Generic[T, R]):
     def __init__(self, work: Callable[[T], R], threads: int, prefetch: int, slow_tasks: bool) -> None:
         self._work, self._size, self._window = work, threads, threads + prefetch
         self._slow_tasks = slow_tasks
+        self.has_waited = False  # whether the consumer had to, for the last result
         self._pid = os.getpid()
         self._stop_reason: str | None = None
         self._jobs: SimpleQueue[Any] = SimpleQueue()  # (task, its outcome)
@@ -101,6 +105,7 @@ class Pool(Generic[T, R]):
                 return
             advance = self._start(tasks)
             while (outcome := self._outcomes.get()) is not _END:
+                self.has_waited = outcome.is_due()
                 result = outcome.take()
                 advance()
                 yield result

@@ -63,6 +63,11 @@ class Reader:
         """The samples of a task, as NumPy values. A DataError has its `position`."""
         raise NotImplementedError
 
+    @property
+    def has_columns(self) -> bool:
+        """Whether `columns` may give any."""
+        return isinstance(self._source, IndexedSource)
+
     def columns(self, indices: Sequence[int], trusting: bool) -> Columns | None:
         """The same by field, from a source that has `_read_columns`."""
         return None

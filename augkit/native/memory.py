@@ -19,7 +19,8 @@ Address = int
 Pointer = Any  # a typed pointer: p[i] reads and writes
 Record = Any  # a row of a structured array, by reference
 
-_word_at = ctypes.c_int64.from_address
+# All memory from the second word on, since a buffer cannot begin at 0. It is read faster than through ctypes.
+_WORDS = memoryview((ctypes.c_ubyte * (1 << 62)).from_address(8)).cast("B").cast("q")
 
 
 @intrinsic
@@ -91,5 +92,5 @@ def call(context: Any, kernel: Any, arguments: Any) -> Any:
 def address_of(array: np.ndarray) -> Address:
     """The caller keeps the array alive for as long as the address is in use."""
     if type(array) is np.ndarray and are_as_expected():
-        return _word_at(id(array) + ARRAY_DATA).value  # `array.ctypes` is built in Python, ten times slower
+        return _WORDS[(id(array) + ARRAY_DATA) // 8 - 1]  # `array.ctypes` is built in Python, and far slower
     return array.ctypes.data

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -47,11 +47,12 @@ class Batcher:
         collate: str = "pad",
         channels_first: bool = False,
         like_input: bool = False,
+        ahead: int = 0,
     ) -> None:
         self._like_input = like_input  # torchvision's tensors come back as such, and not as arrays
         self._setup, self._collate, self._channels_first = setup, collate, channels_first
         self._declared = declarations(fields) | dict(setup.recipe.declared)
-        self._backend = ready_backend(setup.placement)
+        self._backend = ready_backend(setup.placement, ahead)
         self._executors: dict[Graph, AnyExecutor] = {}
         self._last: tuple[AnyExecutor, Mapping[Key, Field]] | None = (
             None  # and the fields that its samples carried
@@ -63,9 +64,13 @@ class Batcher:
         """In graph mode, `observer` is shown how the batch is planned and fused."""
         return self._in_form(*self._outputs(samples, indices, epoch, observer))
 
+    @property
+    def _takes_columns(self) -> bool:
+        return self._setup.mode != "eager" and not self._setup.reads
+
     def from_columns(self, columns: Columns, indices: Sequence[int], epoch: int) -> Any:
         """The batch, or None unless the values are just like the last batch's. Then give the samples."""
-        if self._setup.mode == "eager" or self._setup.reads:
+        if not self._takes_columns:
             return None
         draws, device = Draws(self._setup.key, epoch, indices), self._backend.device
         if device is None:
@@ -74,6 +79,27 @@ class Batcher:
             with device.active():
                 made = self._like_last("dict", *columns, draws, None)
         return self._in_form(made[0], made[1].form) if made else None
+
+    @property
+    def can_bundle(self) -> bool:
+        """False once a batch has shown that those like it cannot be made several at once."""
+        return self._takes_columns and (not self._last or _bundles(self._last[0]))
+
+    @property
+    def batch_bytes(self) -> int:
+        """Of the pixels of a recent batch."""
+        return self._last[0].batch_bytes if self._last and isinstance(self._last[0], Executor) else 0
+
+    def bundle(
+        self, columns: Columns, indices: Sequence[int], epoch: int, size: int, most_bytes: int
+    ) -> list[Any] | None:
+        """As `from_columns` for each `size` samples, or None also if their pixels take over `most_bytes`."""
+        executor = self._last_for("dict", *columns)
+        if not (self._takes_columns and _bundles(executor)):
+            return None
+        batches = executor.bundle(columns.values, Draws(self._setup.key, epoch, indices), size, most_bytes)
+        form = executor.collator.form
+        return batches if batches is None or form == "dict" else [self._in_form(b, form) for b in batches]
 
     def _in_form(self, outputs: dict[Key, Any], form: str) -> Any:
         if self._collate == "ragged" and isinstance(form, Nesting):
@@ -158,6 +184,15 @@ class Batcher:
         observer: Observer | None,
     ) -> tuple[dict[Key, Any], Collator | Outputs] | None:
         """Most batches are like the last one, and then need no look at each value from Python."""
+        if (executor := self._last_for(form, columns, carried)) is None:
+            return None
+        outputs = executor(columns, draws, vetted=False, observer=observer)
+        return None if outputs is None else (outputs, executor.collator)
+
+    def _last_for(
+        self, form: str, columns: dict[Key, list[Any]], carried: Mapping[Key, Field]
+    ) -> AnyExecutor | None:
+        """The last batch's executor, if it may serve these values."""
         if not self._last:
             return None
         executor, carried_before = self._last
@@ -166,10 +201,8 @@ class Batcher:
             self._executors = {}
             return None
         same_keys = graph.input_form == form and graph.inputs.keys() == columns.keys()
-        if not (same_keys and carried == carried_before and is_verified(self._setup, graph)):
-            return None
-        outputs = executor(columns, draws, vetted=False, observer=observer)
-        return None if outputs is None else (outputs, executor.collator)
+        serves = same_keys and carried == carried_before and is_verified(self._setup, graph)
+        return executor if serves else None
 
     def _through_graph(
         self,
@@ -212,6 +245,10 @@ class Batcher:
         if takes_clips(graph):
             return ClipExecutor(graph, *settings, most_frames=self.most_frames)
         return Executor(graph, *settings)
+
+
+def _bundles(executor: AnyExecutor | None) -> TypeGuard[Executor]:
+    return isinstance(executor, Executor) and executor.can_bundle
 
 
 def _use_python_numbers(outputs: dict[Key, Any], columns: Mapping[Key, list[Any]]) -> None:

@@ -16,6 +16,7 @@ from augkit.engine.clips.rows import FrameDraws
 from augkit.engine.collate import SINGLE, Collator, Column, padded, put_on_device
 from augkit.engine.fusing.fuser import Target
 from augkit.engine.planning.workspace import Workspace
+from augkit.engine.running.blanks import Targets
 from augkit.engine.running.pictures import links_of
 from augkit.engine.running.render import stored_size
 from augkit.engine.running.values import read
@@ -49,10 +50,10 @@ class FrameCollator(Collator):
         ahead = sum([key in self.types and self.types[key].is_stack, key in self._planar])
         return (*time[:-1], *frame[:ahead], time[-1], *frame[ahead:])
 
-    def __call__(self, workspace: Workspace) -> tuple[dict[Key, Any], list[Target]]:
+    def __call__(self, workspace: Workspace) -> tuple[dict[Key, Any], Targets]:
         draws = workspace.draws
         assert isinstance(draws, FrameDraws)
-        targets: list[Target] = []
+        targets = Targets()
         # Other values come first: reading one may run a plan of its own.
         lazy = self._written_in_place(workspace)
         batch = {key: self._values(workspace, draws, key) for key in self.types if key not in lazy}
@@ -102,7 +103,7 @@ class FrameCollator(Collator):
         axes, count = tuple(range(1, batch.ndim)), len(self._time)
         return np.ascontiguousarray(batch.transpose(0, *self._laid_out(key, axes[:count], axes[count:])))
 
-    def _frames(self, workspace: Workspace, draws: FrameDraws, key: Key, targets: list[Target]) -> Any:
+    def _frames(self, workspace: Workspace, draws: FrameDraws, key: Key, targets: Targets) -> Any:
         ids = np.array([workspace.ids(index, workspace.rows) for index in workspace.program.outputs[key]])
         if self._is_listed(key):
             write = self._pictures[key]
@@ -116,7 +117,7 @@ class FrameCollator(Collator):
             return self._per_sample([self._clips(workspace, key, [clip], targets)[0] for clip in clips])
         return self._clips(workspace, key, clips, targets)
 
-    def _clips(self, workspace: Workspace, key: Key, clips: list[np.ndarray], targets: list[Target]) -> Any:
+    def _clips(self, workspace: Workspace, key: Key, clips: list[np.ndarray], targets: Targets) -> Any:
         """A new padded batch for each sample's links, whose axes are views and time."""
         kind, planar = self.types[key], key in self._planar
         links = np.concatenate([clip.ravel() for clip in clips])

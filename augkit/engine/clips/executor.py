@@ -13,9 +13,9 @@ from augkit.engine.clips.collate import SIZE, FrameCollator
 from augkit.engine.clips.rows import Columns, FrameDraws, check_lengths, clip_rows, frame_rows
 from augkit.engine.collate import SINGLE, Collator, Column
 from augkit.engine.executor import Executor
-from augkit.engine.fusing.fuser import Target
 from augkit.engine.inputs.clips import in_frame
 from augkit.engine.planning.workspace import Draws, Observer, Workspace
+from augkit.engine.running.blanks import Targets
 from augkit.engine.running.values import read
 from augkit.errors import DataError
 from augkit.fields.forms import Key, key_for
@@ -36,10 +36,10 @@ class Outputs:
 class _FrameNumbers(Collator):
     """Each sample's choice of frames. It stays on the host, since fetching it would wait for a device."""
 
-    def __call__(self, workspace: Workspace) -> tuple[dict[Key, Any], list[Target]]:
+    def __call__(self, workspace: Workspace) -> tuple[dict[Key, Any], Targets]:
         outputs, rows = workspace.program.outputs, workspace.rows
         columns = {key: read(workspace, outputs[key][0], rows, kind) for key, kind in self.types.items()}
-        return {key: [numbers.copy() for numbers in column] for key, column in columns.items()}, []
+        return {key: [numbers.copy() for numbers in column] for key, column in columns.items()}, Targets()
 
 
 class ClipExecutor:

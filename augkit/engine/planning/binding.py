@@ -152,3 +152,17 @@ def place(address: Address, index: int, rows_at: Address, count: int, like: int)
         has_size = layout <= Layout.PICTURE or (layout == Layout.PLANES and link.count > 0)
         if has_size and (height != frame.height or width != frame.width):
             frame.height, frame.width, frame.bend = height, width, frame.bend + height + 1.0 / (1 + width)
+
+
+@compiled(int64(int64, int64, int64, int64), bookkeeping=True)
+def pixel_bytes(address: Address, indices: Address, count: int, rows: int) -> int:
+    """Of the results of those instructions that give pictures or masks, for the first rows."""
+    machine, total = machine_at(address, 0), 0
+    for k in range(count):
+        instruction = instruction_at(machine.instructions, pointer(indices, np.int64)[k])
+        has_planes = instruction.layout == Layout.PLANES
+        for row in range(rows if has_planes or instruction.layout == Layout.PICTURE else 0):
+            link = link_at(machine.links, row * machine.slots + instruction.slot)
+            values = link.frame.height * link.frame.width * link.channels * (link.count if has_planes else 1)
+            total += values * instruction.item_size
+    return total

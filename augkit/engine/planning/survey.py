@@ -28,18 +28,24 @@ class Survey:
         self._indices = np.array(indices, np.int64)
         self._ids, self._counts = np.zeros((2, len(indices), capacity), np.int64)
         self._sizes = np.zeros((len(indices), capacity, 2), np.int64)
-        self._largest = np.zeros((len(indices), 4), np.int64)
+        self._largest = np.zeros((len(indices), capacity, 4), np.int64)
         tables = self._indices, self._ids, self._counts, self._sizes, self._largest
         self._arguments = len(indices), capacity, *map(address_of, tables)
         self._size = 0
 
-    def take(self, machine: Address, size: int) -> None:
+    def take(self, machine: Address, size: int, batch_size: int) -> None:
+        """Of `size` samples, which may be several batches."""
         self._size = size
-        _take.call(machine, size, *self._arguments)
+        _take.call(machine, size, batch_size, *self._arguments)
 
     def links(self, index: int) -> Links:
         place = self._places[index]
-        return Links(self._ids[place, : self._size], *self._largest[place].tolist())
+        return Links(self._ids[place, : self._size], *self._largest[place, 0].tolist())
+
+    def links_by_batch(self, index: int, spans: list[slice]) -> list[Links]:
+        place = self._places[index]
+        ids, largest = self._ids[place], self._largest[place, : len(spans)].tolist()
+        return [Links(ids[span], *own) for span, own in zip(spans, largest, strict=True)]
 
     def counts(self, index: int) -> np.ndarray:
         return self._counts[self._places[index], : self._size].copy()
@@ -49,10 +55,11 @@ class Survey:
         return self._sizes[self._places[index], : self._size].copy()
 
 
-@compiled(void(int64, int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
+@compiled(void(int64, int64, int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
 def _take(
     machine_address: Address,
     size: int,
+    batch_size: int,
     places: int,
     capacity: int,
     indices: Address,
@@ -64,16 +71,17 @@ def _take(
     machine = machine_at(machine_address, 0)
     for place in range(places):
         registers = pointer(machine.registers + 8 * pointer(indices, np.int64)[place], np.float64)
-        most, height, width, are_alike = 0, 0, 0, True
-        for row in range(size):
-            at, link_id = place * capacity + row, int(registers[row * machine.length])
-            link = link_at(machine.links, link_id)
-            pointer(ids, np.int64)[at], pointer(counts, np.int64)[at] = link_id, link.count
-            own = pointer(sizes + 16 * at, np.int64)
-            own[0], own[1] = link.frame.height, link.frame.width
-            has_planes = instruction_at(machine.instructions, link.instruction).layout == Layout.PLANES
-            is_like = (own[0] == height) & (own[1] == width) & ((link.count == most) | (not has_planes))
-            are_alike &= (row == 0) | is_like
-            most, height, width = max(most, link.count), max(height, own[0]), max(width, own[1])
-        found = pointer(largest + 32 * place, np.int64)
-        found[0], found[1], found[2], found[3] = most, height, width, are_alike
+        for first in range(0, size, batch_size):
+            most, height, width, are_alike = 0, 0, 0, True
+            for row in range(first, min(first + batch_size, size)):
+                at, link_id = place * capacity + row, int(registers[row * machine.length])
+                link = link_at(machine.links, link_id)
+                pointer(ids, np.int64)[at], pointer(counts, np.int64)[at] = link_id, link.count
+                own = pointer(sizes + 16 * at, np.int64)
+                own[0], own[1] = link.frame.height, link.frame.width
+                has_planes = instruction_at(machine.instructions, link.instruction).layout == Layout.PLANES
+                is_like = (own[0] == height) & (own[1] == width) & ((link.count == most) | (not has_planes))
+                are_alike &= (row == first) | is_like
+                most, height, width = max(most, link.count), max(height, own[0]), max(width, own[1])
+            found = pointer(largest + 32 * (place * capacity + first // batch_size), np.int64)
+            found[0], found[1], found[2], found[3] = most, height, width, are_alike

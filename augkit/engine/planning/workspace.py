@@ -10,7 +10,7 @@ import numpy as np
 from augkit.backends.interface import Backend
 from augkit.backends.memory import device_address, is_on_device
 from augkit.engine.planning.arena import Arena
-from augkit.engine.planning.binding import bind, place
+from augkit.engine.planning.binding import bind, pixel_bytes, place
 from augkit.engine.planning.files import Files
 from augkit.engine.planning.program import Program
 from augkit.engine.planning.records import LINK, MACHINE, NO_LINK, word_of
@@ -139,7 +139,7 @@ class Workspace:
             self._words[_USUAL_PARTNERS] = type(draws).partner is Draws.partner
             self._words[_IS_ALONE] = draws.partner(0, 0.0, 0) == 0
         if size != len(self.rows.numbers):
-            self.rows = Rows(self._every_row.numbers[:size], self._every_row.address)
+            self.rows = self.rows_in(slice(0, size))
         for index in self._index_reads:
             self.given[index] = self.indices[:size].copy()  # exact, unlike a register
 
@@ -149,6 +149,9 @@ class Workspace:
         self.arena.clear()
         self.files.clear()
         self.states, self.given, self.kept, self.observer = {}, {}, [], None
+
+    def rows_in(self, span: slice) -> Rows:
+        return Rows(self._every_row.numbers[span], self._every_row.address + 8 * span.start)
 
     def ids(self, index: int, rows: Rows) -> np.ndarray:
         """The links that instruction `index` gave."""
@@ -197,6 +200,11 @@ class Workspace:
 
     def place(self, index: int, rows: Rows, like: int) -> None:
         place.call(self.address, index, rows.address, len(rows.numbers), like)
+
+    def input_bytes(self) -> int:
+        """That the pictures and masks which are bound take once they are decoded."""
+        indices = array("q", self.program.inputs.values())
+        return pixel_bytes.call(self.address, *indices.buffer_info(), len(self.rows.numbers))
 
     def maker(self, link: int) -> tuple[int, int]:
         """The row and the instruction that made a link."""

@@ -1,4 +1,4 @@
-"""Render objects' masks only where they can hold anything, and write them from their patches."""
+"""Render objects' masks as patches: only where they can hold anything."""
 
 import math
 
@@ -13,7 +13,6 @@ from augkit.engine.geometry.patches import (
     patches_of,
     set_bounds,
     shrink,
-    spread,
     taken_from,
 )
 from augkit.engine.planning import matrices
@@ -38,19 +37,17 @@ def render_patches(workspace: Workspace, ids: np.ndarray) -> None:
     _keep_patches.call(workspace.address, ids_at, len(ids), table)
 
 
-def write_patches(workspace: Workspace, target: Target) -> bool:
-    """Write a batch of masks and its padding of zeros, unless none of them has patches."""
+def gather_patches(workspace: Workspace, ids: np.ndarray) -> bool:
+    """Give each of these links of masks its own table of patches, unless none of them has any."""
     if not workspace.program.has_patches or workspace.observer:
         return False
-    ids = target.links
     lacking = np.empty_like(ids)
     count = _find_unrendered.call(workspace.address, address_of(ids), len(ids), address_of(lacking))
     if count == NO_LINK:
         return False
     if count:
         render_patches(workspace, lacking[:count])
-    strides = target.sample_stride, target.object_stride, target.row_stride
-    while not _spread_links.call(workspace.address, address_of(ids), len(ids), target.address, *strides):
+    while not _gather.call(workspace.address, address_of(ids), len(ids)):
         workspace.arena.grow()
     return True
 
@@ -148,22 +145,10 @@ def _find_unrendered(machine_address: Address, ids_at: Address, count: int, foun
     return found if patched else NO_LINK
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
-def _spread_links(
-    machine_address: Address,
-    ids_at: Address,
-    count: int,
-    target: Address,
-    sample_stride: int,
-    object_stride: int,
-    row_stride: int,
-) -> int:
-    machine = machine_at(machine_address, 0)
+@compiled(int64(int64, int64, int64), bookkeeping=True)
+def _gather(machine_address: Address, ids_at: Address, count: int) -> int:
+    """0 if memory lacks."""
     for k in range(count):
-        link_id = pointer(ids_at, np.int64)[k]
-        table = patches_of(machine, link_id)
-        if not table:
+        if not patches_of(machine_at(machine_address, 0), pointer(ids_at, np.int64)[k]):
             return 0
-        planes = link_at(machine.links, link_id).count
-        spread(table, planes, target + k * sample_stride, sample_stride, object_stride, row_stride)
     return 1

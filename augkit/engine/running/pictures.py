@@ -1,6 +1,6 @@
 """Give the pictures of one output their place in a padded batch."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from augkit.engine.fusing.fuser import Target
 from augkit.engine.planning.survey import Links
 from augkit.engine.planning.workspace import Workspace
-from augkit.engine.running.masks import write_patches
-from augkit.engine.running.rows import clear_margins
+from augkit.engine.running.blanks import Targets
+from augkit.engine.running.masks import gather_patches
 from augkit.graph.types import Type
 
 
@@ -24,8 +24,8 @@ class PictureWriter:
         self._pixel_shape = (kind.channels,) if has_channels and not planar else ()
         self._pixel_bytes = self._dtype.itemsize * (1 if planar else kind.channels)
 
-    def __call__(self, workspace: Workspace, views: list[Links], targets: list[Target]) -> Any:
-        """A new batch with its padding. What the kernels must write into it is added to `targets`."""
+    def __call__(self, workspace: Workspace, views: Sequence[Links], targets: Targets) -> Any:
+        """A new batch. What is still to be written into it is added to `targets`."""
         ids, count, height, width, _ = views[0]
         for view in views[1:]:
             count, height, width = max(count, view.most), max(height, view.height), max(width, view.width)
@@ -35,10 +35,12 @@ class PictureWriter:
         batch, address = workspace.backend.empty(samples + picture + self._pixel_shape, self._dtype)
         row = width * self._pixel_bytes
         size = planes * height * row
+        targets.size += size * len(views) * len(ids)
         strides = (size * len(views), height * row, row, height * row if self._planar else 0)
         for place, view in enumerate(views if size else ()):
             target = Target(view.ids, address + place * size, *strides)
-            if self._has_planes and not self._is_stack and write_patches(workspace, target):
+            if self._has_planes and not self._is_stack and gather_patches(workspace, view.ids):
+                targets.add_patches(target)
                 continue
             targets.append(target)
             is_largest = (view.height, view.width) == (height, width)
@@ -46,7 +48,7 @@ class PictureWriter:
             if not self._is_padded or (view.are_alike and is_largest):
                 continue
             if self._padding == 0 and not workspace.backend.device:
-                clear_margins(workspace, target, planes, self._pixel_bytes, self._has_planes)
+                targets.add_margins(target, planes, self._pixel_bytes)
             else:
                 self._pad(
                     workspace, batch[:, place] if self._is_stack else batch, view.ids, (planes, height, width)

@@ -8,6 +8,7 @@ import numpy as np
 from augkit.engine.fusing.fuser import Fused, Target, fuse_plan
 from augkit.engine.planning.problems import data_error
 from augkit.engine.planning.workspace import Workspace
+from augkit.engine.running.blanks import Targets
 from augkit.engine.running.decoding import decode_and_run, decode_whole
 from augkit.errors import FLOATS_OUT_OF_RANGE
 from augkit.graph.types import Type
@@ -40,6 +41,12 @@ def store_pixels(workspace: Workspace, kind: Type, ids: np.ndarray) -> None:
     addresses[missing] = targets
     for link, start, shape in zip(links, starts, shapes, strict=True):
         values[link] = flat[start : start + math.prod(shape)].reshape(shape)
+
+
+def write_targets(workspace: Workspace, targets: Targets) -> None:
+    """Finish a collator's outputs. The long calls come together, as Python is slow after each of them."""
+    run_plan(workspace, fuse_plan(workspace, targets))
+    targets.fill_blanks(workspace)
 
 
 def run_plan(workspace: Workspace, fused: Fused, *, is_last: bool = True) -> None:

@@ -1,19 +1,17 @@
-"""Write a batch's padding and its small per-object arrays, each in one compiled call."""
+"""Write each of a batch's small per-object arrays, with its padding, in one compiled call."""
 
 import numpy as np
-from numba import float64, int64, void
+from numba import float64, int64
 
-from augkit.engine.fusing.fuser import Target
 from augkit.engine.geometry.outlines import prefetch_outlines
-from augkit.engine.geometry.patches import clear_bytes
 from augkit.engine.geometry.views import form_address, form_at, form_of, put, size_of, view_at, view_of
 from augkit.engine.planning.records import link_at, machine_at
 from augkit.engine.planning.survey import Links
 from augkit.engine.planning.workspace import Workspace
 from augkit.graph.types import Type
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Record, address_of, copy_bytes, pointer, set_bytes
-from augkit.native.vectors import fence, prefetch
+from augkit.native.memory import Address, Record, address_of, copy_bytes, pointer
+from augkit.native.vectors import prefetch
 
 _AHEAD = 3  # samples whose rows are on their way to the cache
 
@@ -71,37 +69,3 @@ def _copy_rows(
             if not put(target + k * stride + offset, form.element, padding):
                 return 0
     return 1
-
-
-def clear_margins(workspace: Workspace, target: Target, planes: int, pixel: int, has_planes: bool) -> None:
-    """Put zeros around the links' pixels in the host's memory. Each has room for `planes` pictures."""
-    ids = target.links
-    strides = target.sample_stride, target.object_stride, target.row_stride
-    _clear_margins.call(
-        workspace.address, address_of(ids), len(ids), target.address, *strides, planes, pixel, has_planes
-    )
-
-
-@compiled(void(int64, int64, int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
-def _clear_margins(
-    machine_address: Address,
-    ids_at: Address,
-    count: int,
-    target: Address,
-    sample_stride: int,
-    plane_stride: int,
-    row_stride: int,
-    planes: int,
-    pixel: int,
-    has_planes: int,
-) -> None:
-    for k in range(count):
-        link = link_at(machine_at(machine_address, 0).links, pointer(ids_at, np.int64)[k])
-        used = link.frame.width * pixel
-        for plane in range(planes):
-            start = target + k * sample_stride + plane * plane_stride
-            height = 0 if has_planes and plane >= link.count else link.frame.height
-            for y in range(height if used < row_stride else 0):
-                set_bytes(start + y * row_stride + used, 0, row_stride - used)
-            clear_bytes(start + height * row_stride, plane_stride - height * row_stride)
-    fence()

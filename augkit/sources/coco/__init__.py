@@ -5,7 +5,9 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import islice
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -125,9 +127,7 @@ class Coco(IndexedSource):
         }
         unread: Collection[int] = ()  # the places of the objects whose outlines Python must read
         if "masks" in self.fields:
-            from augkit.sources.coco.filling import filled_masks  # numba is slow to import
-
-            found["masks"], unread = filled_masks(table.segmentations, rows, frame.size)
+            found["masks"], unread = _filling().filled_masks(table.segmentations, rows, frame.size)
         if "polygons" in self.fields:
             found["polygons"], unread = [[] for _ in rows], range(len(rows))
         if "keypoints" in self.fields:
@@ -148,7 +148,7 @@ class Coco(IndexedSource):
         if not (trusting and is_plain) or is_remote(self._folder):
             return None
         table = self._index
-        spans, sizes = list(map(table.span, indices)), table.stated_sizes(indices)
+        spans, sizes = table.spans(indices), table.stated_sizes(indices)
         if not 0 < min(map(min, sizes)) <= max(map(max, sizes)) <= _LONGEST_TRUSTED:
             return None
         columns: dict[str, list[Any]] = {
@@ -160,7 +160,7 @@ class Coco(IndexedSource):
         }
         if "masks" in self.fields:
             try:
-                columns["masks"] = self._masks(indices, list(map(table.rows.__getitem__, spans)), sizes)
+                columns["masks"] = self._masks(indices, spans, sizes)
             except DataError:
                 return None  # it comes again when the samples are read one by one, and is that sample's
         return columns
@@ -170,12 +170,9 @@ class Coco(IndexedSource):
         text = "".join(paths)
         return list(map(self.describe, indices)) if self._prefix or "/." in text or "//" in text else paths
 
-    def _masks(
-        self, indices: Sequence[int], objects: list[np.ndarray], sizes: list[list[int]]
-    ) -> list[np.ndarray]:
-        from augkit.sources.coco.filling import filled_batch  # numba is slow to import
-
-        masks, unfinished = filled_batch(self._index.segmentations, objects, sizes, self._pool)
+    def _masks(self, indices: Sequence[int], spans: list[slice], sizes: list[list[int]]) -> list[np.ndarray]:
+        table = self._index
+        masks, unfinished = _filling().filled_batch(table.segmentations, table.rows, spans, sizes, self._pool)
         for place in unfinished:
             masks[place] = self._read(indices[place])["masks"]
         return masks
@@ -212,6 +209,13 @@ class Coco(IndexedSource):
                     f"it needs x, y and visibility for {count} keypoints, not {len(numbers)} numbers"
                 )
             found["keypoints"][place] = numbers.reshape(count, 3)
+
+
+@cache
+def _filling() -> ModuleType:
+    from augkit.sources.coco import filling  # numba is slow to import
+
+    return filling
 
 
 def _keypoint_names(index: CocoIndex) -> tuple[str, ...]:

@@ -35,22 +35,26 @@ def filled_masks(
 
 
 def filled_batch(
-    packed: PackedSegmentations, objects: list[np.ndarray], sizes: list[list[int]], pool: Pool
+    packed: PackedSegmentations, rows: np.ndarray, spans: list[slice], sizes: list[list[int]], pool: Pool
 ) -> tuple[list[np.ndarray], set[int]]:
-    """The masks of several images, and the places of the images in which any is left blank.
+    """The masks of each span of `rows`, and the places of the images in which any is left blank.
 
     They lie in the pool's memory, since the system would give and take its own under the GIL.
     """
-    spare = size = max((height + 1) * width for height, width in sizes)
-    for rows, (height, width) in zip(objects, sizes, strict=True):
-        size += len(rows) * height * width
-    memory, address = pool.take((1 << size.bit_length(),), _BYTE)  # sizes must repeat to be used again
-    masks, images, start = [], array("q"), spare
-    for rows, (height, width) in zip(objects, sizes, strict=True):
-        masks.append(np.ndarray((len(rows), height, width), _BYTE, memory, start))
-        images.extend((address_of(rows), len(rows), height, width, address + start))
-        start += len(rows) * height * width
-    return masks, set(_fill_images(packed, images, sum(map(len, objects)), address)[::2])
+    spare = size = objects = 0
+    for span, (height, width) in zip(spans, sizes, strict=True):
+        spare = max(spare, (height + 1) * width)
+        size += (span.stop - span.start) * height * width
+        objects += span.stop - span.start
+    room = 1 << (spare + size).bit_length()  # sizes must repeat to be used again
+    memory, address = pool.take((room,), _BYTE)
+    masks, images, start, rows_at = [], array("q"), spare, address_of(rows)
+    for span, (height, width) in zip(spans, sizes, strict=True):
+        count = span.stop - span.start
+        masks.append(np.ndarray((count, height, width), _BYTE, memory, start))
+        images.extend((rows_at + 8 * span.start, count, height, width, address + start))
+        start += count * height * width
+    return masks, set(_fill_images(packed, images, objects, address)[::2])
 
 
 def _fill_images(

@@ -102,6 +102,10 @@ class CocoIndex:
         """An image's objects in `boxes`, `labels`, `iscrowd` and `rows`."""
         return slice(self._starts.item(index), self._starts.item(index + 1))
 
+    def spans(self, indices: Sequence[int]) -> list[slice]:
+        start = self._starts.item
+        return [slice(start(index), start(index + 1)) for index in indices]
+
     def detail(self, key: str, row: int) -> Any:
         packed = self._details[key][row]
         return marshal.loads(packed) if packed else self.segmentations[row]
