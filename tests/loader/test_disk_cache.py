@@ -245,7 +245,7 @@ put(range(5))
     assert stored_numbers(tmp_path, 5) == [0, 1, 2]
 
 
-ON_A_FULL_DISK = """
+WITH_A_CACHE_IN_THE_FOLDER = """
 import sys, augkit as ak
 from tests.loader.samples import column, picture, png
 images = [picture(index, (100, 100)) for index in range(8)]
@@ -260,10 +260,25 @@ def test_a_full_disk_is_a_warning(tmp_path):
     mounted = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=100k none "$0" && exec "$@"', tmp_path]
     if not shutil.which("unshare") or subprocess.run([*mounted, "true"], capture_output=True).returncode:
         pytest.skip("a small disk cannot be mounted here")
-    command = [*mounted, sys.executable, "-c", ON_A_FULL_DISK, tmp_path]
+    command = [*mounted, sys.executable, "-c", WITH_A_CACHE_IN_THE_FOLDER, tmp_path]
     done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
     assert done.returncode == 0, done.stderr
     assert "cannot be written (No space left on device)" in done.stderr
+
+
+def test_a_folder_that_cannot_be_entered_is_a_warning(tmp_path):
+    without_privileges = ["unshare", "--user"] if os.geteuid() == 0 else []
+    if (
+        without_privileges
+        and subprocess.run("unshare --user true", shell=True, capture_output=True).returncode
+    ):
+        pytest.skip("root's privileges cannot be dropped here")
+    (closed := tmp_path / "closed").mkdir(mode=0)
+    command = [*without_privileges, sys.executable, "-c", WITH_A_CACHE_IN_THE_FOLDER, closed / "cache"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
+    closed.chmod(0o700)
+    assert done.returncode == 0, done.stderr
+    assert "cannot be written (Permission denied)" in done.stderr
 
 
 def test_bad_folders_are_refused():
