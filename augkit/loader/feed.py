@@ -6,7 +6,7 @@ import os
 import warnings
 import weakref
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -124,11 +124,10 @@ class Feed:
 
     def batches(self, start: Place, form: Form = PLAIN) -> Batches:
         epoch, results = start.epoch, self._results(start, form)
-        with ExitStack() as stack:
-            progress = None
-            if self.cache is not None and self.cache.is_filling():
-                progress = stack.enter_context(Progress("filling the cache", self.count, "batches"))
-            for made in stack.enter_context(closing(results)):
+        fills = self.cache is not None and self.cache.is_filling()
+        bar = Progress("filling the cache", self.count, "batches") if fills else nullcontext()
+        with bar as progress, closing(results):  # an `ExitStack` would fail while Python shuts down
+            for made in results:
                 # Noted on delivery, so neither the state nor the skips depend on how far the threads are.
                 if made.skipped:
                     self._note(made.skipped)

@@ -6,6 +6,7 @@ threads are daemons, so a source that blocks for ever cannot keep the interprete
 
 import atexit
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -81,6 +82,8 @@ class Pool(Generic[T, R]):
     With no threads, everything happens in the consumer's.
     """
 
+    _is_exiting = staticmethod(sys.is_finalizing)  # kept here, since the modules may be empty by then
+
     def __init__(self, work: Callable[[T], R], threads: int, prefetch: int, slow_tasks: bool) -> None:
         self._work, self._size, self._window = work, threads, threads + prefetch
         self._slow_tasks = slow_tasks
@@ -116,7 +119,7 @@ class Pool(Generic[T, R]):
 
     def close(self, reason: str = "this iterator is closed.") -> None:
         """Drop the work that has not begun, and wait for the rest. Pulling on raises `reason`."""
-        if os.getpid() != self._pid or self.stopped():
+        if self._is_exiting() or os.getpid() != self._pid or self.stopped():
             return
         self._stop(reason)
         # The garbage collector may call this in any thread, and ours must not wait for each other.

@@ -138,3 +138,19 @@ list(map(next, unfinished))
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
 def test_fork_and_exit_in_mid_epoch():
     assert run("-c", START + FORKED).split() == ["True", "True", "0", "True"]
+
+
+# Modules that something still holds are emptied one by one, and the script's comes last.
+LEFT_OPEN = """
+import ctypes
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(list(sys.modules.values())))
+batches = iter(ak.Loader(numbered(400), telling(), batch_size=4, threads=int(sys.argv[1])))
+next(batches)
+"""
+
+
+@pytest.mark.parametrize("threads", [0, 2])
+def test_an_iterator_that_is_left_open_says_nothing_at_exit(threads):
+    with started("-c", START + LEFT_OPEN, threads) as process:
+        _, errors = process.communicate(timeout=PATIENCE)
+    assert process.returncode == 0 and "Exception ignored" not in errors
