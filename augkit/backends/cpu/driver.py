@@ -30,8 +30,9 @@ from augkit.native.vectors import fence, prefetch
 from augkit.plan.tables import BUFFER, HEADER, JOB, NONE, PASS, Dtype, Sampler, Slot
 
 BLOCK_VALUES = 4096  # half of a small L1 cache
-STREAM_BYTES = 16 << 20  # a batch of this size will not stay in the cache, so it is written past it
-STREAM_FLOAT_BYTES = 2 << 20  # several pictures of floats need no staging for that, and so gain from here on
+STREAM_BYTES = 16 << 20  # a picture of this size will not stay in the cache, so it is written past it
+STREAM_BATCH_BYTES = 4 << 20  # nor will several that wait for their consumer
+STREAM_FLOAT_BYTES = 2 << 20  # floats need no staging for that, and so gain from here on
 
 # What makes a job's source just in time. `function` takes this record, the job's number and its first buffer.
 SUPPLIER = np.dtype([("function", "i8"), ("declines", "i8")])
@@ -132,7 +133,8 @@ def _run_pass(address: Address, ops: Address, job_count: int, is_last: bool) -> 
     run_kernel(task, SPANS, address, 0, 0)
 
     planes = target.channels if target.plane_stride else 1
-    least = STREAM_FLOAT_BYTES if (target.dtype == Dtype.FLOAT32) & (job_count > 1) else STREAM_BYTES
+    for_several = STREAM_FLOAT_BYTES if target.dtype == Dtype.FLOAT32 else STREAM_BATCH_BYTES
+    least = for_several if job_count > 1 else STREAM_BYTES
     large = job_count * target.height * target.width * target.channels * target.item_size >= least
     stream = find(task, STREAM) if large & is_last & (target.slot == Slot.OUTPUT) & (step.pasted == 0) else 0
     blank = (readable.left >= readable.right) | (readable.top >= readable.bottom)

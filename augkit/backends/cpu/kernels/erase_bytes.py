@@ -5,11 +5,11 @@ import numpy as np
 from augkit.backends.cpu.kernels.channels import clip
 from augkit.backends.cpu.kernels.edges import repeat_pixel
 from augkit.backends.cpu.kernels.formats import narrow
-from augkit.backends.cpu.task import listed, op_at, pass_at, taking, task_at
+from augkit.backends.cpu.task import AHEAD, listed, op_at, pass_at, taking, task_at
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, copy_bytes, pointer, records
 from augkit.native.scalars import floor_index, greater, lesser
-from augkit.native.vectors import splat, store
+from augkit.native.vectors import load, prefetch, splat, store
 from augkit.plan import kernels
 
 _numbers_at = records(kernels.ERASE.record)
@@ -33,8 +33,10 @@ def erase_bytes(address: Address, ops: Address) -> None:
     """Each of the pass's ops `is_plain_hole`."""
     task = task_at(address, 0)
     channels, stride = task.channels, task.width * task.channels
-    if task.pixels != task.values:
-        copy_bytes(task.values, task.pixels, task.rows * stride)
+    source, out = task.pixels, pointer(task.values, np.uint8)
+    for i in range(0, task.rows * stride if source != task.values else 0, 64):
+        prefetch(source + i + AHEAD)  # which memcpy would not do
+        store(out, i, load(pointer(source, np.uint8), i, 64))
     for index in range(pass_at(task.step, 0).op_count):
         numbers = _numbers_at(task.numbers + 8 * op_at(ops, index).numbers, 0)
         top, left = floor_index(numbers.top) - task.top, floor_index(numbers.left) - task.left

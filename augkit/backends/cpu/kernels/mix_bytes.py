@@ -9,9 +9,12 @@ from augkit.backends.cpu.task import AHEAD, listed, op_at, taking, task_at
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, Record, pointer, records
 from augkit.native.vectors import (
+    FEATURES,
     convert,
     join,
     load,
+    maximum,
+    minimum,
     part,
     prefetch,
     reinterpret,
@@ -29,6 +32,11 @@ _reds, _greens, _blues = (
     shuffler(i // 16 * 16 + i % 16 // 4 * 3 + color for i in range(32)) for color in range(3)
 )
 _to_pixels = shuffler(i // 16 * 16 + i % 16 % 3 * 4 + i % 16 // 3 for i in range(32))
+# With VBMI any shuffle is cheap, so a register holds sixteen pixels.
+_PERMUTES = "+avx512vbmi" in FEATURES
+_all_reds, _all_greens, _all_blues = (shuffler(i // 4 * 3 + color for i in range(64)) for color in range(3))
+_to_all_pixels = shuffler(i % 48 // 3 * 4 + i % 3 for i in range(64))
+_STEP = 48 if _PERMUTES else 24  # bytes
 
 Colors = tuple[Lanes, Lanes, Lanes]
 
@@ -49,11 +57,17 @@ def _floats(repeated: Lanes) -> Lanes:
 
 
 @helper
-def _load_colors(source: Address) -> Colors:
-    """Of eight pixels."""
+def _load_8(source: Address) -> Colors:
     prefetch(source + AHEAD)
     groups = join(load(pointer(source, np.uint8), 0, 16), load(pointer(source, np.uint8), 12, 16))
     return _floats(_reds(groups)), _floats(_greens(groups)), _floats(_blues(groups))
+
+
+@helper
+def _load_16(source: Address) -> Colors:
+    prefetch(source + AHEAD)
+    pixels = load(pointer(source, np.uint8), 0, 64)
+    return _floats(_all_reds(pixels)), _floats(_all_greens(pixels)), _floats(_all_blues(pixels))
 
 
 @helper
@@ -62,10 +76,24 @@ def _level(colors: Colors, weights: Weights) -> Lanes:
 
 
 @helper
-def _store_colors(out: Pointer, start: int, red: Lanes, green: Lanes, blue: Lanes) -> None:
+def _store_8(out: Pointer, start: int, red: Lanes, green: Lanes, blue: Lanes) -> None:
     groups = _to_pixels(packed_bytes(red, green, blue, blue))
     store(out, start, part(groups, 0, 16))
     store(out, start + 12, part(groups, 16, 16))
+
+
+@helper
+def _byte(level: Lanes) -> Lanes:
+    return minimum(maximum(level, 0), 255)
+
+
+@helper
+def _store_16(out: Pointer, start: int, red: Lanes, green: Lanes, blue: Lanes) -> None:
+    words = _byte(red) | (_byte(green) << 8) | (_byte(blue) << 16)
+    store(out, start, _to_all_pixels(reinterpret(words, np.uint8)))
+
+
+_load_colors, _store_colors = (_load_16, _store_16) if _PERMUTES else (_load_8, _store_8)
 
 
 @compiled(taking(2))
@@ -77,11 +105,11 @@ def mix_bytes(address: Address, op_address: Address) -> None:
     to_red, to_green, to_blue, is_gray = mix_rows(listed(numbers, numbers.matrix))
     count = 3 * task.rows * task.width
     if is_gray:
-        for i in range(0, count, 24):
+        for i in range(0, count, _STEP):
             gray = _level(_load_colors(source + i), to_red)
             _store_colors(out, i, gray, gray, gray)
     else:
-        for i in range(0, count, 24):
+        for i in range(0, count, _STEP):
             old = _load_colors(source + i)
             _store_colors(out, i, _level(old, to_red), _level(old, to_green), _level(old, to_blue))
     task.values, task.spare = task.spare, task.values
