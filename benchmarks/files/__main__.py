@@ -12,7 +12,8 @@ from benchmarks.compare import ask, compare, start
 from benchmarks.files.layout import lay_out
 from benchmarks.files.side import PEERS
 
-SPY_RATE, SPY_SECONDS = 500, 20
+SPY_RATE, SPY_SECONDS = 500, 30
+LONGER = 10  # the GIL's share is that of a running loader, and the timed epochs are as short as six batches
 
 
 def share_under_gil(process: subprocess.Popen[str], folder: Path) -> float:
@@ -32,14 +33,17 @@ def share_under_gil(process: subprocess.Popen[str], folder: Path) -> float:
     return sum(counts) / (SPY_RATE * SPY_SECONDS)
 
 
-def measure(name: str, folder: Path) -> list[str]:
+def measure(name: str, folder: Path, longer: Path) -> list[str]:
     with ExitStack() as stack:
         processes = {
             library: stack.enter_context(start(library, str(folder), "benchmarks.files.side"))
             for library in ("augkit", *PEERS[name])
         }
         times, problems = compare(processes, name)
-        share = share_under_gil(processes["augkit"], folder)
+    with start("augkit", str(longer), "benchmarks.files.side") as process:
+        ask(process, f"prepare {name}")
+        ask(process, "time")
+        share = share_under_gil(process, longer)
     if problems:
         raise SystemExit("\n".join(["The outputs are not alike, so the times say nothing:", *problems]))
     ours, fastest = times.pop("augkit"), min(times, key=times.__getitem__)
@@ -56,8 +60,10 @@ def main() -> None:
     parser.add_argument("--publish", action="store_true", help="write the table into the docs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        lay_out(Path(scratch), arguments.photos, arguments.annotations, arguments.images)
-        rows = [measure(name, Path(scratch)) for name in arguments.only]
+        folder, longer = Path(scratch, "timed"), Path(scratch, "sampled")
+        for place, times in ((folder, 1), (longer, LONGER)):
+            lay_out(place, arguments.photos, arguments.annotations, arguments.images, times)
+        rows = [measure(name, folder, longer) for name in arguments.only]
     header = ["µs per image", "augkit", "fastest peer", "times that peer", "under the GIL"]
     table = report.markdown(header, rows)
     print(table)

@@ -12,17 +12,20 @@ BATCHES = {"imagenet": 32, "yolo": 16, "ssd": 16, "detr": 2, "lsj_copy_paste": 8
 COUNTS = {"yolo": 10 * BATCHES["yolo"], "ssd": 160, "detr": 48, "lsj_copy_paste": 48}
 
 
-def lay_out(folder: Path, photos: str, annotations: str, images: str) -> None:
-    found = find_photos(photos)  # DALI reads only whole batches
+def lay_out(folder: Path, photos: str, annotations: str, images: str, times: int = 1) -> None:
+    """With `times`, each dataset is so many times as long."""
+    found = find_photos(photos)
+    whole_batches = found[: len(found) - len(found) % BATCHES["imagenet"]]  # DALI reads no others
     (folder / "photos" / "class").mkdir(parents=True)
+    for number, photo in enumerate(whole_batches * times):
+        (folder / "photos" / "class" / f"{number:06}.jpg").symlink_to(photo.resolve())
     with tarfile.open(folder / "photos.tar", "w", dereference=True) as archive:
-        for number, photo in enumerate(found[: len(found) - len(found) % BATCHES["imagenet"]]):
-            (link := folder / "photos" / "class" / f"{number:06}.jpg").symlink_to(photo.resolve())
-            archive.add(link, link.name)
-    _lay_out_coco(folder, json.loads(Path(annotations).read_bytes()), Path(images).resolve())
+        for file in photo_files(folder)[: len(whole_batches)]:
+            archive.add(file, Path(file).name)
+    _lay_out_coco(folder, json.loads(Path(annotations).read_bytes()), Path(images).resolve(), times)
 
 
-def _lay_out_coco(folder: Path, coco: dict, images: Path) -> None:
+def _lay_out_coco(folder: Path, coco: dict, images: Path, times: int) -> None:
     """The images that have objects, without crowds, and repeated until there are enough."""
     objects = defaultdict(list)
     for item in coco["annotations"]:
@@ -33,7 +36,8 @@ def _lay_out_coco(folder: Path, coco: dict, images: Path) -> None:
     result = {"categories": coco["categories"], "images": [], "annotations": []}
     (folder / "images").mkdir()
     (folder / "labels").mkdir()
-    for number in range(max(COUNTS.values())):
+    counts = {recipe: count * times for recipe, count in COUNTS.items()}
+    for number in range(max(counts.values())):
         image, name = chosen[number % len(chosen)], f"{number:06}"
         (folder / "images" / f"{name}.jpg").symlink_to(images / image["file_name"])
         result["images"].append({**image, "id": number, "file_name": f"{name}.jpg"})
@@ -44,7 +48,7 @@ def _lay_out_coco(folder: Path, coco: dict, images: Path) -> None:
             box = (x + w / 2) / width, (y + h / 2) / height, w / width, h / height
             rows.append(" ".join(map(str, [classes[item["category_id"]], *box])))
         (folder / "labels" / f"{name}.txt").write_text("\n".join(rows), encoding="utf-8")
-    for recipe, count in COUNTS.items():
+    for recipe, count in counts.items():
         first = [item for item in result["annotations"] if item["image_id"] < count]
         part = {**result, "images": result["images"][:count], "annotations": first}
         (folder / f"{recipe}.json").write_text(json.dumps(part), encoding="utf-8")
