@@ -7,6 +7,7 @@ from types import ModuleType
 
 from augkit.backends.cpu import kernels
 from augkit.engine.host import shortcuts
+from augkit.engine.host.rendering import render
 from augkit.engine.running.supplying import supply
 from augkit.native.jit import Compiled
 
@@ -16,7 +17,7 @@ def called_by_address() -> set[Compiled]:
     """What compiled code calls, besides the kernel table. Python calls the rest."""
     from augkit.codecs.jpeg import huffman  # only JPEGs need it
 
-    return {supply, *functions_in(huffman, shortcuts)}
+    return {supply, render, *functions_in(huffman, shortcuts)}
 
 
 def load(*functions: Compiled) -> None:

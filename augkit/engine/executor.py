@@ -6,7 +6,7 @@ from typing import Any
 from augkit.backends.interface import Backend
 from augkit.engine.bundling import BundleCollator
 from augkit.engine.collate import Collator
-from augkit.engine.host.serving import serve
+from augkit.engine.host.serving import HOST
 from augkit.engine.host.shortcuts.choosing import add_shortcuts
 from augkit.engine.inputs.binding import Binder
 from augkit.engine.planning.planner import plan_batch
@@ -45,7 +45,7 @@ class Executor:
         workspace = self._workspace(draws, observer)
         outputs = None
         if self._bind(workspace, columns, vetted=vetted):
-            plan_batch(workspace, serve)
+            plan_batch(workspace, HOST)
             outputs, targets = self.collator(workspace)
             write_targets(workspace, targets)
             self.batch_bytes = targets.size
@@ -66,7 +66,7 @@ class Executor:
         workspace = self._workspace(draws, None)
         batches = None
         if self._bind(workspace, columns, vetted=False) and workspace.input_bytes() <= most_bytes:
-            plan_batch(workspace, serve)
+            plan_batch(workspace, HOST)
             batches, targets = self._bundles.batches(workspace, size)
             write_targets(workspace, targets)
             self.batch_bytes = targets.size * size // len(draws.indices)
@@ -78,7 +78,7 @@ class Executor:
         """Show the observer how vetted values are planned, and make no output."""
         workspace = self._workspace(draws, observer)
         self._bind(workspace, columns, vetted=True)
-        plan_batch(workspace, serve)
+        plan_batch(workspace, HOST)
 
     def _workspace(self, draws: Draws, observer: Observer | None) -> Workspace:
         try:

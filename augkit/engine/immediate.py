@@ -15,7 +15,7 @@ from augkit.engine.collate import Collator
 from augkit.engine.geometry.boxes import outlines_of
 from augkit.engine.geometry.points import locate
 from augkit.engine.host.objects import had_shape
-from augkit.engine.host.serving import serve
+from augkit.engine.host.serving import HOST
 from augkit.engine.inputs.binding import Binder, bind_concrete
 from augkit.engine.planning.draws import draw_one
 from augkit.engine.planning.planner import plan_batch
@@ -62,7 +62,7 @@ def run_now(
     try:
         for key in inputs:
             bind_concrete(workspace, key, [args[key]])
-        plan_batch(workspace, serve)
+        plan_batch(workspace, HOST)
         return [_concretes(workspace, result)[0] for result in results]
     except DataError as error:
         error.field = None  # the inputs here have numbers for names

@@ -57,21 +57,30 @@ def subroutine(function: Callable[..., Any]) -> Any:
 class Compiled:
     """A function with one signature, compiled or loaded when it is first needed."""
 
-    def __init__(self, function: Callable[..., Any], signature: Any, bookkeeping: bool) -> None:
+    def __init__(
+        self, function: Callable[..., Any], signature: Any, bookkeeping: bool, both_ways: bool = False
+    ) -> None:
         self._function = function
         self._signature = signature
+        self.both_ways = both_ways
         self._compiler = BookkeepingCompiler if bookkeeping else KernelCompiler
 
     @cached_property
     def call(self) -> Callable[..., Any]:
         """For Python to call. It runs without the GIL."""
-        return self._load(no_cfunc_wrapper=True, nogil=True).entry_point
+        return (
+            self._for_both if self.both_ways else self._load(no_cfunc_wrapper=True, nogil=True)
+        ).entry_point
 
     @cached_property
     def address(self) -> int:
         """For other compiled code to call, as a C function."""
-        result = self._load(no_cpython_wrapper=True)
+        result = self._for_both if self.both_ways else self._load(no_cpython_wrapper=True)
         return result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
+
+    @cached_property
+    def _for_both(self) -> Any:
+        return self._load(nogil=True)
 
     def _load(self, **options: bool) -> Any:
         function = self._function
@@ -136,13 +145,15 @@ def _passes_self_test() -> bool:
     return False
 
 
-def compiled(signature: Any, *, bookkeeping: bool = False) -> Callable[[Callable[..., Any]], Compiled]:
-    """Decorate a kernel. Use it through either `.call` or `.address`, not both: they share a name.
+def compiled(
+    signature: Any, *, bookkeeping: bool = False, both_ways: bool = False
+) -> Callable[[Callable[..., Any]], Compiled]:
+    """Decorate a kernel. Without `both_ways`, use only one of `.call` and `.address`: they share a name.
 
     Arguments are not checked against the signature, so pass addresses and numbers, never arrays.
     With `bookkeeping` it compiles faster, as LLVM neither unrolls nor vectorises its loops.
     """
-    return lambda function: Compiled(function, signature, bookkeeping)
+    return lambda function: Compiled(function, signature, bookkeeping, both_ways)
 
 
 @cache

@@ -74,19 +74,26 @@ def set_bytes(context: Any, target: Any, value: Any, count: Any) -> Any:
     return types.void(types.int64, types.uint8, types.int64), build
 
 
-@intrinsic
-def call(context: Any, kernel: Any, arguments: Any) -> Any:
-    """`call(kernel, (a, b))`: call a kernel by its address, with a tuple of integers."""
+def _caller(result: Any) -> Any:
+    @intrinsic
+    def call(context: Any, kernel: Any, arguments: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            values = [
+                context.cast(builder, builder.extract_value(args[1], i), kind, types.int64)
+                for i, kind in enumerate(signature.args[1])
+            ]
+            returned = ir.VoidType() if result == types.void else context.get_value_type(result)
+            function = ir.FunctionType(returned, [value.type for value in values])
+            answer = builder.call(builder.inttoptr(args[0], function.as_pointer()), values)
+            return None if result == types.void else answer
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        values = [
-            context.cast(builder, builder.extract_value(args[1], i), kind, types.int64)
-            for i, kind in enumerate(signature.args[1])
-        ]
-        function = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(builder.inttoptr(args[0], function.as_pointer()), values)
+        return result(types.int64, arguments), build
 
-    return types.void(types.int64, arguments), build
+    return call
+
+
+# `call(kernel, (a, b))` calls a kernel by its address, with a tuple of integers. `ask` returns its int64.
+call, ask = _caller(types.void), _caller(types.int64)
 
 
 def address_of(array: np.ndarray) -> Address:

@@ -44,7 +44,7 @@ def test_it_loads_functions_in_the_form_that_runs_use(asked, tmp_path):
     list(ak.Loader([{"image": tmp_path / "photo.jpg"}] * 6, pipeline, batch_size=2, threads=1))
     used = {function: form for function in asked for form in ("call", "address") if form in vars(function)}
     assert set(used.values()) == {"call", "address"}
-    assert [one._function for one, form in used.items() if asked[one] != form] == []
+    assert [one._function for one, form in used.items() if asked[one] != form and not one.both_ways] == []
 
 
 def test_it_finds_every_compiled_function(asked):

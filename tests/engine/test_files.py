@@ -16,7 +16,7 @@ from augkit import augmentations as A
 from augkit.codecs.jpeg import batch, header, libjpeg
 from augkit.codecs.pillow import PillowFile
 from augkit.engine.planning import files as engine_files
-from augkit.engine.running import decoding
+from augkit.engine.running import decoding, whole_jpegs
 from tests.codecs.pictures import encode
 from tests.codecs.test_huffman import picture
 
@@ -95,6 +95,7 @@ def calls(monkeypatch):
     count(PillowFile, "decode", "decoded")
     count(batch.JpegBatch, "decode", "decoded", int)
     count(decoding, "decode_jpegs", "decoded", int)
+    count(whole_jpegs, "decode_jpegs", "decoded", int)
     count(decoding, "run_supplied", "decoded", int)
     return counts
 

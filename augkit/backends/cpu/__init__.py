@@ -9,7 +9,7 @@ from augkit.native.memory import Address, address_of
 from augkit.native.threads import PerThread
 from augkit.plan.tables import Plan
 
-__all__ = ["run"]
+__all__ = ["own_task", "run"]
 
 _FIRST_BYTES = 1 << 20
 _KEPT_BYTES = 64 << 20  # more than this goes back after the call: one huge picture must not hold it for good
@@ -29,6 +29,11 @@ class _Scratch:
 
 
 _scratch = PerThread(_Scratch, [])
+
+
+def own_task() -> Address:
+    """For compiled code that calls `drive` itself. It is good until this thread calls `run`."""
+    return _scratch.own.address
 
 
 def run(plan: Plan, first_job: int = 0, stop_job: int | None = None, supplier: Address = 0) -> None:

@@ -157,7 +157,7 @@ def _run_pass(address: Address, ops: Address, job_count: int, is_last: bool) -> 
         finish_block(address, ops, blank, stream, planes)
 
 
-@compiled(int64(int64, int64, int64, int64, int64), bookkeeping=True)
+@compiled(int64(int64, int64, int64, int64, int64), bookkeeping=True, both_ways=True)
 def drive(plan_address: Address, address: Address, first_job: int, stop_job: int, supplier: Address) -> int:
     """Run jobs with the task at `address`. Returns `stop_job`, or the job that wants something."""
     plan, task = _header_at(plan_address, 0), task_at(address, 0)

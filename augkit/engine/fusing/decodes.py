@@ -23,7 +23,7 @@ class Decodes:
     """What a plan of at most `room` jobs must decode: a row for each job that reads a file, in order."""
 
     def __init__(self, room: int) -> None:
-        self._room, self.count = room, 0
+        self.room, self.count = room, 0
         self._places, self._rows = np.zeros((3, room), np.int64), np.zeros((room, WORDS), np.int64)
         self._links = self._places[2].data
         self.jobs_address, self.rows_address = address_of(self._places), address_of(self._rows)
@@ -52,8 +52,8 @@ class Decodes:
     def find(self, workspace: Workspace, plan: Plan) -> bool:
         """Whether there are any. A job that can do with a reduced image is changed to read that."""
         files, self.shared, self.reductions = workspace.files, [], {}
-        tables = files.table_address, self.jobs_address, self._room, self.rows_address
-        self.count = _list_decodes.call(workspace.address, plan.address, *tables)
+        tables = files.table_address, self.jobs_address, self.room, self.rows_address
+        self.count = list_decodes.call(workspace.address, plan.address, *tables)
         links = self._links[: self.count].tolist()
         if len(set(links)) < self.count:
             self.shared = [link for link, readers in Counter(links).items() if readers > 1]
@@ -68,8 +68,8 @@ class Decodes:
             self._places[:, : self.count], self._rows[: self.count] = self._places[:, kept], self._rows[kept]
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64), bookkeeping=True)
-def _list_decodes(
+@compiled(int64(int64, int64, int64, int64, int64, int64), bookkeeping=True, both_ways=True)
+def list_decodes(
     machine_address: Address,
     plan_address: Address,
     files: Address,

@@ -52,7 +52,9 @@ _BUFFER_SIZE = BUFFER.itemsize
 _ROUND = kernels.ROUND.code
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
+@compiled(
+    int64(int64, int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True, both_ways=True
+)
 def fuse(
     machine_address: Address,
     builder_address: Address,

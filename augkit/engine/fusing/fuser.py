@@ -56,12 +56,12 @@ def fuse_plan(workspace: Workspace, targets: Sequence[Target]) -> Fused:
     return Fused(plan, decodes)
 
 
-class _Tables:
+class Tables:
     """A thread's memory for plans. It grows as needed, and is used again."""
 
     def __init__(self) -> None:
         self._builder = array("q", bytes(BUILDER.itemsize))
-        self._address, _ = self._builder.buffer_info()
+        self.address, _ = self._builder.buffer_info()
         self._use([np.zeros(0, dtype) for dtype in _DTYPES])
 
     def write(self, workspace: Workspace, targets: Sequence[Target]) -> bool:
@@ -82,7 +82,7 @@ class _Tables:
     def _fits(self, workspace: Workspace, targets: Sequence[Target]) -> bool:
         self._builder[_COUNTS], self._builder[_PENDING] = _NO_COUNTS, 0
         for links, *place in targets:
-            if not fuse.call(workspace.address, self._address, address_of(links), len(links), *place):
+            if not fuse.call(workspace.address, self.address, address_of(links), len(links), *place):
                 return False
         return True
 
@@ -92,4 +92,8 @@ def _least(table: np.ndarray) -> int:
     return 512 if table.dtype == np.float64 else 32
 
 
-_tables = PerThread(_Tables, [])
+_tables = PerThread(Tables, [])
+
+
+def own_tables() -> Tables:
+    return _tables.own

@@ -169,7 +169,7 @@ def spread(table: Address, count: int, target: Address, size: int, plane_stride:
     fence()
 
 
-@compiled(int64(int64, int64, int64), bookkeeping=True)
+@compiled(int64(int64, int64, int64), bookkeeping=True, both_ways=True)
 def make_whole(machine_address: Address, ids_at: Address, count: int) -> int:
     """Give pixels to the masks that these links start from, if they are only patches. 0 if memory lacks."""
     machine = machine_at(machine_address, 0)

@@ -3,6 +3,8 @@
 import numpy as np
 
 from augkit.engine.host.call import HostCall
+from augkit.engine.host.rendering import kit_for
+from augkit.engine.planning.planner import Host
 from augkit.engine.planning.records import NO_LINK
 from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.engine.running.masks import render_patches
@@ -48,3 +50,6 @@ def _store(workspace: Workspace, index: int, rows: Rows) -> None:
     arrays = [np.ascontiguousarray(value) for value in read(workspace, source, rows, kind)]
     workspace.kept.append(arrays)
     workspace.links["address"][workspace.ids(source, rows)] = [address_of(array) for array in arrays]
+
+
+HOST = Host(serve, kit_for)

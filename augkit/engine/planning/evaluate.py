@@ -23,13 +23,13 @@ from augkit.engine.planning.records import (
     machine_at,
 )
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Pointer, Record, address_of_record, call, pointer
+from augkit.native.memory import Address, Pointer, Record, address_of_record, ask, call, pointer
 from augkit.plan.instructions import Group, Op
 
 READY = -1  # no argument is missing
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64, int64, float64), bookkeeping=True)
+@compiled(int64(int64, int64, int64, int64, int64, int64, int64, float64, int64), bookkeeping=True)
 def evaluate(
     address: Address,
     waiting_at: Address,
@@ -39,10 +39,12 @@ def evaluate(
     seed: int,
     epoch: int,
     max_pixels: float,
+    kit: Address,
 ) -> int:
     """Work towards `root` for the samples that wait for `resume`.
 
-    Returns the first instruction that any sample now waits for, or FINISHED, or FAULTED.
+    Returns the first instruction that any sample now waits for, or FINISHED, or FAULTED. A `kit` begins with
+    the address of a function that may serve them instead.
     """
     machine, waiting = machine_at(address, 0), pointer(waiting_at, np.int64)
     machine.seed, machine.epoch = seed, epoch
@@ -56,10 +58,13 @@ def evaluate(
             if waiting[row] >= 0 and not 0 <= earliest <= waiting[row]:
                 earliest = waiting[row]
         is_new = (earliest != FINISHED) & (earliest != resume)
+        # For one that borrows, the partners may have come as far by now.
         if not (is_new and instruction_at(machine.instructions, earliest).op == Op.BORROW):
             _list_waiting(waiting, size, earliest)
-            return earliest
-        resume = earliest  # the partners may have come as far by now
+            stop = kit, address, earliest, waiting_at + 8 * (size + 1), waiting[size]
+            if earliest == FINISHED or not (kit and ask(pointer(kit, np.int64)[0], stop)):
+                return earliest
+        resume = earliest
 
 
 @helper

@@ -16,6 +16,8 @@ from augkit.native.memory import Address, address_of, copy_bytes, pointer, recor
 
 MOST_KEPT_BYTES = 256 * 10**6  # of pictures that one batch keeps whole, because it reads them several times
 _ENOUGH_FILES = 8  # to judge a pipeline by
+# Totals: all batches' files, their windows' area less their own, this batch, and the last one with windows.
+_SEEN, _EXCESS, _BATCH, _NOTED = range(4)
 _file_at, _FILE_BYTES = records(FILE), FILE.itemsize
 
 
@@ -26,9 +28,8 @@ class Files:
         self.jpegs: JpegBatch | None = None
         self.pool = Pool()  # for pixels, which are decoded on the host whatever the device
         self._link_count = link_count
-        self.has_windows = False  # whether any have been noted in this batch
-        self._kept_bytes, self._batch = 0, 1
-        self._totals = array("q", (0, 0))  # of all batches: files, and their windows' area less their own
+        self._kept_bytes = 0
+        self._totals = array("q", (0, 0, 1, 0))
 
     @cached_property
     def table(self) -> np.ndarray:
@@ -44,11 +45,22 @@ class Files:
         """By link, the last batch in which a window of it was noted."""
         return array("q", bytes(8 * self._link_count))
 
+    @cached_property
+    def notes(self) -> tuple[Address, Address]:
+        """The last arguments of `note_windows`."""
+        return self._last_seen.buffer_info()[0], self._totals.buffer_info()[0]
+
+    @property
+    def has_windows(self) -> bool:
+        """Whether any have been noted in this batch."""
+        return self._totals[_NOTED] == self._totals[_BATCH]
+
     def clear(self) -> None:
         if self.jpegs:
             self.jpegs.clear()
         self.drafts.clear()
-        self.has_windows, self._kept_bytes, self._batch = False, 0, self._batch + 1
+        self._kept_bytes = 0
+        self._totals[_BATCH] += 1
 
     def bind(self, machine: Address, index: int, rows: np.ndarray, channels: int) -> None:
         """Note a row for each sample's link of an input, which gets its size from it."""
@@ -69,14 +81,7 @@ class Files:
     @property
     def keeps(self) -> bool:
         """Whether several plans read so much of a file, as a mosaic's do, that it pays to decode it whole."""
-        files_seen, excess = self._totals
-        return excess > 0 and files_seen >= _ENOUGH_FILES
-
-    def note_windows(self, machine: Address, links: Address, rows: Address, count: int) -> None:
-        """Each of the rows has the window that was decoded of its link."""
-        tables = self._last_seen.buffer_info()[0], self._totals.buffer_info()[0]
-        _note_windows.call(machine, links, rows, count, self._batch, *tables)
-        self.has_windows = True
+        return self._totals[_EXCESS] > 0 and self._totals[_SEEN] >= _ENOUGH_FILES
 
 
 @compiled(void(int64, int64, int64, int64, int64, int64), bookkeeping=True)
@@ -93,22 +98,23 @@ def _bind(
         link.channels = channels
 
 
-@compiled(void(int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
-def _note_windows(
+@compiled(void(int64, int64, int64, int64, int64, int64), bookkeeping=True, both_ways=True)
+def note_windows(
     machine_address: Address,
     ids: Address,
     rows: Address,
     count: int,
-    batch: int,
     last_seen_at: Address,
     totals_at: Address,
 ) -> None:
+    """Each of the rows has the window that was decoded of its link."""
     last_seen, totals = pointer(last_seen_at, np.int64), pointer(totals_at, np.int64)
+    batch = totals[_NOTED] = totals[_BATCH]
     for k in range(count):
         link_id, window = pointer(ids, np.int64)[k], _file_at(rows, k)
         frame = link_at(machine_at(machine_address, 0).links, link_id).frame
-        totals[1] += (window.right - window.left) * (window.bottom - window.top)
+        totals[_EXCESS] += (window.right - window.left) * (window.bottom - window.top)
         if last_seen[link_id] != batch:
             last_seen[link_id] = batch
-            totals[0] += 1
-            totals[1] -= frame.height * frame.width
+            totals[_SEEN] += 1
+            totals[_EXCESS] -= frame.height * frame.width

@@ -67,6 +67,7 @@ class Program:
         self.instructions = np.array([tuple(row) for row in self._rows], INSTRUCTION)
         self.instructions["readings"] = self._readings()
         self.ops: list[int] = self.instructions["op"].tolist()  # for Python, which reads a list much faster
+        self.stores = bool(self._stored)  # whether samples stop for pixels that kernels will read
         self.arguments = np.array([*self._flat, 0, 0], np.int64)
         self.order = np.array(needed_in_order(self.root, self.ops, self.args), np.int64)
         self.most_numbers = max(map(len, self.args))

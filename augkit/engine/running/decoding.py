@@ -14,6 +14,7 @@ from augkit.backends import cpu
 from augkit.codecs import Encoded
 from augkit.codecs.jpeg.batch import ORIGIN, ROW_STRIDE, SIZE, WINDOW, most_bytes
 from augkit.engine.fusing.decodes import Decodes
+from augkit.engine.planning.files import note_windows
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.supplying import run_supplied
 from augkit.engine.running.whole_jpegs import decode_jpegs
@@ -24,6 +25,7 @@ from augkit.plan.tables import Plan
 _BYTE = np.dtype(np.uint8)
 _FILES = (Encoded, os.PathLike, str, bytes)
 _are_apart = ContextVar("are_apart", default=False)
+are_apart = _are_apart.get
 
 
 @contextmanager
@@ -45,12 +47,13 @@ def decode_and_run(workspace: Workspace, plan: Plan, decodes: Decodes, *, is_las
     else:
         _run_at_once(workspace, plan, decodes)
     if decodes.count and (files.has_windows or not is_last):
-        files.note_windows(workspace.address, decodes.links_address, decodes.rows_address, decodes.count)
+        windows = decodes.links_address, decodes.rows_address, decodes.count
+        note_windows.call(workspace.address, *windows, *files.notes)
 
 
 def _run_in_turns(workspace: Workspace, plan: Plan, decodes: Decodes) -> None:
     """Each window is decoded just before its job, so only one at a time takes memory."""
-    jpegs, row, finished = None if _are_apart.get() else workspace.files.jpegs, 0, 0
+    jpegs, row, finished = None if are_apart() else workspace.files.jpegs, 0, 0
     while row < decodes.count:
         if jpegs:
             row += run_supplied(plan, finished, decodes, row, jpegs)

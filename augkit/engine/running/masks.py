@@ -31,10 +31,10 @@ def render_patches(workspace: Workspace, ids: np.ndarray) -> None:
     """Give these links of one-byte masks their patches."""
     nowhere, ids_at = np.zeros(len(ids), np.int64), address_of(ids)
     fused = fuse_plan(workspace, [Target(ids, address_of(nowhere))])
-    while not (table := _narrow_jobs.call(workspace.address, fused.plan.address, not fused.decodes)):
+    while not (table := narrow_jobs.call(workspace.address, fused.plan.address, not fused.decodes)):
         workspace.arena.grow()
     run_plan(workspace, fused)
-    _keep_patches.call(workspace.address, ids_at, len(ids), table)
+    keep_patches.call(workspace.address, ids_at, len(ids), table)
 
 
 def gather_patches(workspace: Workspace, ids: np.ndarray) -> bool:
@@ -90,8 +90,8 @@ def _set_reach(patch: Record, step: Record, source: Record, output: Record) -> N
     )
 
 
-@compiled(int64(int64, int64, int64), bookkeeping=True)
-def _narrow_jobs(machine_address: Address, plan_address: Address, is_decoded: int) -> Address:
+@compiled(int64(int64, int64, int64), bookkeeping=True, both_ways=True)
+def narrow_jobs(machine_address: Address, plan_address: Address, is_decoded: int) -> Address:
     """Have each job write a patch of its own. Returns their table, or 0 if memory lacks."""
     machine, plan, size = machine_at(machine_address, 0), header_at(plan_address, 0), 0
     jobs, passes, buffers, count = plan.jobs, plan.passes, plan.buffers, plan.jobs_used
@@ -120,8 +120,8 @@ def _narrow_jobs(machine_address: Address, plan_address: Address, is_decoded: in
     return table if free else 0
 
 
-@compiled(int64(int64, int64, int64, int64), bookkeeping=True)
-def _keep_patches(machine_address: Address, ids_at: Address, count: int, table: Address) -> int:
+@compiled(int64(int64, int64, int64, int64), bookkeeping=True, both_ways=True)
+def keep_patches(machine_address: Address, ids_at: Address, count: int, table: Address) -> int:
     for k in range(count):
         link = link_at(machine_at(machine_address, 0).links, pointer(ids_at, np.int64)[k])
         link.outlines = table

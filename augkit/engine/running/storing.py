@@ -9,6 +9,7 @@ from augkit.engine.planning.records import Layout, instruction_at, link_at, mach
 from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.engine.running.decoding import decode_whole
 from augkit.engine.running.render import run_plan
+from augkit.engine.running.whole_jpegs import keep_sources
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, address_of, pointer
 
@@ -20,26 +21,28 @@ def store_pictures(workspace: Workspace, index: int, rows: Rows) -> bool:
     """The results of instruction `index`, in the arena. False if `store_pixels` must do it."""
     if workspace.backend.device or workspace.observer:
         return False
+    if workspace.files.keeps:
+        keep_sources(workspace, index, rows)
     size = len(rows.numbers)
     table = np.empty(2 * size, np.int64)
     ids_at = address_of(table)
     places_at = ids_at + 8 * size
     arguments = workspace.address, index, rows.address, size, ids_at, places_at
-    if (count := _place.call(*arguments)) == _HAS_FILES:
+    if (count := place_pictures.call(*arguments)) == _HAS_FILES:
         links = filter(workspace.values.is_bound, set(workspace.ids(index, rows).tolist()))
         decode_whole(workspace, sorted(link for link in links if not workspace.addresses.item(link)))
-        count = _place.call(*arguments)
+        count = place_pictures.call(*arguments)
     while count < 0:
         if not workspace.arena.grow():
             return False
-        count = _place.call(*arguments)
+        count = place_pictures.call(*arguments)
     run_plan(workspace, fuse_plan(workspace, [Target(table[:count], places_at)]), is_last=False)
-    _settle.call(workspace.address, count, ids_at, places_at)
+    settle_pictures.call(workspace.address, count, ids_at, places_at)
     return True
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64), bookkeeping=True)
-def _place(
+@compiled(int64(int64, int64, int64, int64, int64, int64), bookkeeping=True, both_ways=True)
+def place_pictures(
     machine_address: Address, index: int, rows_at: Address, size: int, ids_at: Address, places_at: Address
 ) -> int:
     """List each link that has no pixels once, with memory for them. Returns how many there are."""
@@ -68,8 +71,8 @@ def _place(
     return count if address else _DECLINED
 
 
-@compiled(void(int64, int64, int64, int64), bookkeeping=True)
-def _settle(machine_address: Address, count: int, ids_at: Address, places_at: Address) -> None:
+@compiled(void(int64, int64, int64, int64), bookkeeping=True, both_ways=True)
+def settle_pictures(machine_address: Address, count: int, ids_at: Address, places_at: Address) -> None:
     for k in range(count):
         link = link_at(machine_at(machine_address, 0).links, pointer(ids_at, np.int64)[k])
         link.address = pointer(places_at, np.int64)[k]

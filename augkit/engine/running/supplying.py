@@ -19,9 +19,9 @@ from augkit.native.memory import Address, pointer, records
 from augkit.plan.tables import BUFFER, Plan
 
 _WORDS = ("next", "count", "jobs", "files", "setup", "state", "memory", "room")
-_DECODER = np.dtype([*SUPPLIER.descr, *((name, "i8") for name in _WORDS)])
+DECODER = np.dtype([*SUPPLIER.descr, *((name, "i8") for name in _WORDS)])
 _NEXT = len(SUPPLIER.descr)
-_decoder_at, _file_at, _buffer_at = records(_DECODER), records(FILE), records(BUFFER)
+_decoder_at, _file_at, _buffer_at = records(DECODER), records(FILE), records(BUFFER)
 _FILE_BYTES = FILE.itemsize
 
 

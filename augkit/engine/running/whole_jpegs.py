@@ -8,7 +8,7 @@ from numba import int64
 from augkit.codecs.jpeg.ordinary import decode_file
 from augkit.codecs.jpeg.structures import FILE
 from augkit.engine.planning.records import NO_LINK, link_at, machine_at
-from augkit.engine.planning.workspace import Workspace
+from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.native.jit import compiled
 from augkit.native.memory import Address, copy_bytes, pointer, records
 
@@ -30,6 +30,35 @@ def decode_jpegs(workspace: Workspace, links: list[int]) -> int:
     decoded = {link: memory for link in ids if link != NO_LINK}
     workspace.values.holders.update(decoded)
     return len(decoded)
+
+
+def keep_sources(workspace: Workspace, index: int, rows: Rows) -> None:
+    """Decode the files from which the results of instruction `index` are made, if there is room for all."""
+    files, found = workspace.files, array("q", [NO_LINK]) * len(rows.numbers)
+    size = _list_sources.call(
+        workspace.address, index, rows.address, files.table_address, *found.buffer_info()
+    )
+    if size and files.may_keep(size):
+        decode_jpegs(workspace, sorted(set(found) - {NO_LINK}))
+
+
+@compiled(int64(int64, int64, int64, int64, int64, int64), bookkeeping=True)
+def _list_sources(
+    machine_address: Address, index: int, rows_at: Address, table: Address, found: Address, count: int
+) -> int:
+    """For each row, the link of an ordinary file that its chain starts from. Returns their pixels' bytes."""
+    machine, size = machine_at(machine_address, 0), 0
+    for k in range(count):
+        row = pointer(rows_at, np.int64)[k]
+        link_id = int(pointer(machine.registers, np.float64)[row * machine.length + index])
+        link = link_at(machine.links, link_id)
+        while link.parent >= 0 and not link.address:
+            link_id, link = link.parent, link_at(machine.links, link.parent)
+        file = _file_at(table, link_id)
+        if file.size and not link.address:
+            pointer(found, np.int64)[k] = link_id
+            size += file.height * file.width * file.channels
+    return size
 
 
 @compiled(int64(int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
