@@ -25,6 +25,7 @@ FEATURES = frozenset(
     (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 )
 REGISTER = 16 if "+avx512f" in FEATURES else 8  # float32 lanes, for loops that would run out of registers
+PERMUTES_BYTES = "+avx512vbmi" in FEATURES  # whether one instruction shuffles a whole register's bytes
 
 
 class Vector(types.Type):

@@ -12,8 +12,8 @@ BATCHES = {"imagenet": 32, "yolo": 16, "ssd": 16, "detr": 2, "lsj_copy_paste": 8
 COUNTS = {"yolo": 10 * BATCHES["yolo"], "ssd": 160, "detr": 48, "lsj_copy_paste": 48}
 
 
-def lay_out(folder: Path, photos: str, annotations: str, images: str, times: int = 1) -> None:
-    """With `times`, each dataset is so many times as long."""
+def lay_out(folder: Path, photos: str, annotations: str, images: str, times: int) -> None:
+    """Each dataset is `times` as long as for a timed epoch."""
     found = find_photos(photos)
     whole_batches = found[: len(found) - len(found) % BATCHES["imagenet"]]  # DALI reads no others
     (folder / "photos" / "class").mkdir(parents=True)

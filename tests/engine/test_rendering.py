@@ -38,8 +38,8 @@ def served(monkeypatch):
     return found
 
 
-def two_epochs(source, steps, between=lambda: None, **arguments):
-    loader = ak.Loader(source, ak.Pipeline(steps, seed=0), batch_size=4, threads=0, **arguments)
+def two_epochs(source, steps, between=lambda: None):
+    loader = ak.Loader(source, ak.Pipeline(steps, seed=0), batch_size=4, threads=0)
     first = list(map(described, loader))
     between()
     loader.set_epoch(0)

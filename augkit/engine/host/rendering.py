@@ -25,7 +25,7 @@ from augkit.engine.planning.records import NO_LINK, instruction_at, machine_at
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.decoding import are_apart
 from augkit.engine.running.masks import keep_patches, narrow_jobs
-from augkit.engine.running.storing import place_pictures, settle_pictures
+from augkit.engine.running.storing import is_repeated, place_pictures, settle_pictures
 from augkit.engine.running.supplying import DECODER, supply
 from augkit.native.jit import compiled, helper, subroutine
 from augkit.native.memory import Address, Record, address_of_record, ask, call, pointer, records, set_bytes
@@ -97,16 +97,8 @@ def _list_wanted(machine: Record, source: int, rows_at: Address, size: int, ids_
             ids[count] = pointer(machine.wanted_masks, np.int64)[row]
         else:
             ids[count] = int(pointer(machine.registers, np.float64)[row * machine.length + source])
-        count += ids[count] != NO_LINK and not _is_repeated(ids_at, count)
+        count += ids[count] != NO_LINK and not is_repeated(ids_at, count)
     return count
-
-
-@helper
-def _is_repeated(ids_at: Address, place: int) -> bool:
-    ids, found = pointer(ids_at, np.int64), False
-    for earlier in range(place):
-        found |= ids[earlier] == ids[place]
-    return found
 
 
 @helper
@@ -130,7 +122,10 @@ def _patch(kit: Record, machine: Address, ids_at: Address, count: int, nowhere: 
     if not _fuse(kit, machine, ids_at, count, nowhere) or builder_at(kit.builder, 0).pending_sources:
         return False
     table = ask(kit.narrow, (machine, kit.builder, 1))
-    return table != 0 and _run(kit, 0) and ask(kit.keep, (machine, ids_at, count, table)) != 0
+    if not (table and _run(kit, 0)):
+        return False
+    call(kit.keep, (machine, ids_at, count, table))
+    return True
 
 
 @subroutine
@@ -154,7 +149,7 @@ def _may_supply(kit: Record, machine: Address) -> bool:
     for k in range(decoder.count):
         file = _file_at(kit.rows, k)
         most_bytes = (file.bottom - file.top) * file.width * file.channels
-        if not file.size or most_bytes > decoder.room or _is_repeated(kit.links, k):
+        if not file.size or most_bytes > decoder.room or is_repeated(kit.links, k):
             return False
     return True
 

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numba import int64
+from numba import int64, void
 
 from augkit.engine.fusing.fuser import Target, fuse_plan
 from augkit.engine.fusing.passes import buffer_at, header_at, job_at, pass_at, set_rect
@@ -120,15 +120,14 @@ def narrow_jobs(machine_address: Address, plan_address: Address, is_decoded: int
     return table if free else 0
 
 
-@compiled(int64(int64, int64, int64, int64), bookkeeping=True, both_ways=True)
-def keep_patches(machine_address: Address, ids_at: Address, count: int, table: Address) -> int:
+@compiled(void(int64, int64, int64, int64), bookkeeping=True, both_ways=True)
+def keep_patches(machine_address: Address, ids_at: Address, count: int, table: Address) -> None:
     for k in range(count):
         link = link_at(machine_at(machine_address, 0).links, pointer(ids_at, np.int64)[k])
         link.outlines = table
         for plane in range(link.count):
             shrink(patch_at(table, plane))
         table += link.count * PATCH_SIZE
-    return 1
 
 
 @compiled(int64(int64, int64, int64, int64), bookkeeping=True)

@@ -10,7 +10,7 @@ from augkit.engine.planning.workspace import Rows, Workspace
 from augkit.engine.running.decoding import decode_whole
 from augkit.engine.running.render import run_plan
 from augkit.engine.running.whole_jpegs import keep_sources
-from augkit.native.jit import compiled
+from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, address_of, pointer
 
 _MOST_BYTES = KEPT_BYTES // 4  # or the arena would be let go after each batch
@@ -41,6 +41,15 @@ def store_pictures(workspace: Workspace, index: int, rows: Rows) -> bool:
     return True
 
 
+@helper
+def is_repeated(ids_at: Address, place: int) -> bool:
+    """Whether the link at this place of a list also stands before it."""
+    ids, found = pointer(ids_at, np.int64), False
+    for earlier in range(place):
+        found |= ids[earlier] == ids[place]
+    return found
+
+
 @compiled(int64(int64, int64, int64, int64, int64, int64), bookkeeping=True, both_ways=True)
 def place_pictures(
     machine_address: Address, index: int, rows_at: Address, size: int, ids_at: Address, places_at: Address
@@ -59,10 +68,9 @@ def place_pictures(
             return _DECLINED
         if is_new and link.parent < 0:
             return _HAS_FILES
-        for earlier in range(count):
-            is_new &= ids[earlier] != link_id
-        if is_new:
-            ids[count], places[count] = link_id, total
+        ids[count] = link_id
+        if is_new and not is_repeated(ids_at, count):
+            places[count] = total
             total += link.frame.height * link.frame.width * link.channels * instruction.item_size
             count += 1
     address = allocate(machine, total) if total <= _MOST_BYTES else 0

@@ -34,9 +34,10 @@ def erase_bytes(address: Address, ops: Address) -> None:
     task = task_at(address, 0)
     channels, stride = task.channels, task.width * task.channels
     source, out = task.pixels, pointer(task.values, np.uint8)
-    for i in range(0, task.rows * stride if source != task.values else 0, 64):
-        prefetch(source + i + AHEAD)  # which memcpy would not do
-        store(out, i, load(pointer(source, np.uint8), i, 64))
+    if source != task.values:
+        for i in range(0, task.rows * stride, 64):
+            prefetch(source + i + AHEAD)  # which memcpy would not do
+            store(out, i, load(pointer(source, np.uint8), i, 64))
     for index in range(pass_at(task.step, 0).op_count):
         numbers = _numbers_at(task.numbers + 8 * op_at(ops, index).numbers, 0)
         top, left = floor_index(numbers.top) - task.top, floor_index(numbers.left) - task.left

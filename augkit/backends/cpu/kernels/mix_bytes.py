@@ -9,7 +9,7 @@ from augkit.backends.cpu.task import AHEAD, listed, op_at, taking, task_at
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, Record, pointer, records
 from augkit.native.vectors import (
-    FEATURES,
+    PERMUTES_BYTES,
     convert,
     join,
     load,
@@ -33,10 +33,9 @@ _reds, _greens, _blues = (
 )
 _to_pixels = shuffler(i // 16 * 16 + i % 16 % 3 * 4 + i % 16 // 3 for i in range(32))
 # With VBMI any shuffle is cheap, so a register holds sixteen pixels.
-_PERMUTES = "+avx512vbmi" in FEATURES
 _all_reds, _all_greens, _all_blues = (shuffler(i // 4 * 3 + color for i in range(64)) for color in range(3))
 _to_all_pixels = shuffler(i % 48 // 3 * 4 + i % 3 for i in range(64))
-_STEP = 48 if _PERMUTES else 24  # bytes
+_STEP = 48 if PERMUTES_BYTES else 24  # bytes
 
 Colors = tuple[Lanes, Lanes, Lanes]
 
@@ -93,7 +92,7 @@ def _store_16(out: Pointer, start: int, red: Lanes, green: Lanes, blue: Lanes) -
     store(out, start, _to_all_pixels(reinterpret(words, np.uint8)))
 
 
-_load_colors, _store_colors = (_load_16, _store_16) if _PERMUTES else (_load_8, _store_8)
+_load_colors, _store_colors = (_load_16, _store_16) if PERMUTES_BYTES else (_load_8, _store_8)
 
 
 @compiled(taking(2))

@@ -31,6 +31,7 @@ from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, call, pointer
 from augkit.native.vectors import (
     FEATURES,
+    PERMUTES_BYTES,
     Vector,
     convert,
     join,
@@ -51,8 +52,8 @@ _BY_VALUE = tuple(
     getattr(kernels.KERNELS.get(code), "by_value", False) for code in range(max(kernels.KERNELS) + 1)
 )
 _RUN = 96  # bytes: three vectors, and a whole number of pixels
-_PERMUTES = "+avx512vbmi" in FEATURES  # then a lookup takes less time than converting to floats does
-_SHUFFLES = "+avx2" in FEATURES  # and then it does if the channels have one table
+# A lookup beats converting to floats with `PERMUTES_BYTES`, and with this if the channels have one table.
+_SHUFFLES = "+avx2" in FEATURES
 
 
 @intrinsic(prefer_literal=True)
@@ -184,7 +185,7 @@ def tabulate(address: Address, ops: Address) -> None:
             entry = table[channel * LEVELS + level] = levels[level * channels + channel]
             task.bitwise &= entry == (level & (black ^ white)) ^ black
             task.uniform &= entry == table[level]
-    if _PERMUTES | (_SHUFFLES & task.uniform) | task.bitwise | is_slow:
+    if PERMUTES_BYTES | (_SHUFFLES & task.uniform) | task.bitwise | is_slow:
         task.on_bytes = find(task, MAP_BYTES)
 
 
@@ -233,4 +234,4 @@ def permute_bytes(address: Address, _: Address) -> None:
             wanted = wanted - step if wanted >= step else sweeps - 1
 
 
-map_bytes = permute_bytes if _PERMUTES else look_up_bytes
+map_bytes = permute_bytes if PERMUTES_BYTES else look_up_bytes
