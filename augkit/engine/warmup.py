@@ -35,7 +35,7 @@ _USUAL = (
     task.STREAM,
     task.TAPS + Interpolation.BILINEAR,
     *(
-        [task.RESIZE_RGB, *(task.RESAMPLE_RGB + taps for taps in range(2, 7))]
+        [task.RESIZE_RGB, *(task.RESAMPLE_BY_TAPS + taps for taps in range(2, 7))]
         if SERVES_RGB
         else [task.RESIZE_STRIPS, *(task.BLEND_VECTORS + 8 * taps + 3 for taps in range(2, 7))]
     ),

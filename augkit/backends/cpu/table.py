@@ -20,6 +20,7 @@ from augkit.backends.cpu.kernels import (
     positions,
     resize,
     resize_rgb,
+    rgb_rows,
     strips,
     tabulated,
     taps,
@@ -54,7 +55,8 @@ _FAMILIES: dict[int, tuple[Callable[[int], Compiled], Iterable[int]]] = {
         strips.vector_blender,
         [8 * count + channels for count in range(strips.UNROLLED_TAPS + 1) for channels in _CHANNELS[1:]],
     ),
-    task.RESAMPLE_RGB: (resize_rgb.row_resampler, range(resize_rgb.UNROLLED_TAPS + 1)),
+    task.RESAMPLE_BY_TAPS: (rgb_rows.tap_resampler, range(rgb_rows.UNROLLED_TAPS + 1)),
+    task.RESAMPLE_BY_PAIRS: (rgb_rows.pair_resampler, range(rgb_rows.UNROLLED_PAIRS + 1)),
     task.WARP_WEIGHTS: (warp.weight_maker, _RADII),
     task.WARP_PIXELS: (
         warp.pixel_blender,

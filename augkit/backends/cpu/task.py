@@ -49,7 +49,8 @@ BLEND_ROWS = 6 * VARIANTS  # Dtype
 BLEND_VECTORS = 7 * VARIANTS  # 8 * taps + channels, with 0 for any number of taps
 WARP_WEIGHTS = 8 * VARIANTS  # the filter's radius
 WARP_PIXELS = 9 * VARIANTS  # a mix of Dtype, radius and channels
-RESAMPLE_RGB = 10 * VARIANTS  # taps, or 0 for any number
+RESAMPLE_BY_TAPS = 10 * VARIANTS  # taps, or 0 for any number
+RESAMPLE_BY_PAIRS = 11 * VARIANTS  # pairs of taps, or 0 for any number
 (
     SPANS,
     BLEND_EDGES,
@@ -79,7 +80,7 @@ RESAMPLE_RGB = 10 * VARIANTS  # taps, or 0 for any number
     MIX_BYTES,
     ERASE_BYTES,
     TABLE_SIZE,
-) = range(11 * VARIANTS, 11 * VARIANTS + 28)
+) = range(12 * VARIANTS, 12 * VARIANTS + 28)
 
 TASK = np.dtype(
     [

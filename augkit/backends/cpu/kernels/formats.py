@@ -23,6 +23,7 @@ from augkit.native.vectors import (
     reinterpret,
     select,
     shuffler,
+    splat,
     store,
     stream,
 )
@@ -98,7 +99,10 @@ def _narrow(vector: Any, storage: Any) -> Any:
         return convert(minimum(maximum(whole, 0), peak), storage)
 
     def to_32_bytes(vector: Any, storage: Any) -> Any:
-        whole = convert(minimum(maximum(vector + 0.5, 0.5), peak), np.int32)
+        # The units that add floats also compare and convert them, so the others get what they can do.
+        positive = maximum(vector * opaque(splat(1, np.float32, 32)) + 0.5, 0.5)
+        limit = reinterpret(splat(peak, np.float32, 32), np.int32)
+        whole = convert(reinterpret(minimum(reinterpret(positive, np.int32), limit), np.float32), np.int32)
         fours = packed_bytes(part(whole, 0, 8), part(whole, 8, 8), part(whole, 16, 8), part(whole, 24, 8))
         return reinterpret(_in_order(opaque(reinterpret(fours, np.float32))), storage)
 

@@ -1,60 +1,39 @@
 """The usual resize of RGB bytes, for CPUs whose registers hold eight floats.
 
-One load fetches four taps of a pixel. Shuffles then give each value of the result a word of its four bytes,
-in the order of the row, so nothing is transposed. Rows are resampled one by one, into a ring that has no more
-rows than the filter, and so stays in the L1 cache.
+Rows are resampled one by one, into a ring with no more rows than the filter, which stays in the L1 cache.
 """
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import Lanes
+from augkit.backends.cpu.kernels.rgb_rows import (
+    UNROLLED_PAIRS,
+    UNROLLED_TAPS,
+    WHOLE,
+    spread_pairs,
+    spread_taps,
+)
 from augkit.backends.cpu.kernels.strips import STRIP, weigh_rows
 from augkit.backends.cpu.kernels.taps import GROUP, axis_at, counts_of, firsts_of, weights_of
 from augkit.backends.cpu.task import (
-    RESAMPLE_RGB,
+    RESAMPLE_BY_PAIRS,
+    RESAMPLE_BY_TAPS,
     buffer_at,
     find,
     pixel_address,
-    specialised,
     taking,
     task_at,
     workspace,
 )
-from augkit.native.jit import Compiled, compiled, helper
-from augkit.native.memory import Address, Pointer, Record, call, copy_bytes, pointer
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Record, call, copy_bytes, pointer
 from augkit.native.scalars import greater, lesser
-from augkit.native.vectors import (
-    REGISTER,
-    convert,
-    join,
-    load,
-    opaque,
-    prefetch,
-    reinterpret,
-    shuffler,
-    store,
-)
+from augkit.native.vectors import REGISTER, load, store
+from augkit.plan.tables import Dtype
 
 SERVES_RGB = REGISTER == GROUP  # wider registers gain more from strips
-UNROLLED_TAPS = 8
 _OVERREAD = 64  # bytes after a row that the loads of its last pixel may reach
 _ROWS_AHEAD = 4  # of prefetching
 _WEIGHTS = 16 * STRIP  # in the workspace, after the numbers of the ring's rows and the addresses of some
-
-
-def _by_color(pixel: int) -> Lanes:
-    """For this one of four pixels: each colour's taps, in the word where the row has that colour."""
-    colors = [(word + pixel) % 4 for word in range(4)]
-    return shuffler(half + color + 3 * tap for half in (0, 16) for color in colors for tap in range(4))
-
-
-_by_color_0, _by_color_1, _by_color_2, _by_color_3 = map(_by_color, range(4))
-# Of each four words, the last ones from the second vector.
-_last_1, _last_2, _last_3 = (shuffler(k + 8 * (k % 4 >= 4 - count) for k in range(8)) for count in (1, 2, 3))
-_lows, _low_and_high, _highs = (
-    shuffler([*range(a, a + 4), *range(b, b + 4)]) for a, b in [(0, 8), (0, 12), (4, 12)]
-)
-_thrice = shuffler(k // 3 for k in range(3 * GROUP))
 
 
 @helper
@@ -64,70 +43,17 @@ def suits_rgb(source: Record, across: Record) -> bool:
 
 
 @helper
-def _two_pixels(row: Pointer, offsets: Pointer, i: int) -> Lanes:
-    return join(load(row, offsets[i], 16), load(row, offsets[i + 4], 16))
-
-
-@helper
-def _pinned(vector: Lanes) -> Lanes:
-    """As words. Left to merge the shuffles, LLVM would need more of them."""
-    return opaque(reinterpret(vector, np.float32))
-
-
-@helper
-def _words(row: Pointer, offsets: Pointer, i: int) -> tuple[Lanes, Lanes, Lanes]:
-    """Four taps for each of the 24 values of eight pixels."""
-    p = _pinned(_by_color_0(_two_pixels(row, offsets, i)))
-    q = _pinned(_by_color_1(_two_pixels(row, offsets, i + 1)))
-    r = _pinned(_by_color_2(_two_pixels(row, offsets, i + 2)))
-    s = _pinned(_by_color_3(_two_pixels(row, offsets, i + 3)))
-    a, b, c = _pinned(_last_1(join(p, q))), _pinned(_last_2(join(q, r))), _pinned(_last_3(join(r, s)))
-    first, second, third = _lows(join(a, b)), _low_and_high(join(c, a)), _highs(join(b, c))
-    return reinterpret(first, np.int32), reinterpret(second, np.int32), reinterpret(third, np.int32)
-
-
-@helper
-def _tap(words: Lanes, k: int) -> Lanes:
-    """The second and third byte stay where they are, and their weights make up for it."""
-    return convert(words >> 24 & 255 if k == 3 else words & 255 << 8 * k, np.float32)
-
-
-@helper
-def _spread_weights(axis: Record, spread: Pointer) -> None:
-    """Give each value its pixel's weights, and turn the first taps into offsets in bytes."""
-    weights, firsts = pointer(axis.weights, np.float32), firsts_of(axis)
-    for i in range(0, axis.count, GROUP):
-        for k in range(axis.most):
-            at, unit = i * axis.most + k * GROUP, 1 if k & 3 == 3 else 1 << 8 * (k & 3)
-            store(spread, 3 * at, _thrice(load(weights, at, GROUP) * (1 / unit)))
-        for j in range(i, i + GROUP):
-            firsts[j] = 3 * (firsts[j] - axis.low) if j < axis.count else 0
-
-
-def row_resampler(fixed_taps: int) -> Compiled:
-    def resample_rgb(axis_address: Address, spread: Address, start: Address, to: Address, ahead: int) -> None:
-        axis = axis_at(axis_address, 0)
-        taps, offsets = fixed_taps if fixed_taps else axis.most, firsts_of(axis)
-        weights, out = pointer(spread, np.float32), pointer(to, np.float32)
-        for i in range(0, axis.count, GROUP):
-            prefetch(start + offsets[i] + ahead)
-            at = 3 * i * taps
-            u, v, w = _words(pointer(start, np.uint8), offsets, i)
-            a = _tap(u, 0) * load(weights, at, GROUP)
-            b = _tap(v, 0) * load(weights, at + GROUP, GROUP)
-            c = _tap(w, 0) * load(weights, at + 2 * GROUP, GROUP)
-            for k in range(1, taps):
-                if k & 3 == 0:
-                    u, v, w = _words(pointer(start + 3 * k, np.uint8), offsets, i)
-                at += 3 * GROUP
-                a += _tap(u, k & 3) * load(weights, at, GROUP)
-                b += _tap(v, k & 3) * load(weights, at + GROUP, GROUP)
-                c += _tap(w, k & 3) * load(weights, at + 2 * GROUP, GROUP)
-            store(out, 3 * i, a)
-            store(out, 3 * i + GROUP, b)
-            store(out, 3 * i + 2 * GROUP, c)
-
-    return specialised(resample_rgb, fixed_taps)
+def _prepare(across: Record, down: Record, spread: Address, by_pairs: bool) -> None:
+    """Spread the weights along a row, and turn its first taps into offsets in bytes."""
+    firsts, weights = firsts_of(across), pointer(down.weights, np.float32)
+    for i in range((across.count + GROUP - 1) & -GROUP):
+        firsts[i] = 3 * (firsts[i] - across.low) if i < across.count else 0
+    if not by_pairs:
+        spread_taps(across, pointer(spread, np.float32))
+        return
+    spread_pairs(across, pointer(spread, np.int32))
+    for i in range(0, ((down.count + GROUP - 1) & -GROUP) * down.most, GROUP):
+        store(weights, i, load(weights, i, GROUP) * (1 / WHOLE))
 
 
 @compiled(taking(3), bookkeeping=True)
@@ -135,14 +61,20 @@ def resize_rgb(address: Address, across_address: Address, down_address: Address)
     task, across, down = task_at(address, 0), axis_at(across_address, 0), axis_at(down_address, 0)
     source, visible, memory = buffer_at(task.source, 0), task.visible, down.end
     pitch, row_bytes = (12 * (across.count + GROUP) + 63) & -64, 3 * (across.high - across.low)
-    ring = memory + _WEIGHTS + pitch * across.most
+    by_pairs = buffer_at(task.target, 0).dtype == Dtype.UINT8  # whose rounding is far coarser than theirs
+    if by_pairs:
+        terms = (across.most + 1) // 2
+        resample = find(task, RESAMPLE_BY_PAIRS + (terms if terms <= UNROLLED_PAIRS else 0))
+    else:
+        terms = across.most
+        resample = find(task, RESAMPLE_BY_TAPS + (terms if terms <= UNROLLED_TAPS else 0))
+    ring = memory + _WEIGHTS + pitch * terms
     padded_row = ring + pitch * down.most
-    resample = find(task, RESAMPLE_RGB + (across.most if across.most <= UNROLLED_TAPS else 0))
     if resample == 0 or workspace(task, padded_row + row_bytes + _OVERREAD - task.free) == 0:
         return
     held, rows = pointer(memory, np.int64), pointer(memory + 8 * STRIP, np.int64)
     if task.first:
-        _spread_weights(across, pointer(memory + _WEIGHTS, np.float32))
+        _prepare(across, down, memory + _WEIGHTS, by_pairs)
         for slot in range(down.most):
             held[slot] = -1
     ahead = (-_ROWS_AHEAD if down.scale < 0 else _ROWS_AHEAD) * source.row_stride
