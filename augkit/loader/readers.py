@@ -98,10 +98,11 @@ class IndexedReader(Reader):
     ) -> Iterator[Task]:
         self.check_length()
         order = epoch_order(settings, self.length, seed, epoch)
-        size, repeats = settings.batch_size, order.max(initial=0) >= self.length
+        size = settings.batch_size
+        may_repeat = settings.weights is not None or len(order) * settings.shards > self.length
         for number in range(start, settings.batches_of(self.length)):
             draws = order[number * size : (number + 1) * size].tolist()
-            indices = [draw % self.length for draw in draws] if repeats else draws
+            indices = [draw % self.length for draw in draws] if may_repeat else draws
             yield Task(number, indices, draws, [None] * len(draws), partial(self._spread, indices[0] + 1))
 
     def check_length(self) -> None:

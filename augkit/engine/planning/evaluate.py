@@ -11,7 +11,7 @@ import numpy as np
 from numba import float64, int64
 
 from augkit.engine.planning.draws import draw, key_of, scrambled
-from augkit.engine.planning.links import extend, lies_on_an_image
+from augkit.engine.planning.links import extend, lies_on_an_image, prefetch_registers
 from augkit.engine.planning.records import (
     ANYTHING,
     FAULTED,
@@ -85,6 +85,7 @@ def _run(machine: Record, row: int, size: int, root: int, seed: int, epoch: int,
         pointer(machine.done + row * machine.length, np.uint8),
     )
     stack, order = pointer(machine.stack, np.int64), pointer(machine.order, np.int64)
+    prefetch_registers(machine, row + 1)
     is_listed, depth, place = root == machine.length - 1, 0, 0
     while not done[root]:
         is_ready = is_listed & (depth == 0)

@@ -60,6 +60,19 @@ def test_nearest_has_hard_edges(sampler, dtype):
         np.testing.assert_array_equal(result, expected)
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("shift", [(0, 0), (3, -4), (-4, 2), (-31, 31), (0, 40)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_shift_within_the_same_size_shows_the_fill_and_nothing_of_other_rows(dtype, shift, sign):
+    image = plans.picture(np.random.default_rng(1), (32, 32, 3), dtype)
+    matrix = np.array([[sign, 0, shift[0] + 32 * (sign < 0)], [0, 1, shift[1]], [0, 0, 1]])
+    edges = plans.frame_edges(matrix, 32, 32)
+    picked = sampling.sample(image, *sampling.project(matrix, 32, 32), Interpolation.NEAREST, Border.EDGE)
+    expected = np.where(sampling.cover(edges, 32, 32, hard=True), picked, [1, 2, 3])
+    result = run(Sampler.NEAREST, image, (32, 32), "float32", matrix=matrix, edges=edges, fill=[1, 2, 3])
+    np.testing.assert_array_equal(result, expected)
+
+
 @pytest.mark.parametrize("scale", [0.3, 0.99, 1.9, 2.2, -0.7, -2.05])
 def test_scaled_masks_keep_every_speck(scale):
     rng = np.random.default_rng(2)
@@ -172,6 +185,8 @@ def test_resized_bytes_at_any_size_scale_and_direction(channels):
         fields = {"matrix": matrix, "stretch_y": stretches[0], "stretch_x": stretches[1]}
         result = run(Sampler.RESIZE, image, target, "float32", interpolation=interpolation, **fields)
         np.testing.assert_allclose(result, expected, atol=2e-3)
+        rounded = run(Sampler.RESIZE, image, target, "uint8", interpolation=interpolation, **fields)
+        np.testing.assert_allclose(rounded, expected.clip(0, 255), atol=0.53)
 
 
 def test_resized_bytes_at_exactly_half_size():

@@ -37,13 +37,19 @@ def _cut_rows(task: Record, a: float, b: float, c: float, solid: float) -> None:
         store(spans, 4 * y, span)
 
 
+@helper
+def _is_hard(step: Record) -> bool:
+    """Whether each pixel is either all fill or has none."""
+    return (step.interpolation == Interpolation.NEAREST) | (step.sampler <= Sampler.NEAREST)
+
+
 @compiled(SAMPLER, bookkeeping=True)
 def find_spans(address: Address) -> None:
     """Set `task.spans` and `task.visible`."""
     task = task_at(address, 0)
     step, readable, visible = pass_at(task.step, 0), task.readable, task.visible
     region, edges = step.region, step.edges
-    hard = (step.interpolation == Interpolation.NEAREST) | (step.sampler <= Sampler.NEAREST)
+    hard = _is_hard(step)
     solid = 0.0 if hard else SOLID
     left = solid_left = region.left
     top = solid_top = region.top
@@ -58,22 +64,20 @@ def find_spans(address: Address) -> None:
             solid_bottom = solid_bottom if c >= solid else solid_top
         elif b == 0:
             left, right = _cut(a, c, -solid, left, right)
-            solid_left, solid_right = _cut(a, c, solid, solid_left, solid_right)
+            solid_left, solid_right = (left, right) if hard else _cut(a, c, solid, solid_left, solid_right)
         elif a == 0:
             top, bottom = _cut(b, c, -solid, top, bottom)
-            solid_top, solid_bottom = _cut(b, c, solid, solid_top, solid_bottom)
+            solid_top, solid_bottom = (top, bottom) if hard else _cut(b, c, solid, solid_top, solid_bottom)
     visible.left, visible.top, visible.right, visible.bottom = left, top, right, bottom
 
     solid_left = lesser(greater(solid_left, left), right)
     solid_right = lesser(greater(solid_right, solid_left), right)
+    spans, lanes, hidden = pointer(task.spans, np.int64), ramp(np.int64, 4), splat(left, np.int64, 4)
+    blended = select(lanes == 3, right, hidden)
+    plain = select(lanes == 1, solid_left, select(lanes == 2, solid_right, blended))
     for y in range(region.top, region.bottom):
-        span, shows = span_at(task.spans, y), (top <= y) & (y < bottom)
-        is_solid = shows & (solid_top <= y) & (y < solid_bottom)
-        span.left, span.right = left, right if shows else left
-        span.solid_left, span.solid_right = (
-            solid_left if is_solid else left,
-            solid_right if is_solid else left,
-        )
+        shown = plain if (solid_top <= y) & (y < solid_bottom) else blended
+        store(spans, 4 * y, shown if (top <= y) & (y < bottom) else hidden)
     slanted = False
     for i in range(0, 3 * step.edge_count, 3):
         if (edges[i] != 0) & (edges[i + 1] != 0):
@@ -96,14 +100,16 @@ def repeat_pixel(row: Address, pixel: int, size: int) -> None:
 
 
 @helper
-def fill_outside(task: Record, span: Record, row: Address, pixel: int) -> None:
-    """Copy `task.fill_row` over what is outside the span. `row` is the address of the region's left end."""
-    before, after = (span.left - task.left) * pixel, (span.right - task.left) * pixel
-    if before:
-        copy_bytes(row, task.fill_row, before)
-    rest = task.width * pixel - after
-    if rest:
-        copy_bytes(row + after, task.fill_row, rest)
+def fill_outside(task: Record, row: Address, stride: int, pixel: int) -> None:
+    """Copy `task.fill_row` over what is outside the block's spans. `row` is where the block begins."""
+    spans, fill, left, right = task.spans, task.fill_row, task.left, task.left + task.width
+    for y in range(task.top, task.top + task.rows):
+        start, stop = span_at(spans, y).left, span_at(spans, y).right
+        if start > left:
+            copy_bytes(row, fill, (start - left) * pixel)
+        if stop < right:
+            copy_bytes(row + (stop - left) * pixel, fill, (right - stop) * pixel)
+        row += stride
 
 
 @compiled(SAMPLER)
@@ -116,9 +122,9 @@ def blend_edges(address: Address) -> None:
         for channel in range(channels if step.edge_count else 0):
             store(fill, channel, splat(pointer(task.numbers, np.float64)[step.fill + channel], np.float32, 1))
         repeat_pixel(task.fill_row, pixel, task.width * pixel)
-    for y in range(task.top, task.top + task.rows):
+    fill_outside(task, task.values, task.width * pixel, pixel)
+    for y in range(task.top, task.top + (0 if _is_hard(step) else task.rows)):
         span, row = span_at(task.spans, y), task.values + (y - task.top) * task.width * pixel
-        fill_outside(task, span, row, pixel)
         solid = span.solid_right - span.solid_left
         for column in range(span.left, span.right - solid):
             x = column if column < span.solid_left else column + solid

@@ -18,7 +18,6 @@ from augkit.backends.cpu.task import (
     PICK_SCATTERED,
     PICK_SHIFTED,
     REVERSE,
-    ROW_GROUP,
     SAMPLER,
     SLACK,
     border_index,
@@ -34,11 +33,21 @@ from augkit.backends.cpu.task import (
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, call, copy_bytes, pointer, set_bytes
 from augkit.native.scalars import floor_index, greater, lesser
-from augkit.native.vectors import everywhere, floor, load, maximum, minimum, prefetch, store, to_index
+from augkit.native.vectors import (
+    everywhere,
+    floor,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    store,
+    to_index,
+)
 from augkit.plan.tables import Border, Dtype, Sampler
 
 _TILE_WIDTH, _TILE_HEIGHT = 32, 64  # of a transposition
 _RUN = 32
+_BYTES_AHEAD, _MOST_ROWS_AHEAD = 5 << 10, 16  # of prefetching. Both less and more are slower
 _PICKER = taking(3)
 
 
@@ -103,8 +112,23 @@ def move(address: Address) -> None:
         else:
             set_bytes(task.fill_row, 0, pixel)
         repeat_pixel(task.fill_row, pixel, task.width * pixel)
-    for row in range(task.rows):
-        fill_outside(task, span_at(task.spans, task.top + row), out + row * stride, pixel)
+    fill_outside(task, out, stride, pixel)
+
+
+@helper
+def _convert_runs(task: Record, convert: Address, left: int, top: int, bottom: int) -> None:
+    """These rows of the block are runs of the source from its column `left`, and need no copy in between."""
+    source, visible, m = buffer_at(task.source, 0), task.visible, pass_at(task.step, 0).matrix
+    count, run = task.width * source.channels, (visible.right - visible.left) * source.channels
+    to = task.values + 4 * ((top - task.top) * count + (visible.left - task.left) * source.channels)
+    first, rows = top + floor_index(m[5] + 0.5), bottom - top
+    is_within = (m[4] == 1) & (first >= task.readable.top) & (first + rows <= task.readable.bottom)
+    if is_within & (rows > 0) & (source.row_stride == count * source.item_size):
+        # What lies between the runs lands where the fill will be.
+        call(convert, (to, pixel_address(source, left, first), (rows - 1) * count + run))
+        return
+    for y in range(top, bottom):
+        call(convert, (to + 4 * (y - top) * count, pixel_address(source, left, _row(task, y)), run))
 
 
 @compiled(SAMPLER)
@@ -126,10 +150,7 @@ def sample_nearest(address: Address) -> None:
         & (left >= readable.left)
         & (left + columns <= readable.right)
     ):
-        for y in range(top, bottom):  # whole runs of the source need no copy in between
-            to = task.values + 4 * ((y - task.top) * count + (visible.left - task.left) * source.channels)
-            row = pixel_address(source, left, _index(task, m[4] * (y + 0.5) + m[5], True))
-            call(convert, (to, row, columns * source.channels))
+        _convert_runs(task, convert, left, top, bottom)
         return
     _pick(address, task.values if source.dtype == Dtype.FLOAT32 else task.spare, count * source.item_size)
     if source.dtype != Dtype.FLOAT32:
@@ -145,6 +166,13 @@ def _index(task: Record, position: float, vertical: bool) -> int:
         return index
     start, stop = (step.window.top, step.window.bottom) if vertical else (step.window.left, step.window.right)
     return lesser(greater(border_index(index, start, stop, step.border), low), high - 1)
+
+
+@helper
+def _row(task: Record, y: int) -> int:
+    """The source's row for one of the target, where the matrix keeps the axes."""
+    m = pass_at(task.step, 0).matrix
+    return _index(task, m[4] * (y + 0.5) + m[5], True)
 
 
 @helper
@@ -166,13 +194,17 @@ def pick_shifted(address: Address, out: Address, stride: int) -> None:
     if task.wanted_kernel:
         return
     run_start = origin - readable.right + 1 if backwards else readable.left - origin
-    ahead = (-ROW_GROUP if m[4] < 0 else ROW_GROUP) * source.row_stride
+    rows_ahead = lesser(_BYTES_AHEAD // (task.width * pixel + 1) + 1, _MOST_ROWS_AHEAD)
+    ahead = (-rows_ahead if m[4] < 0 else rows_ahead) * source.row_stride
     run_stop = run_start + readable.right - readable.left
-    for y in range(task.top, task.top + task.rows):
-        span, to = span_at(task.spans, y), out + (y - task.top) * stride - task.left * pixel
-        row = pixel_address(source, 0, _index(task, m[4] * (y + 0.5) + m[5], True))
-        start = lesser(greater(run_start, span.left), span.right)
-        stop = lesser(greater(run_stop, start), span.right)
+    spans, top, down = task.spans, task.top, floor_index(m[5] + 0.5)
+    is_within = (m[4] == 1) & (top + down >= readable.top) & (top + task.rows + down <= readable.bottom)
+    first_row, row_stride, out = source.address, source.row_stride, out - top * stride - task.left * pixel
+    for y in range(top, top + task.rows):
+        left, right, to = span_at(spans, y).left, span_at(spans, y).right, out + y * stride
+        row = first_row + row_stride * (y + down if is_within else _row(task, y))
+        start = lesser(greater(run_start, left), right)
+        stop = lesser(greater(run_stop, start), right)
         if backwards:
             call(reverse, (to + start * pixel, row + (origin - stop + 1) * pixel, stop - start))
         elif ahead < 0 and (stop - start) * pixel >= _RUN:
@@ -181,7 +213,7 @@ def pick_shifted(address: Address, out: Address, stride: int) -> None:
             for line in range(row + (origin + start) * pixel, row + (origin + stop) * pixel, 64):
                 prefetch(line + ahead)
             copy_bytes(to + start * pixel, row + (origin + start) * pixel, (stop - start) * pixel)
-        for column in range(span.left, span.right - (stop - start)):
+        for column in range(left, right - (stop - start)):
             x = column if column < start else column + stop - start
             copy_bytes(to + x * pixel, row + _index(task, m[0] * (x + 0.5) + m[2], False) * pixel, pixel)
 

@@ -79,8 +79,9 @@ def erase(task: Record, op: Record, numbers: Record) -> None:
         pointer(task.spare + 4 * (count + 2 * LANES), np.float32),
     )
     start, stop = _draw_stencil(task, numbers)
-    for row in range(task.rows):
-        if not 0 <= ((row - top) % period if period > 0 else row - top) < height:
+    rows = range(0, task.rows) if period > 0 else range(greater(top, 0), lesser(top + height, task.rows))
+    for row in rows:
+        if period > 0 and (row - top) % period >= height:
             continue
         values = pointer(task.values + 4 * row * count, np.float32)
         if std != 0:
