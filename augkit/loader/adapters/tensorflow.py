@@ -78,7 +78,8 @@ class _Passes:
 
         def numbers(start: Any) -> Any:
             steps = tf.data.Dataset.range(start[1], count + 1)  # the one past the end reports the end
-            return steps.map(lambda number: (start[0], number))
+            epoch = start[0]
+            return steps.map(lambda number: (epoch, number))  # TensorFlow runs no function that only picks
 
         def is_batch(epoch: Any, number: Any) -> Any:
             def finish() -> Any:
