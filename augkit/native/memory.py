@@ -21,6 +21,7 @@ Record = Any  # a row of a structured array, by reference
 
 # All memory from the second word on, since a buffer cannot begin at 0. It is read faster than through ctypes.
 _WORDS = memoryview((ctypes.c_ubyte * (1 << 62)).from_address(8)).cast("B").cast("q")
+_READS_HEADERS = are_as_expected()
 
 
 @intrinsic
@@ -98,6 +99,6 @@ call, ask = _caller(types.void), _caller(types.int64)
 
 def address_of(array: np.ndarray) -> Address:
     """The caller keeps the array alive for as long as the address is in use."""
-    if type(array) is np.ndarray and are_as_expected():
+    if type(array) is np.ndarray and _READS_HEADERS:
         return _WORDS[(id(array) + ARRAY_DATA) // 8 - 1]  # `array.ctypes` is built in Python, and far slower
     return array.ctypes.data

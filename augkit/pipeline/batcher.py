@@ -52,6 +52,8 @@ class Batcher:
         self._like_input = like_input  # torchvision's tensors come back as such, and not as arrays
         self._setup, self._collate, self._channels_first = setup, collate, channels_first
         self._declared = declarations(fields) | dict(setup.recipe.declared)
+        self._takes_columns = setup.mode != "eager" and not setup.reads
+        self._verified: Graph | None = None  # the last graph that was found to need no more verifying
         self._backend = ready_backend(setup.placement, ahead)
         self._executors: dict[Graph, AnyExecutor] = {}
         self._last: tuple[AnyExecutor, Mapping[Key, Field]] | None = (
@@ -63,10 +65,6 @@ class Batcher:
     ) -> Any:
         """In graph mode, `observer` is shown how the batch is planned and fused."""
         return self._in_form(*self._outputs(samples, indices, epoch, observer))
-
-    @property
-    def _takes_columns(self) -> bool:
-        return self._setup.mode != "eager" and not self._setup.reads
 
     def from_columns(self, columns: Columns, indices: Sequence[int], epoch: int) -> Any:
         """The batch, or None unless the values are just like the last batch's. Then give the samples."""
@@ -201,8 +199,14 @@ class Batcher:
             self._executors = {}
             return None
         same_keys = graph.input_form == form and graph.inputs.keys() == columns.keys()
-        serves = same_keys and carried == carried_before and is_verified(self._setup, graph)
-        return executor if serves else None
+        if not (
+            same_keys
+            and carried == carried_before
+            and (graph is self._verified or is_verified(self._setup, graph))
+        ):
+            return None
+        self._verified = graph
+        return executor
 
     def _through_graph(
         self,

@@ -74,11 +74,11 @@ class FileNames(list[str]):
 class AnnotatedFiles(FileNames):
     """Images that nobody has opened yet. Their annotations hold if they are upright and have these sizes."""
 
-    __slots__ = ("sizes",)
+    __slots__ = ("heights", "widths")
 
-    def __init__(self, names: Iterable[str], sizes: list[list[int]]) -> None:
+    def __init__(self, names: Iterable[str], heights: list[int], widths: list[int]) -> None:
         super().__init__(names)
-        self.sizes = sizes
+        self.heights, self.widths = heights, widths
 
 
 def is_remote(path: Location) -> bool:

@@ -15,7 +15,6 @@ from augkit.errors import DataError
 from augkit.storage.files import AnnotatedFiles, FileNames, LocalFile
 
 _COLUMNS = ({type(Path())}, {LocalFile}, {bytes})  # the types of their values
-_SIDES = slice(HEIGHT, WIDTH + 1)
 
 
 def bind_encoded(workspace: Workspace, index: int, values: list[Any]) -> None:
@@ -50,7 +49,9 @@ def bind_files(workspace: Workspace, index: int, values: list[Any]) -> bool:
     else:
         rows = np.zeros((len(values), WORDS), np.int64)
     sizes = rows[:, SIZE].tolist()
-    if isinstance(values, AnnotatedFiles) and (0 in sizes or rows[:, _SIDES].tolist() != values.sizes):
+    if isinstance(values, AnnotatedFiles) and (
+        0 in sizes or rows[:, HEIGHT].tolist() != values.heights or rows[:, WIDTH].tolist() != values.widths
+    ):
         return False
     if 0 in sizes:
         values = list(map(LocalFile, values) if isinstance(values, FileNames) else values)

@@ -32,15 +32,21 @@ class Survey:
         tables = self._indices, self._ids, self._counts, self._sizes, self._largest
         self._arguments = len(indices), capacity, *map(address_of, tables)
         self._size = 0
+        self._views: dict[int, tuple[np.ndarray, memoryview]] = {}  # of ids, and the first batch's largest
 
     def take(self, machine: Address, size: int, batch_size: int) -> None:
         """Of `size` samples, which may be several batches."""
-        self._size = size
+        if size != self._size:
+            self._size = size
+            self._views = {
+                index: (self._ids[place, :size], self._largest[place, 0].data)
+                for index, place in self._places.items()
+            }
         _take.call(machine, size, batch_size, *self._arguments)
 
     def links(self, index: int) -> Links:
-        place = self._places[index]
-        return Links(self._ids[place, : self._size], *self._largest[place, 0].tolist())
+        ids, largest = self._views[index]
+        return Links(ids, *largest.tolist())
 
     def links_by_batch(self, index: int, spans: list[slice]) -> list[Links]:
         place = self._places[index]

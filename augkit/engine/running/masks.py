@@ -41,7 +41,7 @@ def gather_patches(workspace: Workspace, ids: np.ndarray) -> bool:
     """Give each of these links of masks its own table of patches, unless none of them has any."""
     if not workspace.program.has_patches or workspace.observer:
         return False
-    lacking = np.empty_like(ids)
+    lacking = np.empty(len(ids), np.int64)
     count = _find_unrendered.call(workspace.address, address_of(ids), len(ids), address_of(lacking))
     if count == NO_LINK:
         return False

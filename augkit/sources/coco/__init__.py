@@ -113,7 +113,7 @@ class Coco(IndexedSource):
 
     def _read(self, index: int) -> dict[str, Any]:
         index = range(len(self))[index]
-        table, image_id = self._index, self._index.image_id(index)
+        table, image_id = self._index, self._index.image_ids[index]
         frame = Frame(self.describe(index), self._orientation)
         stated, line = table.stated_size(index)
         if stated:
@@ -148,19 +148,19 @@ class Coco(IndexedSource):
         if not (trusting and is_plain) or is_remote(self._folder):
             return None
         table = self._index
-        spans, sizes = table.spans(indices), table.stated_sizes(indices)
-        if not 0 < min(map(min, sizes)) <= max(map(max, sizes)) <= _LONGEST_TRUSTED:
+        ids, spans, heights, widths = table.take(indices)
+        if not 0 < min(heights + widths) <= max(heights + widths) <= _LONGEST_TRUSTED:
             return None
         columns: dict[str, list[Any]] = {
-            "image": AnnotatedFiles(self._paths(indices), sizes),
+            "image": AnnotatedFiles(self._paths(indices), heights, widths),
             "boxes": list(map(table.boxes.__getitem__, spans)),
             "labels": list(map(table.labels.__getitem__, spans)),
             "iscrowd": list(map(table.iscrowd.__getitem__, spans)),
-            "image_id": table.image_ids(indices),
+            "image_id": ids,
         }
         if "masks" in self.fields:
             try:
-                columns["masks"] = self._masks(indices, spans, sizes)
+                columns["masks"] = self._masks(indices, spans, heights, widths)
             except DataError:
                 return None  # it comes again when the samples are read one by one, and is that sample's
         return columns
@@ -170,9 +170,13 @@ class Coco(IndexedSource):
         text = "".join(paths)
         return list(map(self.describe, indices)) if self._prefix or "/." in text or "//" in text else paths
 
-    def _masks(self, indices: Sequence[int], spans: list[slice], sizes: list[list[int]]) -> list[np.ndarray]:
+    def _masks(
+        self, indices: Sequence[int], spans: list[slice], heights: list[int], widths: list[int]
+    ) -> list[np.ndarray]:
         table = self._index
-        masks, unfinished = _filling().filled_batch(table.segmentations, table.rows, spans, sizes, self._pool)
+        masks, unfinished = _filling().filled_batch(
+            table.segmentations, table.rows, spans, heights, widths, self._pool
+        )
         for place in unfinished:
             masks[place] = self._read(indices[place])["masks"]
         return masks

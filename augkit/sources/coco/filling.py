@@ -35,21 +35,25 @@ def filled_masks(
 
 
 def filled_batch(
-    packed: PackedSegmentations, rows: np.ndarray, spans: list[slice], sizes: list[list[int]], pool: Pool
+    packed: PackedSegmentations,
+    rows: np.ndarray,
+    spans: list[slice],
+    heights: list[int],
+    widths: list[int],
+    pool: Pool,
 ) -> tuple[list[np.ndarray], set[int]]:
     """The masks of each span of `rows`, and the places of the images in which any is left blank.
 
     They lie in the pool's memory, since the system would give and take its own under the GIL.
     """
-    spare = size = objects = 0
-    for span, (height, width) in zip(spans, sizes, strict=True):
-        spare = max(spare, (height + 1) * width)
+    spare, size, objects = (max(heights) + 1) * max(widths), 0, 0
+    for span, height, width in zip(spans, heights, widths, strict=True):
         size += (span.stop - span.start) * height * width
         objects += span.stop - span.start
     room = 1 << (spare + size).bit_length()  # sizes must repeat to be used again
     memory, address = pool.take((room,), _BYTE)
     masks, images, start, rows_at = [], array("q"), spare, address_of(rows)
-    for span, (height, width) in zip(spans, sizes, strict=True):
+    for span, height, width in zip(spans, heights, widths, strict=True):
         count = span.stop - span.start
         masks.append(np.ndarray((count, height, width), _BYTE, memory, start))
         images.extend((rows_at + 8 * span.start, count, height, width, address + start))

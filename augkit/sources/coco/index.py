@@ -46,7 +46,7 @@ class CocoIndex:
         account: Account,
     ) -> None:
         self.path = path
-        self.names, self._ids = PackedStrings(), PackedStrings()
+        self.names = PackedStrings()
         self._stated, self._image_lines = array("q"), array("q")
         self._boxes, self._crowds, self._lines = array("f"), array("B"), array("q")
         self._details = {
@@ -87,24 +87,20 @@ class CocoIndex:
         height, width = self._stated[2 * index : 2 * index + 2]
         return (height, width) if height and width else None, self._image_lines[index]
 
-    def stated_sizes(self, indices: Sequence[int]) -> list[list[int]]:
-        """Heights and widths, which are 0 where the file gives none."""
-        return [self._stated[2 * index : 2 * index + 2].tolist() for index in indices]
-
-    def image_ids(self, indices: Sequence[int]) -> list[int] | list[str]:
-        ids = self._ids.take(indices)
-        return list(map(int, ids)) if self.has_numeric_ids else ids
-
-    def image_id(self, index: int) -> Id:
-        return int(self._ids[index]) if self.has_numeric_ids else self._ids[index]
+    def take(self, indices: Sequence[int]) -> tuple[list[Id], list[slice], list[int], list[int]]:
+        """The images' ids and spans, and their heights and widths, which are 0 where the file gives none."""
+        ids: list[Id] = []
+        spans, heights, widths = [], [], []
+        for index in indices:
+            ids.append(self.image_ids[index])
+            spans.append(slice(self._starts[index], self._starts[index + 1]))
+            heights.append(self._stated[2 * index])
+            widths.append(self._stated[2 * index + 1])
+        return ids, spans, heights, widths
 
     def span(self, index: int) -> slice:
         """An image's objects in `boxes`, `labels`, `iscrowd` and `rows`."""
-        return slice(self._starts.item(index), self._starts.item(index + 1))
-
-    def spans(self, indices: Sequence[int]) -> list[slice]:
-        start = self._starts.item
-        return [slice(start(index), start(index + 1)) for index in indices]
+        return slice(self._starts[index], self._starts[index + 1])
 
     def detail(self, key: str, row: int) -> Any:
         packed = self._details[key][row]
@@ -144,7 +140,7 @@ class CocoIndex:
         name = item.get("file_name") or "/".join(str(item.get("coco_url", "")).split("/")[-2:])
         if not isinstance(name, str) or not name.strip():
             raise ValueError("it needs a file_name")
-        self._ids.append(str(images.define(required(item, "id"))))
+        images.define(required(item, "id"))
         self.names.append(name.strip().replace("\\", "/"))
         self._stated.extend(
             round(side) for side in numbers_of([item.get("height") or 0, item.get("width") or 0])
@@ -184,6 +180,11 @@ class CocoIndex:
 
     def _join(self, images: "_Join", categories: "_Join") -> None:
         self.has_numeric_ids = all(isinstance(key, int) for key in images.rows)
+        self.image_ids: array[int] | PackedStrings = (
+            array("q", map(int, images.rows))
+            if self.has_numeric_ids
+            else PackedStrings(map(str, images.rows))
+        )
         if all(isinstance(key, int) for key in categories.rows):
             self.categories.sort(key=lambda category: category["id"])
             categories.rows = {category["id"]: label for label, category in enumerate(self.categories)}
@@ -194,7 +195,7 @@ class CocoIndex:
         self.labels, self.iscrowd = labels[self.rows], np.frombuffer(self._crowds, np.uint8)[self.rows]
         self.boxes = np.frombuffer(self._boxes, np.float32).reshape(-1, 4)[self.rows]
         del self._boxes, self._crowds
-        self._starts = np.concatenate([[0], np.bincount(owners, minlength=len(self.names)).cumsum()])
+        self._starts = array("q", [0, *np.bincount(owners, minlength=len(self.names)).cumsum().tolist()])
 
     def _check_box_format(self, reader: BoxReader) -> None:
         """Refuse the two wrong conventions that converters leave in `bbox`, when the whole file shows one."""
