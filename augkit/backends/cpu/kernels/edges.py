@@ -28,7 +28,7 @@ def _cut_rows(task: Record, a: float, b: float, c: float, solid: float) -> None:
     least = select((lanes == 0) | (lanes == 3), -solid, splat(solid, np.float64, 4))
     for y in range(region.top, region.bottom):
         rest, span = b * (y + 0.5) + c, load(spans, 4 * y, 4)
-        index = minimum(maximum(floor((least - rest) / a), region.left), region.right - 1)
+        index = minimum(maximum(floor((least - rest) * (1 / a)), region.left), region.right - 1)
         inside = (index + 0.5) * a + rest >= least
         if a > 0:
             span = select(lanes < 2, maximum(span, to_index(select(inside, index, index + 1))), span)
