@@ -5,7 +5,6 @@ from numba import int64
 
 from augkit.backends.cpu.blocks import finish_block, run_kernel
 from augkit.backends.cpu.task import (
-    AHEAD,
     BODIES,
     LOAD,
     LOOKUP_BYTES,
@@ -158,14 +157,6 @@ def _run_pass(address: Address, ops: Address, job_count: int, is_last: bool) -> 
         finish_block(address, ops, blank, stream, planes)
 
 
-@helper
-def _prefetch_source(source: Record) -> None:
-    """A small picture is over before the CPU, or a kernel's own prefetching, has caught up with it."""
-    size = source.height * source.row_stride
-    for line in range(source.address, source.address + (size if size <= AHEAD and source.address else 0), 64):
-        prefetch(line)
-
-
 @compiled(int64(int64, int64, int64, int64, int64), bookkeeping=True, both_ways=True)
 def drive(plan_address: Address, address: Address, first_job: int, stop_job: int, supplier: Address) -> int:
     """Run jobs with the task at `address`. Returns `stop_job`, or the job that wants something."""
@@ -180,8 +171,6 @@ def drive(plan_address: Address, address: Address, first_job: int, stop_job: int
             call(_supplier_at(supplier, 0).function, (supplier, index, source))
             if _supplier_at(supplier, 0).declines:
                 return index
-        if index + 1 < stop_job:
-            _prefetch_source(buffer_at(task.buffers, job_at(task.job, 1).first_buffer))
         free = task.free = _place_buffers(task, job, _aligned(address + _TASK_BYTES))
         workspace(task, 0)
         last_pass = job.first_pass + job.pass_count - 1

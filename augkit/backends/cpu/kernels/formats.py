@@ -99,7 +99,7 @@ def _narrow(vector: Any, storage: Any) -> Any:
         return convert(minimum(maximum(whole, 0), peak), storage)
 
     def to_32_bytes(vector: Any, storage: Any) -> Any:
-        # The units that add floats also compare and convert them, so the others get what they can do.
+        # One pair of units adds, compares and converts floats. A product and an integer minimum use others.
         positive = maximum(vector * opaque(splat(1, np.float32, 32)) + 0.5, 0.5)
         limit = reinterpret(splat(peak, np.float32, 32), np.int32)
         whole = convert(reinterpret(minimum(reinterpret(positive, np.int32), limit), np.float32), np.int32)

@@ -33,16 +33,7 @@ from augkit.backends.cpu.task import (
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, call, copy_bytes, pointer, set_bytes
 from augkit.native.scalars import floor_index, greater, lesser
-from augkit.native.vectors import (
-    everywhere,
-    floor,
-    load,
-    maximum,
-    minimum,
-    prefetch,
-    store,
-    to_index,
-)
+from augkit.native.vectors import everywhere, floor, load, maximum, minimum, prefetch, store, to_index
 from augkit.plan.tables import Border, Dtype, Sampler
 
 _TILE_WIDTH, _TILE_HEIGHT = 32, 64  # of a transposition
