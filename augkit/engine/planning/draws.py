@@ -18,8 +18,6 @@ u64 = np.uint64
 LOW = u64(0xFFFFFFFF)
 GOLDEN = u64(0x9E3779B97F4A7C15)
 
-Words = tuple[np.uint64, ...]  # Philox's four, and the two of its key
-
 
 @helper
 def mixed(value: np.uint64) -> np.uint64:
@@ -40,30 +38,19 @@ def key_of(seed: int, epoch: int, per_batch: int) -> np.uint64:
     return mixed(mixed(u64(seed)) + u64(2 * epoch + per_batch))
 
 
-@helper
-def _round(state: Words) -> Words:
-    a, b, c, d, low_key, high_key = state
-    first, second = a * u64(0xD2511F53), c * u64(0xCD9E8D57)
-    return (
-        (second >> u64(32)) ^ b ^ low_key,
-        second & LOW,
-        (first >> u64(32)) ^ d ^ high_key,
-        first & LOW,
-        (low_key + u64(0x9E3779B9)) & LOW,
-        (high_key + u64(0xBB67AE85)) & LOW,
-    )
-
-
-@helper
-def _five_rounds(state: Words) -> Words:
-    """Written out, since the planner's loops are not unrolled."""
-    return _round(_round(_round(_round(_round(state)))))
-
-
 @subroutine
 def philox(key: np.uint64, counter: np.uint64, index: np.uint64) -> tuple[np.uint64, np.uint64]:
-    state = counter & LOW, counter >> u64(32), index & LOW, index >> u64(32), key & LOW, key >> u64(32)
-    a, b, c, d, _, _ = _five_rounds(_five_rounds(state))
+    a, b, c, d = counter & LOW, counter >> u64(32), index & LOW, index >> u64(32)
+    low_key, high_key = key & LOW, key >> u64(32)
+    for _ in range(10):
+        first, second = a * u64(0xD2511F53), c * u64(0xCD9E8D57)
+        a, b, c, d = (
+            (second >> u64(32)) ^ b ^ low_key,
+            second & LOW,
+            (first >> u64(32)) ^ d ^ high_key,
+            first & LOW,
+        )
+        low_key, high_key = (low_key + u64(0x9E3779B9)) & LOW, (high_key + u64(0xBB67AE85)) & LOW
     return a | (b << u64(32)), c | (d << u64(32))
 
 
