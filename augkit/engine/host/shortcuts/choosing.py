@@ -24,6 +24,7 @@ from augkit.native.memory import address_of
 _UNREAD = (0,) * len(FORM.names or ())
 _BINARY = range(Function.ADD, Function.NOT_EQUAL + 1)
 _LOGICAL = (Function.AND, Function.OR, Function.XOR)
+_FILTERS = ("convolve", "convolve_colors", "morphology")  # whose matrix only holds weights
 
 
 @dataclass
@@ -71,7 +72,7 @@ def _attach(program: Program, index: int, choice: Choice) -> None:
 
 def _framed(program: Program) -> set[Node]:
     """The raw arrays that may become an image, or move one. Only Python keeps track of their frames."""
-    todo, found = [node for node in program.nodes if node.type.is_pixels], set()
+    todo, found = [node for node in program.nodes if node.type.is_pixels and node.op not in _FILTERS], set()
     while todo:
         for arg in todo.pop().args:
             if arg not in found and not arg.type.is_spatial and len(arg.type.shape) > 1:
