@@ -210,17 +210,23 @@ def _value(window: int, entry: int) -> int:
 
 
 @helper
-def _read_ac(address: Address, data: Address, position: int, table: Address, block: Address) -> int:
-    """A block's coefficients after the first. Returns the position after them."""
+def _read_ac(
+    address: Address, data: Address, position: int, table: Address, code: int, block: Address
+) -> tuple[int, int]:
+    """A block's coefficients after the first, which begin with the bits `code`.
+
+    Returns the position after them and its window. A CPU seldom foresees where a block ends, and then has
+    nothing to do but wait for these.
+    """
     out, entries = pointer(block, np.int16), pointer(table + ENTRIES, np.int64)
-    window, place = _window(data, position), 0
-    entry = entries[top_bits(window, AC_BITS)]
+    window, place, entry = _window(data, position), 0, entries[code]
     while True:
         first = place + (entry >> FIRST_STEP & 255)
         if first >= 63:
             if entry >> FIRST_BITS & 255:  # the second code belongs to the next block
                 out[63] = entry >> FIRST_VALUE
-                return position + (entry >> FIRST_BITS & 255)
+                position += entry >> FIRST_BITS & 255
+                return position, _window(data, position)
             if entry & 255 == 0:
                 entry, first = _settle(address, table, window, AC_BITS), place + 1
         place += entry >> STEP & 255
@@ -234,25 +240,26 @@ def _read_ac(address: Address, data: Address, position: int, table: Address, blo
         out[first_at] = first_value
         out[second_at] = value
         if place >= 63:
-            return position
+            return position, window
 
 
 @helper
-def _skip_ac(address: Address, data: Address, position: int, table: Address) -> int:
+def _skip_ac(address: Address, data: Address, position: int, table: Address, code: int) -> tuple[int, int]:
     """As `_read_ac`, for a block that makes no pixels."""
     entries, window, place = pointer(table + ENTRIES, np.int64), _window(data, position), 0
-    entry = entries[top_bits(window, AC_BITS)]
+    entry = entries[code]
     while place < 63:
         if place + (entry >> FIRST_STEP & 255) >= 63:
             if entry >> FIRST_BITS & 255:
-                return position + (entry >> FIRST_BITS & 255)
+                position += entry >> FIRST_BITS & 255
+                return position, _window(data, position)
             if entry & 255 == 0:
                 entry = _settle(address, table, window, AC_BITS)
         place += entry >> STEP & 255
         position += entry & 255
         entry = entries[top_bits(window << (entry & 63), AC_BITS)]
         window = _window(data, position)
-    return position
+    return position, window
 
 
 @helper
@@ -260,20 +267,21 @@ def _read_group(address: Address, memory: Address, blocks: Address) -> None:
     state, data = _state_at(memory, 0), memory + _DATA
     if state.next == state.run_stop and not _restart(state):
         _give_up(address)
-    position = state.position
+    position, window = state.position, _window(data, state.position)
     for block in range(state.block_count):
-        table, window, component = state.dc_tables[block], _window(data, position), state.components[block]
+        table, component = state.dc_tables[block], state.components[block]
         entry = pointer(table + ENTRIES, np.int64)[top_bits(window, DC_BITS)]
         if entry & 255 == 0:
             entry = _settle(address, table, window, DC_BITS)
         value = state.predictions[component] + _value(window, entry)
         position += entry & 255
+        table, code = state.ac_tables[block], top_bits(window << (entry & 63), AC_BITS)
         if blocks:
             out = pointer(blocks, np.int64)[block]
-            position = _read_ac(address, data, position, state.ac_tables[block], out)
+            position, window = _read_ac(address, data, position, table, code, out)
             pointer(out, np.int16)[0] = value
         else:
-            position = _skip_ac(address, data, position, state.ac_tables[block])
+            position, window = _skip_ac(address, data, position, table, code)
         state.predictions[component] = value
     state.position = position
     state.next += 1
