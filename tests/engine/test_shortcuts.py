@@ -98,6 +98,15 @@ def test_small_arrays_need_no_python(compare):
     assert compare(computing(formulas), with_arrays(), VALUES) == set()
 
 
+@pytest.mark.parametrize(
+    ("step", "left"),
+    [(A.motion_blur, {"reduce"}), (A.defocus, {"reduce"}), (A.emboss, set()), (A.sharpen, set())],
+)
+def test_python_only_sums_a_filters_weights(compare, step, left):
+    images = np.random.default_rng(0).integers(0, 256, (6, 24, 30, 3), np.uint8)
+    assert compare([step()], [{"image": image} for image in images]) == left
+
+
 def test_python_takes_over_where_float64_is_inexact_or_an_array_is_large(compare):
     def formulas(x, y, n):
         return [n + 1, n[::-1], ak.ops.arange(n.shape[0] * 20_000)[-3:], (y / 0).astype("int64")]
