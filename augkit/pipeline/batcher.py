@@ -199,14 +199,9 @@ class Batcher:
             self._executors = {}
             return None
         same_keys = graph.input_form == form and graph.inputs.keys() == columns.keys()
-        if not (
-            same_keys
-            and carried == carried_before
-            and (graph is self._verified or is_verified(self._setup, graph))
-        ):
-            return None
-        self._verified = graph
-        return executor
+        if graph is not self._verified and is_verified(self._setup, graph):
+            self._verified = graph
+        return executor if same_keys and carried == carried_before and graph is self._verified else None
 
     def _through_graph(
         self,
