@@ -136,8 +136,8 @@ class Workspace:
         self._indices[:size] = array("q", draws.indices)
         self._done[:] = self._fresh
         if self.program.needs_batch:
-            is_usual = self._words[_USUAL_PARTNERS] = type(draws) is Draws
-            self._words[_IS_ALONE] = size == 1 if is_usual else draws.partner(0, 0.0, 0) == 0
+            self._words[_USUAL_PARTNERS] = type(draws).partner is Draws.partner
+            self._words[_IS_ALONE] = draws.partner(0, 0.0, 0) == 0
         if size != len(self.rows.numbers):
             self.rows = self.rows_in(slice(0, size))
         for index in self._index_reads:

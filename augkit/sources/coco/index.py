@@ -93,7 +93,7 @@ class CocoIndex:
         spans, heights, widths = [], [], []
         for index in indices:
             ids.append(self.image_ids[index])
-            spans.append(slice(self._starts[index], self._starts[index + 1]))
+            spans.append(self.span(index))
             heights.append(self._stated[2 * index])
             widths.append(self._stated[2 * index + 1])
         return ids, spans, heights, widths

@@ -61,13 +61,21 @@ def _pick(address: Address, out: Address, stride: int) -> None:
 
 
 @helper
+def _are_rows_within(task: Record, top: int, count: int) -> bool:
+    """Whether so many rows of the target, from `top` on, are readable rows of the source in turn."""
+    m, readable = pass_at(task.step, 0).matrix, task.readable
+    first = top + floor_index(m[5] + 0.5)
+    return (m[4] == 1) & (first >= readable.top) & (first + count <= readable.bottom)
+
+
+@helper
 def _is_shift_within(task: Record) -> bool:
     """Whether the block is a part of the source, as a paste's is."""
     m, readable = pass_at(task.step, 0).matrix, task.readable
-    is_shift = (m[0] == 1) & (m[1] == 0) & (m[3] == 0) & (m[4] == 1) & (m[6] == 0) & (m[7] == 0) & (m[8] == 1)
-    left, top = task.left + floor_index(m[2] + 0.5), task.top + floor_index(m[5] + 0.5)
+    is_shift = (m[0] == 1) & (m[1] == 0) & (m[3] == 0) & (m[6] == 0) & (m[7] == 0) & (m[8] == 1)
+    left = task.left + floor_index(m[2] + 0.5)
     is_within = (left >= readable.left) & (left + task.width <= readable.right)
-    return is_shift & is_within & (top >= readable.top) & (top + task.rows <= readable.bottom)
+    return is_shift & is_within & _are_rows_within(task, task.top, task.rows)
 
 
 @helper
@@ -113,8 +121,7 @@ def _convert_runs(task: Record, convert: Address, left: int, top: int, bottom: i
     count, run = task.width * source.channels, (visible.right - visible.left) * source.channels
     to = task.values + 4 * ((top - task.top) * count + (visible.left - task.left) * source.channels)
     first, rows = top + floor_index(m[5] + 0.5), bottom - top
-    is_within = (m[4] == 1) & (first >= task.readable.top) & (first + rows <= task.readable.bottom)
-    if is_within & (rows > 0) & (source.row_stride == count * source.item_size):
+    if _are_rows_within(task, top, rows) & (rows > 0) & (source.row_stride == count * source.item_size):
         # What lies between the runs lands where the fill will be.
         call(convert, (to, pixel_address(source, left, first), (rows - 1) * count + run))
         return
@@ -189,7 +196,7 @@ def pick_shifted(address: Address, out: Address, stride: int) -> None:
     ahead = (-rows_ahead if m[4] < 0 else rows_ahead) * source.row_stride
     run_stop = run_start + readable.right - readable.left
     spans, top, down = task.spans, task.top, floor_index(m[5] + 0.5)
-    is_within = (m[4] == 1) & (top + down >= readable.top) & (top + task.rows + down <= readable.bottom)
+    is_within = _are_rows_within(task, top, task.rows)
     first_row, row_stride, out = source.address, source.row_stride, out - top * stride - task.left * pixel
     for y in range(top, top + task.rows):
         left, right, to = span_at(spans, y).left, span_at(spans, y).right, out + y * stride
