@@ -167,10 +167,13 @@ def store(context: Any, pointer: Any, index: Any, vector: Any) -> Any:
 
 @intrinsic
 def stream(context: Any, pointer: Any, index: Any, vector: Any) -> Any:
-    """Store a whole cache line without fetching it first. Other threads see it only after a `fence`."""
+    """Store aligned floats without fetching their cache line first, which is quick if all of it is stored.
+
+    Other threads see them only after a `fence`.
+    """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        instruction = builder.store(args[2], _element(builder, args, args[2].type), align=64)
+        instruction = builder.store(args[2], _element(builder, args, args[2].type), align=4 * vector.lanes)
         instruction.set_metadata("nontemporal", builder.module.add_metadata([INT32(1)]))
 
     return types.void(pointer, types.int64, vector), build
@@ -299,6 +302,18 @@ def convert(context: Any, vector: Any, dtype: Any) -> Any:
         return getattr(builder, instruction)(args[0], context.get_value_type(result))
 
     return result(vector, dtype), build
+
+
+@intrinsic
+def dot_pairs(context: Any, first: Any, second: Any) -> Any:
+    """The products of two int16 vectors, summed two by two as int32. On x86 it is one instruction."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        products = builder.mul(*(builder.sext(arg, ir.VectorType(INT32, first.lanes)) for arg in args))
+        evens, odds = (list(range(start, first.lanes, 2)) for start in range(2))
+        return builder.add(*(_shuffle(builder, products, products, lanes) for lanes in (evens, odds)))
+
+    return Vector(types.int32, first.lanes // 2)(first, first), build
 
 
 @intrinsic

@@ -3,6 +3,7 @@
 import numpy as np
 
 from augkit.backends import cpu
+from augkit.native.vectors import CACHE_LINE
 from augkit.plan.tables import BUFFER, JOB, NONE, OP, PASS, Dtype, Interpolation, Plan, Sampler, Slot
 
 GUARD = 256
@@ -48,8 +49,11 @@ class Builder:
         self.buffers.append(row)
         return len(self.buffers) - 1
 
-    def _allocate(self, shape, dtype):
-        memory = np.full(np.prod(shape) * np.dtype(dtype).itemsize + 2 * GUARD, CANARY, np.uint8)
+    def _allocate(self, shape, dtype, skew=16):
+        """It begins `skew` bytes into a cache line."""
+        size = np.prod(shape) * np.dtype(dtype).itemsize + 2 * GUARD
+        memory = np.full(size + CACHE_LINE, CANARY, np.uint8)
+        memory = memory[(skew - memory.ctypes.data) % CACHE_LINE :][:size]
         self._zones += [memory[:GUARD], memory[-GUARD:]]
         return memory[GUARD:-GUARD].view(dtype).reshape(shape)
 
@@ -65,16 +69,16 @@ class Builder:
         self.buffers[index]["address"] = held.ctypes.data - top * stride - left * pixel
         return index
 
-    def output(self, shape, dtype, planar=False):
+    def output(self, shape, dtype, planar=False, skew=16):
         """`arrays[index]` is H×W×C, also where the memory is planar."""
         index = self._buffer(Slot.OUTPUT, shape, dtype)
         row = self.buffers[index]
         if planar:
-            planes = self._allocate((shape[2], *shape[:2]), dtype)
+            planes = self._allocate((shape[2], *shape[:2]), dtype, skew)
             row["plane_stride"], row["row_stride"] = planes.strides[:2]
             self.arrays[index] = planes.transpose(1, 2, 0)
         else:
-            self.arrays[index] = self._allocate(shape, dtype)
+            self.arrays[index] = self._allocate(shape, dtype, skew)
         row["address"] = self.arrays[index].ctypes.data
         return index
 

@@ -8,20 +8,24 @@ from augkit.backends.cpu.task import (
     SPLIT_PLANES,
     STORE,
     STREAM_SCALED,
+    STREAM_SEPARATED,
     buffer_at,
     find,
+    listed,
     op_at,
     pass_at,
     task_at,
 )
 from augkit.native.jit import helper
-from augkit.native.memory import Address, Record, call, copy_bytes
+from augkit.native.memory import Address, Record, call, copy_bytes, records
+from augkit.native.vectors import CACHE_LINE
 from augkit.plan import kernels
 from augkit.plan.tables import OP, Dtype
 
 _OP_BYTES = OP.itemsize
-_LINEAR = kernels.LINEAR.code
+_LINEAR, _CONTRAST = kernels.LINEAR.code, kernels.CONTRAST.code
 _ON_SEPARATED = (kernels.MIX.code, kernels.HUE.code, kernels.HSV.code)
+_linear_at = records(kernels.LINEAR.record)
 
 
 @helper
@@ -33,16 +37,52 @@ def run_kernel(task: Record, entry: int, address: Address, second: Address, thir
 
 
 @helper
-def _apply_ops(address: Address, ops: Address, start: int, stop: int) -> None:
-    task, is_separated = task_at(address, 0), False
-    for index in range(start, stop):
+def _scales_rgb_alike(task: Record, op: Record) -> bool:
+    """Whether the op does the same to a block of RGB whether or not that is separated."""
+    if op.kind != _LINEAR:
+        return False
+    numbers = _linear_at(task.numbers + 8 * op.numbers, 0)
+    scales, shifts = listed(numbers, numbers.scales), listed(numbers, numbers.shifts)
+    return (scales[0] == scales[1] == scales[2]) & (shifts[0] == shifts[1] == shifts[2])
+
+
+@helper
+def _after_contrast(step: Record, ops: Address) -> int:
+    """The first op that SAMPLE_SEPARATED leaves to do."""
+    has_contrast = step.op_count > 0 and op_at(ops, step.first_op).kind == _CONTRAST
+    return step.first_op + 1 if has_contrast else step.first_op
+
+
+@helper
+def separates_soon(task: Record, ops: Address) -> bool:
+    """Whether the first of the pass's ops to mind the layout of RGB needs it separated."""
+    step = pass_at(task.step, 0)
+    for index in range(_after_contrast(step, ops), step.first_op + step.op_count):
+        if not _scales_rgb_alike(task, op_at(ops, index)):
+            return op_at(ops, index).kind in _ON_SEPARATED
+    return False
+
+
+@helper
+def _apply_ops(address: Address, ops: Address, stop: int) -> bool:
+    """The pass's ops before `stop`. Returns whether they leave the block separated."""
+    task = task_at(address, 0)
+    step, is_separated = pass_at(task.step, 0), task.separated != 0
+    for index in range(_after_contrast(step, ops) if is_separated else step.first_op, stop):
         op = op_at(ops, index)
-        if (op.kind in _ON_SEPARATED) != is_separated:
+        may_stay = is_separated and task.channels == 3 and _scales_rgb_alike(task, op)
+        if (op.kind in _ON_SEPARATED) != is_separated and not may_stay:
             run_kernel(task, INTERLEAVE_COLORS if is_separated else SEPARATE_COLORS, address, 0, 0)
             is_separated = not is_separated
         run_kernel(task, BODIES + op.kind, address, ops + index * _OP_BYTES, task.numbers + 8 * op.numbers)
-    if is_separated:
-        run_kernel(task, INTERLEAVE_COLORS, address, 0, 0)
+    return is_separated
+
+
+@helper
+def _fills_cache_lines(task: Record, target: Record) -> bool:
+    """Whether the block is whole rows of interleaved RGB floats, each of which is whole cache lines."""
+    is_rows = (target.channels == 3) & (target.row_stride == 12 * task.width) & (target.plane_stride == 0)
+    return is_rows & ((target.address | target.row_stride) % CACHE_LINE == 0)
 
 
 @helper
@@ -85,7 +125,11 @@ def finish_block(address: Address, ops: Address, blank: bool, stream: Address, p
             stream, scaling = find(task, STREAM_SCALED), task.numbers + 8 * op_at(ops, stop).numbers
         if (step.edge_count > 0) | blank:
             run_kernel(task, BLEND_EDGES, address, 0, 0)
-        _apply_ops(address, ops, step.first_op, stop)
+        is_separated = _apply_ops(address, ops, stop)
+        if is_separated and scaling and _fills_cache_lines(task, target):
+            stream = find(task, STREAM_SEPARATED)
+        elif is_separated:
+            run_kernel(task, INTERLEAVE_COLORS, address, 0, 0)
         if planes > 1:
             run_kernel(task, SPLIT_PLANES, address, 0, 0)
     kernel = 0 if task.staged | streams_floats else find(task, STORE + target.dtype)

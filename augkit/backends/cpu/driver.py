@@ -3,12 +3,13 @@
 import numpy as np
 from numba import int64
 
-from augkit.backends.cpu.blocks import finish_block, run_kernel
+from augkit.backends.cpu.blocks import finish_block, run_kernel, separates_soon
 from augkit.backends.cpu.task import (
     BODIES,
     LOAD,
     LOOKUP_BYTES,
     ROW_GROUP,
+    SAMPLE_SEPARATED,
     SLACK,
     SPAN,
     SPANS,
@@ -27,7 +28,7 @@ from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Record, call, records
 from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import fence, prefetch
-from augkit.plan.tables import BUFFER, HEADER, JOB, NONE, PASS, Dtype, Sampler, Slot
+from augkit.plan.tables import BUFFER, HEADER, JOB, NONE, OP, PASS, Dtype, Sampler, Slot
 
 BLOCK_VALUES = 4096  # half of a small L1 cache
 STREAM_BYTES = 16 << 20  # a picture of this size will not stay in the cache, so it is written past it
@@ -39,7 +40,7 @@ SUPPLIER = np.dtype([("function", "i8"), ("declines", "i8")])
 
 _header_at, _supplier_at = records(HEADER), records(SUPPLIER)
 _TASK_BYTES, _SPAN_BYTES, _JOB_BYTES = TASK.itemsize, SPAN.itemsize, JOB.itemsize
-_PASS_BYTES, _BUFFER_BYTES = PASS.itemsize, BUFFER.itemsize
+_PASS_BYTES, _OP_BYTES, _BUFFER_BYTES = PASS.itemsize, OP.itemsize, BUFFER.itemsize
 _MOVE, _NEAREST, _UINT8 = Sampler.MOVE.value, Sampler.NEAREST.value, Dtype.UINT8.value
 
 
@@ -82,6 +83,12 @@ def _may_tabulate(step: Record, source: Record, target: Record) -> bool:
     is_plain = (step.sampler == _NEAREST) & (step.edge_count + target.plane_stride == 0)
     is_bytes = (source.dtype == _UINT8) & (target.dtype == _UINT8) & (source.channels <= 4)
     return is_plain & is_bytes & (target.height * target.width > 4096)
+
+
+@helper
+def _is_plain_rgb(step: Record, source: Record) -> bool:
+    """Whether the pass reads RGB bytes, with no fill and no mask."""
+    return (step.edge_count == 0) & (step.operand == NONE) & (source.dtype == _UINT8) & (source.channels == 3)
 
 
 @helper
@@ -142,7 +149,15 @@ def _run_pass(address: Address, ops: Address, job_count: int, is_last: bool) -> 
         run_kernel(task, TABULATE, address, ops, 0)
     # A transposition works in tiles, which are higher than a block.
     task.staged = (task.on_bytes != 0) | ((stream != 0) & (step.sampler == _MOVE) & (step.matrix[0] != 0))
-    sampler = BODIES + (_MOVE if task.on_bytes else step.sampler)
+    sampler, second = BODIES + (_MOVE if task.on_bytes else step.sampler), numbers
+    task.separated = (
+        sampler == BODIES + _NEAREST
+        and not blank
+        and _is_plain_rgb(step, source)
+        and separates_soon(task, ops)
+    )
+    if task.separated:
+        sampler, second = SAMPLE_SEPARATED, ops + step.first_op * _OP_BYTES
     prefetches = (step.op_count > 0) & (target.slot == Slot.OUTPUT) & (stream == 0) & (planes == 1)
     for top in range(region.top, region.bottom, rows):
         task.top, task.rows = top, lesser(rows, region.bottom - top)
@@ -151,7 +166,7 @@ def _run_pass(address: Address, ops: Address, job_count: int, is_last: bool) -> 
             start = pixel_address(target, region.left, top)
             for line in range(start, start + lesser(task.rows * target.row_stride, 4 * BLOCK_VALUES), 64):
                 prefetch(line)
-        run_kernel(task, sampler, address, numbers, 0)
+        run_kernel(task, sampler, address, second, 0)
         if task.finished | task.wanted_kernel | task.wanted_end:
             return
         finish_block(address, ops, blank, stream, planes)

@@ -30,7 +30,7 @@ from augkit.native.jit import Compiled, compiled, helper
 from augkit.native.memory import Address, Pointer, Record, address_of_record, call, pointer, records
 from augkit.native.scalars import lesser
 from augkit.plan.kernels import Kernel, PointKernel
-from augkit.plan.tables import BUFFER, JOB, OP, PASS, RECT, Border
+from augkit.plan.tables import BUFFER, JOB, OP, PASS, RECT, Border, Dtype
 
 SLACK = 64
 ROW_GROUP = 4  # a block has room for a multiple of this many rows
@@ -59,6 +59,8 @@ RESAMPLE_BY_PAIRS = 11 * VARIANTS  # pairs of taps, or 0 for any number
     SPLIT_PLANES,
     STREAM,
     STREAM_SCALED,
+    STREAM_SEPARATED,
+    SAMPLE_SEPARATED,
     HALVE_RGB,
     RESIZE_RGB,
     RESIZE_STRIPS,
@@ -75,12 +77,13 @@ RESAMPLE_BY_PAIRS = 11 * VARIANTS  # pairs of taps, or 0 for any number
     FADE,
     WARP_RGB,
     WARP_RGB_LINE,
+    WARP_BY_PAIRS,
     TABULATE,
     MAP_BYTES,
     MIX_BYTES,
     ERASE_BYTES,
     TABLE_SIZE,
-) = range(12 * VARIANTS, 12 * VARIANTS + 28)
+) = range(12 * VARIANTS, 12 * VARIANTS + 31)
 
 TASK = np.dtype(
     [
@@ -101,9 +104,10 @@ TASK = np.dtype(
         ("fill_row", "i8"),  # room for one row of the fill
         ("finished", "i8"),
         ("on_bytes", "i8"),  # a point op that does all of the pass's on raw pixels, or 0
+        ("separated", "i8"),  # SAMPLE_SEPARATED makes the blocks
         ("bitwise", "i8"),  # a table of bytes only masks and flips bits, as inverting and posterizing do
         ("uniform", "i8"),  # it is the same for all channels
-        ("staged", "i8"),  # the block holds raw pixels, from MOVE or from a filter that nothing follows
+        ("staged", "i8"),  # the block holds raw pixels, from MOVE or from a sampler that nothing follows
         # The block.
         ("values", "i8"),
         ("pixels", "i8"),  # where `on_bytes` reads the block's raw pixels: at `values`, or in the source
@@ -190,6 +194,13 @@ def workspace(task: Record, size: int) -> Address:
         task.wanted_end = task.free + size
         return 0
     return task.free
+
+
+@helper
+def ends_in_bytes(task: Record) -> bool:
+    """Whether the sampler's values are only rounded and stored. It may then do so, and set `task.staged`."""
+    step, target = pass_at(task.step, 0), buffer_at(task.target, 0)
+    return (target.dtype == Dtype.UINT8) & (step.op_count + step.edge_count + target.plane_stride == 0)
 
 
 @helper

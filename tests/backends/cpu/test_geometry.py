@@ -241,6 +241,31 @@ def test_warp(dtype, channels, interpolation):
         )
 
 
+def test_warped_bytes_at_any_angle_scale_and_place():
+    """Rows begin inside the source, beside it and far from it, and the widest have several chunks."""
+    rng = np.random.default_rng(9)
+    for _ in range(120):
+        source, target = rng.integers(2, rng.choice([5, 90, 1500], 2)), rng.integers(1, (9, 700))
+        image = rng.choice(np.uint8([0, 255, 254, 1, 100]), (*source, 3))
+        matrix = np.eye(3)
+        matrix[:2, :2] = rng.uniform(-1, 1, (2, 2)) * rng.choice([0.1, 1, 2, 2.5])
+        matrix[:2, 2] = rng.random(2) * source[::-1] + rng.normal(size=2) * rng.choice([0, 20, 600, 1e7])
+        expected = sampling.sample(
+            image, *sampling.project(matrix, *target), Interpolation.BILINEAR, Border.EDGE
+        )
+        np.testing.assert_allclose(
+            run(Sampler.WARP, image, target, matrix=matrix), expected, atol=0.5 + 1 / 16
+        )
+    assert table.ADDRESSES[task.WARP_BY_PAIRS]
+
+
+@pytest.mark.parametrize("shift", [0, 3, 2**20 + 5])
+def test_a_warp_by_whole_pixels_keeps_every_byte(shift):
+    image = plans.picture(np.random.default_rng(0), (3, shift + 300, 3), "uint8")
+    result = run(Sampler.WARP, image, (3, 300), matrix=[[1, 0, shift], [0, 1, 0], [0, 0, 1]])
+    np.testing.assert_array_equal(result, image[:, shift:])
+
+
 @pytest.mark.parametrize("constant", [0, 1])
 @pytest.mark.parametrize("nodes", [(1, 1), (4, 6), (50, 90)])
 @pytest.mark.parametrize(

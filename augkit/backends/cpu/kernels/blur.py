@@ -12,18 +12,17 @@ from augkit.backends.cpu.kernels.neighbors import (
     ring_size,
     turn_ring,
 )
-from augkit.backends.cpu.task import buffer_at, implements, load_pixels, pass_at, task_at, workspace
+from augkit.backends.cpu.task import buffer_at, ends_in_bytes, implements, load_pixels, task_at, workspace
 from augkit.native.jit import helper
 from augkit.native.memory import Address, Pointer, Record, copy_bytes, pointer, set_bytes
 from augkit.native.scalars import floor_index, greater, lesser
 from augkit.native.vectors import REGISTER, absolute, load, select, splat, store
 from augkit.plan import kernels
 from augkit.plan.kernels import MAX_RADIUS
-from augkit.plan.tables import Dtype, FilterBorder
+from augkit.plan.tables import FilterBorder
 
 _RUN = 64  # values summed at once: enough independent sums to hide an addition's latency
 _PAIR_RUN = 64 if REGISTER == 16 else 16  # four such runs must fit in the registers
-_UINT8 = Dtype.UINT8.value
 
 
 @helper
@@ -87,13 +86,6 @@ def _keep_rim(task: Record, y: int, radius: int, row: Address, original: Address
 
 
 @helper
-def _ends_in_bytes(task: Record) -> bool:
-    """Whether the sampler's values are only rounded and stored."""
-    step, target = pass_at(task.step, 0), buffer_at(task.target, 0)
-    return (target.dtype == _UINT8) & (step.op_count + step.edge_count + target.plane_stride == 0)
-
-
-@helper
 def _block_row(task: Record, y: int) -> Address:
     return task.values + (y - task.top) * task.width * task.channels * (1 if task.staged else 4)
 
@@ -121,7 +113,7 @@ def sample_blur(address: Address, numbers: Record) -> None:
     is_color, outside = color_lanes(channels, colors), 0 if border == FilterBorder.KEEP else border
     # Rows go in pairs, and every block but the last has an even number of them.
     loaded = task.top + (-radius if task.first else radius)
-    task.staged = is_plain & (border != FilterBorder.KEEP) & _ends_in_bytes(task)
+    task.staged = is_plain & (border != FilterBorder.KEEP) & ends_in_bytes(task)
     from_bytes, lines = reads_bytes(task, radius), pointer(ring, np.int64)
     for y in range(task.top, task.top + task.rows):
         second, row = (y - task.top) & 1, _block_row(task, y)
@@ -181,7 +173,7 @@ def sample_convolution(address: Address, numbers: Record) -> None:
                 weights[taps] = _floats(kernel.address + j * kernel.row_stride)[i]
                 taps += weights[taps] != 0
         tap_count[0] = taps
-    task.staged = (colors >= channels) & _ends_in_bytes(task)
+    task.staged = (colors >= channels) & ends_in_bytes(task)
     taps, above, before = tap_count[0], height // 2, kernel.width // 2
     for y in range(task.top - (height - 1) * task.first, task.top + task.rows):
         load_bordered(

@@ -78,6 +78,15 @@ def packed_bytes(a: Any, b: Any, c: Any, d: Any) -> Any:
     return _packed(first, second, np.uint8, 0, 255)
 
 
+@helper
+def saturated_bytes(whole: Any) -> Any:
+    """32 int32 as bytes. With AVX2, LLVM would cross the halves of a register three times, and not once."""
+    if REGISTER > 8:
+        return convert(minimum(maximum(whole, 0), 255), np.uint8)
+    fours = packed_bytes(part(whole, 0, 8), part(whole, 8, 8), part(whole, 16, 8), part(whole, 24, 8))
+    return reinterpret(_in_order(opaque(reinterpret(fours, np.float32))), np.uint8)
+
+
 @overload(narrow, jit_options=_INLINE, strict=False)
 def _narrow(vector: Any, storage: Any) -> Any:
     def to_half(vector: Any, storage: Any) -> Any:
@@ -102,11 +111,9 @@ def _narrow(vector: Any, storage: Any) -> Any:
         # One pair of units adds, compares and converts floats. A product and an integer minimum use others.
         positive = maximum(vector * opaque(splat(1, np.float32, 32)) + 0.5, 0.5)
         limit = reinterpret(splat(peak, np.float32, 32), np.int32)
-        whole = convert(reinterpret(minimum(reinterpret(positive, np.int32), limit), np.float32), np.int32)
-        fours = packed_bytes(part(whole, 0, 8), part(whole, 8, 8), part(whole, 16, 8), part(whole, 24, 8))
-        return reinterpret(_in_order(opaque(reinterpret(fours, np.float32))), storage)
+        bounded = reinterpret(minimum(reinterpret(positive, np.int32), limit), np.float32)
+        return saturated_bytes(convert(bounded, np.int32))
 
-    # With AVX2, LLVM would cross the halves of a register three times, where once is enough.
     return to_32_bytes if (REGISTER, vector.lanes, peak) == (8, 32, 255) else to_whole
 
 

@@ -88,6 +88,17 @@ def _find_pixels(task: Record) -> Address:
     return pixel_address(source, left, top) if is_run & has_slack else task.values
 
 
+@helper
+def raw_pixels(address: Address) -> Address:
+    """Where the block's pixels are, for a pass without edges: in the source, or else copied to the spare."""
+    task = task_at(address, 0)
+    pixels = _find_pixels(task)
+    if pixels != task.values:
+        return pixels
+    _pick(address, task.spare, task.width * task.channels)
+    return task.spare
+
+
 @compiled(SAMPLER)
 def move(address: Address) -> None:
     task = task_at(address, 0)

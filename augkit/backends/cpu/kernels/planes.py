@@ -49,12 +49,24 @@ def load_rgb(values: Pointer, start: int, channels: int) -> tuple[Lanes, Lanes, 
 
 
 @helper
+def interleaved(red: Lanes, green: Lanes, blue: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """The three registers of these pixels, in turn."""
+    green, blue = opaque(_up_1(green)), opaque(_up_2(blue))
+    from_red, from_green, from_blue = (
+        _blended(red, green, blue),
+        _blended(green, blue, red),
+        _blended(blue, red, green),
+    )
+    return (from_red, from_green, from_blue) if _GREEN < _BLUE else (from_red, from_blue, from_green)
+
+
+@helper
 def store_rgb(values: Pointer, start: int, channels: int, red: Lanes, green: Lanes, blue: Lanes) -> None:
     if channels == 3:
-        green, blue = opaque(_up_1(green)), opaque(_up_2(blue))
-        store(values, start, _blended(red, green, blue))
-        store(values, start + _GREEN, _blended(green, blue, red))
-        store(values, start + _BLUE, _blended(blue, red, green))
+        first, second, third = interleaved(red, green, blue)
+        store(values, start, first)
+        store(values, start + REGISTER, second)
+        store(values, start + 2 * REGISTER, third)
     else:
         alpha = _alpha_of_4(load(values, start, _FOUR))
         store(values, start, _merge_4(join(join(red, green), join(blue, alpha))))
@@ -83,7 +95,8 @@ _together_4 = shuffler(channel * LANES + pixel for pixel in range(LANES) for cha
 
 
 @helper
-def _load_register(values: Pointer, start: int) -> tuple[Lanes, Lanes, Lanes]:
+def load_register(values: Pointer, start: int) -> tuple[Lanes, Lanes, Lanes]:
+    """One register of each colour, from a separated block."""
     red, green = load(values, start, REGISTER), load(values, start + LANES, REGISTER)
     return red, green, load(values, start + 2 * LANES, REGISTER)
 
@@ -91,7 +104,7 @@ def _load_register(values: Pointer, start: int) -> tuple[Lanes, Lanes, Lanes]:
 @helper
 def interleave_rgb(values: Pointer, count: int) -> None:
     for i in range(0, count, 3 * LANES):
-        first, second = _load_register(values, i), _load_register(values, i + _SECOND)
+        first, second = load_register(values, i), load_register(values, i + _SECOND)
         store_rgb(values, i, 3, *first)
         if _SECOND:
             store_rgb(values, i + 3 * _SECOND, 3, *second)

@@ -18,6 +18,7 @@ from augkit.backends.cpu.task import (
     RESAMPLE_BY_PAIRS,
     RESAMPLE_BY_TAPS,
     buffer_at,
+    ends_in_bytes,
     find,
     pixel_address,
     taking,
@@ -74,6 +75,7 @@ def resize_rgb(address: Address, across_address: Address, down_address: Address)
         return
     held, rows = pointer(memory, np.int64), pointer(memory + 8 * STRIP, np.int64)
     if task.first:
+        task.staged = ends_in_bytes(task)
         _prepare(across, down, memory + _WEIGHTS, by_pairs)
         for slot in range(down.most):
             held[slot] = -1
@@ -90,6 +92,5 @@ def resize_rgb(address: Address, across_address: Address, down_address: Address)
                     start = padded_row
                 call(resample, (across_address, memory + _WEIGHTS, start, rows[k], ahead))
             slot = slot + 1 if slot + 1 < down.most else 0
-        out = task.values + 12 * ((y - task.top) * task.width + visible.left - task.left)
         weights = pointer(weights_of(down, y - down.start), np.float32)
-        weigh_rows(pointer(out, np.float32), rows, weights, taps, 3 * across.count)
+        weigh_rows(task, y, rows, weights, taps, 3 * across.count)

@@ -14,6 +14,7 @@ from augkit.native.jit import Compiled, helper
 from augkit.native.memory import Address, Pointer, Record, pointer
 from augkit.native.vectors import (
     convert,
+    dot_pairs,
     floor,
     join,
     load,
@@ -43,7 +44,6 @@ _lows, _low_and_high, _highs = (
     shuffler([*range(a, a + 4), *range(b, b + 4)]) for a, b in [(0, 8), (0, 12), (4, 12)]
 )
 _thrice = shuffler(k // 3 for k in range(3 * GROUP))
-_evens, _odds = (shuffler(range(start, 2 * GROUP, 2)) for start in range(2))
 
 
 @helper
@@ -115,11 +115,10 @@ def tap_resampler(fixed_taps: int) -> Compiled:
 
 @helper
 def _weighed(words: Lanes, pair: int, weights: Pointer, at: int) -> Lanes:
-    """The sum of each word's first or second pair of taps. On x86 one instruction multiplies and adds."""
+    """The sum of each word's first or second pair of taps."""
     halves = reinterpret(words, np.uint16)
     taps = halves >> 8 if pair & 1 else halves & 255
-    products = convert(taps, np.int32) * convert(load(weights, 2 * at, 16), np.int32)
-    return _evens(products) + _odds(products)
+    return dot_pairs(reinterpret(taps, np.int16), load(weights, 2 * at, 16))
 
 
 @helper

@@ -8,10 +8,12 @@ back into a ring of two strips, from which the rows are blended.
 import numpy as np
 
 from augkit.backends.cpu.kernels.channels import Lanes
+from augkit.backends.cpu.kernels.formats import saturated_bytes
 from augkit.backends.cpu.kernels.taps import GROUP, axis_at, counts_of, firsts_of, weights_of
 from augkit.backends.cpu.task import (
     BLEND_VECTORS,
     buffer_at,
+    ends_in_bytes,
     find,
     pixel_address,
     specialised,
@@ -22,7 +24,7 @@ from augkit.backends.cpu.task import (
 from augkit.native.jit import Compiled, compiled, helper
 from augkit.native.memory import Address, Pointer, Record, call, pointer, set_bytes
 from augkit.native.scalars import floor_index, greater, lesser
-from augkit.native.vectors import convert, join, load, prefetch, shuffler, store
+from augkit.native.vectors import convert, join, load, prefetch, shuffler, splat, store
 from augkit.plan.tables import Dtype
 
 STRIP = 16
@@ -186,18 +188,38 @@ def _make_strip(
 
 
 @helper
-def weigh_rows(out: Pointer, rows: Pointer, weights: Pointer, taps: int, count: int) -> None:
+def _weighed_run(
+    rows: Pointer, weights: Pointer, taps: int, i: int, base: float
+) -> tuple[Lanes, Lanes, Lanes]:
+    a = b = c = splat(base, np.float32, 32)
+    for k in range(taps):
+        row, weight = pointer(rows[k], np.float32), weights[k * GROUP]
+        a += load(row, i, 32) * weight
+        b += load(row, i + 32, 32) * weight
+        c += load(row, i + 64, 32) * weight
+    return a, b, c
+
+
+@helper
+def weigh_rows(task: Record, y: int, rows: Pointer, weights: Pointer, taps: int, count: int) -> None:
+    """Into the block's row for the target's `y`, as bytes if it is staged."""
+    start = ((y - task.top) * task.width + task.visible.left - task.left) * task.channels
+    if task.staged:
+        levels = pointer(task.values + start, np.uint8)
+        for position in range(0, count, _RUN):
+            i = lesser(position, count - _RUN)
+            a, b, c = _weighed_run(rows, weights, taps, i, 0.5)
+            store(levels, i, saturated_bytes(convert(a, np.int32)))
+            store(levels, i + 32, saturated_bytes(convert(b, np.int32)))
+            store(levels, i + 64, saturated_bytes(convert(c, np.int32)))
+        return
+    values = pointer(task.values + 4 * start, np.float32)
     for position in range(0, count, _RUN):
-        i, row, weight = lesser(position, count - _RUN), pointer(rows[0], np.float32), weights[0]
-        a, b, c = load(row, i, 32) * weight, load(row, i + 32, 32) * weight, load(row, i + 64, 32) * weight
-        for k in range(1, taps):
-            row, weight = pointer(rows[k], np.float32), weights[k * GROUP]
-            a += load(row, i, 32) * weight
-            b += load(row, i + 32, 32) * weight
-            c += load(row, i + 64, 32) * weight
-        store(out, i, a)
-        store(out, i + 32, b)
-        store(out, i + 64, c)
+        i = lesser(position, count - _RUN)
+        a, b, c = _weighed_run(rows, weights, taps, i, 0.0)
+        store(values, i, a)
+        store(values, i + 32, b)
+        store(values, i + 64, c)
 
 
 @helper
@@ -222,6 +244,7 @@ def resize_in_strips(address: Address, across_address: Address, down_address: Ad
         return
     held, rows = pointer(memory, np.int64), pointer(memory + _ROWS, np.int64)
     if task.first:
+        task.staged = ends_in_bytes(task)
         set_bytes(memory, 0, ring - memory)  # padded taps must not find NaN
         held[0] = held[1] = -1
         _prefetch_first_strip(source, across, down)
@@ -237,6 +260,5 @@ def resize_in_strips(address: Address, across_address: Address, down_address: Ad
                 _make_strip(across_address, channels, blend, memory, slot, pitch, ahead)
         for k in range(taps):
             rows[k] = ring + ((first + k) & (_RING - 1)) * pitch
-        out = task.values + 4 * ((y - task.top) * task.width + visible.left - task.left) * channels
         weights = pointer(weights_of(down, y - down.start), np.float32)
-        weigh_rows(pointer(out, np.float32), rows, weights, taps, count)
+        weigh_rows(task, y, rows, weights, taps, count)

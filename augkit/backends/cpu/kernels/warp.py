@@ -9,10 +9,12 @@ import numpy as np
 from augkit.backends.cpu.kernels.curves import weigh
 from augkit.backends.cpu.kernels.formats import STORAGE, widen
 from augkit.backends.cpu.kernels.positions import CHUNK, POSITION_BYTES, fades, locate
+from augkit.backends.cpu.kernels.warp_pairs import suits_pairs
 from augkit.backends.cpu.task import (
     BODIES,
     FADE,
     SAMPLER,
+    WARP_BY_PAIRS,
     WARP_PIXELS,
     WARP_RGB,
     WARP_RGB_LINE,
@@ -204,7 +206,8 @@ def sample_warped(address: Address) -> None:
         & (height + width < 2**24)
     ):
         along_lines = _is_affine(step)
-        make_weights, blend = 0, find(task, WARP_RGB_LINE if along_lines else WARP_RGB)
+        by_line = WARP_BY_PAIRS if suits_pairs(task) else WARP_RGB_LINE
+        make_weights, blend = 0, find(task, by_line if along_lines else WARP_RGB)
     else:
         along_lines = False
         make_weights = find(task, WARP_WEIGHTS + radius)

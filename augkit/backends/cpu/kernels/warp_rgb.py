@@ -42,7 +42,7 @@ _low_halves, _high_halves = (shuffler(2 * word + half for word in _ORDER) for ha
 
 
 @intrinsic
-def _fetch_words(context: Any, address: Any, offsets: Any, start: Any) -> Any:
+def fetch_words(context: Any, address: Any, offsets: Any, start: Any) -> Any:
     """The uint64 at `address` plus each of some offsets, placed so that `_ORDER` puts them back."""
     result = Vector(types.uint64, REGISTER)
 
@@ -66,7 +66,7 @@ def _taps(position: Lanes, low: np.float32, high: np.float32) -> tuple[Lanes, La
 
 
 @helper
-def _nearest_readable(area: Record, x: float, y: float) -> tuple[int, int]:
+def nearest_readable(area: Record, x: float, y: float) -> tuple[int, int]:
     """Counted from this pixel, the positions of a chunk that begins there are exact enough in float32."""
     return (
         lesser(greater(floor_index(x), area.left), area.right - 1),
@@ -90,7 +90,7 @@ def _note_taps(memory: Address, i: int, xs: Lanes, ys: Lanes, limits: Limits, st
 
 @helper
 def _halves(address: Address, offsets: Pointer, start: int) -> tuple[Lanes, Lanes]:
-    words = reinterpret(_fetch_words(address, offsets, start), np.int32)
+    words = reinterpret(fetch_words(address, offsets, start), np.int32)
     return _low_halves(words), _high_halves(words)
 
 
@@ -135,7 +135,7 @@ def blend_rgb_bytes(address: Address, out: Address, count: int) -> None:
     """At the chunk's positions. At least 2×2 pixels must be readable, in under 2 GiB."""
     task = task_at(address, 0)
     source, memory, positions = buffer_at(task.source, 0), task.free, pointer(task.free, np.float64)
-    x0, y0 = _nearest_readable(task.readable, positions[0], positions[CHUNK])
+    x0, y0 = nearest_readable(task.readable, positions[0], positions[CHUNK])
     limits, stride = _limits(task.readable, x0, y0), source.row_stride
     for i in range(0, count, REGISTER):
         xs = in_lane_order(convert(load(positions, i, REGISTER) - (x0 + 0.5), np.float32))
@@ -144,21 +144,30 @@ def blend_rgb_bytes(address: Address, out: Address, count: int) -> None:
     _blend(memory, pixel_address(source, x0, y0), stride, _ROWS_AHEAD * stride, out, count)
 
 
+@helper
+def first_position(step: Record, x: int, y: int) -> tuple[float, float]:
+    """Where an affine map puts the centre of this pixel of the target."""
+    m, across, down = step.matrix, x + 0.5, y + 0.5
+    return m[0] * across + (m[1] * down + m[2]), m[3] * across + (m[4] * down + m[5])
+
+
+@helper
+def bytes_ahead(step: Record, stride: int) -> int:
+    """How much further on an affine map reads for a row that is soon due."""
+    return floor_index(_ROWS_AHEAD * step.matrix[4]) * stride + floor_index(_ROWS_AHEAD * step.matrix[1]) * 3
+
+
 @compiled(taking(5))
 def blend_rgb_line(address: Address, out: Address, count: int, x: int, y: int) -> None:
     """The same for an affine map, whose positions from the target's (x, y) on need no table."""
     task = task_at(address, 0)
-    source, memory, m = buffer_at(task.source, 0), task.free, pass_at(task.step, 0).matrix
-    first_x, first_y = (
-        m[0] * (x + 0.5) + (m[1] * (y + 0.5) + m[2]),
-        m[3] * (x + 0.5) + (m[4] * (y + 0.5) + m[5]),
-    )
-    x0, y0 = _nearest_readable(task.readable, first_x, first_y)
+    source, memory, step = buffer_at(task.source, 0), task.free, pass_at(task.step, 0)
+    first_x, first_y = first_position(step, x, y)
+    x0, y0 = nearest_readable(task.readable, first_x, first_y)
     limits, stride = _limits(task.readable, x0, y0), source.row_stride
-    step_x, step_y, steps = m[0], m[3], in_lane_order(ramp(np.float32, REGISTER))
+    step_x, step_y, steps = step.matrix[0], step.matrix[3], in_lane_order(ramp(np.float32, REGISTER))
     for i in range(0, count, REGISTER):
         xs, ys = steps * step_x + (first_x - (x0 + 0.5)), steps * step_y + (first_y - (y0 + 0.5))
         _note_taps(memory, i, xs, ys, limits, stride)
         steps += REGISTER
-    ahead = floor_index(_ROWS_AHEAD * m[4]) * stride + floor_index(_ROWS_AHEAD * m[1]) * 3
-    _blend(memory, pixel_address(source, x0, y0), stride, ahead, out, count)
+    _blend(memory, pixel_address(source, x0, y0), stride, bytes_ahead(step, stride), out, count)

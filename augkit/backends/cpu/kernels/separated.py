@@ -1,0 +1,92 @@
+"""From RGB bytes to a separated block, and from one to a large batch, each in a single sweep.
+
+Converting, scaling and separating cost little more together than one of them alone, since a sweep over the
+block is mostly loads and stores. `planes.py` describes the layout.
+"""
+
+import numpy as np
+
+from augkit.backends.cpu.kernels.channels import LANES, Lanes, clip
+from augkit.backends.cpu.kernels.nearest import raw_pixels
+from augkit.backends.cpu.kernels.planes import in_lane_order, interleaved, load_register, store_separated
+from augkit.backends.cpu.task import AHEAD, buffer_at, listed, op_at, taking, task_at
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Pointer, pointer, records
+from augkit.native.vectors import (
+    REGISTER,
+    convert,
+    join,
+    load,
+    opaque,
+    prefetch,
+    reinterpret,
+    shuffler,
+    splat,
+    stream,
+)
+from augkit.plan import kernels
+
+_CONTRAST = kernels.CONTRAST.code
+_contrast_at, _linear_at = records(kernels.CONTRAST.record), records(kernels.LINEAR.record)
+
+# Sixteen bytes hold four pixels. Shuffles that stay within such a group are the cheap ones.
+_to_words = shuffler(i // 16 * 16 + i % 16 // 4 * 3 + i % 4 for i in range(4 * REGISTER))
+
+
+@helper
+def _two_groups(levels: Pointer, start: int) -> Lanes:
+    return join(load(levels, start, 16), load(levels, start + 12, 16))
+
+
+@helper
+def _four_groups(levels: Pointer, start: int) -> Lanes:
+    return join(_two_groups(levels, start), _two_groups(levels, start + 24))
+
+
+_groups = _two_groups if REGISTER == 8 else _four_groups
+
+
+@helper
+def _colors(levels: Pointer, start: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Of a register of pixels, in a separated block's order."""
+    in_turn = opaque(reinterpret(_to_words(_groups(levels, start)), np.float32))
+    words = reinterpret(opaque(in_lane_order(in_turn)), np.int32)
+    red, green, blue = words & 255, words >> 8 & 255, words >> 16 & 255
+    return convert(red, np.float32), convert(green, np.float32), convert(blue, np.float32)
+
+
+@compiled(taking(2))
+def sample_separated(address: Address, first_op: Address) -> None:
+    """NEAREST without edges, and the pass's first op if that is a CONTRAST."""
+    task, op = task_at(address, 0), op_at(first_op, 0)
+    pixels, values = raw_pixels(address), pointer(task.values, np.float32)
+    factor, mean, peak = 1.0, 0.0, 255.0
+    if op.kind == _CONTRAST:
+        factor, peak = _contrast_at(task.numbers + 8 * op.numbers, 0).factor, op.peak
+        mean = pointer(buffer_at(task.buffers, op.operand).address, np.float32)[0]
+    scale = splat(factor, np.float32, REGISTER)
+    shift = (1 - scale) * mean
+    black = opaque(splat(0, np.float32, REGISTER))  # with a constant 0, LLVM's maximum takes two instructions
+    for i in range(0, 3 * task.rows * task.width, 3 * LANES):
+        prefetch(pixels + i + AHEAD)
+        for k in range(0, LANES, REGISTER):
+            r, g, b = _colors(pointer(pixels, np.uint8), i + 3 * k)
+            r, g, b = r * scale + shift, g * scale + shift, b * scale + shift
+            store_separated(values, i + k, clip(r, black, peak), clip(g, black, peak), clip(b, black, peak))
+
+
+@compiled(taking(4))
+def stream_separated(to: Address, source: Address, size: int, at: Address) -> None:
+    """As `stream_scaled`, for whole groups of `LANES` pixels, to the start of a cache line."""
+    numbers, values, out = _linear_at(at, 0), pointer(source, np.float32), pointer(to, np.float32)
+    scales, shifts = listed(numbers, numbers.scales), listed(numbers, numbers.shifts)
+    gains, offsets = (scales[0], scales[1], scales[2]), (shifts[0], shifts[1], shifts[2])
+    low, high = numbers.low, numbers.high
+    for i in range(0, size // 4, 3 * LANES):
+        for k in range(0, LANES, REGISTER):
+            r, g, b = load_register(values, i + k)
+            r, g, b = r * gains[0] + offsets[0], g * gains[1] + offsets[1], b * gains[2] + offsets[2]
+            first, second, third = interleaved(clip(r, low, high), clip(g, low, high), clip(b, low, high))
+            stream(out, i + 3 * k, first)
+            stream(out, i + 3 * k + REGISTER, second)
+            stream(out, i + 3 * k + 2 * REGISTER, third)
