@@ -60,17 +60,20 @@ def sample_separated(address: Address, first_op: Address) -> None:
     """NEAREST without edges, and the pass's first op if that is a CONTRAST."""
     task, op = task_at(address, 0), op_at(first_op, 0)
     pixels, values = raw_pixels(address), pointer(task.values, np.float32)
-    factor, mean, peak = 1.0, 0.0, 255.0
-    if op.kind == _CONTRAST:
-        factor, peak = _contrast_at(task.numbers + 8 * op.numbers, 0).factor, op.peak
-        mean = pointer(buffer_at(task.buffers, op.operand).address, np.float32)[0]
-    scale = splat(factor, np.float32, REGISTER)
-    shift = (1 - scale) * mean
+    levels, count = pointer(pixels, np.uint8), 3 * task.rows * task.width
+    if op.kind != _CONTRAST:
+        for i in range(0, count, 3 * LANES):
+            prefetch(pixels + i + AHEAD)
+            for k in range(0, LANES, REGISTER):
+                store_separated(values, i + k, *_colors(levels, i + 3 * k))
+        return
+    scale, peak = splat(_contrast_at(task.numbers + 8 * op.numbers, 0).factor, np.float32, REGISTER), op.peak
+    shift = (1 - scale) * pointer(buffer_at(task.buffers, op.operand).address, np.float32)[0]
     black = opaque(splat(0, np.float32, REGISTER))  # with a constant 0, LLVM's maximum takes two instructions
-    for i in range(0, 3 * task.rows * task.width, 3 * LANES):
+    for i in range(0, count, 3 * LANES):
         prefetch(pixels + i + AHEAD)
         for k in range(0, LANES, REGISTER):
-            r, g, b = _colors(pointer(pixels, np.uint8), i + 3 * k)
+            r, g, b = _colors(levels, i + 3 * k)
             r, g, b = r * scale + shift, g * scale + shift, b * scale + shift
             store_separated(values, i + k, clip(r, black, peak), clip(g, black, peak), clip(b, black, peak))
 

@@ -9,7 +9,13 @@ import numpy as np
 
 from augkit.backends.cpu.kernels.channels import Lanes
 from augkit.backends.cpu.kernels.positions import CHUNK
-from augkit.backends.cpu.kernels.warp_rgb import bytes_ahead, fetch_words, first_position, nearest_readable
+from augkit.backends.cpu.kernels.warp_rgb import (
+    bytes_ahead,
+    fetch_words,
+    first_position,
+    nearest_readable,
+    prefetch_some,
+)
 from augkit.backends.cpu.task import buffer_at, pass_at, pixel_address, taking, task_at
 from augkit.native.jit import compiled, helper
 from augkit.native.memory import Address, Pointer, Record, pointer
@@ -23,7 +29,6 @@ from augkit.native.vectors import (
     maximum,
     minimum,
     opaque,
-    prefetch,
     ramp,
     reinterpret,
     shuffler,
@@ -152,7 +157,7 @@ def blend_line_by_pairs(address: Address, out: Address, count: int, x: int, y: i
 
     origin, ahead = pixel_address(source, x0, y0), bytes_ahead(step, stride)
     for i in range(0, count, REGISTER):
-        prefetch(origin + ahead + table[i])
+        prefetch_some(origin + ahead, table, i)
         # The lower words begin two bytes early, so that no load leaves the picture.
         (a, b, c), (d, e, f) = _thirds(origin, table, i), _thirds(origin + stride - 2, table, i)
         upper, lower = load(table, CHUNK + i, REGISTER), load(table, 2 * CHUNK + i, REGISTER)

@@ -30,7 +30,8 @@ from augkit.native.vectors import (
 
 Limits = tuple[np.float32, np.float32, np.float32, np.float32]  # left, right, top and bottom
 
-_ROWS_AHEAD = 4  # of prefetching
+_ROWS_AHEAD = 8  # of prefetching
+_PREFETCH_STEP = 4  # pixels
 # In the workspace, after the positions.
 _OFFSETS = POSITION_BYTES
 _SHARES = _OFFSETS + 4 * CHUNK
@@ -89,6 +90,13 @@ def _note_taps(memory: Address, i: int, xs: Lanes, ys: Lanes, limits: Limits, st
 
 
 @helper
+def prefetch_some(address: Address, offsets: Pointer, start: int) -> None:
+    """For a register of pixels. On a slope, they lie in several cache lines."""
+    for k in range(0, REGISTER, _PREFETCH_STEP):
+        prefetch(address + offsets[start + k])
+
+
+@helper
 def _halves(address: Address, offsets: Pointer, start: int) -> tuple[Lanes, Lanes]:
     words = reinterpret(fetch_words(address, offsets, start), np.int32)
     return _low_halves(words), _high_halves(words)
@@ -111,7 +119,7 @@ def _blend(memory: Address, origin: Address, stride: int, ahead: int, out: Addre
     words, values = pointer(memory + _WORDS, np.int32), pointer(out, np.float32)
     # Two pixels are six bytes of a word. The other two lie between the rows, so no load leaves the picture.
     for i in range(0, count, REGISTER):
-        prefetch(origin + ahead + offsets[i])
+        prefetch_some(origin + ahead, offsets, i)
         (a, b), (c, d) = _halves(origin, offsets, i), _halves(origin + stride - 2, offsets, i)
         store(words, 4 * i, a)
         store(words, 4 * i + REGISTER, b)
