@@ -100,15 +100,32 @@ def repeat_pixel(row: Address, pixel: int, size: int) -> None:
 
 
 @helper
+def _copy_fill(to: Address, fill: Address, size: int) -> None:
+    """A few pixels take two stores, which may overlap. Calling memcpy would cost more than they do."""
+    out, pattern = pointer(to, np.uint8), pointer(fill, np.uint8)
+    if 8 <= size <= 16:
+        store(out, 0, load(pattern, 0, 8))
+        store(out, size - 8, load(pattern, size - 8, 8))
+    elif 16 < size <= 32:
+        store(out, 0, load(pattern, 0, 16))
+        store(out, size - 16, load(pattern, size - 16, 16))
+    elif 32 < size <= 64:
+        store(out, 0, load(pattern, 0, 32))
+        store(out, size - 32, load(pattern, size - 32, 32))
+    else:
+        copy_bytes(to, fill, size)
+
+
+@helper
 def fill_outside(task: Record, row: Address, stride: int, pixel: int) -> None:
     """Copy `task.fill_row` over what is outside the block's spans. `row` is where the block begins."""
     spans, fill, left, right = task.spans, task.fill_row, task.left, task.left + task.width
     for y in range(task.top, task.top + task.rows):
         start, stop = span_at(spans, y).left, span_at(spans, y).right
         if start > left:
-            copy_bytes(row, fill, (start - left) * pixel)
+            _copy_fill(row, fill, (start - left) * pixel)
         if stop < right:
-            copy_bytes(row + (stop - left) * pixel, fill, (right - stop) * pixel)
+            _copy_fill(row + (stop - left) * pixel, fill, (right - stop) * pixel)
         row += stride
 
 

@@ -1,4 +1,4 @@
-"""Copy the pixels of one row as raw bytes."""
+"""Copy the pixels of a row as raw bytes."""
 
 import numpy as np
 
@@ -25,16 +25,23 @@ def reverser(size: int) -> Compiled:
     group = 16 // np.gcd(size, 16).item()  # pixels that fill whole 16-byte vectors
     lanes = group * size
 
-    def reverse_pixels(target: Address, source: Address, count: int) -> None:
-        if count < group:
-            for i in range(count):
-                copy_bytes(target + i * size, source + (count - 1 - i) * size, size)
-            return
-        out, pixels, last = pointer(target, np.uint8), pointer(source, np.uint8), (count - group) * size
-        for i in range(0, last, lanes):
-            prefetch(source + i + AHEAD)
-            store(out, i, reverse(load(pixels, last - i, lanes), size))
-        store(out, last, reverse(load(pixels, 0, lanes), size))
+    def reverse_pixels(
+        target: Address, source: Address, count: int, rows: int, target_stride: int, source_stride: int
+    ) -> None:
+        last = (count - group) * size
+        for _ in range(rows):
+            out, pixels = pointer(target, np.uint8), pointer(source, np.uint8)
+            if count < group:
+                for i in range(count):
+                    copy_bytes(target + i * size, source + (count - 1 - i) * size, size)
+            else:
+                i = 0
+                while i < last:
+                    prefetch(source + i + AHEAD)
+                    store(out, i, reverse(load(pixels, last - i, lanes), size))
+                    i += lanes
+                store(out, last, reverse(load(pixels, 0, lanes), size))
+            target, source = target + target_stride, source + source_stride
 
     return specialised(reverse_pixels, size)
 

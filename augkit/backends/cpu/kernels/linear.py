@@ -79,16 +79,15 @@ def stream_scaled(to: Address, source: Address, size: int, at: Address, first: i
         ends = clip(load(values, 0, LANES) * gain + shift, low, high)
         store_where(values, 0, ramp(np.int32, LANES) < head, ends)
         copy_bytes(to, source, 4 * head)
-    (gain, next_gain, last_gain), (shift, next_shift, last_shift) = (
-        _tiled(scales, channels, head),
-        _tiled(shifts, channels, head),
-    )
-    tail = head + ((count - head) & -LANES)
-    for i in range(head, tail, LANES):
-        stream(pointer(to, np.float32), i, clip(load(values, i, LANES) * gain + shift, low, high))
-        gain, next_gain, last_gain = next_gain, last_gain, gain
-        shift, next_shift, last_shift = next_shift, last_shift, shift
+    gains, offsets = _tiled(scales, channels, head), _tiled(shifts, channels, head)
+    out, tail = pointer(to, np.float32), head + ((count - head) & -LANES)
+    for i in range(head, tail, 3 * LANES):
+        for k in range(3):
+            if i + k * LANES < tail:
+                scaled = load(values, i + k * LANES, LANES) * gains[k] + offsets[k]
+                stream(out, i + k * LANES, clip(scaled, low, high))
     if tail < count:
+        gain, shift = _tiled(scales, channels, tail)[0], _tiled(shifts, channels, tail)[0]
         ends = clip(load(values, tail, LANES) * gain + shift, low, high)
         store_where(values, tail, ramp(np.int32, LANES) < count - tail, ends)
         copy_bytes(to + 4 * tail, source + 4 * tail, size - 4 * tail)

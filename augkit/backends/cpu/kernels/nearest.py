@@ -207,15 +207,25 @@ def pick_shifted(address: Address, out: Address, stride: int) -> None:
     ahead = (-rows_ahead if m[4] < 0 else rows_ahead) * source.row_stride
     run_stop = run_start + readable.right - readable.left
     spans, top, down = task.spans, task.top, floor_index(m[5] + 0.5)
-    is_within = _are_rows_within(task, top, task.rows)
     first_row, row_stride, out = source.address, source.row_stride, out - top * stride - task.left * pixel
-    for y in range(top, top + task.rows):
+    visible = task.visible
+    shown = greater(top, visible.top)
+    rows = lesser(top + task.rows, visible.bottom) - shown
+    is_within = _are_rows_within(task, shown, rows)
+    if backwards & is_within & (run_start <= visible.left) & (visible.right <= run_stop):
+        to, start = (
+            out + shown * stride + visible.left * pixel,
+            pixel_address(source, origin - visible.right + 1, shown + down),
+        )
+        call(reverse, (to, start, visible.right - visible.left, rows, stride, row_stride))
+        return
+    for y in range(shown, shown + rows):
         left, right, to = span_at(spans, y).left, span_at(spans, y).right, out + y * stride
         row = first_row + row_stride * (y + down if is_within else _row(task, y))
         start = lesser(greater(run_start, left), right)
         stop = lesser(greater(run_stop, start), right)
         if backwards:
-            call(reverse, (to + start * pixel, row + (origin - stop + 1) * pixel, stop - start))
+            call(reverse, (to + start * pixel, row + (origin - stop + 1) * pixel, stop - start, 1, 0, 0))
         elif ahead < 0 and (stop - start) * pixel >= _RUN:
             _copy_backwards(to + start * pixel, row + (origin + start) * pixel, (stop - start) * pixel, ahead)
         else:
