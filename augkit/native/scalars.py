@@ -57,3 +57,15 @@ def top_bits(context: Any, word: Any, count: Any) -> Any:
         return builder.lshr(args[0], builder.sub(args[1].type(64), args[1]))
 
     return types.int64(types.int64, types.int64), build
+
+
+@intrinsic
+def seldom(context: Any, condition: Any) -> Any:
+    """The condition. LLVM gives the registers and the straight path to the code for when it is false."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = args[0].type
+        expect = builder.module.declare_intrinsic("llvm.expect", [kind], ir.FunctionType(kind, [kind, kind]))
+        return builder.call(expect, [args[0], kind(0)])
+
+    return types.boolean(types.boolean), build

@@ -8,12 +8,14 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from augkit.codecs import open_encoded
-from augkit.codecs.jpeg import huffman, libjpeg
+from augkit.codecs.jpeg import batch, huffman, libjpeg
 from augkit.errors import ConfigError, DataError
 from augkit.fields import Image
+from augkit.native.memory import address_of
 from tests.codecs.pictures import encode, pillow_rgb
 from tests.codecs.test_huffman import data_start, picture
 from tests.codecs.test_jpeg import check_window, windows
+from tests.codecs.test_ordinary import Fenced
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the shim is only known to work on Linux")
 
@@ -55,6 +57,48 @@ def test_a_later_decode_starts_at_the_marks(with_megabytes):
     assert_array_equal(decoder.decode(file, "rgb", window), first)
     decoder.seek_index[before // 8 + 6 : used_bytes() // 8] = -1  # they now lead outside the data
     assert decoder.decode(file, "rgb", window) is None
+
+
+def whole_in_a_batch(file, width, height):
+    jpegs, pixels = batch.JpegBatch(), np.empty((height, width, 3), np.uint8)
+    rows = jpegs.read([file], Image())
+    rows[0, batch.WINDOW] = 0, 0, width, height
+    return pixels if jpegs.decode(rows, address_of(pixels), pixels.nbytes) else None
+
+
+@pytest.mark.parametrize("size", [(200, 96), (200, 83), (5456, 24), (5457, 24)])
+@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:0"])
+def test_a_batchs_whole_pictures_enter_the_index(with_megabytes, subsampling, size):
+    """With an even or odd number of rows, and as wide as two held rows can be, or wider."""
+    decoder, file = (
+        with_megabytes("1"),
+        encode(picture(*size[::-1]), "JPEG", subsampling=subsampling, quality=93),
+    )
+    before = used_bytes()
+    assert_array_equal(decoder.decode(file, "rgb", (0, 0, *size)), pillow_rgb(file))
+    assert used_bytes() == before
+    for _ in range(2):
+        assert_array_equal(whole_in_a_batch(file, *size), pillow_rgb(file))
+    decoder.seek_index[
+        before // 8 + 6 : used_bytes() // 8
+    ] = -1  # only rows in pairs have a use for the marks
+    assert (whole_in_a_batch(file, *size) is None) == (size[0] <= 5456)
+
+
+def test_wrong_marks_lead_nowhere_outside_the_data(with_megabytes):
+    """As those of another file with the same hash would be."""
+    decoder, file = with_megabytes("1"), encode(picture(96, 128), "JPEG", quality=93, subsampling=0)
+    before, random, state = used_bytes(), np.random.default_rng(0), Fenced(1 << 20)
+    whole_in_a_batch(file, 128, 96)
+    marks = decoder.seek_index[before // 8 + 6 : used_bytes() // 8].view(np.uint32)
+    jpegs, pixels, declined = batch.JpegBatch(), np.empty((96, 128, 3), np.uint8), 0
+    jpegs._state_address = (state.end - batch.state_bytes(len(file))) & -8
+    for _ in range(200):
+        marks[:] = random.integers(8 * len(file), size=len(marks))
+        rows = jpegs.read([file], Image())
+        rows[0, batch.WINDOW] = 0, 0, 128, 96
+        declined += not jpegs.decode(rows, address_of(pixels), pixels.nbytes)
+    assert 50 < declined < 200
 
 
 def test_a_changed_file_is_not_served_the_old_marks():

@@ -23,6 +23,7 @@ _DATA, SIZE, _SPACE, CHANNELS, _LEFT, HEIGHT, WIDTH, ORIGIN, ROW_STRIDE = (
     offsets_of(FILE)[name] // 8
     for name in ("data", "size", "space", "channels", "left", "height", "width", "origin", "row_stride")
 )
+_RECURS = offsets_of(FILE)["recurs"] // 8
 WINDOW = slice(_LEFT, _LEFT + 4)
 
 WINDOW_BYTES = 16 << 20  # a larger window is decoded by itself
@@ -51,6 +52,7 @@ def most_bytes(rows: np.ndarray) -> int:
 def _blank_row(color: str) -> bytearray:
     row = np.zeros(WORDS, np.int64)
     row[_SPACE : CHANNELS + 1] = libjpeg.LAYOUTS[color]
+    row[_RECURS] = 1
     return bytearray(row.data)
 
 

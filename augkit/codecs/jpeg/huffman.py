@@ -6,6 +6,7 @@ for the last, so here one serves two coefficients where it can, and the data dec
 
 libjpeg asks for every group of blocks down to the window's last row. Rows that the seek index knows were
 regular, so of those only the window's groups are decoded, and the result is the same as without it.
+`row_pairs.py` reads two such rows at once.
 
 Anything irregular in the data ends the call through libjpeg's error handler, and Pillow decodes the file.
 """
@@ -13,13 +14,13 @@ Anything irregular in the data ends the call through libjpeg's error handler, an
 import numpy as np
 from numba import int32, int64, void
 
+from augkit.codecs.jpeg.codes import Cursor, begin_block, give_up, look_up, read_entry, settle, window_at
+from augkit.codecs.jpeg.row_pairs import hand_over, may_hold, read_rows
 from augkit.codecs.jpeg.seeking import MARKS_PER_ROW, find_landmarks, read_mark, write_mark
 from augkit.codecs.jpeg.structures import (
     AC_BITS,
     COMPONENT,
-    DC_BITS,
     ENTROPY_DECODER,
-    ERROR_MANAGER,
     GROUP_BYTES,
     INFO_START,
     REQUEST,
@@ -30,24 +31,20 @@ from augkit.codecs.jpeg.structures import (
     offsets_of,
 )
 from augkit.codecs.jpeg.tables import (
-    BIAS,
-    ENTRIES,
     FIRST_BITS,
     FIRST_STEP,
-    FIRST_VALUE,
     STEP,
-    long_entry,
     tabulate,
 )
 from augkit.native.atomics import acquire, raise_to
 from augkit.native.bits import first_lane
 from augkit.native.jit import compiled, helper
-from augkit.native.memory import Address, Record, call, pointer, records, set_bytes
-from augkit.native.scalars import greater, lesser, top_bits, word_at
+from augkit.native.memory import Address, Record, pointer, records, set_bytes
+from augkit.native.scalars import greater, lesser
 from augkit.native.vectors import load, store
 
 _info_at, _setup_at, _request_at = records(INFO_START), records(SETUP), records(REQUEST)
-_errors_at, _source_at = records(ERROR_MANAGER), records(SOURCE_MANAGER)
+_source_at = records(SOURCE_MANAGER)
 _entropy_at, _component_at, _state_at = records(ENTROPY_DECODER), records(COMPONENT), records(STATE)
 _COLUMNS, _PREDICTIONS, _SINGLES, _TABLES = (
     offsets_of(STATE)[name] for name in ("columns", "predictions", "singles", "tables")
@@ -57,10 +54,6 @@ _DATA, _TABLE_BYTES = STATE.itemsize, TABLE.itemsize
 _FIRST_AC = 4  # of the eight tables
 _FIRST_RESTART = 0xD0
 _NEVER = 1 << 40  # more groups than a file can have
-
-# The place in a block of each coefficient. A run may pass the end, and then libjpeg too writes to the last.
-_BY_DIAGONAL = sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i % 8) % 2 else i % 8))
-_ZIGZAG = np.array(_BY_DIAGONAL + [63] * 80, np.uint8)
 
 
 @helper
@@ -112,7 +105,7 @@ def take_over(address: Address, setup_at: Address, request_at: Address, decoder:
     _unstuff(memory, source.next_input_byte, source.bytes_in_buffer)
     state.restart_interval = state.run_stop = _int_at(address + places.restart_interval) or _NEVER
     state.block_count = _int_at(address + places.blocks_in_MCU)
-    used, sampling = 0, 1
+    used, sampling, down = 0, 1, 1
     for block in range(state.block_count):
         index = state.components[block] = _int_at(address + places.MCU_membership + 4 * block)
         component = _component_at(pointer(address + places.cur_comp_info, np.int64)[index], 0)
@@ -120,6 +113,7 @@ def take_over(address: Address, setup_at: Address, request_at: Address, decoder:
         state.dc_tables[block] = memory + _TABLES + dc * _TABLE_BYTES
         state.ac_tables[block] = memory + _TABLES + ac * _TABLE_BYTES
         used, sampling = used | 1 << dc | 1 << ac, greater(sampling, component.h_samp_factor)
+        down = greater(down, component.v_samp_factor)
     for number in range(2 * _FIRST_AC):
         if used >> number & 1:
             table = memory + _TABLES + number * _TABLE_BYTES
@@ -127,20 +121,19 @@ def take_over(address: Address, setup_at: Address, request_at: Address, decoder:
     components = _int_at(address + places.comps_in_scan)
     state.columns = state.stop_column = _int_at(address + places.MCUs_per_row)
     is_part = (request.left + request.top > 0) | (request.right < info.image_width)
-    if is_part & (request.factor == 1) & (components <= 3):
+    if (is_part | (request.recurs != 0)) & (request.factor == 1) & (components <= 3):
         width, rows = 8 * (sampling if components > 1 else 1), _int_at(address + places.MCU_rows_in_scan)
         state.first_column, state.stop_column = request.left // width, (request.right + width - 1) // width
         state.landmarks = find_landmarks(setup.seek_index, request.data, request.size, state.columns, rows)
         state.known = acquire(state.landmarks) if state.landmarks else 0
         state.spacing = (state.columns + MARKS_PER_ROW - 1) // MARKS_PER_ROW
         state.next_mark = state.spacing - 1
+        if state.restart_interval == _NEVER and may_hold(state):
+            height = 8 * (down if components > 1 else 1)
+            state.pairable_rows = lesser(
+                state.known // state.columns, (request.bottom + height - 1) // height
+            )
     _entropy_at(pointer(address + places.entropy, np.int64)[0], 0).decode_mcu = decoder
-
-
-@helper
-def _give_up(address: Address) -> None:
-    """It does not return."""
-    call(_errors_at(_info_at(address, 0).err, 0).error_exit, (address,))
 
 
 @helper
@@ -190,75 +183,35 @@ def _leave_mark(memory: Address, group: int, column: int) -> None:
 
 
 @helper
-def _settle(address: Address, table: Address, window: int, sight: int) -> int:
-    entry = long_entry(table, window, sight)
-    if entry == 0:
-        _give_up(address)
-    return entry
-
-
-@helper
-def _window(data: Address, position: int) -> int:
-    """At least 57 bits from there on."""
-    return word_at(data + (position >> 3)) << (position & 7)
-
-
-@helper
-def _value(window: int, entry: int) -> int:
-    """Only its lowest 16 bits count."""
-    return top_bits(window, entry & 63) + (entry >> BIAS)
-
-
-@helper
 def _read_ac(
-    address: Address, data: Address, position: int, table: Address, code: int, block: Address
+    address: Address, data: Address, table: Address, block: Address, cursor: Cursor
 ) -> tuple[int, int]:
-    """A block's coefficients after the first, which begin with the bits `code`.
+    """A block's coefficients after the first.
 
     Returns the position after them and its window. A CPU seldom foresees where a block ends, and then has
     nothing to do but wait for these.
     """
-    out, entries = pointer(block, np.int16), pointer(table + ENTRIES, np.int64)
-    window, place, entry = _window(data, position), 0, entries[code]
     while True:
-        first = place + (entry >> FIRST_STEP & 255)
-        if first >= 63:
-            if entry >> FIRST_BITS & 255:  # the second code belongs to the next block
-                out[63] = entry >> FIRST_VALUE
-                position += entry >> FIRST_BITS & 255
-                return position, _window(data, position)
-            if entry & 255 == 0:
-                entry, first = _settle(address, table, window, AC_BITS), place + 1
-        place += entry >> STEP & 255
-        position += entry & 255
-        first_value, value = entry >> FIRST_VALUE, _value(window, entry)
-        # All reading comes before the writing: where speculation is restricted, as in many virtual machines,
-        # a read waits for the addresses of earlier writes. And the last window still holds the next codes.
-        entry = entries[top_bits(window << (entry & 63), AC_BITS)]
-        window = _window(data, position)
-        first_at, second_at = _ZIGZAG[np.uint64(first)], _ZIGZAG[np.uint64(place)]
-        out[first_at] = first_value
-        out[second_at] = value
-        if place >= 63:
-            return position, window
+        cursor, has_ended = read_entry(address, data, table, block, cursor)
+        if has_ended:
+            return cursor[0], cursor[1]
 
 
 @helper
-def _skip_ac(address: Address, data: Address, position: int, table: Address, code: int) -> tuple[int, int]:
+def _skip_ac(address: Address, data: Address, table: Address, cursor: Cursor) -> tuple[int, int]:
     """As `_read_ac`, for a block that makes no pixels."""
-    entries, window, place = pointer(table + ENTRIES, np.int64), _window(data, position), 0
-    entry = entries[code]
+    position, window, entry, place = cursor
     while place < 63:
         if place + (entry >> FIRST_STEP & 255) >= 63:
             if entry >> FIRST_BITS & 255:
                 position += entry >> FIRST_BITS & 255
-                return position, _window(data, position)
+                return position, window_at(data, position)
             if entry & 255 == 0:
-                entry = _settle(address, table, window, AC_BITS)
+                entry = settle(address, table, window, AC_BITS)
         place += entry >> STEP & 255
         position += entry & 255
-        entry = entries[top_bits(window << (entry & 63), AC_BITS)]
-        window = _window(data, position)
+        entry = look_up(table, window << (entry & 63), AC_BITS)
+        window = window_at(data, position)
     return position, window
 
 
@@ -266,27 +219,23 @@ def _skip_ac(address: Address, data: Address, position: int, table: Address, cod
 def _read_group(address: Address, memory: Address, blocks: Address) -> None:
     state, data = _state_at(memory, 0), memory + _DATA
     if state.next == state.run_stop and not _restart(state):
-        _give_up(address)
-    position, window = state.position, _window(data, state.position)
+        give_up(address)
+    position, window = state.position, window_at(data, state.position)
     for block in range(state.block_count):
-        table, component = state.dc_tables[block], state.components[block]
-        entry = pointer(table + ENTRIES, np.int64)[top_bits(window, DC_BITS)]
-        if entry & 255 == 0:
-            entry = _settle(address, table, window, DC_BITS)
-        value = state.predictions[component] + _value(window, entry)
-        position += entry & 255
-        table, code = state.ac_tables[block], top_bits(window << (entry & 63), AC_BITS)
+        table, component = state.ac_tables[block], state.components[block]
+        change, cursor = begin_block(address, data, position, window, state.dc_tables[block], table)
+        value = state.predictions[component] + change
         if blocks:
             out = pointer(blocks, np.int64)[block]
-            position, window = _read_ac(address, data, position, table, code, out)
+            position, window = _read_ac(address, data, table, out, cursor)
             pointer(out, np.int16)[0] = value
         else:
-            position, window = _skip_ac(address, data, position, table, code)
+            position, window = _skip_ac(address, data, table, cursor)
         state.predictions[component] = value
     state.position = position
     state.next += 1
     if _bits_left(state) < 0:
-        _give_up(address)
+        give_up(address)
 
 
 @compiled(int32(int64, int64), bookkeeping=True)
@@ -294,15 +243,22 @@ def decode_group(address: Address, blocks: Address) -> int:
     """libjpeg's `decode_mcu`. `blocks` lists the group's blocks, which are zeroed, or is 0 to skip them."""
     memory = _info_at(address, 0).client_data
     state = _state_at(memory, 0)
-    group, column = state.asked, state.column
-    state.asked, state.column = group + 1, column + 1 if column + 1 < state.columns else 0
+    group, row, column = state.asked, state.row, state.column
+    state.asked, state.column = group + 1, column + 1
+    if state.column == state.columns:
+        state.row, state.column = row + 1, 0
     is_known = group < state.known
     if (column < state.first_column) | (column >= state.stop_column):
         blocks = 0  # libjpeg would make no pixels of them
     if is_known & (blocks == 0):
         return 1
+    if is_known & (row >= state.held_stop) & (row + 1 < state.pairable_rows):
+        read_rows(address, row)
+    if row < state.held_stop:
+        hand_over(state, row, column, blocks)
+        return 1
     if state.next != group and not _seek(memory, group, column):
-        _give_up(address)
+        give_up(address)
     while state.next <= group:
         _read_group(address, memory, blocks if state.next == group else 0)
     if (state.landmarks != 0) & (column == state.next_mark) & (not is_known):

@@ -248,7 +248,7 @@ class Decoder:
         state = np.empty(state_bytes(len(data)), np.uint8)
         source = c_void_p.from_buffer(c_char_p(data)).value
         request = np.array(
-            [(source, len(data), space, channels, factor, *window, pixels.ctypes.data, 0)], REQUEST
+            [(source, len(data), space, channels, factor, *window, pixels.ctypes.data, 0, 0)], REQUEST
         )
         self._decode(self.setup, request.ctypes.data, state.ctypes.data)
         return pixels if request["filled"][0] else None

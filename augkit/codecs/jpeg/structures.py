@@ -10,6 +10,8 @@ import numpy as np
 MOST_BLOCKS = 10  # in a group, which libjpeg calls an MCU
 AC_BITS, DC_BITS = 10, 8  # that one lookup sees. Larger tables cost more to make and in cache misses
 LONGEST_CODE = 16
+BLOCK_BYTES = 2 * 64
+HELD_BYTES = 4096 * BLOCK_BYTES  # two rows of 5,456 pixels, unless colour is sampled unusually
 MOST_BYTES = 1 << 31  # of a file
 GROUP_BYTES = MOST_BLOCKS * 64 * 4 + 64  # no group reads more: a coefficient has at most 31 bits
 
@@ -95,6 +97,7 @@ _REQUEST = (
     *_all("i8", "space channels factor left top right bottom"),
     ("pixels", "i8"),  # the address for the window's rows
     ("filled", "i8"),  # the answer: 1, or 0 on any doubt
+    ("recurs", "i8"),  # the file is likely to come again, so even a whole decode enters the seek index
 )
 REQUEST = _struct(*_REQUEST)
 
@@ -114,11 +117,18 @@ TABLE = _struct(
     ("entries", "i8", 1 << AC_BITS),  # `tables.py` says what they mean
 )
 
+# Where one of two rows that are read together has come to.
+STREAM = _struct(
+    ("member", "i8"),  # the number of the next block within its group
+    ("stop", "i8"),  # the address after the row's last block
+    ("predictions", "i8", 4),
+)
+
 # For one call of the shim. `client_data` points to it, and the scan's data follows it.
 STATE = _struct(
     ("jump", "u1", 1024),  # larger than any platform's jmp_buf
     *_all("i8", "columns first_column stop_column"),  # of groups: all, and those of the window
-    *_all("i8", "asked column"),  # the number of the group that libjpeg asks for next, and its column
+    *_all("i8", "asked row column"),  # the number of the group that libjpeg asks for next, and its place
     ("next", "i8"),  # the number of the group that begins at `position`
     ("position", "i8"),  # in bits
     ("restart_interval", "i8"),
@@ -129,12 +139,17 @@ STATE = _struct(
     ("known", "i8"),  # the groups that it covers
     ("spacing", "i8"),  # of its marks, in columns
     ("next_mark", "i8"),  # the column after whose group the next is due
+    ("pairable_rows", "i8"),  # so many from the top may be read two at a time
+    ("held_stop", "i8"),  # the row after the two that `held` has, or 0
+    *_all("i8", "held_column held_bytes"),  # the first column that it has of them, and its bytes for each
     ("block_count", "i8"),
     ("components", "i8", MOST_BLOCKS),
     *[(name, "i8", MOST_BLOCKS) for name in ("dc_tables", "ac_tables")],  # their addresses
     ("predictions", "i8", 4),  # each component's last DC value
     ("singles", "i8", 1 << AC_BITS),  # while a table is made
     ("tables", "u1", 8 * TABLE.itemsize),
+    ("streams", STREAM, 2),
+    ("held", "u1", HELD_BYTES + 64),  # blocks, from its first whole cache line on
 )
 
 
