@@ -15,7 +15,7 @@ from augkit.loader.assembly import Assembler, Finish, Made
 from augkit.loader.pool import Pool
 from augkit.loader.readers import Task
 
-MOST_SAMPLES, MOST_BATCHES = 32, 8
+MOST_SAMPLES, MOST_BATCHES = 32, 16
 MOST_BYTES = 160 << 20  # of the batches, by the size of earlier ones, and of their sources when decoded
 _RESTS = 4  # after a bundle that had to be made batch by batch, each worker makes so many single ones
 

@@ -42,7 +42,7 @@ class Loader:
         threads: How many workers. By default this rank's share of the CPUs. With 0, the caller does the work.
         workers: "threads", or "processes" for sources and operators that hold the GIL.
         prefetch: Batches made ahead, beyond one for each worker. While you wait for small ones from JPEG
-            files, a bundle of up to eight counts as one. With 0, there are no bundles.
+            files, a bundle of up to 16 counts as one. With 0, there are no bundles.
         collate: "pad" stacks what varies in shape, and "ragged" gives it as lists. Or a function that makes a
             batch from a list of augmented samples.
         cache: "memory" keeps decoded samples, and "disk" decoded pictures, up to `cache_bytes`. "device" is

@@ -13,6 +13,7 @@ import augkit as ak
 from augkit import augmentations as A
 from augkit.engine.executor import Executor
 from augkit.loader import bundles, pool
+from augkit.loader.bundles import MOST_BATCHES
 from augkit.sources.base import SourceSlice
 from augkit.steps import REGISTRY
 from tests.augmentations import matrix
@@ -57,7 +58,10 @@ def folder(tmp_path_factory):
 
 @pytest.fixture
 def sizes(monkeypatch):
-    """Of the bundles that were tried, with 0 for a refusal. The consumer seems to wait for every batch."""
+    """Of the bundles that were tried, with 0 for a refusal. The consumer seems to wait for every batch.
+
+    A bundle has at most eight batches here, so that `COUNT` samples make several.
+    """
     found, bundle = [], Executor.bundle
 
     def counted(*arguments):
@@ -66,6 +70,7 @@ def sizes(monkeypatch):
         return batches
 
     monkeypatch.setattr(Executor, "bundle", counted)
+    monkeypatch.setattr(bundles, "MOST_BATCHES", 8)
     monkeypatch.setattr(pool._Outcome, "is_due", lambda _: True)
     return found
 
@@ -107,11 +112,12 @@ def test_every_augmentation_gives_the_same(name, folder, sizes):
 @pytest.mark.parametrize("collate", ["pad", "ragged"])
 @pytest.mark.parametrize("batch_size", [1, 2, 3, 16])
 @pytest.mark.parametrize("masks", [False, True])
-def test_batches_of_many_shapes(folder, sizes, collate, batch_size, masks):
+def test_batches_of_many_shapes(folder, sizes, collate, batch_size, masks, monkeypatch):
+    monkeypatch.setattr(bundles, "MOST_BATCHES", MOST_BATCHES)
     pipeline = resizing(A.random_crop(size=30, p=0.5), A.normalize(), A.convert_boxes(normalized=True))
     source = SourceSlice(coco(folder, masks=masks), np.arange(4 * COUNT + 1) % COUNT)
     assert_as_alone(source, pipeline, batch_size=batch_size, collate=collate)
-    assert max(sizes) == min(8, 32 // batch_size) and 0 not in sizes
+    assert max(sizes) == min(16, 32 // batch_size) and 0 not in sizes
 
 
 def test_on_many_threads_and_shards(folder, sizes):

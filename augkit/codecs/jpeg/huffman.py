@@ -130,9 +130,8 @@ def take_over(address: Address, setup_at: Address, request_at: Address, decoder:
         state.next_mark = state.spacing - 1
         if state.restart_interval == _NEVER and may_hold(state):
             height = 8 * (down if components > 1 else 1)
-            state.pairable_rows = lesser(
-                state.known // state.columns, (request.bottom + height - 1) // height
-            )
+            wanted_rows = (request.bottom + height - 1) // height
+            state.pairable_rows = lesser(state.known // state.columns, wanted_rows)
     _entropy_at(pointer(address + places.entropy, np.int64)[0], 0).decode_mcu = decoder
 
 
