@@ -26,6 +26,7 @@ def give_up(address: Address) -> None:
 
 @helper
 def settle(address: Address, table: Address, window: int, sight: int) -> int:
+    """The entry for a code that is longer than a lookup sees. It gives up if there is no such code."""
     entry = long_entry(table, window, sight)
     if entry == 0:
         give_up(address)
