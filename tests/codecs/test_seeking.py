@@ -34,6 +34,11 @@ def used_bytes():
     return int(libjpeg.decoder().seek_index[0])
 
 
+def marks_since(before):
+    """Of the one file that has entered the index since so many bytes were used."""
+    return libjpeg.decoder().seek_index[before // 8 + 6 : used_bytes() // 8]
+
+
 @pytest.mark.parametrize("restarts", [0, 1, 7])
 @pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0", "gray"])
 def test_windows_in_any_order_are_pillows(subsampling, restarts):
@@ -55,7 +60,7 @@ def test_a_later_decode_starts_at_the_marks(with_megabytes):
     before, window = used_bytes(), (64, 48, 128, 96)
     first = decoder.decode(file, "rgb", window)
     assert_array_equal(decoder.decode(file, "rgb", window), first)
-    decoder.seek_index[before // 8 + 6 : used_bytes() // 8] = -1  # they now lead outside the data
+    marks_since(before)[:] = -1  # they now lead outside the data
     assert decoder.decode(file, "rgb", window) is None
 
 
@@ -79,18 +84,17 @@ def test_a_batchs_whole_pictures_enter_the_index(with_megabytes, subsampling, si
     assert used_bytes() == before
     for _ in range(2):
         assert_array_equal(whole_in_a_batch(file, *size), pillow_rgb(file))
-    decoder.seek_index[
-        before // 8 + 6 : used_bytes() // 8
-    ] = -1  # only rows in pairs have a use for the marks
+    marks_since(before)[:] = -1  # only rows in pairs have a use for the marks
     assert (whole_in_a_batch(file, *size) is None) == (size[0] <= 5456)
 
 
 def test_wrong_marks_lead_nowhere_outside_the_data(with_megabytes):
     """As those of another file with the same hash would be."""
-    decoder, file = with_megabytes("1"), encode(picture(96, 128), "JPEG", quality=93, subsampling=0)
+    with_megabytes("1")
+    file = encode(picture(96, 128), "JPEG", quality=93, subsampling=0)
     before, random, state = used_bytes(), np.random.default_rng(0), Fenced(1 << 20)
     whole_in_a_batch(file, 128, 96)
-    marks = decoder.seek_index[before // 8 + 6 : used_bytes() // 8].view(np.uint32)
+    marks = marks_since(before).view(np.uint32)
     jpegs, pixels, declined = batch.JpegBatch(), np.empty((96, 128, 3), np.uint8), 0
     jpegs._state_address = (state.end - batch.state_bytes(len(file))) & -8
     for _ in range(200):

@@ -1,11 +1,12 @@
 """Reading Huffman codes and their values from a scan's data, which has lost its stuffing."""
 
 import numpy as np
+from numba import int64
 
 from augkit.codecs.jpeg.structures import AC_BITS, DC_BITS, ERROR_MANAGER, INFO_START
 from augkit.codecs.jpeg.tables import BIAS, ENTRIES, FIRST_BITS, FIRST_STEP, FIRST_VALUE, STEP, long_entry
 from augkit.native.jit import helper
-from augkit.native.memory import Address, call, pointer, records
+from augkit.native.memory import Address, Record, call, pointer, records
 from augkit.native.scalars import seldom, top_bits, word_at
 
 _info_at, _errors_at = records(INFO_START), records(ERROR_MANAGER)
@@ -34,13 +35,19 @@ def settle(address: Address, table: Address, window: int, sight: int) -> int:
 
 
 @helper
+def bits_left(state: Record, position: int) -> int:
+    """In the current run."""
+    return 8 * int64(pointer(state.run_ends, np.uint32)[state.run]) - position
+
+
+@helper
 def window_at(data: Address, position: int) -> int:
     """At least 57 bits from there on."""
     return word_at(data + (position >> 3)) << (position & 7)
 
 
 @helper
-def value_of(window: int, entry: int) -> int:
+def _value_of(window: int, entry: int) -> int:
     """Only its lowest 16 bits count."""
     return top_bits(window, entry & 63) + (entry >> BIAS)
 
@@ -60,7 +67,7 @@ def begin_block(
         entry = settle(address, dc_table, window, DC_BITS)
     position += entry & 255
     following = look_up(ac_table, window << (entry & 63), AC_BITS)
-    return value_of(window, entry), (position, window_at(data, position), following, 0)
+    return _value_of(window, entry), (position, window_at(data, position), following, 0)
 
 
 @helper
@@ -79,7 +86,7 @@ def read_entry(
             entry, first = settle(address, table, window, AC_BITS), place + 1
     place += entry >> STEP & 255
     position += entry & 255
-    first_value, value = entry >> FIRST_VALUE, value_of(window, entry)
+    first_value, value = entry >> FIRST_VALUE, _value_of(window, entry)
     # All reading comes before the writing: where speculation is restricted, as in many virtual machines,
     # a read waits for the addresses of earlier writes. And the last window still holds the next codes.
     entry = look_up(table, window << (entry & 63), AC_BITS)

@@ -14,7 +14,16 @@ Anything irregular in the data ends the call through libjpeg's error handler, an
 import numpy as np
 from numba import int32, int64, void
 
-from augkit.codecs.jpeg.codes import Cursor, begin_block, give_up, look_up, read_entry, settle, window_at
+from augkit.codecs.jpeg.codes import (
+    Cursor,
+    begin_block,
+    bits_left,
+    give_up,
+    look_up,
+    read_entry,
+    settle,
+    window_at,
+)
 from augkit.codecs.jpeg.row_pairs import hand_over, may_hold, read_rows
 from augkit.codecs.jpeg.seeking import MARKS_PER_ROW, find_landmarks, read_mark, write_mark
 from augkit.codecs.jpeg.structures import (
@@ -136,15 +145,9 @@ def take_over(address: Address, setup_at: Address, request_at: Address, decoder:
 
 
 @helper
-def _bits_left(state: Record) -> int:
-    """In this run."""
-    return 8 * int64(pointer(state.run_ends, np.uint32)[state.run]) - state.position
-
-
-@helper
 def _restart(state: Record) -> bool:
     """Go on after a restart marker. False unless there is one, and all data before it is read."""
-    left = _bits_left(state)
+    left = bits_left(state, state.position)
     if (left >= 8) | (state.run + 1 >= state.run_count):
         return False
     state.position += left
@@ -165,7 +168,7 @@ def _seek(memory: Address, group: int, column: int) -> bool:
     state.next = group - column + mark * state.spacing
     state.run = greater(state.next - 1, 0) // state.restart_interval
     state.run_stop = (state.run + 1) * state.restart_interval
-    return state.run < state.run_count and _bits_left(state) >= 0
+    return state.run < state.run_count and bits_left(state, state.position) >= 0
 
 
 @helper
@@ -233,7 +236,7 @@ def _read_group(address: Address, memory: Address, blocks: Address) -> None:
         state.predictions[component] = value
     state.position = position
     state.next += 1
-    if _bits_left(state) < 0:
+    if bits_left(state, state.position) < 0:
         give_up(address)
 
 
@@ -251,7 +254,7 @@ def decode_group(address: Address, blocks: Address) -> int:
         blocks = 0  # libjpeg would make no pixels of them
     if is_known & (blocks == 0):
         return 1
-    if is_known & (row >= state.held_stop) & (row + 1 < state.pairable_rows):
+    if (row >= state.held_stop) & (row + 1 < state.pairable_rows):
         read_rows(address, row)
     if row < state.held_stop:
         hand_over(state, row, column, blocks)

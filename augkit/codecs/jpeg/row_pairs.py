@@ -7,7 +7,7 @@ checked here is that nothing beyond the data is read.
 
 import numpy as np
 
-from augkit.codecs.jpeg.codes import Cursor, begin_block, give_up, read_entry, window_at
+from augkit.codecs.jpeg.codes import Cursor, begin_block, bits_left, give_up, read_entry, window_at
 from augkit.codecs.jpeg.seeking import MARKS_PER_ROW, read_mark
 from augkit.codecs.jpeg.structures import BLOCK_BYTES, HELD_BYTES, INFO_START, STATE, STREAM, offsets_of
 from augkit.native.jit import helper, subroutine
@@ -16,7 +16,7 @@ from augkit.native.vectors import splat, store
 
 _info_at, _state_at, _stream_at = records(INFO_START), records(STATE), records(STREAM)
 _STREAMS, _HELD, _DATA = offsets_of(STATE)["streams"], offsets_of(STATE)["held"], STATE.itemsize
-_STREAM_BYTES, _PREDICTIONS = STREAM.itemsize, offsets_of(STREAM)["predictions"]
+_PREDICTIONS = offsets_of(STREAM)["predictions"]
 
 # What a row needs at each lookup: the block that it is in, that one's table, and the cursor.
 Progress = tuple[Address, Address, Cursor]
@@ -40,7 +40,7 @@ def _held(state: Record) -> Address:
 
 @helper
 def _check(address: Address, state: Record, position: int) -> None:
-    if position > 8 * np.int64(pointer(state.run_ends, np.uint32)[0]):
+    if bits_left(state, position) < 0:
         give_up(address)
 
 

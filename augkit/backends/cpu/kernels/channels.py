@@ -11,10 +11,13 @@ from augkit.native.memory import Pointer, Record, pointer
 from augkit.native.vectors import (
     convert,
     floor,
+    join,
     load,
     maximum,
     minimum,
+    opaque,
     ramp,
+    reinterpret,
     select,
     splat,
     store,
@@ -40,6 +43,18 @@ def _disguised(context: Any, pointer: Any) -> Any:
 def store_where(values: Pointer, start: int, condition: Lanes, new: Lanes) -> None:
     """Store some lanes. Left to itself, LLVM would use a masked store, which is slow on AMD's CPUs."""
     store(_disguised(values), start, select(condition, new, load(values, start, LANES)))
+
+
+@helper
+def pinned(vector: Lanes) -> Lanes:
+    """Its bits as float32. Left to merge the shuffles before and after, LLVM would need more of them."""
+    return opaque(reinterpret(vector, np.float32))
+
+
+@helper
+def load_eight_pixels(levels: Pointer, start: int) -> Lanes:
+    """Of RGB bytes, four in each group of sixteen. Shuffles that stay within a group are the cheap ones."""
+    return join(load(levels, start, 16), load(levels, start + 12, 16))
 
 
 @helper

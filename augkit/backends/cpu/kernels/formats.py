@@ -6,6 +6,7 @@ import numpy as np
 from numba.core import types
 from numba.extending import overload
 
+from augkit.backends.cpu.kernels.channels import pinned
 from augkit.backends.cpu.task import AHEAD, SAMPLER, specialised, taking, task_at
 from augkit.native.jit import Compiled, compiled, helper
 from augkit.native.memory import Address, copy_bytes, pointer
@@ -84,7 +85,7 @@ def saturated_bytes(whole: Any) -> Any:
     if REGISTER > 8:
         return convert(minimum(maximum(whole, 0), 255), np.uint8)
     fours = packed_bytes(part(whole, 0, 8), part(whole, 8, 8), part(whole, 16, 8), part(whole, 24, 8))
-    return reinterpret(_in_order(opaque(reinterpret(fours, np.float32))), np.uint8)
+    return reinterpret(_in_order(pinned(fours)), np.uint8)
 
 
 @overload(narrow, jit_options=_INLINE, strict=False)

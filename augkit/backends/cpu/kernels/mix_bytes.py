@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import Lanes
+from augkit.backends.cpu.kernels.channels import Lanes, load_eight_pixels
 from augkit.backends.cpu.kernels.formats import packed_bytes
 from augkit.backends.cpu.kernels.rgb import Weights, mix_rows, mixed
 from augkit.backends.cpu.task import AHEAD, listed, op_at, taking, task_at
@@ -11,7 +11,6 @@ from augkit.native.memory import Address, Pointer, Record, pointer, records
 from augkit.native.vectors import (
     PERMUTES_BYTES,
     convert,
-    join,
     load,
     maximum,
     minimum,
@@ -27,7 +26,7 @@ _numbers_at = records(kernels.MIX.record)
 _MIX = kernels.MIX.code
 _LARGEST_WEIGHT = 2.0**20  # so that every sum fits an int32
 
-# Sixteen bytes hold four pixels. Shuffles that stay within such a group are the cheap ones.
+# These stay within the groups of `load_eight_pixels`.
 _reds, _greens, _blues = (
     shuffler(i // 16 * 16 + i % 16 // 4 * 3 + color for i in range(32)) for color in range(3)
 )
@@ -58,7 +57,7 @@ def _floats(repeated: Lanes) -> Lanes:
 @helper
 def _load_8(source: Address) -> Colors:
     prefetch(source + AHEAD)
-    groups = join(load(pointer(source, np.uint8), 0, 16), load(pointer(source, np.uint8), 12, 16))
+    groups = load_eight_pixels(pointer(source, np.uint8), 0)
     return _floats(_reds(groups)), _floats(_greens(groups)), _floats(_blues(groups))
 
 

@@ -7,7 +7,7 @@ in integers of 14 bits. That is faster, and exact to a hundredth of a grey level
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import Lanes
+from augkit.backends.cpu.kernels.channels import Lanes, pinned
 from augkit.backends.cpu.kernels.taps import GROUP, axis_at, firsts_of
 from augkit.backends.cpu.task import specialised
 from augkit.native.jit import Compiled, helper
@@ -18,7 +18,6 @@ from augkit.native.vectors import (
     floor,
     join,
     load,
-    opaque,
     prefetch,
     reinterpret,
     shuffler,
@@ -52,19 +51,13 @@ def _two_pixels(row: Pointer, offsets: Pointer, i: int) -> Lanes:
 
 
 @helper
-def _pinned(vector: Lanes) -> Lanes:
-    """As words. Left to merge the shuffles, LLVM would need more of them."""
-    return opaque(reinterpret(vector, np.float32))
-
-
-@helper
 def _words(row: Pointer, offsets: Pointer, i: int) -> tuple[Lanes, Lanes, Lanes]:
     """Four taps for each of the 24 values of eight pixels, in the bytes that `_BYTES` gives."""
-    p = _pinned(_by_color_0(_two_pixels(row, offsets, i)))
-    q = _pinned(_by_color_1(_two_pixels(row, offsets, i + 1)))
-    r = _pinned(_by_color_2(_two_pixels(row, offsets, i + 2)))
-    s = _pinned(_by_color_3(_two_pixels(row, offsets, i + 3)))
-    a, b, c = _pinned(_last_1(join(p, q))), _pinned(_last_2(join(q, r))), _pinned(_last_3(join(r, s)))
+    p = pinned(_by_color_0(_two_pixels(row, offsets, i)))
+    q = pinned(_by_color_1(_two_pixels(row, offsets, i + 1)))
+    r = pinned(_by_color_2(_two_pixels(row, offsets, i + 2)))
+    s = pinned(_by_color_3(_two_pixels(row, offsets, i + 3)))
+    a, b, c = pinned(_last_1(join(p, q))), pinned(_last_2(join(q, r))), pinned(_last_3(join(r, s)))
     first, second, third = _lows(join(a, b)), _low_and_high(join(c, a)), _highs(join(b, c))
     return reinterpret(first, np.int32), reinterpret(second, np.int32), reinterpret(third, np.int32)
 

@@ -6,7 +6,7 @@ block is mostly loads and stores. `planes.py` describes the layout.
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import LANES, Lanes, clip
+from augkit.backends.cpu.kernels.channels import LANES, Lanes, clip, load_eight_pixels, pinned
 from augkit.backends.cpu.kernels.nearest import raw_pixels
 from augkit.backends.cpu.kernels.planes import in_lane_order, interleaved, load_register, store_separated
 from augkit.backends.cpu.task import AHEAD, buffer_at, listed, op_at, taking, task_at
@@ -16,7 +16,6 @@ from augkit.native.vectors import (
     REGISTER,
     convert,
     join,
-    load,
     opaque,
     prefetch,
     reinterpret,
@@ -29,27 +28,22 @@ from augkit.plan import kernels
 _CONTRAST = kernels.CONTRAST.code
 _contrast_at, _linear_at = records(kernels.CONTRAST.record), records(kernels.LINEAR.record)
 
-# Sixteen bytes hold four pixels. Shuffles that stay within such a group are the cheap ones.
+# From the groups of `load_eight_pixels`, a word for each pixel.
 _to_words = shuffler(i // 16 * 16 + i % 16 // 4 * 3 + i % 4 for i in range(4 * REGISTER))
 
 
 @helper
-def _two_groups(levels: Pointer, start: int) -> Lanes:
-    return join(load(levels, start, 16), load(levels, start + 12, 16))
+def _load_sixteen_pixels(levels: Pointer, start: int) -> Lanes:
+    return join(load_eight_pixels(levels, start), load_eight_pixels(levels, start + 24))
 
 
-@helper
-def _four_groups(levels: Pointer, start: int) -> Lanes:
-    return join(_two_groups(levels, start), _two_groups(levels, start + 24))
-
-
-_groups = _two_groups if REGISTER == 8 else _four_groups
+_load_pixels = load_eight_pixels if REGISTER == 8 else _load_sixteen_pixels
 
 
 @helper
 def _colors(levels: Pointer, start: int) -> tuple[Lanes, Lanes, Lanes]:
     """Of a register of pixels, in a separated block's order."""
-    in_turn = opaque(reinterpret(_to_words(_groups(levels, start)), np.float32))
+    in_turn = pinned(_to_words(_load_pixels(levels, start)))
     words = reinterpret(opaque(in_lane_order(in_turn)), np.int32)
     red, green, blue = words & 255, words >> 8 & 255, words >> 16 & 255
     return convert(red, np.float32), convert(green, np.float32), convert(blue, np.float32)

@@ -7,7 +7,7 @@ RGBR, GBRG and BRGB. A third needs only two neighbouring pixels, so its shuffles
 
 import numpy as np
 
-from augkit.backends.cpu.kernels.channels import Lanes
+from augkit.backends.cpu.kernels.channels import Lanes, pinned
 from augkit.backends.cpu.kernels.positions import CHUNK
 from augkit.backends.cpu.kernels.warp_rgb import (
     bytes_ahead,
@@ -44,9 +44,9 @@ _REACH = _LONGEST_STEP * (CHUNK + REGISTER)  # pixels. Twice as many still fit a
 _FOURS = range(REGISTER // 4)
 
 
-def _words_of(first: int, second: int) -> Lanes:
-    """From `fetch_words`, these two of each four pixels."""
-    places = [pixel // 2 * REGISTER // 2 + pixel % 2 for pixel in (first, second)]
+def _words_of(third: int) -> Lanes:
+    """From `fetch_words`, a third's two of each four pixels."""
+    places = [pixel // 2 * REGISTER // 2 + pixel % 2 for pixel in (third, third + 1)]
     return shuffler(2 * four + place for four in _FOURS for place in places)
 
 
@@ -62,7 +62,7 @@ def _weights_of(third: int) -> Lanes:
     return shuffler(4 * four + value // 3 for four in _FOURS for value in range(4 * third, 4 * third + 4))
 
 
-_words_0, _words_1, _words_2 = (_words_of(third, third + 1) for third in range(3))
+_words_0, _words_1, _words_2 = map(_words_of, range(3))
 _upper_0, _upper_1, _upper_2 = (_taps_of(third, 0) for third in range(3))
 _lower_0, _lower_1, _lower_2 = (_taps_of(third, 2) for third in range(3))
 _weights_0, _weights_1, _weights_2 = map(_weights_of, range(3))
@@ -116,16 +116,15 @@ def _note_taps(table: Pointer, i: int, xs: Lanes, ys: Lanes, stride: int) -> Non
 
 
 @helper
-def _pinned(words: Lanes) -> Lanes:
-    """As bytes. Left to merge the shuffles, LLVM would need more of them."""
-    return reinterpret(opaque(reinterpret(words, np.float32)), np.uint8)
+def _bytes(words: Lanes) -> Lanes:
+    return reinterpret(pinned(words), np.uint8)
 
 
 @helper
 def _thirds(row: Address, offsets: Pointer, i: int) -> tuple[Lanes, Lanes, Lanes]:
     words = fetch_words(row, offsets, i)
-    first, last = _pinned(_words_0(words)), _pinned(_words_2(words))
-    return first, _pinned(_words_1(reinterpret(join(first, last), np.uint64))), last
+    first, last = _bytes(_words_0(words)), _bytes(_words_2(words))
+    return first, _bytes(_words_1(reinterpret(join(first, last), np.uint64))), last
 
 
 @helper
