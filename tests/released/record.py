@@ -18,7 +18,7 @@ from augkit import undo
 from augkit.errors import DataError
 from augkit.fields import Mask
 from augkit.ops import flip
-from tests.released import cases, later_formats, surface
+from tests.released import cases, later_formats, surface, tf_iterator
 
 
 @ak.custom_op(returns=(ak.Image(), ak.Mask()))
@@ -62,6 +62,7 @@ def main(folder):
     (folder / "loader_state.json").write_text(json.dumps(state := loader.state_dict()) + "\n")
     loader.load_state_dict(state)
     results |= {f"resumed {number}": batch for number, batch in enumerate([*loader, *islice(loader, 2)])}
+    tf_iterator.record(folder)
     results |= later_formats.record(folder)
 
     flat = {f"{name}/{key}": value for name, batch in results.items() for key, value in batch.items()}

@@ -103,3 +103,13 @@ def test_a_loader_resumes_with_the_batches_that_were_left(release):
     assert len(batches) == 5
     for number, batch in enumerate(batches):
         assert_as_recorded(batch, f"resumed {number}", release)
+
+
+@every_release
+def test_a_tensorflow_iterator_resumes_with_the_same_batches(release):
+    pytest.importorskip("tensorflow")
+    from tests.released import tf_iterator
+
+    batches = tf_iterator.restored(release)
+    for number in range(5):
+        assert_as_recorded(next(batches), f"resumed {number}", release)

@@ -37,6 +37,8 @@ def to_dataset(feed: Feed, x: Keys, y: Keys, sample_weight: Keys) -> Any:
     options = tf.data.Options()
     options.experimental_optimization.map_parallelization = False  # fetches must come in order
     options.experimental_optimization.inject_prefetch = False  # the loader's own is bounded, this one is not
+    # The tuner's thread can miss its iterator's end, and then holds that up for as much as a minute.
+    options.autotune.enabled = False
     policies = tf.data.experimental.AutoShardPolicy
     options.experimental_distribute.auto_shard_policy = policies.OFF if settings.shards > 1 else policies.DATA
     return dataset.with_options(options)
@@ -59,7 +61,11 @@ class _Passes:
         return dataset.map(self._layout.build)
 
     def addressed(self, count: int) -> Any:
-        """Every batch is a function of (epoch, number), so an iterator can be saved in a checkpoint."""
+        """Every batch is a function of (epoch, number), so an iterator can be saved in a checkpoint.
+
+        A checkpoint names each stage, so they must stay as they are. `fetch` does all of a batch's work, and
+        the stages after it only pick from its results, for which TensorFlow runs no function.
+        """
 
         def call(function: Callable[..., Any], args: list[Any], dtypes: Any) -> Any:
             def alone(*values: np.ndarray) -> Any:
@@ -76,25 +82,22 @@ class _Passes:
             # In a map of its own, with an input: elsewhere TensorFlow replays or folds the call.
             return tf.ensure_shape(call(self._begin_addressed, [token], tf.int64), [2])
 
-        def numbers(start: Any) -> Any:
+        def fetch(start: Any) -> Any:
             steps = tf.data.Dataset.range(start[1], count + 1)  # the one past the end reports the end
-            epoch = start[0]
-            return steps.map(lambda number: (epoch, number))  # TensorFlow runs no function that only picks
+            dtypes = [tf.bool, *(spec.dtype for spec in self._layout.specs)]
+            return _map_inline(steps, lambda *place: call(self._fetch, list(place), dtypes), start[0])
 
-        def is_batch(epoch: Any, number: Any) -> Any:
-            def finish() -> Any:
-                return tf.ensure_shape(call(self._finish_addressed, [epoch, number], tf.bool), [])
+        def is_batch(flag: Any, *parts: Any) -> Any:
+            flag.set_shape([])
+            return flag
 
-            return tf.cond(number < count, lambda: tf.constant(True), finish)
+        def build(flag: Any, *parts: Any) -> Any:
+            return self._layout.build(*parts)
 
-        def fetch(epoch: Any, number: Any) -> Any:
-            parts = call(self._fetch, [epoch, number], [spec.dtype for spec in self._layout.specs])
-            return self._layout.build(*(parts if isinstance(parts, list) else [parts]))
-
-        begin, numbers, is_batch, fetch = map(
-            tf.autograph.experimental.do_not_convert, (begin, numbers, is_batch, fetch)
+        begin, fetch, is_batch, build = map(
+            tf.autograph.experimental.do_not_convert, (begin, fetch, is_batch, build)
         )
-        return tf.data.Dataset.range(1).map(begin).flat_map(numbers).filter(is_batch).map(fetch)
+        return tf.data.Dataset.range(1).map(begin).flat_map(fetch).filter(is_batch).map(build)
 
     def _begin(self) -> Place | None:
         """Where this pass starts, or None for the empty pass that ends `repeat` after a short one."""
@@ -144,15 +147,34 @@ class _Passes:
         return self._cursors.pop(place, None) or self._feed.batches(place)
 
     def _fetch(self, epoch: np.ndarray, number: np.ndarray) -> list[Any]:
-        cursor = self._cursor(Place(int(epoch), int(number)))
+        """Whether there is such a batch, and its arrays."""
+        place = Place(int(epoch), int(number))
+        cursor = self._cursor(place)
+        if place.batch == self._count:
+            next(cursor, None)
+            self._finish(place.epoch)
+            return [np.False_, *(np.empty(0, spec.dtype.as_numpy_dtype) for spec in self._layout.specs)]
         batch = next(cursor)
-        self._cursors[Place(int(epoch), int(number) + 1)] = cursor
-        return self._layout.flatten(batch)
+        self._cursors[Place(place.epoch, place.batch + 1)] = cursor
+        return [np.True_, *self._layout.flatten(batch)]
 
-    def _finish_addressed(self, epoch: np.ndarray, number: np.ndarray) -> np.bool_:
-        next(self._cursor(Place(int(epoch), int(number))), None)
-        self._finish(int(epoch))
-        return np.False_
+
+def _map_inline(numbers: Any, function: Callable[..., list[Any]], epoch: Any) -> Any:
+    """A map of `function(epoch, number)` in the reading thread, where `Dataset.map` would wake another."""
+    scalar = tf.TensorSpec([], tf.int64)
+    traced = tf.function(lambda number, epoch: function(epoch, number), autograph=False)
+    concrete = traced.get_concrete_function(scalar, scalar)
+    specs = tuple(tf.TensorSpec(None, dtype) for dtype in concrete.output_dtypes)
+    mapped = tf.raw_ops.MapDataset(
+        input_dataset=tf.data.experimental.to_variant(numbers),
+        other_arguments=[epoch],
+        f=concrete,
+        output_types=concrete.output_dtypes,
+        output_shapes=[None] * len(specs),
+        use_inter_op_parallelism=False,
+        preserve_cardinality=True,
+    )
+    return tf.data.experimental.from_variant(mapped, specs)
 
 
 def _without_history(error: AugkitError) -> AugkitError:

@@ -60,9 +60,9 @@ class Layout:
 
     @tf.autograph.experimental.do_not_convert
     def build(self, *tensors: Any) -> Any:
-        shaped = (
-            tf.ensure_shape(tensor, spec.shape) for tensor, spec in zip(tensors, self.specs, strict=True)
-        )
+        for tensor, spec in zip(tensors, self.specs, strict=True):
+            tensor.set_shape(spec.shape)  # `flatten` has checked it
+        shaped = iter(tensors)
         return tf.nest.pack_sequence_as(self._structure, [part.build(shaped) for part in self._parts])
 
 

@@ -1,3 +1,4 @@
+import gc
 from itertools import islice
 
 import keras
@@ -220,3 +221,18 @@ def test_keras_epochs_are_the_loaders():
     assert epochs_seen_by_keras(loader, [loader.keras_callback()], initial_epoch=5, epochs=7) == [5, 6]
     loader = resumed_after_one_batch()
     assert epochs_seen_by_keras(loader, [loader.keras_callback()], epochs=3) == [0, 1, 2]
+
+
+def test_the_tuner_is_off_until_it_is_asked_for():
+    dataset, options = make().to_tf(), tf.data.Options()
+    assert dataset.options().autotune.enabled is False
+    options.autotune.enabled = True
+    tuned = dataset.with_options(options)
+    assert tuned.options().autotune.enabled
+    assert plain(tuned) == plain(make())
+
+
+def test_a_dataset_outlives_all_that_made_it():
+    dataset = make().to_tf().map(lambda batch: batch, num_parallel_calls=tf.data.AUTOTUNE)
+    gc.collect()
+    assert plain(dataset) == plain(make())
