@@ -27,6 +27,7 @@ _MODULES = {
     "augkit.sources": "reading",
     "augkit.loader.readers": "reading",
     "augkit.codecs.jpeg.batch.JpegBatch.read": "reading",
+    "augkit.engine.inputs.flat": "reading",
     "augkit.codecs": "decoding",
     "augkit.engine.running.whole_jpegs": "decoding",
     "augkit.backends": "kernels",

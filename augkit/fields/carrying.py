@@ -57,7 +57,7 @@ class FieldedSample(dict[str, Any]):
 class Columns(NamedTuple):
     """A batch of dicts as a list for each key, and the fields that they all carry."""
 
-    values: dict[Any, list[Any]]
+    values: Mapping[Any, list[Any]]
     fields: Mapping[Any, Field]
 
 

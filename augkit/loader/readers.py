@@ -137,7 +137,7 @@ class IndexedReader(Reader):
     def columns(self, indices: Sequence[int], trusting: bool) -> Columns | None:
         source = self._source
         values = source._read_columns(indices, trusting) if isinstance(source, IndexedSource) else None
-        return Columns(values, source._carried) if values else None
+        return None if values is None else Columns(values, source._carried)
 
     def examples(self) -> Iterator[Entry]:
         return self._spread(0)

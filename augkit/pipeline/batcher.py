@@ -176,7 +176,7 @@ class Batcher:
     def _like_last(
         self,
         form: str,
-        columns: dict[Key, list[Any]],
+        columns: Mapping[Key, list[Any]],
         carried: Mapping[Key, Field],
         draws: Draws,
         observer: Observer | None,
@@ -188,7 +188,7 @@ class Batcher:
         return None if outputs is None else (outputs, executor.collator)
 
     def _last_for(
-        self, form: str, columns: dict[Key, list[Any]], carried: Mapping[Key, Field]
+        self, form: str, columns: Mapping[Key, list[Any]], carried: Mapping[Key, Field]
     ) -> AnyExecutor | None:
         """The last batch's executor, if it may serve these values."""
         if not self._last:

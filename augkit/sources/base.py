@@ -52,10 +52,10 @@ class IndexedSource(Source):
         """A sample with at least its `label` or `labels`. Readers give them without opening the image."""
         return self._read(index)
 
-    def _read_columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
+    def _read_columns(self, indices: Sequence[int], trusting: bool) -> Mapping[str, list[Any]] | None:
         """A batch's values for a pipeline alone, with `FileNames` for paths. None for no short cut.
 
-        If `trusting`, those may be `AnnotatedFiles`, which the caller must check.
+        If `trusting`, those may be `AnnotatedFiles` or `Picked`, whose sizes the caller must check.
         """
         return None
 
@@ -93,7 +93,7 @@ class SourceSlice(IndexedSource):
     def _labels_only(self, index: int) -> Mapping[str, Any]:
         return self._source._labels_only(int(self._indices[index]))
 
-    def _read_columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
+    def _read_columns(self, indices: Sequence[int], trusting: bool) -> Mapping[str, list[Any]] | None:
         if type(self) is not SourceSlice:
             return None
         return self._source._read_columns([self._indices[index] for index in indices], trusting)

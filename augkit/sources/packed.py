@@ -19,6 +19,11 @@ class PackedBytes:
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
+    @property
+    def size(self) -> int:
+        """Of all values, in bytes."""
+        return len(self._data)
+
     def __getitem__(self, index: int) -> bytearray:
         index = range(len(self))[index]
         return self._data[self._offsets[index] : self._offsets[index + 1]]

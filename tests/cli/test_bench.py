@@ -24,7 +24,8 @@ def test_it_reports_each_variant_and_restores_the_timer(augkit):
     assert signal.getsignal(signal.SIGALRM) is handler and signal.getitimer(signal.ITIMER_REAL) == (0, 0)
 
 
-def test_every_part_is_found_where_the_work_is(augkit):
+@pytest.mark.parametrize(("flat", "reader"), [(True, "FlatBinder.__call__"), (False, "JpegBatch.read")])
+def test_every_part_is_found_where_the_work_is(augkit, flat, reader):
     """The parts go by module names, so this fails when a module moves."""
     write_coco([[[5, 5, 20, 20]]])
     seen = {}
@@ -34,10 +35,14 @@ def test_every_part_is_found_where_the_work_is(augkit):
         return image
 
     def watch(frame, event, argument):
-        seen.setdefault(frame.f_code.co_name, set()).add(profiling.part_of(frame))
+        for name in (frame.f_code.co_name, frame.f_code.co_qualname):
+            seen.setdefault(name, set()).add(profiling.part_of(frame))
 
     steps = [lambda x: {**x, "image": own(x["image"])}, ak.augmentations.resize(size=(8, 8))]
-    loader = ak.Loader(ak.sources.coco("coco.json"), ak.Pipeline(steps), batch_size=1, threads=0)
+    source = ak.sources.coco("coco.json")
+    if not flat:
+        source._flat = None
+    loader = ak.Loader(source, ak.Pipeline(steps), batch_size=1, threads=0)
     list(loader)
     sys.setprofile(watch)
     try:
@@ -46,7 +51,7 @@ def test_every_part_is_found_where_the_work_is(augkit):
     finally:
         sys.setprofile(None)
     assert "run_supplied" not in seen
-    assert "reading" in seen["read"] and seen["decode_jpegs"] == {"decoding"}
+    assert seen[reader] == {"reading"} and seen["decode_jpegs"] == {"decoding"}
     assert seen["plan_batch"] == {"planning"} and seen["own"] == {"host ops"} and "kernels" in seen["run"]
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from array import array
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -49,11 +50,15 @@ def most_bytes(rows: np.ndarray) -> int:
 
 
 @cache
-def _blank_row(color: str) -> bytearray:
-    row = np.zeros(WORDS, np.int64)
-    row[_SPACE : CHANNELS + 1] = libjpeg.LAYOUTS[color]
+def _blank_row(color: str) -> "array[int]":
+    row = array("q", [0] * WORDS)
+    row[_SPACE], row[CHANNELS] = libjpeg.LAYOUTS[color]
     row[_RECURS] = 1
-    return bytearray(row.data)
+    return row
+
+
+def _most_pixels() -> int:
+    return min(limits.max_pixels(), 1 << 62)
 
 
 class JpegBatch:
@@ -73,7 +78,7 @@ class JpegBatch:
 
     def read(self, values: Sequence[Any], field: Image) -> np.ndarray:
         """A row for each path or `bytes`. It is good until `clear`, while the caller holds the values."""
-        count, most_pixels = len(values), min(limits.max_pixels(), 1 << 62)
+        count, most_pixels = len(values), _most_pixels()
         table = np.ndarray((count, WORDS), np.int64, _blank_row(field.color) * count)
         at = address_of(table)
         if isinstance(values[0], bytes):
@@ -93,6 +98,11 @@ class JpegBatch:
                 at, first, count, names_at, self._functions, memory, _CHUNK_BYTES, most_pixels
             )
         return table
+
+    def for_opening(self, field: Image) -> tuple[Address, Address, Address, int, int]:
+        """A row to start from, and the last arguments of `open_file`. The memory is good until `clear`."""
+        blank, _ = _blank_row(field.color).buffer_info()
+        return blank, self._functions, self._chunk(), _CHUNK_BYTES, _most_pixels()
 
     def _chunk(self) -> Address:
         if self._used == len(self._chunks):

@@ -15,6 +15,7 @@ from augkit.native.memory import Address, Record, call, pointer, records
 from augkit.native.scalars import greater, lesser
 
 MOST_FILE_BYTES = 4 << 20  # beside decoding a larger file, Python's part does not matter
+NO_ROOM = -1
 
 _file_at, _FILE_BYTES = records(FILE), FILE.itemsize
 _START_OF_IMAGE, _END_OF_IMAGE = 0xFFD8, 0xFFD9
@@ -101,6 +102,22 @@ def _is_ordinary(file: Record, data: Address, size: int) -> bool:
     return False
 
 
+@helper
+def open_file(
+    file: Record, name: Address, functions: Address, memory: Address, room: int, most_pixels: int
+) -> int:
+    """Its size, which is 0 unless it is ordinary, or `NO_ROOM`. With a `name`, it is read into `memory`."""
+    if name:
+        size = read_file(functions, name, memory, lesser(room, MOST_FILE_BYTES))
+        if room <= size < MOST_FILE_BYTES:
+            return NO_ROOM
+        file.data, file.size = memory, size
+    is_ordinary = 0 < file.size < MOST_FILE_BYTES and _is_ordinary(file, file.data, file.size)
+    if not is_ordinary or file.height * file.width > most_pixels:
+        file.size = 0
+    return file.size
+
+
 @compiled(int64(int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True)
 def open_files(
     files: Address,
@@ -123,17 +140,10 @@ def open_files(
         names += names != 0
         if number < first:
             continue
-        file = _file_at(files, number)
-        if name:
-            size = read_file(functions, name, memory, lesser(room, MOST_FILE_BYTES))
-            if room <= size < MOST_FILE_BYTES:
-                return number
-            file.data, file.size = memory, size
-        is_ordinary = 0 < file.size < MOST_FILE_BYTES and _is_ordinary(file, file.data, file.size)
-        if not is_ordinary or file.height * file.width > most_pixels:
-            file.size = 0
-        elif name:
-            memory, room = memory + file.size, room - file.size
+        used = open_file(_file_at(files, number), name, functions, memory, room, most_pixels)
+        if used == NO_ROOM:
+            return number
+        memory, room = memory + used, room - used
     return stop
 
 

@@ -10,6 +10,7 @@ from augkit.backends.memory import to_host
 from augkit.codecs import Encoded
 from augkit.engine.geometry.boxes import start_boxes
 from augkit.engine.inputs.files import are_files, bind_encoded, bind_files
+from augkit.engine.inputs.flat import FlatBinder, takes_flat
 from augkit.engine.planning.program import Program
 from augkit.engine.planning.workspace import Workspace
 from augkit.engine.running.values import write
@@ -18,6 +19,7 @@ from augkit.fields.forms import Key
 from augkit.graph.types import Type
 from augkit.graph.values import Concrete
 from augkit.native.memory import address_of
+from augkit.storage.flat import FlatSamples, Picked
 
 EXACT_INTEGERS = 2**53  # registers are float64
 _NUMBERS = (int, float, np.number, np.bool_)
@@ -35,9 +37,40 @@ class Binder:
         self._placed = [key for key, kind in kinds.items() if kind.is_points or kind.has_planes]
         self._checked = [key for key, kind in kinds.items() if _has_check(kind.field)]
         self._annotations = [key for key in kinds if key in self._placed or key in self._checked]
+        self._program = program
+        self._flat: tuple[FlatSamples | None, FlatBinder | None] = None, None  # the last that were offered
 
     def __call__(self, workspace: Workspace, columns: Mapping[Key, list[Any]], *, vetted: bool) -> bool:
         """Values not `vetted` by `typed_columns` are taken only if all are just as the program expects."""
+        if not isinstance(columns, Picked):
+            bound = columns if self._bind_lists(workspace, columns, vetted) else None
+        else:
+            bound = self._bind_picked(workspace, columns)
+        if bound is None:
+            return False
+        for key in self._annotations:
+            try:
+                self._place(workspace, key, bound)
+            except DataError as error:
+                error.field = key
+                raise
+        return True
+
+    def _bind_picked(self, workspace: Workspace, picked: Picked) -> Mapping[Any, list[Any]] | None:
+        flat, bind = self._flat
+        if flat is not picked.flat:
+            flat = picked.flat
+            bind = FlatBinder(self._program, flat) if takes_flat(self._program, flat) else None
+            self._flat = flat, bind
+        if bind:
+            return bind(workspace, picked)
+        try:
+            columns: dict[Any, list[Any]] = dict(picked)
+        except DataError:
+            return None  # it comes again when the samples are read one by one, and is that sample's
+        return columns if self._bind_lists(workspace, columns, vetted=False) else None
+
+    def _bind_lists(self, workspace: Workspace, columns: Mapping[Key, list[Any]], vetted: bool) -> bool:
         files = []
         for key, index in self._inputs.items():
             values = columns[key]
@@ -52,27 +85,18 @@ class Binder:
                 files.append(key)  # they are read last, so that it is not in vain
             elif not _bind_unvetted(workspace, index, values, self._kinds[key]):
                 return False
-        for key in files:
-            if not bind_files(workspace, self._inputs[key], columns[key]):
-                return False
-        for key in self._annotations:
-            try:
-                self._place(workspace, key, columns[key])
-            except DataError as error:
-                error.field = key
-                raise
-        return True
+        return all(bind_files(workspace, self._inputs[key], columns[key]) for key in files)
 
-    def _place(self, workspace: Workspace, key: Key, values: list[Any]) -> None:
+    def _place(self, workspace: Workspace, key: Key, columns: Mapping[Key, list[Any]]) -> None:
         """Put annotations on the sample's picture, and have their field check them."""
         index, field = self._inputs[key], self._kinds[key].field
         if self._frame is not None and key in self._placed:
             workspace.place(index, workspace.rows, self._inputs[self._frame])
         if isinstance(field, fields.Boxes):
-            start_boxes(workspace, index, workspace.rows, values, given=True)
+            start_boxes(workspace, index, workspace.rows, columns[key], given=True)
         if field is None or key not in self._checked:
             return
-        for row, value in enumerate(values):
+        for row, value in enumerate(columns[key]):
             try:
                 field.check(value.decode() if isinstance(value, Encoded) else to_host(value))
             except DataError as error:

@@ -64,30 +64,41 @@ def bind(
     machine, rows = machine_at(address, 0), pointer(rows_at, np.int64)
     instruction, items = instruction_at(machine.instructions, index), _word(values + LIST_ITEMS)
     for k in range(count):
-        item, link_id = _word(items + 8 * k), rows[k] * machine.slots + instruction.slot
+        item = _word(items + 8 * k)
         if k + _AHEAD < count:
             _prefetch_headers(items + 8 * k, array_type)
         is_array = _word(item + HEAD - 8) == array_type
         if not (vetted or (is_array and _fits(item, instruction))):
             return k
-        link = link_at(machine.links, link_id)
-        link.instruction, link.parent, link.address, link.outlines, link.count, link.channels = (
-            index,
-            -1,
-            0,
-            0,
-            0,
-            1,
-        )
-        frame = link.frame
-        frame.height, frame.width, frame.bend = 0, 0, 0.0
+        data, rank, shape = 0, 0, 0
         if is_array:
-            _read_header(item, instruction.layout, link)
-        frame.source_height, frame.source_width = frame.height, frame.width
-        store(frame.pose, IDENTITY)
-        pointer(machine.registers, np.float64)[rows[k] * machine.length + index] = link_id
-        pointer(machine.done, np.uint8)[rows[k] * machine.length + index] = 1
+            data, shape = _word(item + ARRAY_DATA), _word(item + ARRAY_SHAPE)
+            rank = pointer(item + ARRAY_RANK, np.int32)[0]
+        bind_row(machine, index, rows[k], data, rank, shape)
     return count
+
+
+@helper
+def bind_row(machine: Record, index: int, row: int, data: Address, rank: int, shape_at: Address) -> int:
+    """Make an array one sample's result, and return its link. For other values, `data` and `rank` are 0."""
+    instruction, shape = instruction_at(machine.instructions, index), pointer(shape_at, np.int64)
+    link_id = row * machine.slots + instruction.slot
+    link = link_at(machine.links, link_id)
+    link.instruction, link.parent, link.address, link.outlines = index, -1, data, 0
+    link.count, link.channels = shape[0] if rank else 0, 1
+    frame = link.frame
+    frame.height, frame.width, frame.bend = 0, 0, 0.0
+    if rank and instruction.layout == Layout.PLANES:
+        frame.height, frame.width = shape[1], shape[2]
+        link.channels = shape[3] if rank > 3 else 1
+    elif rank and instruction.layout <= Layout.PICTURE:
+        frame.height, frame.width = (1, shape[0]) if rank == 1 else (shape[0], shape[1])
+        link.channels = shape[2] if rank > 2 else 1
+    frame.source_height, frame.source_width = frame.height, frame.width
+    store(frame.pose, IDENTITY)
+    pointer(machine.registers, np.float64)[row * machine.length + index] = link_id
+    pointer(machine.done, np.uint8)[row * machine.length + index] = 1
+    return link_id
 
 
 @helper
@@ -116,19 +127,6 @@ def _fits(array: Address, instruction: Record) -> bool:
             (instruction.shape[axis] == ANY) & (shape[axis] >= needs_pixels)
         )
     return fits
-
-
-@helper
-def _read_header(array: Address, layout: int, link: Record) -> None:
-    rank, shape = pointer(array + ARRAY_RANK, np.int32)[0], pointer(_word(array + ARRAY_SHAPE), np.int64)
-    link.address = _word(array + ARRAY_DATA)
-    link.count = shape[0] if rank else 0
-    if layout == Layout.PLANES:
-        link.frame.height, link.frame.width = shape[1], shape[2]
-        link.channels = shape[3] if rank > 3 else 1
-    elif layout <= Layout.PICTURE and rank:
-        link.frame.height, link.frame.width = (1, shape[0]) if rank == 1 else (shape[0], shape[1])
-        link.channels = shape[2] if rank > 2 else 1
 
 
 @compiled(void(int64, int64, int64, int64, int64), bookkeeping=True)

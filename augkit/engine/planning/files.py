@@ -11,8 +11,8 @@ from augkit.codecs.jpeg.batch import SIZE, WORDS, JpegBatch
 from augkit.codecs.jpeg.structures import FILE
 from augkit.engine.planning.records import instruction_at, link_at, machine_at
 from augkit.fields import Field
-from augkit.native.jit import compiled
-from augkit.native.memory import Address, address_of, copy_bytes, pointer, records
+from augkit.native.jit import compiled, helper
+from augkit.native.memory import Address, Record, address_of, copy_bytes, pointer, records
 
 MOST_KEPT_BYTES = 256 * 10**6  # of pictures that one batch keeps whole, because it reads them several times
 _ENOUGH_FILES = 8  # to judge a pipeline by
@@ -84,6 +84,14 @@ class Files:
         return self._totals[_EXCESS] > 0 and self._totals[_SEEN] >= _ENOUGH_FILES
 
 
+@helper
+def size_link(machine: Record, link_id: int, file: Record, channels: int) -> None:
+    link = link_at(machine.links, link_id)
+    link.frame.height = link.frame.source_height = file.height
+    link.frame.width = link.frame.source_width = file.width
+    link.channels = channels
+
+
 @compiled(void(int64, int64, int64, int64, int64, int64), bookkeeping=True)
 def _bind(
     machine_address: Address, index: int, files: Address, count: int, channels: int, table: Address
@@ -92,10 +100,7 @@ def _bind(
     for row in range(count):
         link_id = row * machine.slots + instruction_at(machine.instructions, index).slot
         copy_bytes(table + link_id * _FILE_BYTES, files + row * _FILE_BYTES, _FILE_BYTES)
-        link, file = link_at(machine.links, link_id), _file_at(files, row)
-        link.frame.height = link.frame.source_height = file.height
-        link.frame.width = link.frame.source_width = file.width
-        link.channels = channels
+        size_link(machine, link_id, _file_at(files, row), channels)
 
 
 @compiled(void(int64, int64, int64, int64, int64, int64), bookkeeping=True, both_ways=True)

@@ -15,7 +15,7 @@ class Values(dict[int, Any]):
 
     def __init__(self, links: np.ndarray, program: Program) -> None:
         self._links, self._types, self._slots = links, program.types, program.slots
-        self.columns: dict[int, list[Any]] = {}  # by slot: a value for each sample
+        self.columns: dict[int, Any] = {}  # by slot: a value for each sample
         self.holders: dict[int, np.ndarray] = {}  # by link: the bytes among which its file was decoded
 
     def is_bound(self, link_id: int) -> bool:
@@ -42,6 +42,6 @@ class Values(dict[int, Any]):
         self[link_id] = np.frombuffer(memoryview(memory), dtype).reshape(sides).copy()
         return self[link_id]
 
-    def keep_only(self, columns: dict[int, list[Any]]) -> None:
+    def keep_only(self, columns: dict[int, Any]) -> None:
         self.clear()
         self.columns, self.holders = columns.copy(), {}

@@ -3,9 +3,10 @@
 import json
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Sequence
+from array import array
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property, partial
 from itertools import islice
 from types import ModuleType
 from typing import Any
@@ -24,6 +25,7 @@ from augkit.sources.coco.values import mask_size, number_array, rings_of
 from augkit.sources.keypoint_names import flip_pairs
 from augkit.sources.run_lengths import outlines, paint, polygon_runs, read_runs
 from augkit.storage.files import AnnotatedFiles, Location, is_remote, read_file
+from augkit.storage.flat import FlatPaths, FlatSamples, Picked
 from augkit.storage.listing import is_file, join, locate, nearest_path, parent, stem
 from augkit.storage.text import Classes, TextFiles, class_names
 
@@ -142,15 +144,45 @@ class Coco(IndexedSource):
                 raise table.error(row, f"object {place + 1} of image {image_id!r}: {cause}") from None
         return frame.sample({**found, "image_id": image_id}, self._points.flip_pairs)
 
-    def _read_columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
+    def _read_columns(self, indices: Sequence[int], trusting: bool) -> Mapping[str, list[Any]] | None:
         """No file is opened: the pipeline reads the headers anyway, and does what `Frame` would."""
-        is_plain = type(self) is Coco and not ("polygons" in self.fields or "keypoints" in self.fields)
-        if not (trusting and is_plain) or is_remote(self._folder):
+        if trusting and self._flat:
+            return Picked(self._flat, indices, self._listed)
+        if not (trusting and self._has_columns and self._are_trusted(self._index.sizes_of(indices))):
             return None
+        try:
+            return self._listed(indices)
+        except DataError:
+            return None  # it comes again when the samples are read one by one, and is that sample's
+
+    @property
+    def _has_columns(self) -> bool:
+        is_plain = type(self) is Coco and not ("polygons" in self.fields or "keypoints" in self.fields)
+        return is_plain and not is_remote(self._folder)
+
+    @staticmethod
+    def _are_trusted(sides: Sequence[int]) -> bool:
+        return 0 < min(sides) <= max(sides) <= _LONGEST_TRUSTED
+
+    @cached_property
+    def _flat(self) -> FlatSamples | None:
+        """None if some batches would need Python for their ids, sizes or masks."""
+        table, has_masks = self._index, "masks" in self.fields
+        if not (self._has_columns and isinstance(table.image_ids, array) and self._are_trusted(table.sizes)):
+            return None
+        if has_masks and not table.has_only_packed_segmentations:
+            return None
+        try:
+            paths = FlatPaths(self._paths(range(len(self))))
+        except ValueError:
+            return None
+        objects = {"boxes": table.boxes, "labels": table.labels, "iscrowd": table.iscrowd}
+        filler = partial(_filling().filler, table.segmentations, table.rows) if has_masks else None
+        return FlatSamples(paths, table.sizes, table.starts, objects, {"image_id": table.image_ids}, filler)
+
+    def _listed(self, indices: Sequence[int]) -> dict[str, list[Any]]:
         table = self._index
         ids, spans, heights, widths = table.take(indices)
-        if not 0 < min(heights + widths) <= max(heights + widths) <= _LONGEST_TRUSTED:
-            return None
         columns: dict[str, list[Any]] = {
             "image": AnnotatedFiles(self._paths(indices), heights, widths),
             "boxes": list(map(table.boxes.__getitem__, spans)),
@@ -159,10 +191,7 @@ class Coco(IndexedSource):
             "image_id": ids,
         }
         if "masks" in self.fields:
-            try:
-                columns["masks"] = self._masks(indices, spans, heights, widths)
-            except DataError:
-                return None  # it comes again when the samples are read one by one, and is that sample's
+            columns["masks"] = self._masks(indices, spans, heights, widths)
         return columns
 
     def _paths(self, indices: Sequence[int]) -> list[str]:

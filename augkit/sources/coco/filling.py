@@ -21,7 +21,8 @@ _FINE = 5
 _BYTE = np.dtype(np.uint8)
 # `rows` is the address of its objects' rows, and `masks` that of their pixels.
 _IMAGE = np.dtype([(name, "i8") for name in ("rows", "count", "height", "width", "masks")])
-_image_at = records(_IMAGE)
+_PACKED = ("numbers", "ring_starts", "first_rings", "runs", "first_runs")
+_image_at, _tables_at = records(_IMAGE), records(np.dtype([(name, "i8") for name in (*_PACKED, "rows")]))
 
 
 def filled_masks(
@@ -66,10 +67,19 @@ def _fill_images(
 ) -> Sequence[int]:
     """`images` is a table of `_IMAGE`. Returns an image and a place for each mask that is left blank."""
     left_blank = array("q", bytes(16 * objects))
-    tables = packed.numbers, packed.ring_starts, packed.first_rings, packed.runs, packed.first_runs
-    addresses = [table.buffer_info()[0] for table in (*tables, images, left_blank)]
+    tables = _tables_of(packed, 0)
+    addresses = [table.buffer_info()[0] for table in (tables, images, left_blank)]
     count = _fill.call(*addresses, 8 * len(images) // _IMAGE.itemsize, spare)
     return left_blank[: 2 * count]
+
+
+def filler(packed: PackedSegmentations, rows: np.ndarray) -> tuple[Address, "array[int]"]:
+    """As `FlatSamples.filler`, for the objects in the order of `rows`."""
+    return _fill_image.address, _tables_of(packed, address_of(rows))
+
+
+def _tables_of(packed: PackedSegmentations, rows: Address) -> "array[int]":
+    return array("q", [*(getattr(packed, name).buffer_info()[0] for name in _PACKED), rows])
 
 
 @helper
@@ -130,22 +140,22 @@ def _fill_ring(
 
 @helper
 def _fill_rings(
-    numbers: Address, starts: Pointer, count: int, mask: Address, spare: Address, image: Record
+    numbers: Address, starts: Pointer, count: int, mask: Address, spare: Address, height: int, width: int
 ) -> bool:
     """False, at once, if there are none or a number is amiss."""
     for i in range(starts[0], starts[count]):
-        if not abs(pointer(numbers, np.float64)[i]) <= REACH * max(image.height, image.width):
+        if not abs(pointer(numbers, np.float64)[i]) <= REACH * max(height, width):
             return False
     for ring in range(count):
         points = (starts[ring + 1] - starts[ring]) // 2
-        _fill_ring(numbers + 8 * starts[ring], points, mask, spare, image.height, image.width)
+        _fill_ring(numbers + 8 * starts[ring], points, mask, spare, height, width)
     return count > 0
 
 
 @helper
-def _fill_runs(runs: Pointer, count: int, mask: Pointer, image: Record) -> bool:
+def _fill_runs(runs: Pointer, count: int, mask: Pointer, height: int, width: int) -> bool:
     """False, at once, unless they state the image's size and cover it exactly."""
-    height, width, total = image.height, image.width, 0
+    total = 0
     for i in range(2, count):
         total += runs[i]
     if not count or runs[0] != height or runs[1] != width or total != height * width:
@@ -161,35 +171,40 @@ def _fill_runs(runs: Pointer, count: int, mask: Pointer, image: Record) -> bool:
     return True
 
 
-@compiled(int64(int64, int64, int64, int64, int64, int64, int64, int64, int64))
-def _fill(
-    numbers: Address,
-    ring_starts: Address,
-    first_rings: Address,
-    runs: Address,
-    first_runs: Address,
-    images: Address,
-    left_blank: Address,
-    count: int,
-    spare: Address,
-) -> int:
-    """It clears the masks too, which NumPy would do under the GIL. Returns how many are left blank."""
-    blanks, blank_count = pointer(left_blank, np.int64), 0
+@helper
+def _fill_mask(tables: Record, row: int, mask: Address, spare: Address, height: int, width: int) -> bool:
+    """False if it is left blank. It clears the mask too, which NumPy would do under the GIL."""
+    set_bytes(mask, 0, height * width)
+    first, stop = pointer(tables.first_rings, np.int64)[row], pointer(tables.first_rings, np.int64)[row + 1]
+    starts = pointer(tables.ring_starts + 8 * first, np.int64)
+    if _fill_rings(tables.numbers, starts, stop - first, mask, spare, height, width):
+        return True
+    first, stop = pointer(tables.first_runs, np.int64)[row], pointer(tables.first_runs, np.int64)[row + 1]
+    runs = pointer(tables.runs + 4 * first, np.uint32)
+    return _fill_runs(runs, stop - first, pointer(mask, np.uint8), height, width)
+
+
+@compiled(int64(int64, int64, int64, int64, int64))
+def _fill(tables_at: Address, images: Address, left_blank: Address, count: int, spare: Address) -> int:
+    """Returns how many are left blank."""
+    tables, blanks, blank_count = _tables_at(tables_at, 0), pointer(left_blank, np.int64), 0
     for index in range(count):
         image = _image_at(images, index)
         for place in range(image.count):
-            row, area = pointer(image.rows, np.int64)[place], image.height * image.width
-            mask = image.masks + place * area
-            set_bytes(mask, 0, area)
-            first, stop = pointer(first_rings, np.int64)[row], pointer(first_rings, np.int64)[row + 1]
-            if _fill_rings(
-                numbers, pointer(ring_starts + 8 * first, np.int64), stop - first, mask, spare, image
-            ):
-                continue
-            first, stop = pointer(first_runs, np.int64)[row], pointer(first_runs, np.int64)[row + 1]
-            if not _fill_runs(
-                pointer(runs + 4 * first, np.uint32), stop - first, pointer(mask, np.uint8), image
-            ):
+            row, mask = pointer(image.rows, np.int64)[place], image.masks + place * image.height * image.width
+            if not _fill_mask(tables, row, mask, spare, image.height, image.width):
                 blanks[2 * blank_count], blanks[2 * blank_count + 1] = index, place
                 blank_count += 1
     return blank_count
+
+
+@compiled(int64(int64, int64, int64, int64, int64, int64, int64), both_ways=True)
+def _fill_image(
+    tables_at: Address, first: int, count: int, height: int, width: int, masks: Address, spare: Address
+) -> int:
+    tables = _tables_at(tables_at, 0)
+    for place in range(count):
+        row = pointer(tables.rows, np.int64)[first + place]
+        if not _fill_mask(tables, row, masks + place * height * width, spare, height, width):
+            return 0
+    return 1

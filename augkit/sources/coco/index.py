@@ -47,7 +47,8 @@ class CocoIndex:
     ) -> None:
         self.path = path
         self.names = PackedStrings()
-        self._stated, self._image_lines = array("q"), array("q")
+        self.sizes = array("q")  # each image's stated height and width, or 0
+        self._image_lines = array("q")
         self._boxes, self._crowds, self._lines = array("f"), array("B"), array("q")
         self._details = {
             key: PackedBytes()
@@ -84,8 +85,16 @@ class CocoIndex:
 
     def stated_size(self, index: int) -> tuple[tuple[int, int] | None, int]:
         """The size that the file gives an image, if any, and the line on which it does."""
-        height, width = self._stated[2 * index : 2 * index + 2]
+        height, width = self.sizes[2 * index : 2 * index + 2]
         return (height, width) if height and width else None, self._image_lines[index]
+
+    @property
+    def has_only_packed_segmentations(self) -> bool:
+        return self._details["segmentation"].size == 0
+
+    def sizes_of(self, indices: Sequence[int]) -> list[int]:
+        """The images' heights and widths, in turns."""
+        return [side for index in indices for side in self.sizes[2 * index : 2 * index + 2]]
 
     def take(self, indices: Sequence[int]) -> tuple[list[Id], list[slice], list[int], list[int]]:
         """The images' ids and spans, and their heights and widths, which are 0 where the file gives none."""
@@ -94,13 +103,13 @@ class CocoIndex:
         for index in indices:
             ids.append(self.image_ids[index])
             spans.append(self.span(index))
-            heights.append(self._stated[2 * index])
-            widths.append(self._stated[2 * index + 1])
+            heights.append(self.sizes[2 * index])
+            widths.append(self.sizes[2 * index + 1])
         return ids, spans, heights, widths
 
     def span(self, index: int) -> slice:
         """An image's objects in `boxes`, `labels`, `iscrowd` and `rows`."""
-        return slice(self._starts[index], self._starts[index + 1])
+        return slice(self.starts[index], self.starts[index + 1])
 
     def detail(self, key: str, row: int) -> Any:
         packed = self._details[key][row]
@@ -142,7 +151,7 @@ class CocoIndex:
             raise ValueError("it needs a file_name")
         images.define(required(item, "id"))
         self.names.append(name.strip().replace("\\", "/"))
-        self._stated.extend(
+        self.sizes.extend(
             round(side) for side in numbers_of([item.get("height") or 0, item.get("width") or 0])
         )
         self._image_lines.append(line)
@@ -195,12 +204,12 @@ class CocoIndex:
         self.labels, self.iscrowd = labels[self.rows], np.frombuffer(self._crowds, np.uint8)[self.rows]
         self.boxes = np.frombuffer(self._boxes, np.float32).reshape(-1, 4)[self.rows]
         del self._boxes, self._crowds
-        self._starts = array("q", [0, *np.bincount(owners, minlength=len(self.names)).cumsum().tolist()])
+        self.starts = array("q", [0, *np.bincount(owners, minlength=len(self.names)).cumsum().tolist()])
 
     def _check_box_format(self, reader: BoxReader) -> None:
         """Refuse the two wrong conventions that converters leave in `bbox`, when the whole file shows one."""
-        sizes = np.frombuffer(self._stated, np.int64).reshape(-1, 2)[:, ::-1]
-        sizes = np.repeat(sizes, np.diff(self._starts), axis=0)
+        sizes = np.frombuffer(self.sizes, np.int64).reshape(-1, 2)[:, ::-1]
+        sizes = np.repeat(sizes, np.diff(self.starts), axis=0)
         low, high = self.boxes[:, :2], self.boxes[:, 2:]
         extent = high - low
         if 0 < extent.max(initial=0) <= 1 and low.max() <= 1 and (extent % 1).any():

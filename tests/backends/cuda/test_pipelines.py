@@ -13,6 +13,7 @@ import augkit as ak
 from augkit import augmentations as A
 from augkit.backends.memory import is_on_device
 from tests.backends.cuda.agreement import assert_same_batch
+from tests.engine.test_flat import source_of
 
 
 def heavy():
@@ -41,6 +42,17 @@ def assert_agrees(steps, samples, **arguments):
     assert_same_batch(
         batch_on("cuda", steps, samples, **arguments), batch_on("cpu", steps, samples, **arguments)
     )
+
+
+@pytest.mark.parametrize("masks", [False, True])
+def test_later_batches_of_coco_are_those_of_its_samples(cupy, masks, tmp_path):
+    source = source_of(tmp_path, masks=masks)
+    loaders = (
+        ak.Loader(one, ak.Pipeline([A.horizontal_flip()], seed=0, device=device), batch_size=8, threads=0)
+        for one, device in [(source, "cuda"), (list(source), "cpu")]
+    )
+    for found, expected in zip(*map(list, loaders), strict=True):
+        assert_same_batch(found, expected)
 
 
 def test_without_cupy_it_says_what_to_install(monkeypatch):
