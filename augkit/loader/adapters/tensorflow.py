@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
@@ -52,6 +53,7 @@ class _Passes:
         self.may_resume = feed.position.upcoming.batch > 0
         self._short_epoch: int | None = None  # the resumed one, while it runs
         self._ends_repeat = False
+        self._begun_epoch: int | None = None  # from a pass's beginning to its first fetch
         self._lock = threading.Lock()
         # By the place each has come to. None stands for one that was closed to free its batches.
         self._cursors: dict[Place, Batches | None] = {}
@@ -139,11 +141,19 @@ class _Passes:
         for cursor in filter(None, self._cursors.values()):
             cursor.close()
         self._cursors = dict.fromkeys([*self._cursors, start])
+        self._begun_epoch = start.epoch
         return np.array(start, np.int64)
 
     def _cursor(self, place: Place) -> Batches:
         if place not in self._cursors:  # restored from a checkpoint, so the epochs go on from there
             self._feed.position.take_up(place)
+            if place.epoch == self._begun_epoch:
+                warnings.warn(
+                    "a symbolic checkpoint of tf.data lacks the epoch, so the loader goes on in "
+                    f"epoch {place.epoch}. Leave experimental_symbolic_checkpoint off to resume exactly.",
+                    stacklevel=1,
+                )
+        self._begun_epoch = None
         return self._cursors.pop(place, None) or self._feed.batches(place)
 
     def _fetch(self, epoch: np.ndarray, number: np.ndarray) -> list[Any]:

@@ -146,7 +146,8 @@ def test_an_abandoned_iterator_leaves_no_thread(form):
     assert eventually(lambda: not our_threads())
 
 
-@pytest.mark.parametrize("done", [4, 6])
+@pytest.mark.filterwarnings("error:a symbolic checkpoint")
+@pytest.mark.parametrize("done", [1, 4, 6])
 def test_an_iterator_resumes_from_a_checkpoint(tmp_path, done):
     batches = iter(make().to_tf().repeat(4))
     list(islice(batches, done))
@@ -156,6 +157,17 @@ def test_an_iterator_resumes_from_a_checkpoint(tmp_path, done):
     rest = plain(resumed)
     assert len(rest) == 12 - done
     assert rest == plain(batches)
+
+
+def test_a_symbolic_checkpoint_says_that_it_lacks_the_epoch(tmp_path):
+    options = tf.data.Options()
+    options.experimental_symbolic_checkpoint = True
+    batches, resumed = (iter(make().to_tf().repeat().with_options(options)) for _ in range(2))
+    list(islice(batches, 4))
+    path = tf.train.Checkpoint(batches=batches).save(tmp_path / "run")
+    with pytest.warns(UserWarning, match="goes on in epoch 0"):
+        tf.train.Checkpoint(batches=resumed).restore(path)
+        next(resumed)
 
 
 def resumed_after_one_batch(form=list):
