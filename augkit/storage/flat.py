@@ -57,12 +57,11 @@ class Picked(Mapping[str, list[Any]]):
         read: Callable[[Sequence[int]], dict[str, list[Any]]],
     ) -> None:
         self.flat, self.indices, self._read = flat, indices, read
-
-    @cached_property
-    def _columns(self) -> dict[str, list[Any]]:
-        return self._read(self.indices)
+        self._columns: dict[str, list[Any]] | None = None
 
     def __getitem__(self, key: str) -> list[Any]:
+        if self._columns is None:  # in Python 3.11, a `cached_property` has one lock for all instances
+            self._columns = self._read(self.indices)
         return self._columns[key]
 
     def __iter__(self) -> Iterator[str]:

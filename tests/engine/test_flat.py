@@ -4,6 +4,8 @@ import json
 import os
 import pickle
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ from augkit import augmentations as A
 from augkit.codecs.jpeg import batch
 from augkit.engine.inputs.flat import FlatBinder
 from augkit.engine.planning import arena
-from augkit.storage.flat import FlatPaths
+from augkit.storage.flat import FlatPaths, Picked
 from tests.engine.test_files import ORDINARY, PICTURES, assert_same
 
 pytestmark = [
@@ -152,6 +154,12 @@ def test_a_path_with_a_zero_is_not_taken_for_two():
         FlatPaths(["a", "b\0c"])
 
 
+class CheckedId(ak.Value):
+    def check(self, value):
+        if value < 0:
+            raise ak.DataError("it is negative")
+
+
 @pytest.mark.parametrize(
     ("steps", "fields"),
     [
@@ -159,11 +167,31 @@ def test_a_path_with_a_zero_is_not_taken_for_two():
         ([lambda sample: {**sample, "next": sample["image_id"] + 1}], None),
         ([], {"boxes": ak.Boxes(dtype="float64")}),
         ([], {"image": ak.Image(color="gray")}),
+        ([], {"image_id": CheckedId()}),
     ],
 )
 def test_other_pipelines_are_left_to_python(steps, fields, served, tmp_path):
     assert_as_its_samples(source_of(tmp_path), steps, fields)
     assert not any(served)
+
+
+def test_a_path_may_be_passed_through(tmp_path):
+    pipeline = ak.Pipeline([], fields={"image": ak.Value()})
+    loader = ak.Loader(source_of(tmp_path, masks=False), pipeline, batch_size=SIZE, shuffle=False)
+    names = [os.path.basename(path) for one in loader for path in one["image"]]
+    assert names == [f"{number}.jpg" for number in range(len(ORDINARY))]
+
+
+def test_threads_make_columns_in_python_at_the_same_time():
+    meeting = threading.Barrier(2, timeout=30)
+
+    def read(indices):
+        meeting.wait()
+        return {"labels": indices}
+
+    with ThreadPoolExecutor(2) as threads:
+        found = threads.map(lambda index: Picked(None, [index], read)["labels"], range(2))
+    assert list(found) == [[0], [1]]
 
 
 def with_a_text_id(coco):

@@ -4,7 +4,6 @@ import ctypes
 import os
 from array import array
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -49,12 +48,14 @@ def most_bytes(rows: np.ndarray) -> int:
     return int(heights @ (rows[:, WIDTH] * rows[:, CHANNELS]))
 
 
-@cache
 def _blank_row(color: str) -> "array[int]":
     row = array("q", [0] * WORDS)
     row[_SPACE], row[CHANNELS] = libjpeg.LAYOUTS[color]
     row[_RECURS] = 1
     return row
+
+
+_BLANK_ROWS = {color: _blank_row(color) for color in libjpeg.LAYOUTS}
 
 
 def _most_pixels() -> int:
@@ -67,7 +68,9 @@ class JpegBatch:
     def __init__(self) -> None:
         decoder = libjpeg.decoder()
         assert decoder is not None
-        self._decoder, self._functions = decoder, address_of(file_functions())
+        # Held here, since a cache that two threads miss together keeps only one of their results.
+        self._decoder, self._functions = decoder, file_functions()
+        self._functions_address = address_of(self._functions)
         # Pages cost nothing until they are written.
         self._state, self._window = (
             np.empty(size, np.uint8) for size in (state_bytes(MOST_FILE_BYTES), WINDOW_BYTES)
@@ -79,7 +82,7 @@ class JpegBatch:
     def read(self, values: Sequence[Any], field: Image) -> np.ndarray:
         """A row for each path or `bytes`. It is good until `clear`, while the caller holds the values."""
         count, most_pixels = len(values), _most_pixels()
-        table = np.ndarray((count, WORDS), np.int64, _blank_row(field.color) * count)
+        table = np.ndarray((count, WORDS), np.int64, _BLANK_ROWS[field.color] * count)
         at = address_of(table)
         if isinstance(values[0], bytes):
             table[:, _DATA] = np.frombuffer(bytes((ctypes.c_char_p * count)(*values)), np.int64)
@@ -95,14 +98,14 @@ class JpegBatch:
         while first < count:
             memory = self._chunk()
             first = open_files.call(
-                at, first, count, names_at, self._functions, memory, _CHUNK_BYTES, most_pixels
+                at, first, count, names_at, self._functions_address, memory, _CHUNK_BYTES, most_pixels
             )
         return table
 
     def for_opening(self, field: Image) -> tuple[Address, Address, Address, int, int]:
-        """A row to start from, and the last arguments of `open_file`. The memory is good until `clear`."""
-        blank, _ = _blank_row(field.color).buffer_info()
-        return blank, self._functions, self._chunk(), _CHUNK_BYTES, _most_pixels()
+        """A row to start from, and the last arguments of `open_file`: new memory, good until `clear`."""
+        blank, _ = _BLANK_ROWS[field.color].buffer_info()
+        return blank, self._functions_address, self._chunk(), _CHUNK_BYTES, _most_pixels()
 
     def _chunk(self) -> Address:
         if self._used == len(self._chunks):

@@ -60,7 +60,8 @@ class Binder:
         flat, bind = self._flat
         if flat is not picked.flat:
             flat = picked.flat
-            bind = FlatBinder(self._program, flat) if takes_flat(self._program, flat) else None
+            is_taken = not self._checked and takes_flat(self._program, flat)
+            bind = FlatBinder(self._program, flat) if is_taken else None
             self._flat = flat, bind
         if bind:
             return bind(workspace, picked)

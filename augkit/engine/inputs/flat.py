@@ -22,8 +22,9 @@ from augkit.native.memory import Address, Record, address_of, ask, copy_bytes, p
 from augkit.storage.flat import IMAGE, MASKS, FlatSamples, Picked, PickedColumn
 
 # `image` and `masks` are instructions. The columns of objects follow it in memory.
-_SOURCE_WORDS = ("length", "paths", "path_starts", "sizes", "starts", "image", "channels")
-_SOURCE = np.dtype([(name, "i8") for name in (*_SOURCE_WORDS, "masks", "fill", "filler", "columns")])
+_FLAT_WORDS = ("length", "paths", "path_starts", "sizes", "starts", "fill", "filler")
+_SOURCE_WORDS = (*_FLAT_WORDS, "image", "channels", "masks", "columns")
+_SOURCE = np.dtype([(name, "i8") for name in _SOURCE_WORDS])
 _COLUMN = np.dtype([(name, "i8") for name in ("index", "data", "row_bytes", "width")])
 _source_at, _column_at, _file_at = records(_SOURCE), records(_COLUMN), records(FILE)
 _SOURCE_BYTES, _FILE_BYTES = _SOURCE.itemsize, FILE.itemsize
@@ -33,6 +34,8 @@ _BOUND, _DOUBT = -1, -2
 def takes_flat(program: Program, flat: FlatSamples) -> bool:
     """Whether every batch of them has the types of the program's inputs, and leaves Python little to read."""
     kinds = {key: program.types[index] for key, index in program.inputs.items()}
+    if not kinds[IMAGE].is_image:
+        return False
     for key, rows in flat.objects.items():
         if kinds[key].is_pixels or not _fits(kinds[key], rows):
             return False
@@ -66,12 +69,20 @@ class FlatBinder:
         self._slots = {key: program.slot[inputs[key]] for key in (IMAGE, *flat.objects)}
         self._numbers = {inputs[key]: np.asarray(numbers) for key, numbers in flat.numbers.items()}
         fill, self._filler = flat.filler() if flat.filler else (0, array("q"))
-        self._table = array("q", [len(flat.starts) - 1])
-        self._table.extend(map(address_of, (flat.paths.data, flat.paths.starts)))
-        self._table.extend(numbers.buffer_info()[0] for numbers in (flat.sizes, flat.starts))
-        self._table.extend((self._image, program.types[self._image].channels))
-        self._table.extend((inputs[MASKS] if fill else 0, fill, self._filler.buffer_info()[0]))
-        self._table.append(len(flat.objects))
+        source = {
+            "length": len(flat.starts) - 1,
+            "paths": address_of(flat.paths.data),
+            "path_starts": address_of(flat.paths.starts),
+            "sizes": flat.sizes.buffer_info()[0],
+            "starts": flat.starts.buffer_info()[0],
+            "image": self._image,
+            "channels": program.types[self._image].channels,
+            "masks": inputs[MASKS] if fill else 0,
+            "fill": fill,
+            "filler": self._filler.buffer_info()[0],
+            "columns": len(flat.objects),
+        }
+        self._table = array("q", [source[name] for name in _SOURCE_WORDS])
         for key, rows in flat.objects.items():
             width = rows.shape[1] if rows.ndim > 1 else 1
             self._table.extend((inputs[key], address_of(rows), width * rows.itemsize, width))
@@ -88,7 +99,7 @@ class FlatBinder:
         while (opened := _bind.call(*batch, opened, *jpegs.for_opening(field))) != _BOUND:
             if opened == _DOUBT:
                 return None
-            workspace.arena.grow()
+            workspace.arena.grow()  # either may have run out, and `for_opening` has more for the files
         for index, numbers in self._numbers.items():
             workspace.given[index] = numbers.take(indices)
         columns: dict[Any, Any] = {}
@@ -112,12 +123,8 @@ def _bind_objects(machine: Record, source_at: Address, row: int, sample: int, sh
 def _bind_masks(machine: Record, source: Record, indices_at: Address, count: int, shape_at: Address) -> int:
     """`_BOUND`, `_DOUBT`, or `count` if memory lacks."""
     indices, shape = pointer(indices_at, np.int64), pointer(shape_at, np.int64)
-    sizes, starts, total, spare_bytes = (
-        pointer(source.sizes, np.int64),
-        pointer(source.starts, np.int64),
-        0,
-        0,
-    )
+    sizes, starts = pointer(source.sizes, np.int64), pointer(source.starts, np.int64)
+    total, spare_bytes = 0, 0
     for row in range(count):
         sample = indices[row]
         height, width = sizes[2 * sample], sizes[2 * sample + 1]

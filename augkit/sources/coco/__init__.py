@@ -146,9 +146,11 @@ class Coco(IndexedSource):
 
     def _read_columns(self, indices: Sequence[int], trusting: bool) -> Mapping[str, list[Any]] | None:
         """No file is opened: the pipeline reads the headers anyway, and does what `Frame` would."""
-        if trusting and self._flat:
+        if not (trusting and self._has_columns):
+            return None
+        if self._flat:
             return Picked(self._flat, indices, self._listed)
-        if not (trusting and self._has_columns and self._are_trusted(self._index.sizes_of(indices))):
+        if not self._are_trusted(self._index.sizes_of(indices)):
             return None
         try:
             return self._listed(indices)
@@ -168,7 +170,7 @@ class Coco(IndexedSource):
     def _flat(self) -> FlatSamples | None:
         """None if some batches would need Python for their ids, sizes or masks."""
         table, has_masks = self._index, "masks" in self.fields
-        if not (self._has_columns and isinstance(table.image_ids, array) and self._are_trusted(table.sizes)):
+        if not (isinstance(table.image_ids, array) and self._are_trusted(table.sizes)):
             return None
         if has_masks and not table.has_only_packed_segmentations:
             return None
