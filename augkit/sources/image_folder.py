@@ -1,7 +1,8 @@
 """A folder of images, with or without a folder for each class."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from augkit import fields as F
@@ -12,6 +13,7 @@ from augkit.sources.base import IndexedSource
 from augkit.sources.packed import PackedStrings
 from augkit.sources.splits import SPLITS
 from augkit.storage.files import FileNames, Location, is_remote, lazy_file
+from augkit.storage.flat import FlatSamples, Picked
 from augkit.storage.listing import IMAGE_SUFFIXES, entries, locate, no_images, walk
 from augkit.storage.text import Classes, TextFiles, class_names, clean_name, labels_by_name
 from augkit.terminal import Progress, track
@@ -80,9 +82,17 @@ class ImageFolder(IndexedSource):
     def _read(self, index: int) -> dict[str, Any]:
         return {self._key: lazy_file(self.describe(index)), **self._labels_only(index)}
 
-    def _read_columns(self, indices: Sequence[int], trusting: bool) -> dict[str, list[Any]] | None:
+    def _read_columns(self, indices: Sequence[int], trusting: bool) -> Mapping[str, list[Any]] | None:
         if type(self) is not ImageFolder or is_remote(self._root):
             return None
+        return Picked(self._flat, indices, self._listed) if trusting and self._flat else self._listed(indices)
+
+    @cached_property
+    def _flat(self) -> FlatSamples | None:
+        paths = self._names.as_paths(f"{self._root}/")
+        return FlatSamples(paths, {} if self._labels is None else {"label": self._labels}) if paths else None
+
+    def _listed(self, indices: Sequence[int]) -> dict[str, list[Any]]:
         files = FileNames(self._names.take(indices, f"{self._root}/"))
         if self._labels is None:
             return {"image": files}
@@ -97,7 +107,7 @@ class ImageFolder(IndexedSource):
 
 def _labelled(root: str, folders: list[str], classes: tuple[str, ...], account: Account) -> ImageFolder:
     label_of = labels_by_name(classes)
-    names, labels = PackedStrings(), array("i")
+    names, labels = PackedStrings(), array("q")
     with Progress("Listing images") as progress:
         for folder in folders:
             label = label_of.get(clean_name(folder))

@@ -3,8 +3,11 @@
 A list would spend 60 bytes on each, and its reference counts would make every forked worker copy it.
 """
 
+import os
 from array import array
 from collections.abc import Iterable, Iterator
+
+from augkit.storage.flat import FlatPaths
 
 
 class PackedBytes:
@@ -49,6 +52,17 @@ class PackedStrings:
         """For indices that are not negative."""
         data, offsets = self._packed._data, self._packed._offsets
         return [prefix + data[offsets[i] : offsets[i + 1]].decode("utf-8", "surrogatepass") for i in indices]
+
+    def as_paths(self, prefix: str = "") -> FlatPaths | None:
+        """In the same memory. None unless the system would have the same bytes for them."""
+        data = self._packed._data
+        try:
+            is_same = data.isascii() or os.fsencode(data.decode(errors="surrogatepass")) == data
+        except UnicodeError:
+            return None
+        return (
+            FlatPaths(os.fsencode(prefix), data, self._packed._offsets) if is_same and 0 not in data else None
+        )
 
     def __iter__(self) -> Iterator[str]:
         return (self[index] for index in range(len(self)))

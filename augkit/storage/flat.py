@@ -1,34 +1,31 @@
-"""A source's annotated images in a few flat arrays, so that compiled code can read a batch by its indices."""
+"""A source's images and annotations in a few flat arrays, for compiled code to read by their indices."""
 
 import os
 from array import array
 from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 IMAGE, MASKS = "image", "masks"
 
 
-class FlatPaths:
-    """As the system takes them, each with a zero after it."""
+class FlatPaths(NamedTuple):
+    """Each is the `prefix` and one of the `names`, as the system takes them."""
 
-    def __init__(self, paths: Sequence[str]) -> None:
-        """A ValueError if no file could have one of them."""
-        self.data = np.frombuffer(os.fsencode("\0".join([*paths, ""])), np.uint8)
-        self.starts = np.concatenate([[0], np.flatnonzero(self.data == 0) + 1])
-        if len(self.starts) != len(paths) + 1:
-            raise ValueError("a path holds a zero")
+    prefix: bytes
+    names: bytearray
+    starts: "array[int]"  # of each name, and then their end
 
-    def __getitem__(self, index: int) -> str:
-        return os.fsdecode(self.data[self.starts[index] : self.starts[index + 1] - 1].tobytes())
+    def path(self, index: int) -> str:
+        return os.fsdecode(self.prefix + self.names[self.starts[index] : self.starts[index + 1]])
 
 
 @dataclass(frozen=True, eq=False)
 class FlatSamples:
-    """The annotations hold if an image is upright and has its stated size. Nobody changes the arrays.
+    """With `sizes`, the rest holds only if an image is upright and has its size. Nobody changes the arrays.
 
     `filler` gives the address of a C function and its first argument. Its others are an image's first object,
     their count, a height and a width, the place for their masks, and spare memory of a mask and one row.
@@ -36,10 +33,10 @@ class FlatSamples:
     """
 
     paths: FlatPaths
-    sizes: "array[int]"  # a height and a width for each image
-    starts: "array[int]"  # of each image's objects, and then their end
-    objects: Mapping[str, np.ndarray]  # with a row for each object
     numbers: Mapping[str, "array[int]"]  # with one for each image
+    sizes: "array[int] | None" = None  # a height and a width for each image
+    starts: "array[int] | None" = None  # of each image's objects, and then their end
+    objects: Mapping[str, np.ndarray] = field(default_factory=dict)  # with a row for each object
     filler: Callable[[], tuple[int, "array[int]"]] | None = None
 
     @cached_property
@@ -88,5 +85,6 @@ class PickedColumn:
     def __getitem__(self, row: int) -> Any:
         flat, index = self._picked.flat, self._picked.indices[row]
         if self._key == IMAGE:
-            return flat.paths[index]
+            return flat.paths.path(index)
+        assert flat.starts is not None
         return flat.objects[self._key][flat.starts[index] : flat.starts[index + 1]]

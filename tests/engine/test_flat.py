@@ -1,4 +1,4 @@
-"""COCO batches that compiled code reads by their indices, against the same samples read one by one."""
+"""Batches that compiled code reads by their indices, against the same samples read one by one."""
 
 import json
 import os
@@ -15,8 +15,9 @@ from augkit import augmentations as A
 from augkit.codecs.jpeg import batch
 from augkit.engine.inputs.flat import FlatBinder
 from augkit.engine.planning import arena
-from augkit.storage.flat import FlatPaths, Picked
-from tests.engine.test_files import ORDINARY, PICTURES, assert_same
+from augkit.sources.packed import PackedStrings
+from augkit.storage.flat import Picked
+from tests.engine.test_files import ORDINARY, PICTURES, UNUSUAL, assert_same
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="the shim is only known to work on Linux"),
@@ -148,10 +149,48 @@ def test_a_folder_may_have_a_name_that_is_no_text(served, tmp_path):
     assert served == [True] * LATER_BATCHES
 
 
-def test_a_path_with_a_zero_is_not_taken_for_two():
-    assert FlatPaths(["a", "bc"])[1] == "bc"
-    with pytest.raises(ValueError, match="zero"):
-        FlatPaths(["a", "b\0c"])
+def test_names_that_the_system_would_misread_are_not_flat():
+    assert PackedStrings(["a", "dög"]).as_paths("in/").path(1) == "in/dög"
+    for name in ("b\0c", os.fsdecode(b"\xff"), "\ud800"):
+        assert PackedStrings(["a", name]).as_paths() is None
+
+
+@pytest.mark.parametrize("name", ["./{}.jpg", "absent/../{}.jpg", "{1}/{0}.jpg"])
+def test_a_file_name_may_need_tidying(name, served, tmp_path):
+    (coco := document())["images"][13]["file_name"] = name.format(13, tmp_path)
+    assert_as_its_samples(source_of(tmp_path, coco))
+    assert served == [True] * LATER_BATCHES
+
+
+def folder_of(root, files=ORDINARY, name="dög", **options):
+    for number, file in enumerate(files):
+        (folder := root / f"{name}{number // 5}").mkdir(exist_ok=True)
+        (folder / f"{number:02}.jpg").write_bytes(file)
+    return ak.sources.image_folder(root, **options)
+
+
+@pytest.mark.parametrize("labels", [True, False])
+def test_a_folders_batches_are_those_of_its_samples(labels, served, tmp_path):
+    source = folder_of(tmp_path, labels=labels)
+    assert_as_its_samples(source, STEPS["crop"], shuffle=True)
+    assert_as_its_samples(pickle.loads(pickle.dumps(source))[::-1])
+    assert served == [True] * 2 * LATER_BATCHES
+
+
+@pytest.mark.parametrize("unusual", UNUSUAL[:3], ids=["turned", "PNG", "CMYK"])
+def test_a_folders_batch_with_an_unusual_file_is_bound_from_lists(unusual, served, tmp_path, monkeypatch):
+    source = folder_of(tmp_path, [*ORDINARY[:13], unusual, *ORDINARY[14:]])
+    assert_as_its_samples(source, STEPS["crop"])
+    assert served == [True, True, False, True, True]
+    loader = loader_of(source)
+    next(iter(loader))
+    monkeypatch.setattr("augkit.loader.readers.IndexedReader.read", None)
+    assert len(list(loader)) == LATER_BATCHES + 1
+
+
+def test_a_folder_whose_names_are_no_text_is_left_to_python(served, tmp_path):
+    assert_as_its_samples(folder_of(tmp_path, name=os.fsdecode(b"\xff")))
+    assert not served
 
 
 class CheckedId(ak.Value):

@@ -63,8 +63,9 @@ class Binder:
             is_taken = not self._checked and takes_flat(self._program, flat)
             bind = FlatBinder(self._program, flat) if is_taken else None
             self._flat = flat, bind
-        if bind:
-            return bind(workspace, picked)
+        bound = bind(workspace, picked) if bind else None
+        if bound or (bind and picked.flat.sizes):  # lists of annotated files would meet the same doubt
+            return bound
         try:
             columns: dict[Any, list[Any]] = dict(picked)
         except DataError:

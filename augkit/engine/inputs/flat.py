@@ -22,8 +22,8 @@ from augkit.native.memory import Address, Record, address_of, ask, copy_bytes, p
 from augkit.storage.flat import IMAGE, MASKS, FlatSamples, Picked, PickedColumn
 
 # `image` and `masks` are instructions. The columns of objects follow it in memory.
-_FLAT_WORDS = ("length", "paths", "path_starts", "sizes", "starts", "fill", "filler")
-_SOURCE_WORDS = (*_FLAT_WORDS, "image", "channels", "masks", "columns")
+_PATH_WORDS = ("prefix", "prefix_bytes", "names", "name_starts", "length")
+_SOURCE_WORDS = (*_PATH_WORDS, "sizes", "starts", "fill", "filler", "image", "channels", "masks", "columns")
 _SOURCE = np.dtype([(name, "i8") for name in _SOURCE_WORDS])
 _COLUMN = np.dtype([(name, "i8") for name in ("index", "data", "row_bytes", "width")])
 _source_at, _column_at, _file_at = records(_SOURCE), records(_COLUMN), records(FILE)
@@ -61,6 +61,10 @@ def _takes_masks(program: Program, kind: Type) -> bool:
     return is_plain and not is_read
 
 
+def _address(buffer: "bytes | bytearray | array[int] | None") -> Address:
+    return address_of(np.frombuffer(buffer, np.uint8)) if buffer else 0
+
+
 class FlatBinder:
     """For a program that `takes_flat`."""
 
@@ -70,16 +74,18 @@ class FlatBinder:
         self._numbers = {inputs[key]: np.asarray(numbers) for key, numbers in flat.numbers.items()}
         fill, self._filler = flat.filler() if flat.filler else (0, array("q"))
         source = {
-            "length": len(flat.starts) - 1,
-            "paths": address_of(flat.paths.data),
-            "path_starts": address_of(flat.paths.starts),
-            "sizes": flat.sizes.buffer_info()[0],
-            "starts": flat.starts.buffer_info()[0],
+            "prefix": _address(flat.paths.prefix),
+            "prefix_bytes": len(flat.paths.prefix),
+            "names": _address(flat.paths.names),
+            "name_starts": _address(flat.paths.starts),
+            "length": len(flat.paths.starts) - 1,
+            "sizes": _address(flat.sizes),
+            "starts": _address(flat.starts),
             "image": self._image,
             "channels": program.types[self._image].channels,
             "masks": inputs[MASKS] if fill else 0,
             "fill": fill,
-            "filler": self._filler.buffer_info()[0],
+            "filler": _address(self._filler),
             "columns": len(flat.objects),
         }
         self._table = array("q", [source[name] for name in _SOURCE_WORDS])
@@ -89,7 +95,7 @@ class FlatBinder:
         self._address, _ = self._table.buffer_info()
 
     def __call__(self, workspace: Workspace, picked: Picked) -> dict[Any, Any] | None:
-        """The columns other than masks and numbers. None if the samples must be read one by one."""
+        """The columns other than masks and numbers. None on any doubt, as about an unusual file."""
         files, indices = workspace.files, array("q", picked.indices)
         if not isinstance(field := files.fields.get(self._image), fields.Image):
             return None
@@ -109,10 +115,29 @@ class FlatBinder:
 
 
 @helper
+def _path(machine: Record, source: Record, sample: int) -> Address:
+    """With a zero after it, or 0 if memory lacks."""
+    starts = pointer(source.name_starts, np.int64)
+    size = starts[sample + 1] - starts[sample]
+    path = allocate(machine, source.prefix_bytes + size + 1)
+    if path:
+        copy_bytes(path, source.prefix, source.prefix_bytes)
+        copy_bytes(path + source.prefix_bytes, source.names + starts[sample], size)
+        pointer(path, np.uint8)[source.prefix_bytes + size] = 0
+    return path
+
+
+@helper
+def _is_as_stated(source: Record, sample: int, file: Record) -> bool:
+    stated = pointer(source.sizes + 16 * sample, np.int64)
+    return not source.sizes or (file.height == stated[0] and file.width == stated[1])
+
+
+@helper
 def _bind_objects(machine: Record, source_at: Address, row: int, sample: int, shape_at: Address) -> None:
     source, shape = _source_at(source_at, 0), pointer(shape_at, np.int64)
-    first = pointer(source.starts, np.int64)[sample]
     for number in range(source.columns):
+        first = pointer(source.starts, np.int64)[sample]
         column = _column_at(source_at + _SOURCE_BYTES, number)
         shape[0], shape[1] = pointer(source.starts, np.int64)[sample + 1] - first, column.width
         rank = instruction_at(machine.instructions, column.index).rank
@@ -172,12 +197,11 @@ def _bind(
             return _DOUBT
         link_id = bind_row(machine, source.image, row, 0, 0, shape_at)
         copy_bytes(files + link_id * _FILE_BYTES, blank_file, _FILE_BYTES)
-        file, path = _file_at(files, link_id), source.paths + pointer(source.path_starts, np.int64)[sample]
-        used = open_file(file, path, functions, memory, room, most_pixels)
+        file, path = _file_at(files, link_id), _path(machine, source, sample)
+        used = open_file(file, path, functions, memory, room, most_pixels) if path else NO_ROOM
         if used == NO_ROOM:
             return row
-        stated = pointer(source.sizes + 16 * sample, np.int64)
-        if not used or file.height != stated[0] or file.width != stated[1]:
+        if not used or not _is_as_stated(source, sample, file):
             return _DOUBT
         memory, room = memory + used, room - used
         size_link(machine, link_id, file, source.channels)

@@ -23,9 +23,10 @@ from augkit.sources.base import IndexedSource
 from augkit.sources.coco.index import CocoIndex
 from augkit.sources.coco.values import mask_size, number_array, rings_of
 from augkit.sources.keypoint_names import flip_pairs
+from augkit.sources.packed import PackedStrings
 from augkit.sources.run_lengths import outlines, paint, polygon_runs, read_runs
 from augkit.storage.files import AnnotatedFiles, Location, is_remote, read_file
-from augkit.storage.flat import FlatPaths, FlatSamples, Picked
+from augkit.storage.flat import FlatSamples, Picked
 from augkit.storage.listing import is_file, join, locate, nearest_path, parent, stem
 from augkit.storage.text import Classes, TextFiles, class_names
 
@@ -168,19 +169,21 @@ class Coco(IndexedSource):
 
     @cached_property
     def _flat(self) -> FlatSamples | None:
-        """None if some batches would need Python for their ids, sizes or masks."""
+        """None if some batches would need Python for their names, ids, sizes or masks."""
         table, has_masks = self._index, "masks" in self.fields
         if not (isinstance(table.image_ids, array) and self._are_trusted(table.sizes)):
             return None
         if has_masks and not table.has_only_packed_segmentations:
             return None
-        try:
-            paths = FlatPaths(self._paths(range(len(self))))
-        except ValueError:
+        prefix = f"{self._folder}/"
+        found = self._paths(range(len(self)))
+        are_joined = found == table.names.take(range(len(self)), prefix)
+        paths = table.names.as_paths(prefix) if are_joined else PackedStrings(found).as_paths()
+        if paths is None:
             return None
         objects = {"boxes": table.boxes, "labels": table.labels, "iscrowd": table.iscrowd}
         filler = partial(_filling().filler, table.segmentations, table.rows) if has_masks else None
-        return FlatSamples(paths, table.sizes, table.starts, objects, {"image_id": table.image_ids}, filler)
+        return FlatSamples(paths, {"image_id": table.image_ids}, table.sizes, table.starts, objects, filler)
 
     def _listed(self, indices: Sequence[int]) -> dict[str, list[Any]]:
         table = self._index
