@@ -20,6 +20,7 @@ from augkit.backends.interface import Backend, open_backend
 from augkit.codecs.jpeg import libjpeg
 from augkit.codecs.jpeg.ordinary import open_files
 from augkit.engine.compiling import load
+from augkit.engine.inputs.flat import bind_flat
 from augkit.engine.running.supplying import supply
 from augkit.native.cache import cache_folder, folder_for
 from augkit.native.cpus import usable_cpus
@@ -50,7 +51,7 @@ def compile_usual() -> None:
     load(drive)
     for entry in _USUAL:
         provide(entry)
-    load(open_files, supply)  # for the second batch of files
+    load(bind_flat, open_files, supply)  # for the second batch of files
 
 
 @cache

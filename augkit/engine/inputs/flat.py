@@ -102,7 +102,7 @@ class FlatBinder:
         jpegs = files.jpegs = files.jpegs or JpegBatch()
         batch = workspace.address, self._address, *indices.buffer_info(), files.table_address
         opened = 0
-        while (opened := _bind.call(*batch, opened, *jpegs.for_opening(field))) != _BOUND:
+        while (opened := bind_flat.call(*batch, opened, *jpegs.for_opening(field))) != _BOUND:
             if opened == _DOUBT:
                 return None
             workspace.arena.grow()  # either may have run out, and `for_opening` has more for the files
@@ -173,7 +173,7 @@ def _bind_masks(machine: Record, source: Record, indices_at: Address, count: int
 @compiled(
     int64(int64, int64, int64, int64, int64, int64, int64, int64, int64, int64, int64), bookkeeping=True
 )
-def _bind(
+def bind_flat(
     machine_address: Address,
     source_at: Address,
     indices_at: Address,
