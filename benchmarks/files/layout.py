@@ -9,7 +9,7 @@ from benchmarks.jobs import find_photos
 
 BATCHES = {"imagenet": 32, "yolo": 16, "ssd": 16, "detr": 2, "lsj_copy_paste": 8}
 # Ultralytics keeps the last eight batches' images decoded, so it would never decode a smaller dataset again.
-COUNTS = {"yolo": 10 * BATCHES["yolo"], "ssd": 160, "detr": 48, "lsj_copy_paste": 48}
+COUNTS = {"yolo": 10 * BATCHES["yolo"], "ssd": 160, "detr": 160, "lsj_copy_paste": 48}
 
 
 def lay_out(folder: Path, photos: str, annotations: str, images: str, times: int) -> None:
