@@ -11,6 +11,7 @@ from typing import NamedTuple
 WORTHWHILE = 1.15  # a smaller gain may be noise
 SCALING = 0.8  # of the ideal, from which threads count as using their CPUs
 BATCHES = 4  # that are watched for their decoders
+TURNS = 4  # batches for each CPU. With fewer, waiting for an epoch's last one can alone rule out SCALING
 
 _OWN, _PILLOW, _TIFF = "libjpeg-turbo with augkit's Huffman decoder", "Pillow", "tifffile"
 # By the module and the name of the function that makes one picture's pixels.
@@ -55,6 +56,16 @@ def decoders(loader: Iterable[object]) -> str:
 
 def scales(rates: Mapping[Workers, float], cpus: int) -> bool:
     return rates[Workers("threads", cpus)] >= SCALING * cpus * rates[Workers("threads", 1)]
+
+
+def short_epoch(rates: Mapping[Workers, float], batches: int, cpus: int) -> str | None:
+    """Why CPUs may have been idle whatever the workers. `batches` is 0 where an epoch's length is unknown."""
+    if scales(rates, cpus) or not 0 < batches < TURNS * cpus:
+        return None
+    return (
+        f"an epoch has only {batches} batch{'es' if batches > 1 else ''}, too few to keep {cpus} CPUs busy: "
+        "measure with more samples or a smaller --batch-size"
+    )
 
 
 def verdict(rates: Mapping[Workers, float], chosen: Workers, cpus: int) -> str:

@@ -3,6 +3,7 @@
 import time
 from argparse import Namespace
 from collections.abc import Iterator
+from operator import length_hint
 from typing import Any
 
 from augkit.cli import advice, profiling
@@ -95,6 +96,8 @@ def _scaling(job: Job, arguments: Namespace, chosen: advice.Workers, rate: float
             measure(advice.Workers("processes", cpus))
         except AugkitError as error:
             notes.append(f"processes were not measured: {error}")
+    if short := advice.short_epoch(rates, length_hint(_loader(job, arguments, chosen)), cpus):
+        notes.append(short)
     rows = [
         (workers.kind, workers.count, f"{rates[workers]:,.0f}")
         for workers in sorted(rates, key=lambda one: (one.kind != "threads", one.count))

@@ -86,6 +86,21 @@ def test_the_advice_follows_the_rates(threads, processes, expected):
     assert advice.verdict(rates, advice.Workers("threads", 4), 4).startswith(expected)
 
 
+@pytest.mark.parametrize(
+    ("on_four", "batches", "blamed"), [(110, 15, True), (110, 16, False), (110, 0, False), (380, 4, False)]
+)
+def test_only_a_short_epoch_that_does_not_scale_is_blamed(on_four, batches, blamed):
+    rates = {advice.Workers("threads", 1): 100, advice.Workers("threads", 4): on_four}
+    assert bool(advice.short_epoch(rates, batches, 4)) == blamed
+
+
+def test_it_says_that_one_batch_cannot_keep_two_cpus_busy(augkit, monkeypatch):
+    monkeypatch.setattr("augkit.cli.bench.local_share", lambda: (2, 1))
+    monkeypatch.setattr("augkit.cli.bench._measure", lambda loader, seconds: (1.0, 100, 1.0))
+    status, out, _ = augkit(f"bench {SMALL} source.count=5 --seconds 0.01 --batch-size 5")
+    assert status == 0 and "an epoch has only 1 batch, too few to keep 2 CPUs busy" in out
+
+
 def test_it_measures_other_workers(augkit, monkeypatch):
     monkeypatch.setattr("augkit.cli.bench.local_share", lambda: (1, 1))
     status, out, _ = augkit(f"bench {SMALL} --seconds 0.01 --batch-size 5")
