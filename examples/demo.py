@@ -18,6 +18,8 @@ from augkit.drawing import contact_sheet, draw
 
 # TensorFlow logs even the lack of a GPU as an error. Real failures are raised, or are fatal, and still show.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# oneDNN announces itself at any log level, and the demo gives it nothing to compute.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 EPOCHS = 5  # the first ones also compile or load kernels
 SHOWN = 6  # samples in the picture
