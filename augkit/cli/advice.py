@@ -58,9 +58,9 @@ def scales(rates: Mapping[Workers, float], cpus: int) -> bool:
     return rates[Workers("threads", cpus)] >= SCALING * cpus * rates[Workers("threads", 1)]
 
 
-def short_epoch(rates: Mapping[Workers, float], batches: int, cpus: int) -> str | None:
-    """Why CPUs may have been idle whatever the workers. `batches` is 0 where an epoch's length is unknown."""
-    if scales(rates, cpus) or not 0 < batches < TURNS * cpus:
+def short_epoch(rates: Mapping[Workers, float], batches: int | None, cpus: int) -> str | None:
+    """Why CPUs may have been idle whatever the workers. `batches` is None if an epoch has no length."""
+    if scales(rates, cpus) or not batches or batches >= TURNS * cpus:
         return None
     return (
         f"an epoch has only {batches} batch{'es' if batches > 1 else ''}, too few to keep {cpus} CPUs busy: "

@@ -3,7 +3,6 @@
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from operator import length_hint
 from typing import Any
 
 from augkit.cli import advice, profiling
@@ -14,6 +13,7 @@ from augkit.fields.forms import items_of
 from augkit.inspection.jobs import Job
 from augkit.loader import Loader
 from augkit.loader.cluster import local_share
+from augkit.loader.readers import length_of
 from augkit.terminal import format_table
 
 
@@ -96,7 +96,7 @@ def _scaling(job: Job, arguments: Namespace, chosen: advice.Workers, rate: float
             measure(advice.Workers("processes", cpus))
         except AugkitError as error:
             notes.append(f"processes were not measured: {error}")
-    if short := advice.short_epoch(rates, length_hint(_loader(job, arguments, chosen)), cpus):
+    if short := advice.short_epoch(rates, length_of(_loader(job, arguments, chosen)), cpus):
         notes.append(short)
     rows = [
         (workers.kind, workers.count, f"{rates[workers]:,.0f}")

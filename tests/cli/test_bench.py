@@ -87,7 +87,8 @@ def test_the_advice_follows_the_rates(threads, processes, expected):
 
 
 @pytest.mark.parametrize(
-    ("on_four", "batches", "blamed"), [(110, 15, True), (110, 16, False), (110, 0, False), (380, 4, False)]
+    ("on_four", "batches", "blamed"),
+    [(110, 15, True), (110, 16, False), (110, 0, False), (110, None, False), (380, 4, False)],
 )
 def test_only_a_short_epoch_that_does_not_scale_is_blamed(on_four, batches, blamed):
     rates = {advice.Workers("threads", 1): 100, advice.Workers("threads", 4): on_four}
